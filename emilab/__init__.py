@@ -1,0 +1,30 @@
+"""Review, label and classify EMI and partial-discharge recordings."""
+
+from importlib import import_module
+from typing import Any
+
+from emilab.core.errors import EmilabError
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import emilab` costs nothing.
+_HOMES = {
+    "read": "emilab.formats.reading",
+    "gaf_images": "emilab.dsp.gramian",
+    "gaf_features": "emilab.dsp.textures",
+    "find_pulses": "emilab.dsp.pulses",
+    "lz_phrases": "emilab.dsp.lempel_ziv",
+    "lz_similarity": "emilab.dsp.lempel_ziv",
+}
+
+__all__ = ["EmilabError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emilab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,30 @@
+"""Progress out of long work, and cancelling into it."""
+
+import threading
+from collections.abc import Callable
+
+from emilab.core.errors import Cancelled
+
+
+class Progress:
+    """Long work calls `report` or `check` often; both raise `Cancelled` once any thread has called `cancel`."""
+
+    def __init__(self, on_report: Callable[[int, int, str], None] | None = None) -> None:
+        self._on_report = on_report
+        self._cancelled = threading.Event()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    def report(self, done: int, total: int, text: str = "") -> None:
+        self.check()
+        if self._on_report:
+            self._on_report(done, total, text)

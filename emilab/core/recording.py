@@ -1,0 +1,133 @@
+"""Recordings with their samples, and what a project knows of one without loading them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.profile import Profile
+
+Floats = NDArray[np.float64]
+
+
+class Span(NamedTuple):
+    """Stored samples, counted from 0, `stop` excluded."""
+
+    start: int
+    stop: int
+
+
+class Details(NamedTuple):
+    """What an expert says of a recording. `time` is ISO 8601."""
+
+    site: str = ""
+    asset: str = ""
+    point: str = ""
+    sensor: str = ""
+    time: str = ""
+    tuned_hz: float | None = None
+    mains_hz: float | None = None
+    note: str = ""
+    simulated: bool = False
+    microvolts_per_unit: float | None = None
+    reference_channel: int | None = None
+    phase_shift_deg: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """One channel or phase. `stored` keeps the file's number type, and may be memory-mapped."""
+
+    name: str
+    stored: NDArray[Any]
+    unit: str | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    clipped: bool = False
+    """The file itself marked samples as over range."""
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    @property
+    def values(self) -> Floats:
+        """All samples in `unit`, converted anew on each use."""
+        return self.between(0, len(self))
+
+    def between(self, start: int, stop: int) -> Floats:
+        values: Floats = np.multiply(np.asarray(self.stored[start:stop]), self.scale, dtype=np.float64)
+        if self.offset:
+            values += self.offset
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One capture. Its signals are finite and of one length."""
+
+    signals: tuple[Signal, ...]
+    rate_hz: float
+    name: str = ""
+    details: Details = Details()  # noqa: RUF009 (immutable)
+    part: str = ""
+    """Tells apart the recordings of a file that holds several."""
+
+    @property
+    def length(self) -> int:
+        return len(self.signals[0])
+
+    @property
+    def channels(self) -> tuple[int, ...]:
+        """The signals that are measurements: all but the voltage reference."""
+        return _measurements(len(self.signals), self.details)
+
+
+class SignalInfo(NamedTuple):
+    """A signal less its samples, as its file had it: `Details.microvolts_per_unit` is not applied."""
+
+    name: str
+    unit: str | None
+    scale: float
+    offset: float
+    clipped: bool
+
+
+class RecordingInfo(NamedTuple):
+    """A recording in a project.
+
+    `name` is its path below the folder that was imported. `source` is the whole path that the file had
+    then, with forward slashes: text for matching label tables, never opened.
+    """
+
+    id: str
+    name: str
+    part: str
+    source: str
+    rate_hz: float
+    length: int
+    profile: Profile
+    removed: bool
+    signals: tuple[SignalInfo, ...]
+    details: Details
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} [{self.part}]" if self.part else self.name
+
+    @property
+    def duration_s(self) -> float:
+        return self.length / self.rate_hz
+
+    @property
+    def channels(self) -> tuple[int, ...]:
+        """The signals that are measurements: all but the voltage reference."""
+        return _measurements(len(self.signals), self.details)
+
+    def unit(self, channel: int) -> str | None:
+        """The unit that the loaded signal has."""
+        return "µV" if self.details.microvolts_per_unit else self.signals[channel].unit
+
+
+def _measurements(count: int, details: Details) -> tuple[int, ...]:
+    return tuple(channel for channel in range(count) if channel != details.reference_channel)

@@ -1,0 +1,1 @@
+"""Methods, splits, scores and the review order."""

@@ -1,0 +1,1 @@
+"""The project folder: its store, edit log, signal files and cache."""

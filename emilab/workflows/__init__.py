@@ -1,0 +1,1 @@
+"""What a user does, free of Qt and of the terminal."""
