@@ -23,7 +23,11 @@ def print_json(value: object) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     """A bar on standard error, if that is a terminal."""
-    columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn())
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+    )
     with bars.Progress(
         *columns,
         bars.TimeRemainingColumn(),
