@@ -7,7 +7,7 @@ from emilab.core.errors import Cancelled
 
 
 class Progress:
-    """Long work calls `report` or `check` often; both raise `Cancelled` once any thread has called `cancel`."""
+    """Long work calls `report` or `check` often; both raise `Cancelled` once any thread calls `cancel`."""
 
     def __init__(self, on_report: Callable[[int, int, str], None] | None = None) -> None:
         self._on_report = on_report

@@ -1,0 +1,1 @@
+"""The views of one recording: waveform, images, phase pattern, spectrogram and pulses."""
