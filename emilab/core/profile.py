@@ -1,6 +1,7 @@
 """The two profiles, and the classes that each starts with."""
 
 import re
+import string
 import unicodedata
 import uuid
 from collections.abc import Iterable
@@ -55,6 +56,13 @@ def find_class(classes: Iterable[LabelClass], profile: Profile, name: str) -> La
     by_name = [item for item in candidates if plain_name(item.name) == wanted]
     by_abbreviation = [item for item in candidates if wanted and plain_name(item.abbreviation) == wanted]
     return next(iter(by_name + by_abbreviation), None)
+
+
+def free_key(classes: Iterable[LabelClass], profile: Profile, name: str = "") -> str:
+    """A letter that no active class has, from the name if possible. Empty once all are taken."""
+    taken = {item.key for item in classes if item.profile == profile and item.active}
+    letters = (letter for letter in name.lower() + string.ascii_lowercase if letter in string.ascii_lowercase)
+    return next((letter for letter in letters if letter not in taken), "")
 
 
 def _paper_class(profile: Profile, name: str, abbreviation: str, key: str, harmful: bool) -> LabelClass:

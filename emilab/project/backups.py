@@ -1,0 +1,79 @@
+"""The folder `backups/`: the last few sound copies of the store, and restoring one."""
+
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+
+from emilab.core.errors import EmilabError, explain_os_error
+from emilab.core.files import appearing_whole
+from emilab.project import database, log, tables
+from emilab.project.database import STORE_NAME, DamagedProject
+
+KEPT = 5
+_PAGES_PER_STEP = 512
+
+
+def backups(folder: Path) -> list[Path]:
+    """Newest first. Each is named by its revision, since clocks can be wrong."""
+    return sorted(folder.glob("backups/revision-*.sqlite"), reverse=True)
+
+
+def back_up(folder: Path, revision: int) -> None:
+    """Copies the store unless this revision has its backup. A damaged store never displaces a sound copy."""
+    target = folder / "backups" / f"revision-{revision:010}.sqlite"
+    if target.exists() or target.parent.is_symlink():
+        return
+    with explain_os_error("back up the labels"), database.explained("back up the labels", folder):
+        target.parent.mkdir(exist_ok=True)
+        with (
+            appearing_whole(target) as draft,
+            closing(database.connect(folder / STORE_NAME)) as store,
+            closing(database.connect(draft)) as copy,
+        ):
+            # In steps, between which a key press can commit.
+            store.backup(copy, pages=_PAGES_PER_STEP, sleep=0.01)
+            _check(copy, folder)
+        for old in backups(folder)[KEPT:]:
+            old.unlink(missing_ok=True)
+
+
+def newest_sound(folder: Path) -> Path | None:
+    for path in backups(folder):
+        with suppress(sqlite3.DatabaseError, EmilabError), closing(database.connect(path)) as copy:
+            _check(copy, folder)
+            return path
+    return None
+
+
+def restore(folder: Path, backup: Path) -> Path:
+    """Puts the backup in place, with all later edits that can still be read. Gives the damaged file's new path."""
+    store = folder / STORE_NAME
+    aside = folder / f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
+    with explain_os_error("restore the backup"), appearing_whole(store) as draft:
+        shutil.copyfile(backup, draft)
+        if store.exists():
+            _rescue_later_edits(store, draft)
+            shutil.copyfile(store, aside)
+        # Left in place, the damaged file's journal would be played back into the restored one.
+        store.with_name(f"{STORE_NAME}-journal").unlink(missing_ok=True)
+    return aside
+
+
+def _check(connection: sqlite3.Connection, folder: Path) -> None:
+    database.check_format(connection, folder)
+    if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise DamagedProject(folder, "some of its pages cannot be read")
+
+
+def _rescue_later_edits(damaged: Path, restored: Path) -> None:
+    with closing(database.connect(restored)) as target:
+        seen = log.revision(target)
+        rescued = []
+        with suppress(sqlite3.DatabaseError), closing(database.connect(damaged)) as source:
+            for entry in log.entries(source, "seq > ?", seen):
+                rescued.append(entry)
+        with suppress(*tables.MALFORMED), database.transaction(target, writing=True):
+            log.take_in(target, rescued)
+            tables.bring_up_to_date(target, seen)

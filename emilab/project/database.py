@@ -1,0 +1,128 @@
+"""The file `project.sqlite`: its format, and what its errors mean to a user."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from emilab.core.errors import EmilabError
+
+STORE_NAME = "project.sqlite"
+FORMAT = 1
+_WAIT_FOR_OTHER_WRITERS_S = 10.0
+
+_SCHEMA = (
+    """CREATE TABLE edits (
+        seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, subject TEXT NOT NULL,
+        field TEXT NOT NULL, value TEXT, supersedes TEXT NOT NULL, expert TEXT NOT NULL, at TEXT NOT NULL,
+        action INTEGER)""",
+    "CREATE INDEX edits_by_subject ON edits (subject, kind)",
+    "CREATE INDEX edits_by_action ON edits (action) WHERE action IS NOT NULL",
+    """CREATE TABLE actions (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, expert TEXT NOT NULL, text TEXT NOT NULL, place TEXT NOT NULL,
+        undone INTEGER NOT NULL)""",
+    "CREATE INDEX actions_by_expert ON actions (expert, undone)",
+    """CREATE TABLE classes (
+        id TEXT PRIMARY KEY, profile TEXT NOT NULL, name TEXT NOT NULL, abbreviation TEXT NOT NULL,
+        key TEXT NOT NULL, harmful INTEGER NOT NULL, retired INTEGER NOT NULL, merged_into TEXT NOT NULL,
+        withdrawn INTEGER NOT NULL)""",
+    """CREATE TABLE recordings (
+        id TEXT PRIMARY KEY, name TEXT NOT NULL, part TEXT NOT NULL, source TEXT NOT NULL,
+        rate_hz REAL NOT NULL, length INTEGER NOT NULL, profile TEXT NOT NULL, removed INTEGER NOT NULL,
+        signals TEXT NOT NULL, site TEXT NOT NULL, asset TEXT NOT NULL, point TEXT NOT NULL,
+        sensor TEXT NOT NULL, time TEXT NOT NULL, tuned_hz REAL, mains_hz REAL, note TEXT NOT NULL,
+        simulated INTEGER NOT NULL, microvolts_per_unit REAL, reference_channel INTEGER,
+        phase_shift_deg REAL NOT NULL)""",
+    """CREATE TABLE labels (
+        id TEXT NOT NULL, recording_id TEXT NOT NULL, channel INTEGER NOT NULL, class_id TEXT NOT NULL,
+        start INTEGER, stop INTEGER, expert TEXT NOT NULL, at TEXT NOT NULL, certainty TEXT NOT NULL,
+        origin TEXT NOT NULL, note TEXT NOT NULL, settles TEXT NOT NULL)""",
+    "CREATE INDEX labels_by_recording ON labels (recording_id)",
+    "CREATE INDEX labels_by_class ON labels (class_id)",
+    "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+
+_CAUSES = {
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again",
+    sqlite3.SQLITE_READONLY: "the project's folder is read-only, or was moved while it was open",
+    sqlite3.SQLITE_CANTOPEN: "the project's folder is read-only or out of reach",
+    sqlite3.SQLITE_IOERR: "the disk is full or did not answer",
+    sqlite3.SQLITE_BUSY: "another program keeps the project locked. Try again",
+}
+
+
+class DamagedProject(EmilabError):
+    def __init__(self, folder: Path, cause: object) -> None:
+        super().__init__(
+            f"The label store of {folder} is damaged ({cause}). Open the project in the window to restore a backup."
+        )
+        self.folder = folder
+
+
+@contextmanager
+def explained(attempt: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.DatabaseError as error:
+        cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if cause is None:
+            raise DamagedProject(folder, error) from error
+        raise EmilabError(f"Could not {attempt}: {cause}.") from error
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path, timeout=_WAIT_FOR_OTHER_WRITERS_S, isolation_level=None, check_same_thread=False
+    )
+    try:
+        connection.execute("PRAGMA trusted_schema = OFF")
+        # Also syncs the folder once the journal is deleted, which is the moment of commit.
+        connection.execute("PRAGMA synchronous = EXTRA")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection, *, writing: bool) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+    try:
+        yield
+        connection.execute("COMMIT")
+    finally:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
+
+
+def is_blank(connection: sqlite3.Connection) -> bool:
+    return not _layout(connection)
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    for statement in _SCHEMA:
+        connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def check_format(connection: sqlite3.Connection, folder: Path) -> None:
+    """Also refuses triggers and views, through which someone else's store could act on its own."""
+    (found,) = connection.execute("PRAGMA user_version").fetchone()
+    if found > FORMAT:
+        raise EmilabError(
+            f"{folder} was saved by a newer emilab (format {found}; this one reads format {FORMAT}). "
+            "Install the newer version to open it. Nothing was changed."
+        )
+    with closing(sqlite3.connect(":memory:")) as model:
+        create_tables(model)
+        if found != FORMAT or _layout(connection) != _layout(model):
+            raise DamagedProject(folder, "its tables are not those of an emilab project")
+
+
+def _layout(connection: sqlite3.Connection) -> set[str]:
+    rows = connection.execute(
+        "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' OR type != 'table'"
+    )
+    return {"".join(sql.split()) for (sql,) in rows if sql}

@@ -1,0 +1,72 @@
+"""The changes that can be made to a project. `Project.commit` takes a list of them."""
+
+import json
+from typing import Literal, NamedTuple
+
+from emilab.core.label import Label
+from emilab.core.profile import LabelClass
+from emilab.core.recording import Details, RecordingInfo
+
+Kind = Literal["class", "recording", "label", "setting"]
+WHOLE = ""
+RECORDING_FIELDS = ("name", "rate_hz", "profile", "removed", *Details._fields)
+
+
+class Edit(NamedTuple):
+    """Gives one field of one subject a value, as JSON, or with None takes its value away.
+
+    A class or recording is its `WHOLE` field with the other fields laid over it. The labels of a recording
+    are fields of that recording, named by their ids.
+    """
+
+    kind: Kind
+    subject: str
+    field: str
+    value: str | None
+
+
+def put_label(label: Label) -> Edit:
+    """Adds the label, or replaces the one with its id."""
+    return Edit("label", label.recording_id, label.id, _as_json(label._asdict()))
+
+
+def drop_label(label: Label) -> Edit:
+    return Edit("label", label.recording_id, label.id, None)
+
+
+def put_class(label_class: LabelClass) -> Edit:
+    return Edit("class", label_class.id, WHOLE, _as_json(label_class._asdict()))
+
+
+def set_class_field(class_id: str, field: str, value: object) -> Edit:
+    if field not in LabelClass._fields:
+        raise ValueError(field)
+    return Edit("class", class_id, field, _as_json(value))
+
+
+def put_recording(info: RecordingInfo) -> Edit:
+    # Details left blank are left out, so that a merge can fill them from another copy.
+    given = {
+        field: value
+        for field, value in info.details._asdict().items()
+        if value != Details._field_defaults[field]
+    }
+    facts = {field: value for field, value in info._asdict().items() if field != "details"}
+    return Edit("recording", info.id, WHOLE, _as_json(facts | given))
+
+
+def set_detail(recording_id: str, field: str, value: object) -> Edit:
+    """`field` is one of `RECORDING_FIELDS`."""
+    if field not in RECORDING_FIELDS:
+        raise ValueError(field)
+    return Edit("recording", recording_id, field, _as_json(value))
+
+
+def set_setting(key: str, value: object) -> Edit:
+    """None goes back to the default."""
+    return Edit("setting", key, WHOLE, None if value is None else _as_json(value))
+
+
+def _as_json(value: object) -> str:
+    # `default` meets only NumPy's scalars.
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=lambda scalar: scalar.item())

@@ -1,0 +1,244 @@
+"""An open project: the door to its store, signal files and cache."""
+
+import getpass
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from emilab.core.errors import EmilabError, explain_os_error
+from emilab.core.identity import compacted, recording_id
+from emilab.core.profile import PAPER_CLASSES, Profile, guess_profile
+from emilab.core.progress import Progress
+from emilab.core.recording import Recording, RecordingInfo, SignalInfo
+from emilab.project import backups, database, edits, history, log, snapshots, tables
+from emilab.project.cache import DiskCache
+from emilab.project.database import STORE_NAME, DamagedProject
+from emilab.project.edits import Edit
+from emilab.project.history import Action
+from emilab.project.signal_files import SignalFiles
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / STORE_NAME).is_file() or bool(backups.backups(folder))
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return "expert"
+
+
+class Project:
+    """Any thread may use it, and other programs may have the same folder open.
+
+    Every write is one short transaction that first takes in what others have written, so there is no lock
+    file to go stale. `snapshot` changes only after a write is on disk.
+    """
+
+    def __init__(self, folder: Path, connection: sqlite3.Connection, expert: str, read_only: bool) -> None:
+        self.folder = folder
+        self.expert = expert
+        self.cache = DiskCache(folder / "cache", read_only=read_only)
+        self.files = SignalFiles(folder)
+        self._connection = connection
+        self._lock = threading.RLock()
+        self._wrote = False
+        is_new = database.is_blank(connection)
+        if is_new:
+            self._set_up()
+        with self._transaction("open the project", writing=False), _blaming(folder):
+            database.check_format(connection, folder)
+            self.snapshot = snapshots.read(connection, self.files.load)
+        connection.execute(f"PRAGMA query_only = {read_only}")
+        self.cache.prepare(expected=not is_new)
+
+    @classmethod
+    def open(
+        cls, folder: Path | str, *, create: bool = False, read_only: bool = False, expert: str | None = None
+    ) -> Self:
+        """`read_only` leaves the whole folder as it is: even the cache is not written."""
+        folder = Path(folder).resolve()
+        if folder.name == STORE_NAME:
+            folder = folder.parent
+        if not is_project(folder):
+            if not create:
+                raise EmilabError(f"{folder} is not an emilab project: it holds no {STORE_NAME}.")
+            with explain_os_error(f"create the project {folder}"):
+                folder.mkdir(parents=True, exist_ok=True)
+        if (folder / STORE_NAME).is_symlink():
+            raise EmilabError(
+                f"The {STORE_NAME} of {folder} is a link to a file elsewhere, so it was not opened."
+            )
+        with database.explained("open the project", folder):
+            connection = database.connect(folder / STORE_NAME)
+            try:
+                return cls(folder, connection, expert or login_name(), read_only)
+            except BaseException:
+                connection.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+        if self._wrote:
+            self._wrote = False
+            # The work itself is saved, and the next opening tries again and reports.
+            with suppress(EmilabError):
+                self.back_up()
+
+    def back_up(self) -> None:
+        backups.back_up(self.folder, self.snapshot.revision)
+
+    def refresh(self) -> None:
+        """Takes in what other programs have written."""
+        with self._transaction("read the project", writing=False):
+            self.snapshot = snapshots.caught_up(self._connection, self.snapshot)
+
+    def stage(
+        self, recording: Recording, source: Path | str, profile: Profile | None = None
+    ) -> RecordingInfo:
+        """Copies the samples in, or mends a lost copy. The recording is in the project only after `add`."""
+        compact = compacted(recording)
+        info = RecordingInfo(
+            id=recording_id(compact),
+            name=_storable(recording.name or Path(source).name),
+            part=recording.part,
+            source=_storable(Path(source).absolute().as_posix()),
+            rate_hz=float(recording.rate_hz),
+            length=recording.length,
+            profile=profile or guess_profile(recording.rate_hz, recording.length),
+            removed=False,
+            signals=tuple(
+                SignalInfo(signal.name, signal.unit, signal.scale, signal.offset, bool(signal.clipped))
+                for signal in compact.signals
+            ),
+            details=recording.details,
+        )
+        if not self.files.holds(info):
+            self.files.write(info, compact)
+        return info
+
+    def add(self, staged: Iterable[RecordingInfo]) -> list[RecordingInfo]:
+        """Gives those that were not in the project. A removed one comes back with its labels. Not an undo step."""
+        with self._writing("add the recordings"):
+            added: dict[str, RecordingInfo] = {}
+            for info in staged:
+                if info.id not in self.snapshot.recordings:
+                    added.setdefault(info.id, info)
+            changes = [
+                edits.set_detail(info.id, "removed", False)
+                if info.id in self.snapshot.removed
+                else edits.put_recording(info)
+                for info in added.values()
+            ]
+            log.append(self._connection, changes, self.expert)
+        return list(added.values())
+
+    def commit(
+        self, text: str, changes: Iterable[Edit], *, place: object = None, undoable: bool = True
+    ) -> None:
+        """All of the changes or none, on disk on return. `text` names the step in the Undo menu."""
+        with self._writing("save"):
+            if undoable:
+                history.record(self._connection, self.expert, text, place, changes)
+            else:
+                log.append(self._connection, changes, self.expert)
+
+    def next_action(self, *, redo: bool = False) -> Action | None:
+        with self._transaction("read the project", writing=False):
+            return history.next_action(self._connection, self.expert, redo=redo)
+
+    def undo(self) -> Action | None:
+        with self._writing("undo"):
+            return history.step(self._connection, self.expert, redo=False)
+
+    def redo(self) -> Action | None:
+        with self._writing("redo"):
+            return history.step(self._connection, self.expert, redo=True)
+
+    def label_ids_ever(self, recording_id: str) -> set[str]:
+        """The ids of a recording's labels, those since replaced, deleted or undone included."""
+        with self._transaction("read the project", writing=False):
+            return set(log.heads(self._connection, "label", recording_id))
+
+    def purge(self) -> None:
+        """Deletes the samples of the removed recordings for good. Their labels stay in the store."""
+        with self._writing("purge"):
+            purged = list(self.snapshot.removed.values())
+            history.forget_removals(self._connection, (info.id for info in purged))
+        for info in purged:
+            self.files.delete(info)
+
+    def log_entries(self) -> list[log.Entry]:
+        """The log, up to the revision of `snapshot`."""
+        with self._transaction("read the project", writing=False):
+            return list(log.entries(self._connection, "seq <= ?", self.snapshot.revision))
+
+    def take_in(self, other: "Project", progress: Progress) -> None:
+        """Makes this project the union of both. Not an undo step: undoing would delete others' labels."""
+        infos = [*other.snapshot.recordings.values(), *other.snapshot.removed.values()]
+        for done, info in enumerate(infos):
+            progress.report(done, len(infos), "Copying recordings")
+            purged_here = info.id in self.snapshot.removed and info.removed
+            if not purged_here and not self.files.holds(info) and other.files.holds(info):
+                self.files.copy_from(other.files, info)
+        known = {entry.id for entry in self.log_entries()}
+        new = [entry for entry in other.log_entries() if entry.id not in known]
+        progress.check()
+        with self._writing("merge", blame=other.folder):
+            log.take_in(self._connection, new)
+
+    def _set_up(self) -> None:
+        if self.files.any_stored() or backups.backups(self.folder):
+            raise DamagedProject(self.folder, "it is empty or missing")
+        with self._transaction("create the project", writing=True):
+            if database.is_blank(self._connection):
+                database.create_tables(self._connection)
+                # The same entries in every project, so that a merge finds them there already.
+                starting = (log.Entry(item.id, *edits.put_class(item), "", "", "") for item in PAPER_CLASSES)
+                log.take_in(self._connection, starting)
+                tables.bring_up_to_date(self._connection, 0)
+
+    @contextmanager
+    def _transaction(self, attempt: str, *, writing: bool) -> Iterator[None]:
+        with (
+            self._lock,
+            database.explained(attempt, self.folder),
+            database.transaction(self._connection, writing=writing),
+        ):
+            yield
+
+    @contextmanager
+    def _writing(self, attempt: str, blame: Path | None = None) -> Iterator[None]:
+        with self._lock:
+            with self._transaction(attempt, writing=True):
+                before = self.snapshot = snapshots.caught_up(self._connection, self.snapshot)
+                yield
+                with _blaming(blame or self.folder):
+                    tables.bring_up_to_date(self._connection, before.revision)
+                    after = snapshots.caught_up(self._connection, before)
+            self.snapshot = after
+            self._wrote |= after is not before
+
+
+@contextmanager
+def _blaming(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except tables.MALFORMED as error:
+        raise DamagedProject(folder, "it holds an entry that makes no sense") from error
+
+
+def _storable(path_text: str) -> str:
+    """A file name can hold bytes that are no text, which SQLite refuses."""
+    return path_text.encode(errors="replace").decode()

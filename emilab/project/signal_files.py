@@ -1,0 +1,102 @@
+"""The folder `signals/`: one NPY file for each recording, a row for each signal, named by the id."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.errors import EmilabError, explain_os_error
+from emilab.core.files import appearing_whole
+from emilab.core.recording import Recording, RecordingInfo, Signal
+
+# A mapped file keeps a descriptor open, and a process has few.
+_MAP_FROM_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class SignalFiles:
+    project_folder: Path
+    """Absolute, without links."""
+
+    def any_stored(self) -> bool:
+        return any(self.project_folder.glob("signals/??/*.npy"))
+
+    def holds(self, info: RecordingInfo) -> bool:
+        try:
+            self._rows(info)
+        except EmilabError:
+            return False
+        return True
+
+    def size_bytes(self, info: RecordingInfo) -> int:
+        path = self._path(info)
+        return path.stat().st_size if path.exists() else 0
+
+    def load(self, info: RecordingInfo) -> Recording:
+        factor = info.details.microvolts_per_unit or 1.0
+        signals = tuple(
+            Signal(
+                signal.name,
+                row,
+                info.unit(channel),
+                signal.scale * factor,
+                signal.offset * factor,
+                signal.clipped,
+            )
+            for channel, (signal, row) in enumerate(zip(info.signals, self._rows(info), strict=True))
+        )
+        return Recording(signals, info.rate_hz, info.name, info.details, info.part)
+
+    def write(self, info: RecordingInfo, recording: Recording) -> None:
+        kind = np.result_type(*(signal.stored for signal in recording.signals))
+        header = {"descr": kind.str, "fortran_order": False, "shape": (len(info.signals), info.length)}
+        with self._writing(info) as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for signal in recording.signals:
+                file.write(signal.stored.astype(kind, copy=False).data)
+
+    def copy_from(self, other: "SignalFiles", info: RecordingInfo) -> None:
+        with self._writing(info) as file, other._path(info).open("rb") as source:
+            shutil.copyfileobj(source, file, 1 << 20)
+
+    def delete(self, info: RecordingInfo) -> None:
+        with explain_os_error(f"delete the samples of {info.title}"):
+            self._path(info).unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self, info: RecordingInfo) -> Iterator[BinaryIO]:
+        path = self._path(info)
+        with explain_os_error(f"copy {info.title} into the project"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with appearing_whole(path) as draft, draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+
+    def _path(self, info: RecordingInfo) -> Path:
+        path = self.project_folder / "signals" / info.id[:2] / f"{info.id}.npy"
+        if not re.fullmatch("[0-9a-f]{32}", info.id) or os.path.realpath(path) != str(path):
+            raise EmilabError(f"The project places the samples of {info.title} outside its own folder.")
+        return path
+
+    def _rows(self, info: RecordingInfo) -> NDArray[Any]:
+        path = self._path(info)
+        advice = "Its labels are safe. Add the original file again to bring the samples back."
+        try:
+            rows = np.lib.format.open_memmap(path, mode="r")
+            if rows.shape != (len(info.signals), info.length) or rows.dtype.kind not in "iuf":
+                raise ValueError(rows.shape)
+        except FileNotFoundError as error:
+            raise EmilabError(
+                f"The samples of {info.title} are missing from the project. {advice}"
+            ) from error
+        except (OSError, ValueError, EOFError) as error:
+            raise EmilabError(f"The project's copy of {info.title} cannot be read. {advice}") from error
+        return np.asarray(rows) if rows.nbytes >= _MAP_FROM_BYTES else np.array(rows)
