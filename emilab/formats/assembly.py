@@ -1,0 +1,100 @@
+"""What every reader does last: hold to the limits, make the samples finite, and settle the rate."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.recording import Details, Recording, Signal
+from emilab.core.units import counted
+from emilab.formats.options import MAX_RATE_HZ, MIN_RATE_HZ, NeedsOption, ReadOptions, UnreadableFile
+
+MAX_CHANNELS = 64
+MAX_VALUES = 500_000_000
+MAX_RECORDINGS = 100_000
+_PREVIEW_ROWS = 8
+_PREVIEW_COLUMNS = 6
+
+
+def check_size(length: int, channels: int = 1, recordings: int = 1) -> None:
+    """Call it with what a header claims, before anything of that size is made."""
+    for count, limit, noun, where in (
+        (channels, MAX_CHANNELS, "channel", "recording"),
+        (length * channels, MAX_VALUES, "sample", "recording"),
+        (recordings, MAX_RECORDINGS, "recording", "file"),
+    ):
+        if count > limit:
+            raise UnreadableFile(
+                f"It has {counted(count, noun)}, and the limit for one {where} is {limit:,}. Save it in parts."
+            )
+
+
+def cut_off(found: str = "it ends before its samples do") -> UnreadableFile:
+    return UnreadableFile(f"It is cut off: {found}. Copy or save it again.")
+
+
+def preview_of(columns: Sequence[NDArray[Any]]) -> str:
+    """The first values, as a small table."""
+    rows = zip(*(column[:_PREVIEW_ROWS] for column in columns[:_PREVIEW_COLUMNS]), strict=False)
+    return "\n".join("".join(f"{float(value):>14.6g}" for value in row) for row in rows)
+
+
+def channel_name(index: int) -> str:
+    return f"Channel {index + 1}"
+
+
+def assemble(
+    signals: Sequence[Signal],
+    rate_hz: float | None,
+    options: ReadOptions,
+    *,
+    part: str = "",
+    details: Details = Details(),  # noqa: B008 (immutable)
+    preview: str = "",
+    first_line: int | None = None,
+) -> Recording:
+    """`rate_hz` is the file's own, or None. `first_line` lets a message name a line instead of a sample."""
+    if not signals or not len(signals[0]):
+        raise UnreadableFile("It holds no samples.")
+    if len({len(signal) for signal in signals}) > 1:
+        lengths = ", ".join(f"{signal.name} has {len(signal):,}" for signal in signals)
+        raise UnreadableFile(f"Its channels differ in length: {lengths} samples.")
+    check_size(len(signals[0]), len(signals))
+    preview = preview or preview_of([signal.between(0, _PREVIEW_ROWS) for signal in signals])
+    repaired = [_finite(signal, options, preview, first_line) for signal in signals]
+    bridged = [f"{counted(count, 'missing sample')} of {signal.name}" for signal, count in repaired if count]
+    if bridged:
+        note = f"Bridged at import: {', '.join(bridged)}."
+        details = details._replace(note=f"{details.note} {note}".strip())
+    if rate_hz is None or not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        rate_hz = options.rate_hz
+    if rate_hz is None:
+        raise NeedsOption("It holds no sample rate.", "rate_hz", preview)
+    return Recording(tuple(signal for signal, _ in repaired), float(rate_hz), details=details, part=part)
+
+
+def _finite(signal: Signal, options: ReadOptions, preview: str, first_line: int | None) -> tuple[Signal, int]:
+    """Over-range samples clamped and gaps bridged, so that no sample moves. Also the count bridged."""
+    if not (np.isfinite(signal.scale) and np.isfinite(signal.offset) and signal.scale):
+        raise UnreadableFile(f"The scale that it gives for {signal.name} is not a usable number.")
+    if signal.stored.dtype.kind != "f":
+        return signal, 0
+    finite = np.isfinite(signal.stored)
+    if finite.all():
+        return signal, 0
+    if not finite.any():
+        raise UnreadableFile(f"{signal.name} holds no numbers: every sample is NaN, empty or over range.")
+    known = signal.stored[finite]
+    stored = np.clip(np.asarray(signal.stored), known.min(), known.max())
+    missing = np.isnan(stored)
+    gaps = np.flatnonzero(missing)
+    if len(gaps):
+        if options.gaps is None:
+            place = f"at sample {gaps[0]:,}" if first_line is None else f"on line {first_line + gaps[0]}"
+            lacking = f"{signal.name} lacks {counted(len(gaps), 'sample')} (empty or NaN), the first {place}."
+            raise NeedsOption(lacking, "gaps", preview)
+        stored[gaps] = np.interp(gaps, np.flatnonzero(~missing), stored[~missing])
+    clipped = signal.clipped or len(known) + len(gaps) < len(stored)
+    return replace(signal, stored=stored, clipped=clipped), len(gaps)

@@ -1,0 +1,100 @@
+"""Dropped files and folders, expanded into the signal files that they hold."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from emilab.core.progress import Progress
+from emilab.formats.reading import READERS
+
+_SIGNAL_SUFFIXES = {suffix for reader in READERS for suffix in reader.suffixes}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_NOTES = re.compile(r"(read_?me|licen[cs]e|notes?|changelog|requirements|.*sums)([._ -].*)?")
+_TABLES = re.compile(r"(.*[._ -])?(labels|metadata|details|annotations|submission)([._ -].*)?")
+_SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__", "$recycle.bin")
+
+
+class SignalFile(NamedTuple):
+    """`name` is its path below the dropped folder, with forward slashes, or its bare name."""
+
+    path: Path
+    name: str
+
+
+class Skipped(NamedTuple):
+    path: Path
+    name: str
+    reason: str
+
+
+class Found(NamedTuple):
+    files: list[SignalFile]
+    skipped: list[Skipped]
+
+
+def find_signal_files(paths: Iterable[Path], progress: Progress | None = None) -> Found:
+    """Each file once, in natural order within a folder. Hidden and system files go unmentioned.
+
+    A file that is given by name is never skipped, so that reading it can say what is wrong with it.
+    """
+    found = Found([], [])
+    seen: set[Path] = set()
+    for path in paths:
+        entries = _walk(path, "", set()) if path.is_dir() else [SignalFile(path, path.name)]
+        for entry in entries:
+            if progress:
+                progress.check()
+            whole_path = entry.path.absolute()
+            if whole_path in seen:
+                continue
+            seen.add(whole_path)
+            if isinstance(entry, Skipped):
+                found.skipped.append(entry)
+            else:
+                found.files.append(entry)
+    return found
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts "run 2" before "Run 10"."""
+    return [
+        int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name.casefold()))
+    ]
+
+
+def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[SignalFile | Skipped]:
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    name = prefix.rstrip("/") or folder.name
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: (natural_key(entry.name), entry.name))
+    except OSError as error:
+        yield Skipped(folder, name, f"a folder that could not be opened ({error.strerror})")
+        return
+    if any(entry.name == "project.sqlite" for entry in entries):
+        yield Skipped(folder, name, "an emilab project")
+        return
+    for entry in entries:
+        path = Path(entry.path)
+        if entry.name.startswith((".", "~$")) or entry.name.casefold() in _SYSTEM_NAMES:
+            continue
+        if entry.is_dir():
+            yield from _walk(path, f"{prefix}{entry.name}/", visited)
+        elif reason := _reason_to_skip(path):
+            yield Skipped(path, prefix + entry.name, reason)
+        else:
+            yield SignalFile(path, prefix + entry.name)
+
+
+def _reason_to_skip(path: Path) -> str | None:
+    suffix, stem = path.suffix.casefold(), path.stem.casefold()
+    if suffix not in _SIGNAL_SUFFIXES:
+        return "not a signal file"
+    if suffix in _TABLE_SUFFIXES and _NOTES.fullmatch(stem):
+        return "notes, not a signal"
+    if suffix in _TABLE_SUFFIXES and _TABLES.fullmatch(stem):
+        return "a table of labels or details"
+    return None

@@ -1,0 +1,154 @@
+"""What a user may have to say about a signal file, and the errors that ask for it."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from emilab.core.errors import EmilabError
+from emilab.core.units import with_prefix
+
+MIN_RATE_HZ = 1e-3
+MAX_RATE_HZ = 1e13
+_RATE_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+
+
+class Choice(NamedTuple):
+    value: str
+    text: str
+
+
+class Option(NamedTuple):
+    """A field of `ReadOptions` as a user meets it. `kind` says how to ask for it."""
+
+    flag: str
+    question: str
+    kind: Literal["rate", "count", "choice", "file"]
+    choices: tuple[Choice, ...] = ()
+
+
+LAYOUTS = (
+    Choice("columns", "Each column is a channel"),
+    Choice("rows", "Each row is a channel"),
+    Choice("column-recordings", "Each column is a recording of its own"),
+    Choice("row-recordings", "Each row is a recording of its own"),
+)
+NUMBER_TYPES = (
+    Choice("int8", "8-bit integers"),
+    Choice("uint8", "8-bit integers without sign"),
+    Choice("int16", "16-bit integers"),
+    Choice("uint16", "16-bit integers without sign"),
+    Choice("int32", "32-bit integers"),
+    Choice("float32", "32-bit floating point"),
+    Choice("float64", "64-bit floating point"),
+    Choice("int16be", "16-bit integers, high byte first"),
+    Choice("uint16be", "16-bit integers without sign, high byte first"),
+    Choice("int32be", "32-bit integers, high byte first"),
+    Choice("float32be", "32-bit floating point, high byte first"),
+    Choice("float64be", "64-bit floating point, high byte first"),
+)
+DECIMAL_MARKS = (Choice("point", "A point, as in 0.5"), Choice("comma", "A comma, as in 0,5"))
+GAP_RULES = (Choice("fill", "Bridge each gap with a straight line, and say so in the recording's note"),)
+
+OPTIONS = {
+    "rate_hz": Option("--rate", "What is the sample rate?", "rate"),
+    "array": Option("--array", "Which part of the file holds the signal?", "choice"),
+    "layout": Option("--layout", "How are the signals arranged?", "choice", LAYOUTS),
+    "number_type": Option("--number-type", "How is each sample stored?", "choice", NUMBER_TYPES),
+    "channel_count": Option("--channels", "How many channels take turns in the file?", "count"),
+    "decimal": Option("--decimal", "Which is the decimal mark?", "choice", DECIMAL_MARKS),
+    "gaps": Option("--gaps", "What should be done with missing samples?", "choice", GAP_RULES),
+    "metadata": Option("--metadata", "Which table says how the signals belong together?", "file"),
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers for a batch of files. Each serves only the files that leave its question open."""
+
+    rate_hz: float | None = None
+    array: str | None = None
+    layout: str | None = None
+    number_type: str | None = None
+    channel_count: int | None = None
+    decimal: str | None = None
+    gaps: str | None = None
+    metadata: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.rate_hz is not None and not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
+            limits = f"{with_prefix(MIN_RATE_HZ, 'Hz')} and {MAX_RATE_HZ / 1e9:,.0f} GHz"
+            raise EmilabError(f"A sample rate must lie between {limits}, and {self.rate_hz:g} Hz does not.")
+        if self.channel_count is not None and self.channel_count < 1:
+            raise EmilabError("The number of channels must be 1 or more.")
+        for name, option in OPTIONS.items():
+            allowed = [choice.value for choice in option.choices]
+            if allowed and getattr(self, name) not in (None, *allowed):
+                given = getattr(self, name)
+                raise EmilabError(f"{option.flag} cannot be {given!r}. Give one of: {', '.join(allowed)}.")
+
+    def answered(self, option: str, answer: str) -> "ReadOptions":
+        """With one more answer, given as a user typed or chose it."""
+        kind = OPTIONS[option].kind
+        value: Any = answer
+        if kind == "rate":
+            value = parse_rate(answer)
+        elif kind == "file":
+            value = Path(answer)
+        elif kind == "count":
+            if not answer.strip().isdecimal():
+                raise EmilabError(f"{answer!r} is not a whole number.")
+            value = int(answer)
+        return replace(self, **{option: value})
+
+
+def parse_rate(text: str) -> float:
+    """Hertz from "24000", "24 kHz", "1e6" or "40 MS/s"."""
+    number = "".join(text.split())
+    for unit in ("hz", "sa/s", "s/s", "sps"):
+        if number.lower().endswith(unit):
+            number = number[: -len(unit)]
+            break
+    prefix = number[-1:] if number[-1:] in _RATE_PREFIXES else ""
+    try:
+        rate_hz = float(number.removesuffix(prefix)) * _RATE_PREFIXES[prefix]
+    except ValueError:
+        rate_hz = math.nan
+    if not 0 < rate_hz < math.inf:
+        raise EmilabError(f"{text!r} is not a sample rate. Write it like 24000, 44.1 kHz or 40 MHz.")
+    return rate_hz
+
+
+class UnreadableFile(EmilabError):
+    """`cause` is a sentence or two without the file's name, which the whole message starts with."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.path: Path | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path.name}: {self.cause}" if self.path else self.cause
+
+
+class NeedsOption(UnreadableFile):
+    """The file leaves a question open. Read it again with `options.answered(error.option, answer)`.
+
+    A window shows `cause`, `preview`, `question` and `choices`. The whole message names the flag instead.
+    """
+
+    def __init__(self, cause: str, option: str, preview: str = "", choices: tuple[Choice, ...] = ()) -> None:
+        super().__init__(cause)
+        self.option = option
+        self.preview = preview
+        self.flag, self.question, self.kind, usual_choices = OPTIONS[option]
+        self.choices = choices or usual_choices
+
+    def __str__(self) -> str:
+        values = [choice.value for choice in self.choices]
+        if len(values) > 1:
+            return f"{super().__str__()} Give {self.flag} with one of: {', '.join(values)}."
+        if values:
+            return f"{super().__str__()} Give {self.flag} {values[0]}."
+        placeholder = {"rate": "HZ", "count": "N", "file": "TABLE"}.get(self.kind, "")
+        return f"{super().__str__()} Give {self.flag} {placeholder}."
