@@ -38,3 +38,30 @@ def make_project(folder, rows, expert="ann", profile=None):
     ]
     project.commit("Label", map(edits.put_label, labels))
     return project
+
+
+def infos_of(project):
+    return list(project.snapshot.recordings.values())
+
+
+def class_named(project, name, profile="emi"):
+    return find_class(project.snapshot.classes.values(), profile, name)
+
+
+def label_names(project):
+    """For each recording, the sorted class names of its labels."""
+    snapshot = project.snapshot
+    return [
+        sorted(snapshot.classes[label.class_id].name for label in snapshot.labels.get(recording_id, ()))
+        for recording_id in snapshot.recordings
+    ]
+
+
+def contents(snapshot):
+    return (
+        dict(snapshot.classes),
+        list(snapshot.recordings.items()),
+        snapshot.removed,
+        snapshot.labels,
+        snapshot.settings,
+    )

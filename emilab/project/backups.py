@@ -48,7 +48,7 @@ def newest_sound(folder: Path) -> Path | None:
 
 
 def restore(folder: Path, backup: Path) -> Path:
-    """Puts the backup in place, with all later edits that can still be read. Gives the damaged file's new path."""
+    """Puts the backup in place, with the later edits that can be read. Gives the damaged file's new path."""
     store = folder / STORE_NAME
     aside = folder / f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
     with explain_os_error("restore the backup"), appearing_whole(store) as draft:

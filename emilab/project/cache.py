@@ -22,7 +22,7 @@ _CHECKSUM_BYTES = 4
 
 
 class DiskCache:
-    """A `FeatureCache`. Each file is an NPY array after its CRC-32, so damage never becomes a wrong result."""
+    """A `FeatureCache`. Each file is an NPY array after its CRC-32, so damage never goes unseen."""
 
     def __init__(self, folder: Path, *, read_only: bool = False, cap_bytes: int = CAP_BYTES) -> None:
         self._folder = folder

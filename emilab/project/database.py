@@ -54,7 +54,8 @@ _CAUSES = {
 class DamagedProject(EmilabError):
     def __init__(self, folder: Path, cause: object) -> None:
         super().__init__(
-            f"The label store of {folder} is damaged ({cause}). Open the project in the window to restore a backup."
+            f"The label store of {folder} is damaged ({cause}). "
+            "Open the project in the window to restore a backup."
         )
         self.folder = folder
 

@@ -82,6 +82,7 @@ def append(
 def take_in(connection: sqlite3.Connection, new: Iterable[Entry], action: int | None = None) -> None:
     """Logs entries as they are. Those that are there already are passed over."""
     connection.executemany(
-        f"INSERT INTO edits ({_COLUMNS}, action) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+        f"INSERT INTO edits ({_COLUMNS}, action) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (id) DO NOTHING",
         ((*entry, action) for entry in new),
     )

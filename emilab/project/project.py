@@ -129,7 +129,7 @@ class Project:
         return info
 
     def add(self, staged: Iterable[RecordingInfo]) -> list[RecordingInfo]:
-        """Gives those that were not in the project. A removed one comes back with its labels. Not an undo step."""
+        """Gives those that were new. A removed one comes back with its labels. Not an undo step."""
         with self._writing("add the recordings"):
             added: dict[str, RecordingInfo] = {}
             for info in staged:

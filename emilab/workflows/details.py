@@ -1,0 +1,56 @@
+"""Correcting, removing and purging recordings, one or many at a time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from emilab.core.errors import EmilabError
+from emilab.core.recording import RecordingInfo
+from emilab.core.units import counted
+from emilab.project.edits import set_detail
+from emilab.project.project import Project
+
+
+def value_of(info: RecordingInfo, field: str) -> Any:
+    """`field` is one of `edits.RECORDING_FIELDS`."""
+    return getattr(info if field in RecordingInfo._fields else info.details, field)
+
+
+def set_details(
+    project: Project, infos: Sequence[RecordingInfo], values: Mapping[str, Any], place: object = None
+) -> None:
+    """Spans count samples, so a new rate moves no label. Under another profile they rest, and are not lost."""
+    reference = values.get("reference_channel")
+    for info in infos:
+        if reference is not None and not (0 <= reference < len(info.signals) > 1):
+            raise EmilabError(
+                f"{info.title} has {counted(len(info.signals), 'signal')}, so signal {reference + 1} cannot be "
+                "its voltage reference."
+            )
+    changes = [
+        set_detail(info.id, field, value)
+        for info in infos
+        for field, value in values.items()
+        if value != value_of(info, field)
+    ]
+    project.commit(f"Edit the details of {_named(infos)}", changes, place=place)
+
+
+def set_removed(
+    project: Project, infos: Sequence[RecordingInfo], removed: bool, place: object = None
+) -> None:
+    if not removed and (gone := [info for info in infos if not project.files.holds(info)]):
+        raise EmilabError(
+            f"The samples of {_named(gone)} were purged. Add the original file again, and the labels come back with it."
+        )
+    changes = [set_detail(info.id, "removed", removed) for info in infos]
+    project.commit(f"{'Remove' if removed else 'Restore'} {_named(infos)}", changes, place=place)
+
+
+def purgeable(project: Project) -> tuple[int, int]:
+    """How many removed recordings still have their samples, and the bytes that these take."""
+    sizes = [size for info in project.snapshot.removed.values() if (size := project.files.size_bytes(info))]
+    return len(sizes), sum(sizes)
+
+
+def _named(infos: Sequence[RecordingInfo]) -> str:
+    return infos[0].title if len(infos) == 1 else counted(len(infos), "recording")

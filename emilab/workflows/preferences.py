@@ -1,0 +1,72 @@
+"""What belongs to a user and not to a project, and where a user's files go."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
+from datetime import date
+from itertools import count
+from pathlib import Path
+
+import platformdirs
+
+from emilab.core.files import appearing_whole
+
+_RECENT_KEPT = 8
+
+
+def data_folder() -> Path:
+    """Holds the preferences, the log and the demo. The variable EMILAB_HOME moves it."""
+    return Path(os.environ.get("EMILAB_HOME") or platformdirs.user_data_path("emilab", appauthor=False))
+
+
+def projects_folder() -> Path:
+    return Path(os.environ.get("EMILAB_HOME") or platformdirs.user_documents_path()) / "emilab projects"
+
+
+def unused_project_folder(dropped: list[Path]) -> Path:
+    """For a drop with no project open: named after what was dropped."""
+    first = dropped[0].absolute()
+    origin = first if len(dropped) == 1 and first.is_dir() else first.parent
+    name = f"{origin.name or 'Survey'} {date.today()}"
+    candidates = (projects_folder() / (name if number == 1 else f"{name} ({number})") for number in count(1))
+    return next(folder for folder in candidates if not folder.exists())
+
+
+@dataclass
+class Preferences:
+    expert: str = ""
+    theme: str = "system"
+    blind: bool = False
+    recent: list[str] = field(default_factory=list)
+    last_viewed: dict[str, str] = field(default_factory=dict)
+    """The selected recording's id, by project folder."""
+    learns_from: dict[str, list[str]] = field(default_factory=dict)
+    """Earlier projects, by project folder. Kept here because a project may not name files outside itself."""
+    geometry: str = ""
+
+    @classmethod
+    def load(cls) -> "Preferences":
+        loaded = cls()
+        with suppress(OSError, ValueError, AttributeError):
+            stored = json.loads(_path().read_bytes())
+            for name in (item.name for item in fields(cls)):
+                if type(stored.get(name)) is type(getattr(loaded, name)):
+                    setattr(loaded, name, stored[name])
+        return loaded
+
+    def save(self) -> None:
+        """Nothing in them is worth stopping the user for, so a failure passes."""
+        with suppress(OSError):
+            data_folder().mkdir(parents=True, exist_ok=True)
+            with appearing_whole(_path()) as draft:
+                draft.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+
+    def note_opened(self, folder: Path) -> None:
+        self.recent = list(dict.fromkeys([str(folder), *self.recent]))[:_RECENT_KEPT]
+        self.last_viewed = {name: last for name, last in self.last_viewed.items() if name in self.recent}
+        self.save()
+
+
+def _path() -> Path:
+    return data_folder() / "preferences.json"
