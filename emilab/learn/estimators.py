@@ -1,0 +1,82 @@
+"""What methods built on scikit-learn share: weighted rows, a forest that can be cancelled, and averaging."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.progress import Progress
+from emilab.core.recording import Floats
+from emilab.learn.method import Block, Ints, Matrix, Prediction, Task
+
+# More rows of one signal add time and no weight.
+_MOST_ROWS_OF_AN_ITEM = 256
+_SECONDS_BETWEEN_CHECKS = 0.25
+_LEAST_SHARE = 1e-3
+
+
+class Table(NamedTuple):
+    rows: Matrix
+    classes: Ints
+    weights: Floats
+    """Their mean is 1."""
+
+
+def training_table(training: Sequence[Block], task: Task) -> Table:
+    """Rows in the order of the blocks' items, weighted so that a long signal counts as a short one does."""
+    items = [item for block in training for item in block.items]
+    parts = [item.rows[:: -(-len(item.rows) // _MOST_ROWS_OF_AN_ITEM)] for item in items]
+    counts = np.array([len(part) for part in parts])
+    classes = np.repeat(np.concatenate([block.classes for block in training]), counts)
+    weights = np.repeat(np.concatenate([block.weights for block in training]) / counts, counts)
+    if task.class_weights:
+        weights /= np.bincount(classes, weights)[classes]
+    return Table(np.concatenate(parts), classes, weights / weights.mean())
+
+
+def grow_forest(forest: Any, table: Table, progress: Progress) -> Any:
+    """Fits a seeded scikit-learn forest a few trees at a time. The trees are those of a single fit."""
+    wanted, grown, step = forest.n_estimators, 0, 2
+    while grown < wanted:
+        progress.check()
+        started = time.perf_counter()
+        grown = min(grown + step, wanted)
+        with warnings.catch_warnings():
+            # With one label a class, scikit-learn suspects a regression problem.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            forest.set_params(n_estimators=grown, warm_start=True).fit(*table)
+        step = max(1, int(step * _SECONDS_BETWEEN_CHECKS / (time.perf_counter() - started + 1e-4)))
+    return forest
+
+
+def class_shares(estimator: Any, rows: NDArray[Any], class_count: int) -> Floats:
+    """`predict_proba`, with a column for every class index."""
+    shares = np.zeros((len(rows), class_count))
+    shares[:, estimator.classes_] = estimator.predict_proba(rows)
+    return shares
+
+
+def scores_from_shares(shares: Floats, seen: Ints) -> Floats:
+    """Votes as `Prediction.scores`. `seen` holds the class indices that were trained on."""
+    scores = np.full(shares.shape, -np.inf)
+    scores[:, seen] = np.log(shares[:, seen] + _LEAST_SHARE)
+    return scores
+
+
+class RowVote(NamedTuple):
+    """The `Model` that averages a fitted estimator's `predict_proba` over each item's rows."""
+
+    estimator: Any
+    class_count: int
+
+    def predict(self, block: Block, progress: Progress) -> Prediction:
+        rows, step = block.rows(), 8192
+        shares = []
+        for start in range(0, len(rows), step):
+            progress.check()
+            shares.append(class_shares(self.estimator, rows[start : start + step], self.class_count))
+        mean = block.mean_by_item(np.concatenate(shares))
+        return Prediction(scores_from_shares(mean, self.estimator.classes_))

@@ -1,0 +1,275 @@
+"""What training gives back. Frozen, and light enough for the window to import at start."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from emilab.core.profile import Profile
+from emilab.core.recording import Floats, Span
+from emilab.learn.method import Flags, Ints, Matrix, Options
+
+Split = Literal["auto", "site", "asset", "recording", "segment", "holdout"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+SPLIT_TEXTS: dict[Split, str] = {
+    "auto": "by asset where known, else by recording",
+    "site": "by site",
+    "asset": "by asset",
+    "recording": "by recording",
+    "segment": "shuffled segments, as in the EMI paper",
+    "holdout": "75/25 at random, as in the line paper",
+}
+
+
+class Request(NamedTuple):
+    """What to train. The method implies the profile."""
+
+    method: str
+    split: Split = "auto"
+    options: Options = Options()
+
+
+class Place(NamedTuple):
+    """A signal, or the span of it that a label covers."""
+
+    recording_id: str
+    channel: int
+    span: Span | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Out of date once the project's revision has passed `revision`."""
+
+    revision: int
+    profile: Profile
+    request: Request
+
+
+@dataclass(frozen=True, eq=False)
+class Needs(Result):
+    """Stands in for `Scores` while nothing can be tested. `text` says what is still needed."""
+
+    text: str
+
+
+class Detection(NamedTuple):
+    """Harmful against harmless. A figure is None where nothing defines it."""
+
+    found: int
+    missed: int
+    false_alarms: int
+    cleared: int
+
+    @classmethod
+    def count(cls, harmful: Flags, flagged: Flags) -> "Detection":
+        cleared, false_alarms, missed, found = np.bincount(2 * harmful + flagged, minlength=4).tolist()
+        return cls(found, missed, false_alarms, cleared)
+
+    @property
+    def accuracy(self) -> float | None:
+        return _share(self.found + self.cleared, sum(self))
+
+    @property
+    def recall(self) -> float | None:
+        return _share(self.found, self.found + self.missed)
+
+    @property
+    def precision(self) -> float | None:
+        return _share(self.found, self.found + self.false_alarms)
+
+    @property
+    def f_score(self) -> float | None:
+        return _share(2 * self.found, 2 * self.found + self.missed + self.false_alarms)
+
+    @property
+    def matthews(self) -> float | None:
+        found, missed, alarms, cleared = self
+        spread = (found + missed) * (found + alarms) * (cleared + missed) * (cleared + alarms)
+        return _share(found * cleared - alarms * missed, spread**0.5)
+
+    @property
+    def false_alarms_per_1000(self) -> float | None:
+        """Of 1,000 harmless signals."""
+        return _share(1000 * self.false_alarms, self.false_alarms + self.cleared)
+
+
+class ClassScore(NamedTuple):
+    class_id: str
+    tested: int
+    precision: float | None
+    recall: float | None
+    f_score: float | None
+    optimistic: str
+    """Why this row is optimistic, or empty."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores(Result):
+    """The labelled signals and spans tested so far. `truth` and `answers` index `class_ids`."""
+
+    split: Split
+    """The one used: never `auto`."""
+    class_ids: tuple[str, ...]
+    """The classes that have labels, in the project's order."""
+    harmful: Flags
+    optimistic: tuple[str, ...]
+    """For each class, why its row is optimistic, or empty."""
+    places: Sequence[Place]
+    truth: Ints
+    answers: Ints
+    """-1 until tested."""
+    folds_done: int
+    fold_count: int
+    fold_accuracies: tuple[float, ...]
+    """Of the headline's folds. Under the `segment` split they count segments, as its paper does."""
+    segment_accuracy: float | None
+    """Left out while the window retrains, to save time."""
+    rate_hz: float
+    simulated: bool
+    notes: tuple[str, ...]
+    """Sentences on what was left out or treated differently."""
+
+    @property
+    def finished(self) -> bool:
+        return self.folds_done == self.fold_count
+
+    @property
+    def headline_optimistic(self) -> bool:
+        return all(self.optimistic)
+
+    @property
+    def split_text(self) -> str:
+        return SPLIT_TEXTS[self.split] + (" (optimistic)" if self.headline_optimistic else "")
+
+    @property
+    def confusion(self) -> Ints:
+        """Rows are true classes. It includes the optimistic rows."""
+        return self._confusion(self.answers >= 0)
+
+    @property
+    def in_headline(self) -> Flags:
+        """For each place: tested, and not in an optimistic row unless all rows are."""
+        counts = np.array([self.headline_optimistic or not why for why in self.optimistic])
+        chosen: Flags = (self.answers >= 0) & counts[self.truth]
+        return chosen
+
+    @property
+    def accuracy(self) -> float | None:
+        matrix = self._confusion(self.in_headline)
+        return _share(matrix.trace(), matrix.sum())
+
+    @property
+    def variance(self) -> float | None:
+        """Of the folds' accuracies, as fractions."""
+        return float(np.var(self.fold_accuracies, ddof=1)) if len(self.fold_accuracies) > 1 else None
+
+    @property
+    def interval(self) -> float | None:
+        """Half the 95% interval: 1.96 std / √folds (the EMI paper's equation 18)."""
+        return None if self.variance is None else 1.96 * (self.variance / len(self.fold_accuracies)) ** 0.5
+
+    @property
+    def detection(self) -> Detection:
+        chosen = self.in_headline
+        return Detection.count(self.harmful[self.truth[chosen]], self.harmful[self.answers[chosen]])
+
+    @property
+    def by_class(self) -> list[ClassScore]:
+        matrix = self.confusion
+        columns = (self.class_ids, matrix.diagonal(), matrix.sum(1), matrix.sum(0), self.optimistic)
+        return [
+            ClassScore(
+                name, int(true), _share(hit, said), _share(hit, true), _share(2 * hit, true + said), why
+            )
+            for name, hit, true, said, why in zip(*columns, strict=True)
+        ]
+
+    def mean_over_classes(self, figure: Literal["precision", "recall", "f_score"]) -> float | None:
+        """Over the headline's classes. One that is never answered has a precision of 0."""
+        rows = [
+            row for row in self.by_class if row.tested and (self.headline_optimistic or not row.optimistic)
+        ]
+        return _share(sum(getattr(row, figure) or 0.0 for row in rows), len(rows))
+
+    def cell(self, row: int, column: int) -> list[Place]:
+        return [self.places[i] for i in np.flatnonzero((self.truth == row) & (self.answers == column))]
+
+    def _confusion(self, chosen: Flags) -> Ints:
+        size = len(self.class_ids)
+        cells = np.bincount(self.truth[chosen] * size + self.answers[chosen], minlength=size * size)
+        return cells.reshape(size, size)
+
+
+class Suggestion(NamedTuple):
+    class_id: str
+    probability: float
+    probabilities: Mapping[str, float]
+    """By class id."""
+    harmful_probability: float
+    unlike: bool
+    """Unlike anything labelled: show that, rather than the class."""
+
+
+class Strip(NamedTuple):
+    """Suggestions along a signal: (n, 2) spans of stored samples, and (n, classes) probabilities."""
+
+    spans: Ints
+    probabilities: Floats
+
+
+class HeldOut(NamedTuple):
+    """The labelled signals and spans, each judged by a model that saw nothing of its recording."""
+
+    places: Sequence[Place]
+    truth: Ints
+    probabilities: Floats
+    in_headline: Flags
+    optimistic: bool
+    """Even the headline's were judged by models that knew their assets."""
+    points: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions(Result):
+    """One row for each signal of the profile that has a suggestion; columns follow `class_ids`.
+
+    That of a labelled signal comes from a model that did not see its recording.
+    """
+
+    class_ids: tuple[str, ...]
+    harmful: Flags
+    signals: Sequence[tuple[str, int]]
+    """The recording id and channel of each row."""
+    rows: Mapping[tuple[str, int], int]
+    probabilities: Floats
+    unlike: Flags
+    labelled: Flags
+    """The signal has a label of any kind."""
+    points: Matrix
+    """Near points are alike."""
+    held_out: HeldOut
+    reasons: Mapping[tuple[str, int], str]
+    general_reason: str
+    strip: Callable[[str, int], Strip | None]
+    """Takes a recording id and a channel, and runs the model: call it from a background job."""
+
+    def of(self, recording_id: str, channel: int) -> Suggestion | None:
+        row = self.rows.get((recording_id, channel))
+        if row is None:
+            return None
+        return suggestion_from(self.probabilities[row], self.class_ids, self.harmful, bool(self.unlike[row]))
+
+    def why_none(self, recording_id: str, channel: int) -> str:
+        return self.reasons.get((recording_id, channel), self.general_reason)
+
+
+def suggestion_from(shares: Floats, class_ids: Sequence[str], harmful: Flags, unlike: bool) -> Suggestion:
+    best = int(shares.argmax())
+    by_class = dict(zip(class_ids, shares.tolist(), strict=True))
+    return Suggestion(class_ids[best], float(shares[best]), by_class, float(shares @ harmful), unlike)
+
+
+def _share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
