@@ -1,0 +1,31 @@
+"""AMP1, AMP2 and width, read from the waveforms of pulses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.intp]
+
+
+def windows(values: NDArray[Any], starts: Indices, size: int) -> NDArray[Any]:
+    """A row of `size` values from each start, with zeros beyond the ends."""
+    places = starts[:, None] + np.arange(size)
+    return np.where((places >= 0) & (places < len(values)), values.take(places, mode="clip"), 0)
+
+
+def excursions(rows: NDArray[Any], reach: int) -> tuple[Indices, NDArray[Any], NDArray[Any], Indices]:
+    """Of each row: where it peaks, AMP1 and AMP2 within `reach` of there, and its width at half the height."""
+    magnitude = np.abs(rows)
+    peak = magnitude.argmax(axis=1)
+    near = np.where(np.abs(np.arange(rows.shape[1]) - peak[:, None]) <= reach, rows, 0)
+    amp1, amp2 = near.max(axis=1, initial=0), np.abs(near.min(axis=1, initial=0))
+    high = magnitude >= np.maximum(amp1, amp2)[:, None] / 2
+    return peak, amp1, amp2, rows.shape[1] - high[:, ::-1].argmax(axis=1) - high.argmax(axis=1)
+
+
+def highest_in_groups(values: NDArray[Any], firsts: Indices) -> Indices:
+    """The index of the largest value in each run of values that starts at one of `firsts`, the first being 0."""
+    group = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(values)))
+    tops = np.flatnonzero(values == np.maximum.reduceat(values, firsts)[group])
+    return tops[np.diff(group[tops], prepend=-1) > 0]
