@@ -1,0 +1,81 @@
+"""Audacity's label tracks: start and stop in seconds, then the text, with tabs between."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from emilab.core.errors import EmilabError, explain_os_error
+from emilab.core.files import appearing_whole
+from emilab.core.recording import Span
+from emilab.formats.label_table import LabelRow, LabelTable
+from emilab.formats.spreadsheet import read_text
+
+_SECONDS = r"-?\d{1,12}(?:[.,]\d*)?(?:[eE]-\d+)?"
+_REGION = re.compile(rf" *({_SECONDS}) *\t *({_SECONDS}) *(?:\t(.*))?")
+_TRACK_NAME = re.compile(r"(.+?)(?:\.ch(\d{1,3}))?(?:[._ -](?:labels?|audacity))?", re.IGNORECASE | re.DOTALL)
+
+
+def track_name(file_name: str, channel: int | None = None) -> str:
+    """The name under which a track finds its recording again: "a.wav" gives "a.txt" or "a.ch1.txt"."""
+    file = PurePosixPath(file_name)
+    ending = ".labels.txt" if file.suffix.lower() == ".txt" else ".txt"
+    return f"{file.with_suffix('')}{'' if channel is None else f'.ch{channel}'}{ending}"
+
+
+def write_track(path: Path, regions: Iterable[tuple[Span, str]], rate_hz: float) -> None:
+    """With enough decimals to give back every sample. `rate_hz` is that of the file it goes with."""
+    decimals = max(6, math.ceil(math.log10(rate_hz)) + 2)
+    lines = (
+        f"{span.start / rate_hz:.{decimals}f}\t{span.stop / rate_hz:.{decimals}f}\t{' '.join(text.split())}\n"
+        for span, text in sorted(regions)
+    )
+    with explain_os_error(f"write {path}"), appearing_whole(path) as draft:
+        draft.write_text("".join(lines), encoding="utf-8")
+
+
+def is_track(path: Path) -> bool:
+    """Whether it starts like a track, and not like columns of numbers. Never raises."""
+    with suppress(OSError):
+        if path.suffix.lower() == ".txt":
+            regions = [_REGION.fullmatch(line) for _, line in _lines(read_text(path, head_only=True))[:20]]
+            texts = [(region[3] or "").strip() for region in regions if region]
+            is_named = any(
+                re.search(r"[^\d\s.,e+∞-]", re.sub("(?i)nan|inf(inity)?", "", text)) for text in texts
+            )
+            return is_named and regions[0] is not None
+    return False
+
+
+def read_track(path: Path) -> LabelTable:
+    """As rows of a label table, for the recording that the track is named after."""
+    with explain_os_error(f"read {path.name}"):
+        lines = _lines(read_text(path))
+    named = _TRACK_NAME.fullmatch(path.stem)
+    file, channel = named.groups("") if named else ("", "")
+    rows, problems = [], []
+    for number, line in lines:
+        try:
+            rows.append(_row(f"Line {number}", line)._replace(file=file, channel=channel))
+        except EmilabError as error:
+            problems.append(f"Line {number}: {error}.")
+    return LabelTable(path, rows, problems)
+
+
+def _lines(text: str) -> list[tuple[int, str]]:
+    """Less the empty ones, and those that give a region's range of frequencies."""
+    lines = enumerate(re.split(r"\r\n?|\n", text), 1)
+    return [(number, line) for number, line in lines if line.strip() and not line.startswith("\\")]
+
+
+def _row(place: str, line: str) -> LabelRow:
+    region = _REGION.fullmatch(line)
+    if not region:
+        raise EmilabError("it is not a start, a stop and a class with tabs between")
+    start_s, stop_s = (float(seconds.replace(",", ".")) for seconds in region.groups()[:2])
+    if start_s == stop_s:
+        raise EmilabError("it marks a point. Drag it out to a region in Audacity")
+    if not (name := (region[3] or "").strip()):
+        raise EmilabError("the region has no text to name its class")
+    return LabelRow(place, label=name, start_s=start_s, stop_s=stop_s)

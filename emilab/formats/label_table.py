@@ -1,0 +1,290 @@
+"""The label table: the one definition of its columns, for writing and for reading.
+
+To write one: `spreadsheet.write_table(path, COLUMNS, label_rows(snapshot))`, or `write_label_table`.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from emilab.core.errors import EmilabError
+from emilab.core.label import CERTAINTIES, ORIGINS, Certainty, Label, Origin, Stretch
+from emilab.core.profile import PROFILES, Profile, plain_name
+from emilab.core.recording import Details, RecordingInfo
+from emilab.core.snapshot import Snapshot
+from emilab.formats import typed_values
+from emilab.formats.spreadsheet import Cell, Sheet, sheets, write_table
+
+DETAIL_COLUMNS = {"recording_note" if field == "note" else field: field for field in Details._fields}
+COLUMNS = (
+    *("file", "label", "channel", "start_sample", "stop_sample"),
+    *("expert", "when", "certainty", "origin", "note", "state", "harmful", "profile", "part", "rate_hz"),
+    *DETAIL_COLUMNS,
+    *("label_id", "settles", "class_id", "recording_id"),
+)
+MAX_ROWS = 2_000_000
+
+_OTHER_NAMES = {
+    "file": ("file name", "path", "file path"),
+    "label": ("class",),
+    "start_s": ("start seconds",),
+    "stop_s": ("end_s", "stop seconds", "end seconds"),
+    "stop_sample": ("end_sample",),
+    "note": ("notes", "comment", "comments"),
+    "point": ("measuring point",),
+    "time": ("date",),
+    "tuned_hz": ("tuned", "tuned frequency"),
+    "mains_hz": ("mains", "mains frequency"),
+}
+_SPAN_WITHOUT_UNIT = re.compile(r"(start|stop|end|begin|from|to|onset|offset)(time|ms|us|μs|sec|index|idx)?")
+_TITLE_ROWS = 50
+_BLANKS = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
+_STATES_BY_WEIGHT = ("disputed", "mixed", "unsure", "agreed")
+
+
+class LabelRow(NamedTuple):
+    """A row as read, its fields named after the columns. Blank cells are empty or None."""
+
+    place: str
+    """Where it stands, such as "Row 7"."""
+    file: str = ""
+    label: str = ""
+    channel: str = ""
+    start_sample: int | None = None
+    stop_sample: int | None = None
+    start_s: float | None = None
+    stop_s: float | None = None
+    expert: str = ""
+    when: str = ""
+    certainty: Certainty | None = None
+    origin: Origin | None = None
+    note: str = ""
+    harmful: bool | None = None
+    profile: Profile | None = None
+    part: str = ""
+    rate_hz: float | None = None
+    label_id: str = ""
+    settles: tuple[str, ...] = ()
+    class_id: str = ""
+    recording_id: str = ""
+    details: Mapping[str, Any] = {}
+    """By field of `Details`."""
+
+
+class LabelTable(NamedTuple):
+    """`path` is what the rows' files are relative to. `problems` names each row that could not be read."""
+
+    path: Path
+    rows: list[LabelRow]
+    problems: Sequence[str] = ()
+    ignored_columns: Sequence[str] = ()
+
+
+def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None) -> Iterator[list[Cell]]:
+    """A row of `COLUMNS` for each current label of each signal, of all recordings unless some are given."""
+    for info in snapshot.recordings.values() if recordings is None else recordings:
+        for channel in info.channels:
+            stretches = snapshot.stretches(info, channel)
+            for label in snapshot.labels_of(info, channel):
+                item = snapshot.classes[label.class_id]
+                cells = label._asdict() | {
+                    "file": info.name,
+                    "label": item.name,
+                    "start_sample": label.start,
+                    "stop_sample": label.stop,
+                    "state": _state(label, stretches),
+                    "harmful": item.harmful,
+                    "profile": item.profile,
+                    "part": info.part,
+                    "rate_hz": info.rate_hz,
+                    "label_id": label.id,
+                    "settles": " ".join(label.settles),
+                }
+                cells |= zip(DETAIL_COLUMNS, info.details, strict=True)
+                yield [cells[column] for column in COLUMNS]
+
+
+def write_label_table(
+    path: Path, snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None
+) -> int:
+    """As CSV, xlsx or Parquet, by the suffix. Gives the number of labels."""
+    rows = list(label_rows(snapshot, recordings))
+    write_table(path, COLUMNS, rows)
+    return len(rows)
+
+
+def is_label_table(path: Path) -> bool:
+    """Whether it has the header of a table of labels or details. Reads only the start, never raises."""
+    with suppress(EmilabError), _explained(path):
+        return any(_header(sheet, strict=True) for sheet in sheets(path, head_only=True))
+    return False
+
+
+def read_label_table(path: Path) -> LabelTable:
+    """A bad row goes to `problems`. Raises `EmilabError` only where the whole table is in doubt."""
+    tables = []
+    with _explained(path):
+        for sheet in sheets(path):
+            if header := _header(sheet, strict=False):
+                tables.append(_read_rows(path, sheet, *header))
+                if sheet.separator:
+                    break
+    if not tables:
+        raise EmilabError(
+            f"{path.name} is not a label table: it needs a row of column names with “file”, "
+            "and “label” or a detail such as “asset”."
+        )
+    if len(tables) > 1:
+        raise EmilabError(f"{path.name} has {len(tables)} sheets of labels. Save each as a file of its own.")
+    return tables[0]
+
+
+def detail_value(column: str, cell: str | float, separator: str = "") -> Any:
+    """What a cell that is not blank means in this column."""
+    if column in _NUMBER_READERS:
+        return _NUMBER_READERS[column](cell, separator)
+    return _TEXT_READERS.get(column, str)(str(cell).strip())
+
+
+def _state(label: Label, stretches: Sequence[Stretch]) -> str:
+    states = {stretch.state for stretch in stretches if label in stretch.labels}
+    return next((state for state in _STATES_BY_WEIGHT if state in states), "overruled")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Libraries fail on a damaged file in every way there is."""
+    try:
+        yield
+    except (EmilabError, ImportError):
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or "it is damaged, or is no CSV, xlsx or Parquet table"
+        raise EmilabError(f"Could not read {path.name}: {cause}.") from error
+
+
+def _heading_key(heading: str | float) -> str:
+    return plain_name(re.sub(r"[()\[\]:*\ufeff]", "", str(heading)))
+
+
+_COLUMN_NAMED = {_heading_key(column): column for column in (*COLUMNS, "start_s", "stop_s")}
+_COLUMN_ALSO_NAMED = {_heading_key(name): column for column, names in _OTHER_NAMES.items() for name in names}
+
+
+def _header(sheet: Sheet, *, strict: bool) -> tuple[int, list[str], list[str]] | None:
+    """The header's row number, headings and columns. `strict` wants more than a signal file would have."""
+    telling = {"label", "site", "asset", "point", "sensor", "tuned_hz"}
+    if not strict:
+        telling |= {"rate_hz", "profile", *DETAIL_COLUMNS}
+    # With the wrong separator, quotation marks are out of place.
+    with suppress(EmilabError):
+        for number, row in enumerate(islice(sheet.rows, _TITLE_ROWS), 1):
+            keys = [_heading_key(cell) for cell in row]
+            columns = [_COLUMN_NAMED.get(key, "") for key in keys]
+            for index, key in enumerate(keys):
+                if (column := _COLUMN_ALSO_NAMED.get(key)) and column not in columns:
+                    columns[index] = column
+            if {"file", "recording_id"} & set(columns) and telling & set(columns):
+                return number, [str(cell).strip() for cell in row], columns
+    return None
+
+
+def _read_rows(
+    path: Path, sheet: Sheet, header_row: int, headings: list[str], columns: list[str]
+) -> LabelTable:
+    ignored = [heading for heading, column in zip(headings, columns, strict=True) if heading and not column]
+    if twice := next((column for column in columns if column and columns.count(column) > 1), None):
+        raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")
+    vague = next(
+        (heading for heading in ignored if _SPAN_WITHOUT_UNIT.fullmatch(_heading_key(heading))), None
+    )
+    if vague and "label" in columns and not {"start_sample", "start_s"} & set(columns):
+        raise EmilabError(
+            f"The column “{vague}” of {path.name} seems to mark spans. "
+            "Name the two columns start_sample and stop_sample, or start_s and stop_s for seconds."
+        )
+    width = max(index for index, heading in enumerate(headings) if heading) + 1
+    rows, problems = [], []
+    for number, cells in enumerate(sheet.rows, header_row + 1):
+        if number > MAX_ROWS:
+            raise EmilabError(f"{path.name} has more than {MAX_ROWS:,} rows. Split it.")
+        texts = [str(cell).strip() for cell in cells]
+        filled = [text for text in texts if text]
+        if not filled or texts == headings or (len(filled) == 1 and filled[0].startswith("#")):
+            continue
+        try:
+            if sheet.separator and any(texts[width:]):
+                raise EmilabError(
+                    f"it has more cells than the header. Put text with “{sheet.separator}” in quotation marks"
+                )
+            rows.append(_row(f"Row {number}", dict(zip(columns, cells, strict=False)), sheet.separator))
+        except EmilabError as error:
+            problems.append(f"Row {number}: {error}.")
+    return LabelTable(path, rows, problems, ignored)
+
+
+def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
+    # Other programs' tables have ids of their own under the same headings.
+    is_ours = bool(re.fullmatch("[0-9a-f]{32}", str(cells.get("recording_id", "")).strip().lower()))
+    unread = ("", "state") if is_ours else ("", "state", "recording_id", "label_id", "class_id", "settles")
+    values = {}
+    for column, cell in cells.items():
+        is_text = column not in _NUMBER_READERS and column not in _TEXT_READERS
+        if column in unread:
+            continue
+        if is_ours and is_text:
+            values[column] = str(cell)
+        elif str(cell).strip().upper() not in (("",) if is_text or column == "label" else _BLANKS):
+            try:
+                values[column] = detail_value(column, cell, separator)
+            except EmilabError as error:
+                raise EmilabError(f"in the column {column}, {error}") from error
+    given = {column: value for column, value in values.items() if value != ""}
+    details = {field: given.pop(column) for column, field in DETAIL_COLUMNS.items() if column in given}
+    row = LabelRow(place, **given, details=details)
+    if not (row.file or row.recording_id):
+        raise EmilabError("it names no file")
+    for start, stop in ((row.start_sample, row.stop_sample), (row.start_s, row.stop_s)):
+        if (start is None) != (stop is None):
+            raise EmilabError("a span needs both its start and its stop")
+    return row
+
+
+def _one_of(words: Sequence[str]) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.casefold() not in words:
+            raise EmilabError(f"“{text}” is not one of {', '.join(words)}")
+        return text.casefold()
+
+    return read
+
+
+def _whole(cell: str | float, separator: str) -> int:
+    return int(typed_values.number(cell, separator, whole=True))
+
+
+def _one_word(text: str) -> str:
+    return "".join(text.split())
+
+
+_NUMBER_READERS: dict[str, Callable[[str | float, str], float]] = {
+    **dict.fromkeys(("start_sample", "stop_sample", "reference_channel"), _whole),
+    **dict.fromkeys(("start_s", "stop_s", "phase_shift_deg"), typed_values.number),
+    **dict.fromkeys(("rate_hz", "tuned_hz", "mains_hz"), typed_values.frequency_hz),
+    "microvolts_per_unit": typed_values.positive_number,
+}
+_TEXT_READERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("when", "time"), typed_values.iso_time),
+    **dict.fromkeys(("harmful", "simulated"), typed_values.yes_or_no),
+    **dict.fromkeys(("label_id", "class_id"), _one_word),
+    "label": str,
+    "channel": str,
+    "certainty": _one_of(CERTAINTIES),
+    "origin": _one_of(ORIGINS),
+    "profile": _one_of(PROFILES),
+    "recording_id": str.lower,
+    "settles": lambda text: tuple(text.split()),
+}

@@ -1,0 +1,209 @@
+"""Small tables as CSV, xlsx or Parquet. Text stays text in a spreadsheet, and comes back exactly."""
+
+import csv
+import datetime
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from emilab.core.errors import EmilabError, explain_os_error
+from emilab.core.files import appearing_whole
+
+Cell = str | int | float | bool | None
+TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
+MAX_TEXT_BYTES = 500_000_000
+
+_XLSX_MAX_ROWS = 1_048_576
+_XLSX_MAX_CHARACTERS = 32_767
+_XLSX_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_XLSX_ESCAPED = re.compile(r"_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_REINTERPRETED = re.compile(
+    rf"[=+\-@\s＝＋－＠].*|true|false|#[a-z/0]+[!?]?|[\d\s.,:/%()$€£+-]+(e[+-]?\d+|[ap]m)?"
+    rf"|(\d+[ ./-]*)?{_MONTH}[ ./-]*\d[\d ,./-]*|\d+[ ./-]*{_MONTH}",
+    re.IGNORECASE | re.DOTALL,
+)
+_SURVIVES_AS_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 65_536
+
+
+class Sheet(NamedTuple):
+    """One way to read a file. `rows` holds numbers as they were typed only where the file is text."""
+
+    rows: Iterator[list[str | float]]
+    separator: str = ""
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """In the format that the suffix names. The file appears whole or not at all, and replaces any there."""
+    writers = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}
+    if path.suffix.lower() not in writers:
+        raise EmilabError(
+            f"A table's name must end in {', '.join(TABLE_SUFFIXES)}, and {path.name} does not."
+        )
+    with explain_os_error(f"write {path}"), appearing_whole(path) as draft:
+        writers[path.suffix.lower()](draft, columns, rows)
+
+
+def sheets(path: Path, *, head_only: bool = False) -> Iterator[Sheet]:
+    """A workbook's sheets, a Parquet file's table, or text split by each of the usual separators."""
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature == b"PK\x03\x04":
+        yield from _xlsx_sheets(path)
+    elif signature == b"PAR1":
+        yield Sheet(_parquet_rows(path))
+    elif signature == b"\xd0\xcf\x11\xe0":
+        raise EmilabError(f"{path.name} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
+    else:
+        text = read_text(path, head_only=head_only)
+        for separator in _SEPARATORS:
+            yield Sheet(_csv_rows(text, separator, path), separator)
+
+
+def read_text(path: Path, *, head_only: bool = False) -> str:
+    """`head_only` gives enough of the start to tell what the file is, whatever its encoding."""
+    if not head_only and path.stat().st_size > MAX_TEXT_BYTES:
+        raise EmilabError(f"{path.name} is over {MAX_TEXT_BYTES // 10**6} MB, too large for a label table.")
+    with path.open("rb") as file:
+        content = file.read(_HEAD_BYTES if head_only else -1)
+    try:
+        return content.decode(json.detect_encoding(content), "replace" if head_only else "strict")
+    except UnicodeDecodeError as error:
+        line = len((content[: error.start] + b"?").splitlines())
+        raise EmilabError(
+            f"Line {line} of {path.name} has a letter that is not saved as UTF-8, so it could be misread. "
+            "Save the table as “CSV UTF-8” or as .xlsx."
+        ) from error
+
+
+def _is_reinterpreted(text: str) -> bool:
+    """Whether a spreadsheet would take it for a formula, number or date, apostrophes aside."""
+    bare = text.lstrip("'")
+    return bool(_REINTERPRETED.fullmatch(bare)) and not _SURVIVES_AS_NUMBER.fullmatch(bare)
+
+
+def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in (columns, *rows):
+        writer.writerow(
+            [f"'{cell}" if isinstance(cell, str) and _is_reinterpreted(cell) else cell for cell in row]
+        )
+    content = text.getvalue()
+    # Excel needs the byte-order mark to read accents. Plain ASCII is spared it, as some scripts trip on it.
+    path.write_bytes(content.encode("ascii" if content.isascii() else "utf-8-sig", "replace"))
+
+
+def _csv_rows(text: str, separator: str, path: Path) -> Iterator[list[str | float]]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    line = 1
+    try:
+        for row in reader:
+            yield [cell[1:] if cell[:1] == "'" and _is_reinterpreted(cell) else cell for cell in row]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise EmilabError(
+            f"Line {line} of {path.name} has a quotation mark that is out of place or never closed."
+        ) from error
+
+
+def _write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    table = [[_xlsx_value(cell) for cell in row] for row in (columns, *islice(rows, _XLSX_MAX_ROWS))]
+    if len(table) > _XLSX_MAX_ROWS:
+        raise EmilabError(f"An xlsx sheet holds {_XLSX_MAX_ROWS:,} rows at most. Save as CSV or Parquet.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Table")
+    sheet.freeze_panes = "A2"
+    for index in range(len(columns)):
+        widest = max(len(str(row[index] or "")) for row in table[:200])
+        sheet.column_dimensions[get_column_letter(index + 1)].width = min(widest + 2, 40)
+
+    def as_text(text: str) -> Any:
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"
+        if text[0] == "'" or _is_reinterpreted(text):
+            cell.quotePrefix = True
+        return cell
+
+    with path.open("wb") as file:
+        for row in table:
+            sheet.append([as_text(value) if isinstance(value, str) else value for value in row])
+        book.save(file)
+
+
+def _xlsx_value(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    text = _XLSX_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell)
+    if len(text) > _XLSX_MAX_CHARACTERS:
+        raise EmilabError(f"“{cell[:40]}…” is too long for a cell of an xlsx sheet. Save as CSV or Parquet.")
+    return text or None
+
+
+def _xlsx_sheets(path: Path) -> Iterator[Sheet]:
+    from openpyxl import load_workbook
+
+    def unescaped(value: object) -> object:
+        return (
+            _XLSX_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
+            if isinstance(value, str)
+            else value
+        )
+
+    with path.open("rb") as file:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            book = load_workbook(file, read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible":
+                # Some programs state a wrong size, which would hide rows.
+                sheet.reset_dimensions()
+                yield Sheet([_typed(unescaped(value)) for value in row] for row in sheet.values)
+
+
+def _write_parquet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    arrays = [pa.array(column) for column in values]
+    typed = [array.cast(pa.float64()) if pa.types.is_null(array.type) else array for array in arrays]
+    with path.open("wb") as file:
+        pq.write_table(pa.table(typed, names=list(columns)), file)
+
+
+def _parquet_rows(path: Path) -> Iterator[list[str | float]]:
+    import pyarrow.parquet as pq
+
+    with path.open("rb") as file:
+        table = pq.ParquetFile(file)
+        yield list(table.schema_arrow.names)
+        if any(pq_type.num_fields for pq_type in table.schema_arrow.types):
+            raise EmilabError(
+                f"{path.name} has a column of lists or records, which a label table cannot have."
+            )
+        for batch in table.iter_batches():
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                yield [_typed(value) for value in row]
+
+
+def _typed(value: object) -> str | float:
+    if isinstance(value, float):
+        return "" if value != value else str(int(value)) if value.is_integer() else value
+    if isinstance(value, datetime.datetime) and not value.tzinfo and value.time() == datetime.time():
+        value = value.date()
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return "" if value is None else str(value)

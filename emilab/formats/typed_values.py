@@ -1,0 +1,109 @@
+"""Numbers, times and yes or no, as people type them. What could mean two things is refused."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import datetime
+
+from emilab.core.errors import EmilabError
+from emilab.formats.options import parse_rate
+
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{decimal}\d*)?"
+_LARGEST_WHOLE = 2**53
+_YES = ("true", "yes", "y", "x", "1", "1.0", "wahr", "ja", "vrai", "oui")
+_NO = ("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non")
+_TIME_IN_A_NAME = re.compile(
+    r"(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[T _-]*(\d\d)[-_.h]?(\d\d)(?:[-_.m]?(\d\d)s?)?)?"
+)
+
+
+def number(cell: str | float, separator: str = "", *, whole: bool = False) -> float:
+    """`separator` is that of the table's columns: a comma there rules out the decimal comma."""
+    readings = {cell} if isinstance(cell, float) else _readings(cell, separator)
+    readings = {value for value in readings if math.isfinite(value)}
+    if whole:
+        readings = {value for value in readings if value.is_integer() and 0 <= value < _LARGEST_WHOLE}
+    if not readings:
+        raise EmilabError(f"“{cell}” is not a {'whole number from 0 up' if whole else 'number'}")
+    if len(readings) > 1:
+        low, high = sorted(readings)
+        raise EmilabError(f"“{cell}” could be {low:g} or {high:.0f}. Write it as one of those")
+    return readings.pop()
+
+
+def positive_number(cell: str | float, separator: str = "") -> float:
+    value = number(cell, separator)
+    if value <= 0:
+        raise EmilabError(f"“{cell}” is not above 0")
+    return value
+
+
+def frequency_hz(cell: str | float, separator: str = "") -> float:
+    """From "150000", "150 kHz" or "1,5MHz"."""
+    if isinstance(cell, str) and (
+        found := re.fullmatch(r"(.*\d)\s*([kmg]?)(hz)?", cell.strip(), re.IGNORECASE)
+    ):
+        # Nobody tunes to millihertz, and names of files are often in lower case.
+        return positive_number(found[1], separator) * parse_rate(f"1{found[2].upper()}")
+    return positive_number(cell, separator)
+
+
+def yes_or_no(text: str) -> bool:
+    if text.casefold() not in _YES + _NO:
+        raise EmilabError(f"“{text}” is neither yes nor no")
+    return text.casefold() in _YES
+
+
+def iso_time(text: str) -> str:
+    """ISO 8601, with no time of day or zone that the text lacks."""
+    with suppress(ValueError, OverflowError):
+        if found := _TIME_IN_A_NAME.fullmatch(text):
+            year, month, day, hour, minute, second = (int(piece or 0) for piece in found.groups())
+            moment = datetime(year, month, day, hour, minute, second)
+        elif re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.,]+(Z|[+-][\d:]+)?$", text):
+            moment = datetime.fromisoformat(text)
+        else:
+            moment = _spelled_time(text)
+        return moment.isoformat() if ":" in text or (found and found[4]) else moment.date().isoformat()
+    raise EmilabError(f"“{text}” is not a date. Write it like 2024-03-21 or 2024-03-21 14:30")
+
+
+def _readings(text: str, separator: str) -> set[float]:
+    text = re.sub(r"(?<=\d)[\s'’](?=\d{3}(\D|$))", "", text.strip()).replace("−", "-")
+    spellings = [] if "_" in text else [text, text.replace(",", ".")]
+    if re.fullmatch(_GROUPED.format(mark=",", decimal="."), text):
+        spellings = [text.replace(",", ""), *([] if separator == "," else spellings)]
+    if re.fullmatch(_GROUPED.format(mark=".", decimal=","), text) and (
+        separator == ";" or text.count(".") + text.count(",") > 1
+    ):
+        spellings.append(text.replace(".", "").replace(",", "."))
+    readings = set()
+    for spelling in spellings:
+        with suppress(ValueError):
+            readings.add(float(spelling))
+    return readings
+
+
+def _spelled_time(text: str) -> datetime:
+    from dateutil import parser
+
+    def zone(name: str | None, offset_s: int | None) -> int | None:
+        if name and offset_s is None:
+            raise ValueError(name)
+        return offset_s
+
+    # Whatever the text leaves out comes from the default, and so differs between these.
+    defaults = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+    day_first = [False] if re.match(r"\d{4}", text) else [True] if re.match(r"\d+\.", text) else [False, True]
+    if not re.search(r"(?<!\d)\d{4}(?!\d)", text) or len(text) > 60:
+        raise ValueError(text)
+    readings = [
+        {parser.parse(text, default=default, dayfirst=order, tzinfos=zone) for default in defaults}
+        for order in day_first
+    ]
+    if len(readings[0]) > 1:
+        raise ValueError(text)
+    first, *others = sorted(set.union(*readings))
+    if others:
+        raise EmilabError(f"“{text}” could be {first.date()} or {others[0].date()}. Write it as one of those")
+    return first
