@@ -1,4 +1,4 @@
-"""The lowest and highest sample under each column of pixels, at a cost that the signal's length does not set."""
+"""The lowest and highest sample under each column of pixels, at a cost independent of the length."""
 
 from typing import Any
 

@@ -1,0 +1,218 @@
+"""What all plots share: axes, the theme, a message in place of data, and gestures in pixels."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy
+
+from emilab.ui.theme import colours
+from emilab.ui.views.ticks import Ticks
+
+_DRAG_FROM_PIXELS = 4
+TickRule = Callable[[float, float, float], Ticks]
+
+
+class Frame(NamedTuple):
+    """The values at the edges of the plotting area, and its size. Its methods take arrays too."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+    width: float
+    height: float
+
+    def x(self, value: Any) -> Any:
+        return (value - self.left) * (self.width / (self.right - self.left))
+
+    def y(self, value: Any) -> Any:
+        return (self.top - value) * (self.height / (self.top - self.bottom))
+
+    def value_at(self, point: QPointF) -> tuple[float, float]:
+        across, down = point.x() / self.width, point.y() / self.height
+        return self.left + across * (self.right - self.left), self.top - down * (self.top - self.bottom)
+
+    def band(self, start: float, stop: float, least_width: float = 1.0) -> QRectF:
+        """Cut just outside the area, since painting overflows on far coordinates."""
+        left, right = (min(max(self.x(edge), -9), self.width + 9) for edge in (start, stop))
+        return QRectF(left, 0, max(right - left, least_width), self.height)
+
+
+def small_font() -> QFont:
+    font = QApplication.font()
+    if font.pointSizeF() > 0:
+        font.setPointSizeF(max(font.pointSizeF() * 0.88, 8.0))
+    return font
+
+
+def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
+    painter.setPen(QColor(colours().muted))
+    painter.drawText(
+        area.adjusted(12, 0, -12, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text
+    )
+
+
+class Plot(pg.GraphicsView):
+    """Subclasses give ticks, `draw` in pixels of the plotting area, and override the gestures they use."""
+
+    def __init__(self, name: str, *, left_axis_chars: int = 8, bottom_axis: bool = True) -> None:
+        super().__init__()
+        self.message = ""
+        self._press: QPointF | None = None
+        self._dragging = False
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.box = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
+        self.box.disableAutoRange()
+        self._layer = _Layer(self.box, self._paint)
+        self._axes = _Axis("left", self.box, self.y_ticks), _Axis("bottom", self.box, self.x_ticks)
+        metrics = self.fontMetrics()
+        self._axes[0].setWidth(left_axis_chars * metrics.horizontalAdvance("0"))
+        self._axes[1].setHeight(metrics.height() + 5 if bottom_axis else 0)
+        grid = pg.GraphicsLayout()
+        grid.setContentsMargins(0, 4, 8, 0 if bottom_axis else 4)
+        grid.setSpacing(0)
+        grid.addItem(self._axes[0], 0, 0)
+        grid.addItem(self.box, 0, 1)
+        grid.addItem(self._axes[1], 1, 1)
+        self.setCentralItem(grid)
+        self._apply_colours()
+
+    @property
+    def frame(self) -> Frame:
+        (left, right), (bottom, top) = self.box.state["viewRange"]
+        return Frame(left, right, bottom, top, max(self.box.width(), 1.0), max(self.box.height(), 1.0))
+
+    def show_message(self, text: str) -> None:
+        """Shown in place of the data until it is set to nothing again."""
+        self.message = text
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Ticks included. `repaint_data` is cheaper where they stay the same."""
+        for axis in self._axes:
+            axis.picture = None
+        self.repaint_data()
+
+    def repaint_data(self) -> None:
+        self.viewport().update()
+
+    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        return []
+
+    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        return []
+
+    def draw(self, painter: QPainter, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def pressed(self, point: QPointF) -> None:
+        pass
+
+    def clicked(self, point: QPointF) -> None:
+        pass
+
+    def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
+        pass
+
+    def hovered(self, point: QPointF) -> None:
+        pass
+
+    def point_of(self, event: QMouseEvent | QWheelEvent) -> QPointF:
+        point: QPointF = event.position() - self.box.scenePos()
+        return point
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not self.message:
+            self._press, self._dragging = self.point_of(event), False
+            self.pressed(self._press)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = self.point_of(event)
+        if self._press is None:
+            self.hovered(point)
+        elif self._dragging or (point - self._press).manhattanLength() >= _DRAG_FROM_PIXELS:
+            self._dragging = True
+            self.dragged(self._press, point, finished=False)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() != Qt.MouseButton.LeftButton or self._press is None:
+            return
+        origin, self._press = self._press, None
+        if self._dragging:
+            self.dragged(origin, self.point_of(event), finished=True)
+        else:
+            self.clicked(origin)
+
+    def abandon_gesture(self) -> None:
+        """A drag that began on one recording must not end on the next."""
+        self._press = None
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        event.ignore()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_axes"):
+            self._apply_colours()
+
+    def _apply_colours(self) -> None:
+        self.setBackground(colours().base)
+        for axis in self._axes:
+            axis.setPen(colours().border)
+            axis.setTextPen(colours().muted)
+
+    def _paint(self, painter: QPainter) -> None:
+        frame = self.frame
+        if self.message:
+            draw_message(painter, QRectF(0, 0, frame.width, frame.height), self.message)
+        else:
+            painter.setFont(small_font())
+            self.draw(painter, frame)
+
+
+class _Layer(pg.GraphicsObject):
+    """A child of the view box, not of its data, so that it paints in pixels and is clipped to the box."""
+
+    def __init__(self, box: pg.ViewBox, paint: Callable[[QPainter], None]) -> None:
+        super().__init__()
+        self._paint = paint
+        self.setParentItem(box)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, 1e5, 1e5)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        self._paint(painter)
+
+
+class _Axis(pg.AxisItem):
+    def __init__(self, side: str, box: pg.ViewBox, rule: TickRule) -> None:
+        super().__init__(side, maxTickLength=3)
+        self._rule = rule
+        self._texts: dict[float, str] = {}
+        self.setStyle(
+            tickFont=small_font(), autoExpandTextSpace=False, hideOverlappingLabels=-6, tickAlpha=255
+        )
+        self.linkToView(box)
+
+    def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
+        self._texts = dict(self._rule(low, high, pixels))
+        return [(1.0, list(self._texts))]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [self._texts[value] for value in values]

@@ -1,0 +1,197 @@
+"""The waveform, and what the mouse does on it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QToolTip
+
+from emilab.core.recording import Span
+from emilab.ui.plain import plain_tooltip
+from emilab.ui.views.plot import Frame
+from emilab.ui.views.ticks import Ticks, amplitude_ticks
+from emilab.ui.views.time_plot import Timeline, TimePlot
+from emilab.ui.views.waveform_scene import (
+    Lane,
+    Scene,
+    SuggestionRun,
+    Tag,
+    lay_out,
+    paint_scene,
+    suggestion_text,
+)
+
+_REACH_PIXELS = 5
+
+
+class _Grip(NamedTuple):
+    """A drag moves one edge of a span while `anchor`, the other, stays."""
+
+    anchor: int
+    tag: Tag | None = None
+
+
+class Waveform(TimePlot):
+    """Dragging marks a span or moves its edge. A click picks the signal, and the pulse or label there."""
+
+    channel_chosen = Signal(int)
+    span_marked = Signal(object)
+    label_chosen = Signal(str)
+    label_resized = Signal(str, object)
+    pulse_chosen = Signal(int)
+    sample_chosen = Signal(int)
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.shown = Scene()
+        self._laid_out: tuple[object, list[Lane]] = (None, [])
+        self._grip = _Grip(0)
+        self._dragged_span: Span | None = None
+        super().__init__("Waveform", timeline)
+
+    def change(self, **changes: Any) -> None:
+        """Set fields of the `Scene`."""
+        before, self.shown = self.shown, replace(self.shown, **changes)
+        if self.shown.pyramids is not before.pyramids:
+            self._laid_out = (None, [])
+        if changes.keys() & {"pyramids", "channel", "strip", "reference_channel"}:
+            self.redraw()
+        else:
+            self.repaint_data()
+
+    def abandon_gesture(self) -> None:
+        super().abandon_gesture()
+        self._dragged_span = None
+
+    def lanes(self, pixel_ratio: float = 0.0) -> list[Lane]:
+        scene, ratio = self.shown, pixel_ratio or self.devicePixelRatioF()
+        key = (self.frame, ratio, scene.channel, scene.reference_channel, bool(scene.strip))
+        if self._laid_out[0] != key:
+            self._laid_out = key, lay_out(scene, self.frame, ratio)
+        return self._laid_out[1]
+
+    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        ticks = []
+        for lane in self.lanes():
+            curve, unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
+            for value, text in amplitude_ticks(curve.bottom, curve.top, max(curve.height / 32, 3.5), unit):
+                ticks.append((1 - (lane.curve_top + curve.y(value)) / self.frame.height, text))
+        return ticks
+
+    def draw(self, painter: QPainter, frame: Frame) -> None:
+        scene = self.shown
+        if self._dragged_span:
+            tags = [
+                tag._replace(span=self._dragged_span) if tag is self._grip.tag else tag for tag in scene.tags
+            ]
+            scene = replace(scene, span=self._dragged_span, tags=tags)
+        paint_scene(painter, frame, scene, self.lanes(painter.device().devicePixelRatioF()))
+        self.draw_cursor(painter, frame)
+
+    def hovered(self, point: QPointF) -> None:
+        on_edge = self._edge_at(point) is not None
+        self.viewport().setCursor(Qt.CursorShape.SizeHorCursor if on_edge else Qt.CursorShape.ArrowCursor)
+
+    def pressed(self, point: QPointF) -> None:
+        self._grip = self._edge_at(point) or _Grip(round(self.sample_at(point)))
+        channel = self._channel_at(point)
+        if channel not in (None, self.shown.channel, self.shown.reference_channel):
+            self.channel_chosen.emit(channel)
+
+    def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
+        if self._channel_at(origin) != self.shown.channel:
+            return
+        span = Span(*sorted((self._grip.anchor, round(self.sample_at(point)))))
+        self._dragged_span = None if finished else span
+        self.repaint_data()
+        if finished and span.stop > span.start:
+            if self._grip.tag:
+                self.label_resized.emit(self._grip.tag.label_id, span)
+            else:
+                self.span_marked.emit(span)
+
+    def clicked(self, point: QPointF) -> None:
+        if run := self._run_at(point):
+            self.span_marked.emit(run[0])
+        if self._channel_at(point) != self.shown.channel:
+            return
+        sample = min(int(self.sample_at(point)), self.timeline.length - 1)
+        marked = self.shown.span
+        if tags := self._tags_at(point):
+            # Clicking again goes on to the next of several that overlap.
+            after = next((index + 1 for index, tag in enumerate(tags) if tag.span == marked), 0)
+            self.label_chosen.emit(tags[after % len(tags)].label_id)
+        elif marked and not marked.start <= sample < marked.stop:
+            self.span_marked.emit(None)
+        pulse_sample = self._pulse_near(point)
+        if pulse_sample is None:
+            self.sample_chosen.emit(sample)
+        else:
+            self.pulse_chosen.emit(pulse_sample)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.timeline.show(0, self.timeline.length)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
+            return bool(super().viewportEvent(event))
+        point = QPointF(event.pos()) - self.box.scenePos()
+        lines = [tag.text for tag in self._tags_at(point)]
+        if (run := self._run_at(point)) and run[1]:
+            lines = [suggestion_text(run[1], run[2]), "Click to mark this stretch."]
+        QToolTip.showText(event.globalPos(), plain_tooltip("\n".join(lines)), self)
+        return True
+
+    def _channel_at(self, point: QPointF) -> int | None:
+        return next(
+            (lane.channel for lane in self.lanes() if lane.area.top() <= point.y() < lane.area.bottom()), None
+        )
+
+    def _run_at(self, point: QPointF) -> SuggestionRun | None:
+        lanes, sample = self.lanes(), self.sample_at(point)
+        if not lanes or not lanes[-1].area.bottom() <= point.y() <= self.frame.height:
+            return None
+        return next((run for run in self.shown.strip if run[0].start <= sample < run[0].stop), None)
+
+    def _tags_at(self, point: QPointF) -> list[Tag]:
+        """The shortest first, or one that lies within another could not be reached."""
+        channel, sample = self._channel_at(point), self.sample_at(point)
+        found = [
+            (tag.span.stop - tag.span.start, not tag.editable, index)
+            for index, tag in enumerate(self.shown.tags)
+            if tag.channel == channel and tag.span and tag.span.start <= sample < tag.span.stop
+        ]
+        return [self.shown.tags[index] for *_, index in sorted(found)]
+
+    def _edge_at(self, point: QPointF) -> _Grip | None:
+        """Where two spans meet, the marked one is taken, and then the one that the pointer is in."""
+        scene, frame = self.shown, self.frame
+        if self._channel_at(point) != scene.channel:
+            return None
+        spans: list[tuple[Span, Tag | None]] = [
+            (tag.span, tag)
+            for tag in scene.tags
+            if tag.span and tag.editable and tag.channel == scene.channel
+        ]
+        if scene.span:
+            spans.append((scene.span, None))
+        sample = self.sample_at(point)
+        near = [
+            ((span != scene.span, not span.start <= sample < span.stop, distance), _Grip(anchor, tag))
+            for span, tag in spans
+            for edge, anchor in (span, span[::-1])
+            if (distance := abs(frame.x(edge) - point.x())) <= _REACH_PIXELS
+        ]
+        return min(near, key=lambda candidate: candidate[0])[1] if near else None
+
+    def _pulse_near(self, point: QPointF) -> int | None:
+        markers = self.shown.markers.get(self.shown.channel)
+        if markers is None:
+            return None
+        for samples in (markers.picked, markers.kept, markers.rejected):
+            if samples is not None and len(samples):
+                distances = np.abs(self.frame.x(samples) - point.x())
+                if distances.min() <= _REACH_PIXELS:
+                    return int(samples[distances.argmin()])
+        return None
