@@ -1,0 +1,48 @@
+"""Small sums that the parts of a fingerprint share. All work along the last axis."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Singles = NDArray[np.float32]
+Indices = NDArray[np.intp]
+TINY = 1e-9
+
+
+def quantiles(values: Singles, shares: tuple[float, ...]) -> Singles:
+    """By nearest rank. A plain sort is several times faster than `np.quantile`."""
+    return np.sort(values).take(_ranks(values.shape[-1], shares), axis=-1)
+
+
+def average(values: Singles) -> Singles:
+    """The mean, without the overhead of `np.mean`, which outweighs the sum on a short capture."""
+    mean: Singles = np.add.reduce(values, -1) / values.shape[-1]
+    return mean
+
+
+def band_means(spectrum: Singles, edges: tuple[float, ...]) -> Singles:
+    """The mean between each two `edges`, in shares of the spectrum. A band too narrow takes the next bin."""
+    starts, widths = _bands(spectrum.shape[-1], edges)
+    means: Singles = np.add.reduceat(spectrum, starts, axis=-1)[..., :-1] / widths
+    return means
+
+
+def octaves(first: float, last: float, step: float) -> tuple[float, ...]:
+    return tuple(2 ** np.arange(first, last + step / 2, step))
+
+
+def amplitude_log(power: Singles, floor: float = TINY) -> Singles:
+    """Nepers, the unit of most features: 1 is 8.7 dB."""
+    return np.asarray(0.5 * np.log(power + floor))
+
+
+@lru_cache(maxsize=256)
+def _ranks(length: int, shares: tuple[float, ...]) -> Indices:
+    return np.rint(np.array(shares) * (length - 1)).astype(np.intp)
+
+
+@lru_cache(maxsize=256)
+def _bands(length: int, edges: tuple[float, ...]) -> tuple[Indices, Singles]:
+    starts = np.maximum(_ranks(length, edges), 1)
+    return starts, np.maximum(np.diff(starts), 1).astype(np.float32)

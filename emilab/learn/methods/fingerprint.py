@@ -1,0 +1,84 @@
+"""`fingerprint`, the default for EMI recordings: one pooled fingerprint for each signal or span."""
+
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.progress import Progress
+from emilab.core.recording import Floats
+from emilab.dsp.fingerprint import LEVEL_FEATURES, SHORTEST_SEGMENT, fingerprint, segment_spans
+from emilab.learn.method import Block, Matrix, Method, Model, Options, Prediction, Rows, Source, Task, no_rows
+from emilab.learn.methods.fingerprint_classifier import Classifier, Examples, fit_classifier
+
+# A row is a fingerprint, then its segment's length and loudness. Those two only weigh it against the other
+# rows of its item, so they are no features, and stay when levels cannot be compared.
+_LENGTH, _LOUDNESS = -2, -1
+_RANGE = LEVEL_FEATURES - 1
+_LOUD_SHARE = 0.85
+
+
+class _Fitted(NamedTuple):
+    classifier: Classifier
+
+    def predict(self, block: Block, progress: Progress) -> Prediction:
+        return self.classifier.judge(block.memo(_pooled))
+
+
+class Fingerprint(Method):
+    level_columns = tuple(range(LEVEL_FEATURES))
+    quick = True
+
+    def extract(self, source: Source) -> Sequence[Rows]:
+        recording = source.recording
+        return [
+            _rows(recording.signals[channel].values, recording.rate_hz, source.progress)
+            for channel in recording.channels
+        ]
+
+    def fit(self, training: Sequence[Block], task: Task) -> Model:
+        blocks = [block.memo(_examples) for block in training if len(block)]
+        return _Fitted(fit_classifier(blocks, len(task.harmful), task.class_weights))
+
+    def embed(self, model: Model, block: Block) -> Matrix:
+        assert isinstance(model, _Fitted)
+        return model.classifier.place(block.memo(_pooled))
+
+
+def create(name: str, options: Options) -> Method:
+    return Fingerprint()
+
+
+def _rows(values: Floats, rate_hz: float, progress: Progress) -> Rows:
+    if len(values) < SHORTEST_SEGMENT:
+        return no_rows(f"It has {len(values)} samples, and a fingerprint needs {SHORTEST_SEGMENT}.")
+    spans = segment_spans(values, rate_hz)
+    if not spans:
+        return no_rows("It is silent: all its samples are equal.")
+    prints = []
+    for start, stop in spans:
+        progress.check()
+        prints.append(fingerprint(values[start:stop], rate_hz))
+    features, ends = np.array(prints), np.array(spans, np.int64)
+    return Rows(np.hstack([features, np.diff(ends), features[:, [_RANGE]]], dtype=np.float32), ends)
+
+
+def _pooled(block: Block) -> Matrix:
+    """Each item's mean fingerprint, in which quiet stretches count for little.
+
+    A source that comes and goes is then known by the time when it is there. Rows within 3 dB of the loud
+    ones count in full, and so one stray bang cannot take over.
+    """
+    rows, counts = block.rows(), block.counts
+    item, loudness = np.repeat(np.arange(len(block)), counts), rows[:, _LOUDNESS]
+    firsts = np.cumsum(counts) - counts
+    loud = loudness[np.lexsort((loudness, item))][firsts + np.rint(_LOUD_SHARE * (counts - 1)).astype(int)]
+    weights = rows[:, _LENGTH] * np.minimum(2 * np.exp(2 * np.minimum(loudness - loud[item], 0)), 1)
+    rows *= (weights / np.add.reduceat(weights, firsts)[item])[:, None]
+    return np.add.reduceat(rows[:, :_LENGTH], firsts)
+
+
+def _examples(block: Block) -> Examples:
+    lots = np.array([zlib.crc32(item.key.encode()) for item in block.items], np.int64)
+    return Examples.of(block.memo(_pooled), block.classes, block.weights, lots)
