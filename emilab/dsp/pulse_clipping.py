@@ -24,6 +24,10 @@ class Rails(NamedTuple):
         return np.sort(np.concatenate([np.zeros(0, np.intp), *rails]))
 
 
+def any_between(ordered: NDArray[np.intp], first: NDArray[np.intp], last: NDArray[np.intp]) -> NDArray[np.bool_]:
+    return np.searchsorted(ordered, first) < np.searchsorted(ordered, last, "right")
+
+
 def find_rails(stored: NDArray[Any], *, is_envelope: bool = False) -> Rails:
     """An extreme is a rail if samples pile up there, where a free signal's values thin out.
 

@@ -50,7 +50,7 @@ class PulseSettings:
     """Each rule is a field of its own name. None means on for line captures with a sine, otherwise off."""
 
     detector: Detector = "adaptive"
-    threshold: float = 6.5
+    threshold: float = 8.0
     """In multiples of the noise level."""
     wavelet: str = "db4"
     """One of `WAVELETS`, or `BY_ENERGY`. This and `cutoff_hz` serve the wavelet detector."""

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from emilab.dsp.denoise import MEDIAN_PER_SIGMA, stages
 from emilab.dsp.mains import spread_sample
-from emilab.dsp.pulse_clipping import Rails
-from emilab.dsp.pulse_measures import excursions, windows
+from emilab.dsp.pulse_clipping import Rails, any_between
+from emilab.dsp.pulse_measures import excursions, summits, windows
 from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulse_table import Pulses
 
@@ -22,13 +22,7 @@ def wavelet_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
     magnitude, reach = np.abs(denoised), settings.reach(rate_hz)
     typical = float(np.median(spread_sample(magnitude, 1 << 16))) / MEDIAN_PER_SIGMA
     noise = max(typical, _LOWEST_NOISE * float(magnitude.max()))
-    above = np.flatnonzero(magnitude > settings.threshold * noise)
-    for distance in range(1, reach + 1):
-        before = np.where(above >= distance, magnitude.take(above - distance, mode="clip"), 0)
-        after = magnitude.take(above + distance, mode="clip")
-        above = above[(magnitude[above] > before) & (magnitude[above] >= after)]
+    above = summits(magnitude, np.flatnonzero(magnitude > settings.threshold * noise), reach)
     _, amp1, amp2, width = excursions(windows(denoised, above - reach, 2 * reach + 1), reach)
     pulses = Pulses.unjudged(above, amp1, amp2, width / rate_hz, magnitude[above] / noise)
-    clipped = rails.touched(stored)
-    beside = np.searchsorted(clipped, above - reach) < np.searchsorted(clipped, above + reach, "right")
-    return replace(pulses, by_clipping=beside)
+    return replace(pulses, by_clipping=any_between(rails.touched(stored), above - reach, above + reach))
