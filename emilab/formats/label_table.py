@@ -40,7 +40,6 @@ _OTHER_NAMES = {
     "mains_hz": ("mains", "mains frequency"),
 }
 _SPAN_WITHOUT_UNIT = re.compile(r"(start|stop|end|begin|from|to|onset|offset)(time|ms|us|μs|sec|index|idx)?")
-_TITLE_ROWS = 50
 _BLANKS = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 _STATES_BY_WEIGHT = ("disputed", "mixed", "unsure", "agreed")
 
@@ -181,7 +180,7 @@ def _header(sheet: Sheet, *, strict: bool) -> tuple[int, list[str], list[str]] |
         telling |= {"rate_hz", "profile", *DETAIL_COLUMNS}
     # With the wrong separator, quotation marks are out of place.
     with suppress(EmilabError):
-        for number, row in enumerate(islice(sheet.rows, _TITLE_ROWS), 1):
+        for number, row in enumerate(islice(sheet.rows, sheet.title_rows + 1), 1):
             keys = [_heading_key(cell) for cell in row]
             columns = [_COLUMN_NAMED.get(key, "") for key in keys]
             for index, key in enumerate(keys):

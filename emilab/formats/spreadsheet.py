@@ -38,6 +38,8 @@ class Sheet(NamedTuple):
 
     rows: Iterator[list[str | float]]
     separator: str = ""
+    title_rows: int = 50
+    """How many rows may stand above the header."""
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
@@ -58,7 +60,7 @@ def sheets(path: Path, *, head_only: bool = False) -> Iterator[Sheet]:
     if signature == b"PK\x03\x04":
         yield from _xlsx_sheets(path)
     elif signature == b"PAR1":
-        yield Sheet(_parquet_rows(path))
+        yield Sheet(_parquet_rows(path), title_rows=0)
     elif signature == b"\xd0\xcf\x11\xe0":
         raise EmilabError(f"{path.name} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
     else:

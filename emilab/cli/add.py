@@ -1,0 +1,162 @@
+"""`emilab add`: import recordings and labels."""
+
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from emilab.cli.console import console, progress_bar
+from emilab.cli.read_options import with_read_options
+from emilab.core.errors import EmilabError
+from emilab.core.profile import PAPER_CLASSES, PROFILES, Profile
+from emilab.core.units import counted
+from emilab.formats.label_table import LabelRow
+from emilab.formats.options import ReadOptions
+from emilab.project.project import Project, is_project
+from emilab.workflows.import_classes import UnknownClasses, refuse_unknown
+from emilab.workflows.import_labels import read_labels
+from emilab.workflows.import_plan import (
+    Batch,
+    Entry,
+    ImportSettings,
+    free_bytes,
+    look_through,
+    plan_entries,
+    preview_table,
+    size_text,
+)
+from emilab.workflows.importing import Import, ImportOutcome
+
+_NOTES_SHOWN = 30
+
+
+@with_read_options
+def add(
+    project: Annotated[Path, typer.Argument(help="The project's folder. It is created if need be.")],
+    options: ReadOptions,
+    paths: Annotated[list[Path] | None, typer.Argument(help="Signal files, folders or label tables.")] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="P", help="emi or line. Guessed unless given.")
+    ] = None,
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="TABLE", help="A table of labels or details, an Audacity track, or a folder of tracks."
+        ),
+    ] = None,
+    labels_from_folders: Annotated[
+        bool,
+        typer.Option("--labels-from-folders", help="Take each file's class from the name of its folder."),
+    ] = False,
+    new_classes: Annotated[
+        bool, typer.Option("--new-classes", help="Add the classes that the project lacks.")
+    ] = False,
+    expert: Annotated[
+        str, typer.Option(metavar="NAME", help="Whose labels these are, where rows do not say.")
+    ] = "",
+    pattern: Annotated[
+        str,
+        typer.Option(
+            metavar="TEXT",
+            help="Details from the names, such as '{site}/{asset}_{time}'. Also {point}, {sensor}, {tuned}, "
+            "{label}, * for any text, and {phase} to join one file for each phase.",
+        ),
+    ] = "",
+    reference: Annotated[
+        str,
+        typer.Option(
+            metavar="CHANNEL", help="The channel with the mains voltage: its name, or its number from 0."
+        ),
+    ] = "",
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show what the names give, and change nothing.")
+    ] = False,
+) -> None:
+    """Add recordings and labels to a project."""
+    settings = ImportSettings(
+        options, _profile(profile), pattern, reference, labels_from_folders, expert.strip()
+    )
+    with progress_bar("Looking at the files") as progress:
+        batch = look_through(paths or [], progress, labels or [])
+    if not (batch.files or batch.tables):
+        raise EmilabError(f"There is no signal file to add. {' '.join(_passed_over(batch))}".strip())
+    if batch.files and not any(file.path.exists() for file in batch.files):
+        raise EmilabError(f"There is no file or folder named {batch.files[0].path}.")
+    entries = plan_entries(batch, settings)
+    if preview:
+        _show_preview(batch, entries)
+        return
+    tables = [table for path in batch.tables for table in read_labels(path)]
+    with ExitStack() as stack:
+        # A new project is made only once nothing stands in the way.
+        opened = stack.enter_context(Project.open(project)) if is_project(project) or not entries else None
+        snapshot = opened.snapshot if opened else None
+        if entries and not new_classes:
+            rows = [
+                *(LabelRow("", label=entry.label) for entry in entries),
+                *(r for t in tables for r in t.rows),
+            ]
+            refuse_unknown(
+                list(snapshot.classes.values() if snapshot else PAPER_CLASSES), rows, settings.profile
+            )
+        free = free_bytes(batch, project, snapshot)
+        if batch.is_large:
+            console().print(f"Adding {batch.description}. The disk has {size_text(free)} free.")
+        work = Import(opened or stack.enter_context(Project.open(project, create=True)), entries, settings)
+        try:
+            with progress_bar("Adding") as progress:
+                work.copy(progress)
+                work.label(tables, progress, new_classes=new_classes)
+        except UnknownClasses:
+            if entries:
+                _show_outcome(batch, work.outcome)
+            raise
+    if _show_outcome(batch, work.outcome):
+        raise typer.Exit(1)
+
+
+def _profile(text: str | None) -> Profile | None:
+    if text is None:
+        return None
+    for profile in PROFILES:
+        if profile == text.casefold():
+            return profile
+    raise EmilabError(f"There is no profile “{text}”. Give one of: {', '.join(PROFILES)}.")
+
+
+def _passed_over(batch: Batch) -> list[str]:
+    reasons = Counter(item.reason for item in batch.skipped)
+    examples = {item.reason: item.name for item in reversed(batch.skipped)}
+    lines = [
+        f"Passed over {examples[reason]}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}."
+        for reason, count in reasons.items()
+    ]
+    if batch.offered:
+        others = f" and {counted(len(batch.offered) - 1, 'more file')}" if batch.offered[1:] else ""
+        lines.append(f"The labels in {batch.offered[0]}{others} were not imported. --labels imports them.")
+    return lines
+
+
+def _show_preview(batch: Batch, entries: list[Entry]) -> None:
+    captions, rows = preview_table(entries)
+    table = Table(box=None)
+    for caption in captions:
+        table.add_column(caption, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console().print(table, soft_wrap=False)
+    console().print(f"{batch.description}. Nothing was changed.")
+
+
+def _show_outcome(batch: Batch, outcome: ImportOutcome) -> bool:
+    """Gives whether anything was refused."""
+    notes = outcome.notes
+    more = [f"… and {len(notes) - _NOTES_SHOWN:,} more notes."] if notes[_NOTES_SHOWN:] else []
+    console().print("\n".join([outcome.summary, *notes[:_NOTES_SHOWN], *more, *_passed_over(batch)]))
+    problems = outcome.problems(naming_flags=True)
+    for problem in problems:
+        console(stderr=True).print(f"emilab: {problem}")
+    return bool(problems)
