@@ -48,7 +48,10 @@ NUMBER_TYPES = (
     Choice("float64be", "64-bit floating point, high byte first"),
 )
 DECIMAL_MARKS = (Choice("point", "A point, as in 0.5"), Choice("comma", "A comma, as in 0,5"))
-GAP_RULES = (Choice("fill", "Bridge each gap with a straight line, and say so in the recording's note"),)
+GAP_RULES = (
+    Choice("fill", "Bridge each gap with a straight line, and say so in the recording's note"),
+    Choice("close-empty-rows", "Empty rows are mere spacing: leave them out"),
+)
 
 OPTIONS = {
     "rate_hz": Option("--rate", "What is the sample rate?", "rate"),
@@ -142,7 +145,8 @@ class NeedsOption(UnreadableFile):
         self.option = option
         self.preview = preview
         self.flag, self.question, self.kind, usual_choices = OPTIONS[option]
-        self.choices = choices or usual_choices
+        # Only a reader that met empty rows offers to leave them out.
+        self.choices = choices or (usual_choices[:1] if option == "gaps" else usual_choices)
 
     def __str__(self) -> str:
         values = [choice.value for choice in self.choices]

@@ -1,5 +1,6 @@
 """The door to every signal file: which reader a file gets, and how its failures reach the user."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,15 +40,49 @@ class Reader(NamedTuple):
     signature: bytes = b""
 
 
-_TEXT = Reader("text", "text", (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc", ".prn"))
+_TEXT = Reader("text", "readers.text", (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc", ".prn"))
+_RAW = Reader("raw binary", "readers.raw", (".raw", ".pcm"))
+# Siglent's files have no signature. This reader passes on to the raw one what it does not know.
+_OTHER_BINARY = Reader("binary", "readers.other_scopes", (".bin",))
 READERS = (
     Reader("WAV", "audio", (".wav", ".rf64", ".bwf", ".w64"), rb"(RIF[FX]|RF64|BW64)....WAVE|riff\x2e\x91"),
     Reader("FLAC", "audio", (".flac",), rb"fLaC"),
     Reader("Ogg", "audio", (".ogg", ".oga", ".opus"), rb"OggS"),
-    Reader("NumPy", "numpy_files", (".npy",), rb"\x93NUMPY"),
+    Reader("AIFF", "audio", (".aif", ".aiff"), rb"FORM....AIF[FC]"),
+    Reader("MP3", "audio", (".mp3",), rb"ID3[\x02-\x04]\0"),
+    Reader("NPY", "readers.numpy_files", (".npy",), rb"\x93NUMPY"),
+    Reader("NPZ", "readers.numpy_files", (".npz",), rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy"),
+    Reader(
+        "Excel",
+        "readers.workbook",
+        (".xlsx", ".xlsm"),
+        rb"PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/)",
+    ),
+    Reader("MAT", "readers.matlab", (".mat",), rb"MATLAB \d\.\d MAT-file"),
+    Reader("Parquet", "readers.parquet", (".parquet", ".pq"), rb"PAR1"),
+    Reader("TDMS", "readers.tdms", (".tdms",), rb"TDSm"),
+    Reader("LeCroy", "readers.lecroy", (".trc",), rb".{0,64}WAVEDESC\0"),
+    Reader("Tektronix WFM", "readers.tektronix_wfm", (), rb"(\x0f\x0f|\xf0\xf0):WFM#00[123]"),
+    Reader("Tektronix ISF", "readers.tektronix_isf", (".isf",), rb":?WFM(P|PRE|O|OUTPRE):"),
+    Reader("Keysight or Rigol BIN", "readers.keysight", (), rb"(AG|RG)(01|03|10)"),
+    Reader("WFM", "readers.other_scopes", (".wfm",), rb"[\xa1\xa5]\xa5(\xa4\x01|\0\0|\x38\0)|.{0,3}LLWFM"),
+    _OTHER_BINARY,
+    _RAW,
     _TEXT,
 )
-_HEAD_BYTES = 512
+# Formats whose older or rarer forms have no signature, so that the suffix has to be believed.
+_KNOWN_BY_SUFFIX = (".mat", ".wfm", ".mp3")
+_NO_SIGNALS = {
+    rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a": "It is a picture, not a signal.",
+    rb"%PDF": "It is a PDF document, not a signal.",
+    rb"PK\x03\x04|\x1f\x8b\x08|7z\xbc\xaf|Rar!": "It is an archive. Unpack it first.",
+    rb"\xd0\xcf\x11\xe0": "It is an old or password-protected Office file. Save it as .xlsx or CSV.",
+    rb"\x89HDF": "It is an HDF5 file, which emilab does not read. Save it as MAT, NPZ or CSV.",
+    rb"\x80[\x04\x05]\x95": "It is a Python pickle, which emilab never loads because it can run code.",
+    rb"version https://git-lfs": "It is a Git LFS pointer. Fetch the file itself with `git lfs pull`.",
+    rb"(?i)\s*<(!doctype html|html)": "It is a web page, not a signal. Download the file itself again.",
+}
+_HEAD_BYTES = 2048
 
 
 def read(path: str | PathLike[str], rate_hz: float | None = None) -> list[Recording]:
@@ -95,7 +130,31 @@ def reader_for(path: Path) -> Reader:
         for reader in READERS:
             if reader.signature and re.match(reader.signature, head, re.DOTALL):
                 return reader
+        return _reader_without_signature(head, path.suffix.lower())
+
+
+def _reader_without_signature(head: bytes, suffix: str) -> Reader:
+    for signature, cause in _NO_SIGNALS.items():
+        if re.match(signature, head):
+            raise UnreadableFile(cause)
+    named = next((reader for reader in READERS if suffix in reader.suffixes), None)
+    has_control_bytes = re.search(rb"[\0-\x08\x0e-\x19\x1c-\x1f]", head)
+    is_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not has_control_bytes
+    if named in (_RAW, _OTHER_BINARY):
+        return named or _RAW
+    if named in (_TEXT, None):
+        if is_text and (named or head.isascii()):
+            return _TEXT
+        if suffix in (".csv", ".tsv"):
+            raise UnreadableFile(f"It is named {suffix} but holds no text. It is damaged or wrongly named.")
+        return _RAW
+    if is_text and len(re.findall(rb"\d\W*[\r\n]", head)) > 1:
         return _TEXT
+    if named and suffix in _KNOWN_BY_SUFFIX:
+        return named
+    raise UnreadableFile(
+        f"It is named {suffix} but does not start as such files do. It is damaged or wrongly named."
+    )
 
 
 def _module(reader: Reader) -> ModuleType:

@@ -1,6 +1,6 @@
 """What every reader does last: hold to the limits, make the samples finite, and settle the rate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,12 +27,36 @@ def check_size(length: int, channels: int = 1, recordings: int = 1) -> None:
     ):
         if count > limit:
             raise UnreadableFile(
-                f"It has {counted(count, noun)}, and the limit for one {where} is {limit:,}. Save it in parts."
+                f"It has {counted(count, noun)}; the limit for one {where} is {limit:,}. Save it in parts."
             )
 
 
 def cut_off(found: str = "it ends before its samples do") -> UnreadableFile:
     return UnreadableFile(f"It is cut off: {found}. Copy or save it again.")
+
+
+def no_samples() -> UnreadableFile:
+    return UnreadableFile("It holds no samples.")
+
+
+def spectrum() -> UnreadableFile:
+    return UnreadableFile("It holds a spectrum: its axis is frequency, not time. Save the waveform instead.")
+
+
+def peak_detect() -> UnreadableFile:
+    return UnreadableFile(
+        "It was captured in peak-detect (envelope) mode, so it holds pairs of lowest and highest values "
+        "and not the waveform. Capture it in sample mode."
+    )
+
+
+def c_text(field: bytes) -> str:
+    """A text field of a binary header."""
+    return field.partition(b"\0")[0].decode("latin-1").strip()
+
+
+def at_sample(index: int) -> str:
+    return f"at sample {index:,}"
 
 
 def preview_of(columns: Sequence[NDArray[Any]]) -> str:
@@ -53,17 +77,17 @@ def assemble(
     part: str = "",
     details: Details = Details(),  # noqa: B008 (immutable)
     preview: str = "",
-    first_line: int | None = None,
+    place: Callable[[int], str] = at_sample,
 ) -> Recording:
-    """`rate_hz` is the file's own, or None. `first_line` lets a message name a line instead of a sample."""
+    """`rate_hz` is the file's own, or None. `place` says where a sample is, for messages."""
     if not signals or not len(signals[0]):
-        raise UnreadableFile("It holds no samples.")
+        raise no_samples()
     if len({len(signal) for signal in signals}) > 1:
         lengths = ", ".join(f"{signal.name} has {len(signal):,}" for signal in signals)
         raise UnreadableFile(f"Its channels differ in length: {lengths} samples.")
     check_size(len(signals[0]), len(signals))
     preview = preview or preview_of([signal.between(0, _PREVIEW_ROWS) for signal in signals])
-    repaired = [_finite(signal, options, preview, first_line) for signal in signals]
+    repaired = [_finite(signal, options, preview, place) for signal in signals]
     bridged = [f"{counted(count, 'missing sample')} of {signal.name}" for signal, count in repaired if count]
     if bridged:
         note = f"Bridged at import: {', '.join(bridged)}."
@@ -75,7 +99,9 @@ def assemble(
     return Recording(tuple(signal for signal, _ in repaired), float(rate_hz), details=details, part=part)
 
 
-def _finite(signal: Signal, options: ReadOptions, preview: str, first_line: int | None) -> tuple[Signal, int]:
+def _finite(
+    signal: Signal, options: ReadOptions, preview: str, place: Callable[[int], str]
+) -> tuple[Signal, int]:
     """Over-range samples clamped and gaps bridged, so that no sample moves. Also the count bridged."""
     if not (np.isfinite(signal.scale) and np.isfinite(signal.offset) and signal.scale):
         raise UnreadableFile(f"The scale that it gives for {signal.name} is not a usable number.")
@@ -91,10 +117,9 @@ def _finite(signal: Signal, options: ReadOptions, preview: str, first_line: int 
     missing = np.isnan(stored)
     gaps = np.flatnonzero(missing)
     if len(gaps):
-        if options.gaps is None:
-            place = f"at sample {gaps[0]:,}" if first_line is None else f"on line {first_line + gaps[0]}"
-            lacking = f"{signal.name} lacks {counted(len(gaps), 'sample')} (empty or NaN), the first {place}."
-            raise NeedsOption(lacking, "gaps", preview)
+        if options.gaps != "fill":
+            lacking = f"{signal.name} lacks {counted(len(gaps), 'sample')} (empty or NaN)"
+            raise NeedsOption(f"{lacking}, the first {place(gaps[0])}.", "gaps", preview)
         stored[gaps] = np.interp(gaps, np.flatnonzero(~missing), stored[~missing])
     clipped = signal.clipped or len(known) + len(gaps) < len(stored)
     return replace(signal, stored=stored, clipped=clipped), len(gaps)

@@ -1,0 +1,77 @@
+"""NPY and NPZ. Each header is checked before its array is read, and nothing is unpickled."""
+
+import math
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from emilab.core.recording import Recording
+from emilab.formats.options import ReadOptions, UnreadableFile
+from emilab.formats.readers.assembly import MAX_VALUES, check_size, cut_off
+from emilab.formats.readers.columns import Stated, from_array, from_columns, headed
+from emilab.formats.readers.named_arrays import from_variables
+
+_OBJECTS = (
+    "It holds Python objects, which emilab never loads because they can run code. Save arrays of numbers."
+)
+
+
+def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    with path.open("rb") as file:
+        is_single = file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX
+        file.seek(0)
+        array = _array(file, path.stat().st_size) if is_single else None
+    if not is_single:
+        yield from from_variables(_members(path), options)
+    elif array is None:
+        raise UnreadableFile(_OBJECTS)
+    elif array.dtype.names:
+        fields = [
+            name for name in array.dtype.names if array[name].dtype.kind in "iufc" and array[name].ndim == 1
+        ]
+        yield from from_columns([headed(name, array[name]) for name in fields], Stated(), options)
+    elif array.dtype.kind not in "biufc":
+        raise UnreadableFile(f"It holds text or dates ({array.dtype}), not numbers.")
+    else:
+        yield from from_array(array, Stated(), options)
+
+
+def stored_bytes(path: Path) -> int:
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _members(path: Path) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        if sum(member.file_size for member in members) > 8 * MAX_VALUES:
+            raise UnreadableFile(
+                f"It unpacks to more than the limit of {8 * MAX_VALUES / 1e9:g} GB. Save it in parts."
+            )
+        for member in members:
+            with archive.open(member) as file:
+                arrays[member.filename.removesuffix(".npy")] = _array(file, member.file_size)
+    loaded = {name: array for name, array in arrays.items() if array is not None}
+    if len(loaded) < len(arrays) and all(array.size <= 1 for array in loaded.values()):
+        raise UnreadableFile(_OBJECTS)
+    return loaded
+
+
+def _array(file: IO[bytes], size_bytes: int) -> NDArray[Any] | None:
+    """None for an array of objects."""
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        return None
+    check_size(math.prod(shape))
+    if math.prod(shape) * dtype.itemsize > size_bytes - file.tell():
+        raise cut_off()
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)

@@ -1,0 +1,135 @@
+"""Parquet: columns as in a spreadsheet, a list of samples in each row, or the Kaggle VSB layout."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from emilab.core.recording import Recording, Signal
+from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.readers import vocabulary, vsb
+from emilab.formats.readers.assembly import assemble, check_size
+from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed
+from emilab.formats.readers.named_arrays import matching_names
+
+
+def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    with _opened(path) as parquet:
+        if measurements := vsb.measurements_of(path, parquet, options):
+            yield from vsb.recordings(parquet, measurements, options)
+            return
+        schema = parquet.schema_arrow
+        rate_hz = _stated_rate(schema)
+        if lists := [
+            field.name for field in schema if _is_number(getattr(field.type, "value_type", pa.null()))
+        ]:
+            yield from _from_lists(parquet, lists, rate_hz, options)
+            return
+        names = [field.name for field in schema if _is_number(field.type) or _is_time(field.type)]
+        names = _chosen(names, options)
+        if not names:
+            raise UnreadableFile("None of its columns holds numbers.")
+        check_size(parquet.metadata.num_rows * len(names))
+        table = parquet.read(names)
+    columns = [_column(name, table[name]) for name in names]
+    if len(columns) > table.num_rows > 0 and all(name.isdecimal() for name in names):
+        yield from from_array(
+            np.column_stack([column.values for column in columns]), Stated(rate_hz), options
+        )
+    else:
+        yield from from_columns(columns, Stated(rate_hz), options)
+
+
+def stored_bytes(path: Path) -> int:
+    with _opened(path) as parquet:
+        row_bytes = sum(field.type.bit_width // 8 for field in parquet.schema_arrow if _is_number(field.type))
+        return max(int(parquet.metadata.num_rows * row_bytes), path.stat().st_size)
+
+
+def stated_classes(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...]]:
+    with _opened(path) as parquet:
+        return vsb.stated_classes(vsb.measurements_of(path, parquet, options) or {})
+
+
+def _opened(path: Path) -> Any:
+    # As a file object, so that pyarrow cannot take the name for an address.
+    return pq.ParquetFile(pa.OSFile(str(path)), pre_buffer=False)
+
+
+def _is_number(kind: Any) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def _is_time(kind: Any) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_duration(kind))
+
+
+def _chosen(names: list[str], options: ReadOptions) -> list[str]:
+    """The columns that the user named, with any time column; or else all."""
+    named = matching_names(names, options.array)
+    times = [
+        name for name in names if vocabulary.names_time(vocabulary.split_unit(name)[0]) and name not in named
+    ]
+    return times + named if named else names
+
+
+def _column(name: str, array: Any) -> Column:
+    if _is_time(array.type):
+        ticks = array.cast(pa.int64()).to_numpy()
+        return Column("time", ticks, vocabulary.tidy_unit(array.type.unit))
+    values = (array.cast(pa.float64()) if pa.types.is_decimal(array.type) else array).to_numpy()
+    # pandas numbers the columns that have no name.
+    return headed("" if name.isdecimal() else name, values)
+
+
+def _stated_rate(schema: Any) -> float | None:
+    """In the file's own notes, or in the attributes that pandas keeps there."""
+    notes = {key.decode(errors="replace"): value for key, value in (schema.metadata or {}).items()}
+    notes |= json.loads(notes.get("PANDAS_ATTRS", "{}"))
+    for key, value in notes.items():
+        if vocabulary.stated_rate(key, 2.0):
+            try:
+                return vocabulary.stated_rate(key, float(value))
+            except (TypeError, ValueError):
+                continue
+    return None
+
+
+def _from_lists(
+    parquet: Any, lists: list[str], rate_hz: float | None, options: ReadOptions
+) -> Iterator[Recording]:
+    """Each row is a recording."""
+    named = lists if len(lists) == 1 else matching_names(lists, options.array)
+    if not named:
+        choices = tuple(Choice(name, name) for name in lists)
+        raise NeedsOption(
+            "Several of its columns hold a list in each row.", "array", "\n".join(lists), choices
+        )
+    about = parquet.metadata
+    check_size(1, len(named), about.num_rows)
+    for group in map(about.row_group, range(about.num_row_groups)):
+        check_size(sum(group.column(index).num_values for index in range(group.num_columns)))
+    rate_names = [
+        field.name
+        for field in parquet.schema_arrow
+        if _is_number(field.type) and vocabulary.stated_rate(field.name, 2.0)
+    ]
+    number = 0
+    for batch in parquet.iter_batches(batch_size=16, columns=named + rate_names[:1]):
+        for row in range(batch.num_rows):
+            number += 1
+            if not all(batch[name][row].is_valid for name in named):
+                raise UnreadableFile(f"Its row {number} holds no samples.")
+            signals = [Signal(name, batch[name][row].values.to_numpy(zero_copy_only=False)) for name in named]
+            own_hz = (
+                vocabulary.stated_rate(rate_names[0], batch[rate_names[0]][row].as_py() or 0)
+                if rate_names
+                else None
+            )
+            yield assemble(
+                signals, own_hz or rate_hz, options, part=f"row {number}" if about.num_rows > 1 else ""
+            )

@@ -1,0 +1,109 @@
+"""Signals saved as text, by one rule for every maker's export and every spreadsheet."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.recording import Floats, Recording
+from emilab.core.units import counted
+from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
+from emilab.formats.readers.assembly import cut_off
+from emilab.formats.readers.columns import USUAL_CHANNELS, Column, from_array, from_columns
+from emilab.formats.readers.text_body import Body, read_body
+from emilab.formats.readers.text_cells import DAY_S, read_text
+from emilab.formats.readers.text_header import Header, read_header
+from emilab.formats.readers.text_table import Table, find_table
+from emilab.formats.readers.time_axis import runs_one_way
+
+_PREVIEW_LINES = 10
+_PREVIEW_CHARS = 100
+_SETTINGS_BESIDE_ROWS = 30
+
+
+def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    return from_text(read_text(path), options)
+
+
+def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:
+    table = find_table(text, options, _preview(_lines_from(text, 0, _PREVIEW_LINES)))
+    first_rows = _lines_from(text, table.start, _SETTINGS_BESIDE_ROWS)
+    header = read_header(table, first_rows)
+    stated = header.stated._replace(preview=_preview([*table.header[-3:], *first_rows]))
+    values, rows = _without_empty_rows(read_body(text, table), table, options, stated.preview)
+    if header.length and len(rows) < header.length and table.stop == len(text):
+        raise cut_off(f"its header says {header.length:,} samples and it has {len(rows):,}")
+    del text
+    if _may_lie_in_rows(values, header, options):
+        yield from from_array(values.T, stated, options)
+        return
+    length = (
+        header.trigger_length
+        if header.trigger_length and len(rows) % header.trigger_length == 0
+        else len(rows)
+    )
+    for start in range(0, len(rows), length):
+        trigger = slice(start, start + length)
+        own_part = f"{part} trigger {start // length + 1}".strip() if length < len(rows) else part
+        columns = _columns(values[:, trigger], table, header)
+        yield from from_columns(columns, stated, options, part=own_part, place=_on_line(table, rows[trigger]))
+
+
+def _lines_from(text: str, start: int, count: int) -> list[str]:
+    return text[start : start + 400 * count].split("\n")[:count]
+
+
+def _preview(lines: list[str]) -> str:
+    return "\n".join(line[:_PREVIEW_CHARS].expandtabs(12) for line in lines[:_PREVIEW_LINES])
+
+
+def _on_line(table: Table, rows: NDArray[np.int64]) -> Callable[[int], str]:
+    return lambda row: f"on line {len(table.header) + 1 + rows[min(row, len(rows) - 1)]}"
+
+
+def _without_empty_rows(
+    body: Body, table: Table, options: ReadOptions, preview: str
+) -> tuple[Floats, NDArray[np.int64]]:
+    """Also the place in the table of each row that is left.
+
+    An empty row may be mere spacing, or a sample that is missing. A time column tells which. Without one,
+    it is spacing only if it lacks the separators that a row of empty cells would have.
+    """
+    rows = np.arange(body.values.shape[1])
+    empty = np.union1d(body.blank, body.bare)
+    if not len(empty):
+        return body.values, rows
+    kept = np.delete(body.values, empty, axis=1)
+    doubtful = body.bare if len(table.columns) > 1 else empty
+    is_double_spaced = np.array_equal(empty, rows[1::2])
+    has_axis = len(kept) > 1 and (bool(table.clocks) or any(map(runs_one_way, kept)))
+    if len(doubtful) and not (has_axis or is_double_spaced or options.gaps == "close-empty-rows"):
+        if options.gaps is None:
+            cause = (
+                f"It has {counted(len(doubtful), 'empty row')} among the samples, the first "
+                f"{_on_line(table, rows)(doubtful[0])}. Each could be a missing sample, or mere spacing."
+            )
+            raise NeedsOption(cause, "gaps", preview, GAP_RULES)
+        empty = np.setdiff1d(empty, doubtful)
+        kept = np.delete(body.values, empty, axis=1)
+    return kept, np.delete(rows, empty)
+
+
+def _may_lie_in_rows(values: Floats, header: Header, options: ReadOptions) -> bool:
+    columns, rows = values.shape
+    is_named = any(name for name, _ in header.headings)
+    is_wide = columns > USUAL_CHANNELS or (columns > rows and (options.layout or "").startswith("row"))
+    return is_wide and not is_named
+
+
+def _columns(values: Floats, table: Table, header: Header) -> list[Column]:
+    columns = []
+    for place, line, (name, unit) in zip(table.columns, values, header.headings, strict=True):
+        if place not in table.clocks:
+            columns.append(Column(name, line, unit))
+        elif np.ptp(line) != 0 or len(table.clocks) == 1:
+            known = np.isfinite(line)
+            line[known] = np.unwrap(line[known], period=DAY_S)
+            columns.append(Column("time", line, "s"))
+    return columns

@@ -1,0 +1,156 @@
+"""The numbers of a text table. Blocks of regular rows go through pyarrow, and any other row by row."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
+
+from emilab.core.recording import Floats
+from emilab.formats.options import UnreadableFile
+from emilab.formats.readers.assembly import check_size, cut_off
+from emilab.formats.readers.text_cells import DAY_S, MISSING, SPACES, clock_s, number
+from emilab.formats.readers.text_table import Table
+
+# The first block is small because settings beside the table make its first rows irregular.
+_FIRST_BLOCK_CHARS = 4096
+_BLOCK_CHARS = 1 << 20
+_MAX_ARROW_WIDTH = 2000
+
+
+class Body(NamedTuple):
+    """`values` has a row for each column of the table, and an entry for each line, NaN where it is empty.
+
+    `blank` are the lines with nothing on them, and `bare` those with nothing but separators.
+    """
+
+    values: Floats
+    blank: NDArray[np.int64]
+    bare: NDArray[np.int64]
+
+
+def read_body(text: str, table: Table) -> Body:
+    lines = text.count("\n", table.start, table.stop) + 1
+    check_size(lines * len(table.columns))
+    if lines * len(table.columns) > 4 * len(text):
+        raise UnreadableFile("Its lines differ so much in length that they form no table.")
+    values = np.empty((len(table.columns), lines))
+    blank, bare = [], []
+    done = 0
+    for block in _blocks(text, table):
+        count = block.count("\n") + 1
+        target = values[:, done : done + count]
+        if not _read_regular(block, table, target):
+            _read_by_row(block, table, target, len(table.header) + done + 1)
+        if np.isnan(target[0]).any():
+            block_lines = block.split("\n")
+            for row in np.flatnonzero(np.isnan(target).all(axis=0)).tolist():
+                if not block_lines[row].strip(" "):
+                    blank.append(done + row)
+                elif not block_lines[row].strip(table.dialect.separator + ' "'):
+                    bare.append(done + row)
+        done += count
+    last_cells = table.dialect.cells(text[text.rfind("\n", 0, table.stop) + 1 : table.stop])
+    if table.stop == len(text) and not any(last_cells[table.columns[-1] :]):
+        raise cut_off(f"it ends in the middle of line {len(table.header) + lines}")
+    return Body(values, np.array(blank, np.int64), np.array(bare, np.int64))
+
+
+def _blocks(text: str, table: Table) -> Iterator[str]:
+    start, size = table.start, _FIRST_BLOCK_CHARS
+    while (end := text.find("\n", start + size, table.stop)) >= 0:
+        yield text[start:end]
+        start, size = end + 1, _BLOCK_CHARS
+    yield text[start : table.stop]
+
+
+def _read_regular(block: str, table: Table, target: Floats) -> bool:
+    """False if any row needs a closer look."""
+    if table.width > _MAX_ARROW_WIDTH or table.columns[-1] >= table.width:
+        return False
+    separator, decimal = table.dialect
+    block = block.replace("∞", "inf") + "\n"
+    if separator == SPACES:
+        block = _single_spaced(block)
+    names = [str(column) for column in table.columns]
+    zone = "UTC" if table.clocks and re.search(r":\d\d(?:\.\d+)?(?:Z|[-+]\d\d)", block[:200]) else None
+    types = {
+        str(column): pa.timestamp("ns", zone) if column in table.clocks else pa.float64()
+        for column in table.columns
+    }
+    try:
+        parsed = arrow_csv.read_csv(
+            pa.py_buffer(block.encode()),
+            arrow_csv.ReadOptions(
+                column_names=[str(column) for column in range(table.width)],
+                use_threads=False,
+                block_size=8 * len(block),
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=types,
+                include_columns=names,
+                decimal_point=decimal,
+                null_values=MISSING,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return False
+    if parsed.num_rows != target.shape[1]:
+        return False
+    for row, column in zip(target, parsed.columns, strict=True):
+        values = column.to_numpy()
+        if values.dtype.kind == "M":
+            values = (values - values.astype("datetime64[D]")) / np.timedelta64(1, "s") % DAY_S
+        row[:] = values
+    return True
+
+
+def _single_spaced(block: str) -> str:
+    block = block.replace("\t", " ")
+    while "  " in block:
+        block = block.replace("    ", " ").replace("  ", " ")
+    return block.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
+
+
+def _read_by_row(block: str, table: Table, target: Floats, first_line: int) -> None:
+    dialect = table.dialect
+    for row, line in enumerate(block.split("\n")):
+        cells = dialect.cells(line)
+        if any(
+            cell and number(cell, dialect.decimal) is not None
+            for cell in cells[max(table.width, table.columns[-1] + 1) :]
+        ):
+            raise UnreadableFile(
+                f"Line {first_line + row} has more values than the other lines: {_quoted(line)}."
+            )
+        cells += [""] * (table.columns[-1] + 1 - len(cells))
+        values = [_value(cells[column], dialect.decimal, column in table.clocks) for column in table.columns]
+        if None in values:
+            column = table.columns[values.index(None)]
+            expected = "a time" if column in table.clocks else "a number"
+            raise UnreadableFile(
+                f"Line {first_line + row} has {_quoted(cells[column])} in column {column + 1}, "
+                f"where {expected} should be. "
+                "Correct it or, if another capture starts there, save each as its own file."
+            )
+        target[:, row] = values
+
+
+def _value(cell: str, decimal: str, is_clock: bool) -> float | None:
+    if is_clock:
+        return clock_s(cell) if cell else np.nan
+    if decimal == "." and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    return number(cell, decimal)
+
+
+def _quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:60] + "…")

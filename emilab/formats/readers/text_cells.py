@@ -1,0 +1,127 @@
+"""The cells of a text table: how a line splits into them, and the number or time of day that each holds."""
+
+import csv
+import json
+import math
+import re
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+from emilab.formats.options import UnreadableFile
+
+MAX_TEXT_BYTES = 2_000_000_000
+SPACES = " "
+DAY_S = 86_400.0
+MISSING = (
+    "",
+    "nan",
+    "NaN",
+    "NAN",
+    "-nan",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "null",
+    "NULL",
+    "None",
+    "-",
+    "--",
+    "?",
+)
+
+_MISSING = {word.lower() for word in MISSING}
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{2,7}[!?]")
+_INFINITY = re.compile(r"([-+]?)(?:∞|inf(?:inity)?|1\.#inf0*)", re.IGNORECASE)
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eEdD][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, grouping in (".,", ",.")
+}
+_NUMBER_WITH_MARKS = re.compile(
+    r"[^\w\s#]{0,2}\s?\d[\d.,]*(?:e[-+]?\d*)?\s?[^\w\s]?[a-zµμ]{0,3}", re.IGNORECASE
+)
+_DATE = re.compile(r"\d{1,4}[-./](?:\d{1,2}|[A-Za-z]{3})[-./]\d{2,4}")
+_CLOCK = re.compile(
+    r"(?:[^:]{4,24}?[ T_])?(\d{1,2}):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?\s?([AP]M)?\s?"
+    r"(?:Z|[A-Z]{3,4})?\s?(?:([-+])(\d\d):?(\d\d)?)?",
+    re.ASCII | re.IGNORECASE,
+)
+_LONGEST_VALUE = 400
+
+
+class Dialect(NamedTuple):
+    """A `separator` of `SPACES` stands for any run of blanks."""
+
+    separator: str
+    decimal: str = "."
+
+    def cells(self, line: str) -> list[str]:
+        if self.separator == SPACES:
+            return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t]+', line)]
+        if '"' not in line:
+            return [cell.strip() for cell in line.split(self.separator)]
+        return [
+            cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+        ]
+
+
+def read_text(path: Path) -> str:
+    """With "\\n" as the only line end."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise UnreadableFile(
+            f"It is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for a text file. Save it in parts."
+        )
+    data = path.read_bytes()
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """NaN for a cell that says its value is missing, and None for text."""
+    if len(cell) > _LONGEST_VALUE:
+        return None
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if _NUMBERS[decimal].fullmatch(cell):
+        digits = re.sub(f"[^-+0-9eEdD{decimal}]", "", cell)
+        return float(digits.replace(",", ".").lower().replace("d", "e"))
+    if cell.lower() in _MISSING or _SPREADSHEET_ERROR.fullmatch(cell):
+        return math.nan
+    infinity = _INFINITY.fullmatch(cell)
+    return float(f"{infinity[1]}inf") if infinity else None
+
+
+def is_value(cell: str) -> bool:
+    """A number with either decimal mark, or a word for a missing one. An empty cell is none."""
+    return bool(cell) and (number(cell, ".") is not None or number(cell, ",") is not None)
+
+
+def resembles_value(cell: str) -> bool:
+    """Also true of "(1.5)" or "3 mV", so that such a column is refused and not passed over as text."""
+    if is_value(cell):
+        return True
+    return len(cell) < _LONGEST_VALUE and bool(_NUMBER_WITH_MARKS.fullmatch(cell)) and not is_date(cell)
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
+
+
+def clock_s(cell: str) -> float | None:
+    """Seconds into the day, in UTC if a zone is given. Only steps matter, so the date needs no reading."""
+    found = _CLOCK.fullmatch(cell) if ":" in cell else None
+    if not found:
+        return None
+    first, second, third, fraction, half, sign, zone_hours, zone_minutes = found.groups()
+    # Excel shows fractions of a second as 12:34.5, without the hours.
+    hours, minutes, seconds = (
+        ("0", first, second) if fraction and not third else (first, second, third or "0")
+    )
+    hour = int(hours) % 12 + (12 if half.upper() == "PM" else 0) if half else int(hours)
+    zone_s = int(f"{sign}1") * (3600 * int(zone_hours) + 60 * int(zone_minutes or 0)) if sign else 0
+    return (3600 * hour + 60 * int(minutes) + int(seconds) - zone_s) % DAY_S + float(f"0.{fraction or 0}")

@@ -1,0 +1,160 @@
+"""What the lines above and beside a text table say: names, units, the sample rate and the length."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from emilab.formats.readers import vocabulary
+from emilab.formats.readers.assembly import peak_detect, spectrum
+from emilab.formats.readers.columns import Stated
+from emilab.formats.readers.text_cells import SPACES, Dialect, clock_s, is_date, is_value, number
+from emilab.formats.readers.text_table import Table
+
+_HEADING_ROWS = 3
+_LONGEST_SETTING = 2000
+_NAME_KEYS = r"trace ?name|source"
+_LENGTH_KEYS = r"record length|block ?size|samples|number of data points"
+_SETTING = (
+    r"(?<![^\W\d])(?P<key>{keys})(?![^\W_])[ _]?(?:[(\[]|in )?(?P<key_unit>[^\W\d][\w/]{{0,8}})?[)\]]?"
+    r"(?P<between>[\s\"':=,;|]+)(?:analog:)?(?P<value>[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?)"
+    r"(?: ?(?P<unit>(?:[^\W\d]|\ufffd)[\w/\ufffd]*)|[\s\",;]+(?P<next_cell>[^\s\",;]+))?"
+)
+_PEAK_DETECT = re.compile(
+    r"(?:peak|pk)[ _-]?detect\b(?!\W*(?:off|no|false)\b)|glitch capture|(?:point format|pt fmt)\W+env",
+    re.IGNORECASE,
+)
+
+
+class Header(NamedTuple):
+    """`headings` has the name and unit of each of the table's columns."""
+
+    headings: list[tuple[str, str | None]]
+    stated: Stated
+    length: int | None
+    trigger_length: int | None
+
+
+def read_header(table: Table, first_rows: Sequence[str]) -> Header:
+    """Some oscilloscopes write their settings to the left of `first_rows`."""
+    beside = first_rows if table.columns[0] > 1 else []
+    lines = [line[:_LONGEST_SETTING] for line in [*table.header, *beside] if line.strip()]
+    rows = [table.dialect.cells(line) for line in lines]
+    if any(map(_PEAK_DETECT.search, lines)):
+        raise peak_detect()
+    if any(value.lower() == "frequency" for value in _texts(rows, "x_dimension")):
+        raise spectrum()
+    axis_units = [*_texts(rows, vocabulary.AXIS_UNIT_KEYS), *_time_units(lines)]
+    stated = Stated(
+        rate_hz=next(_rates(lines, rows, table.dialect), None),
+        axis_unit=next(iter(axis_units), None),
+        units=tuple(map(vocabulary.tidy_unit, _texts(rows, vocabulary.UNIT_KEYS))),
+        names=tuple(_texts(rows, _NAME_KEYS)),
+    )
+    length, trigger_length = (
+        next((int(value) for _, value, _ in _settings(lines, keys, table.dialect) if 0 < value < 1e15), None)
+        for keys in (_LENGTH_KEYS, "segment ?size")
+    )
+    return Header(_headings(table), stated, length, trigger_length)
+
+
+def _settings(lines: Sequence[str], keys: str, dialect: Dialect) -> Iterator[tuple[str, float, str | None]]:
+    """The key, number and unit in "Sample rate: 5 kHz", "Sample Interval,4e-08,s" and their like."""
+    pattern = re.compile(_SETTING.format(keys=keys), re.IGNORECASE)
+    for found in filter(None, map(pattern.search, lines)):
+        text, unit = found["value"].rstrip(","), found["unit"]
+        if (
+            dialect.separator == ","
+            and "," in found["between"]
+            and not found["between"].endswith('"')
+            and "," in text
+        ):
+            text, unit = text.partition(",")[0], None
+        value = number(text, dialect.decimal) or number(text, ".") or number(text, ",")
+        next_cell = found["next_cell"] or ""
+        is_timing = vocabulary.seconds_per(next_cell) or vocabulary.hertz_per(next_cell)
+        if value:
+            yield found["key"], value, found["key_unit"] or unit or (next_cell if is_timing else None)
+
+
+def _rates(lines: Sequence[str], rows: Sequence[list[str]], dialect: Dialect) -> Iterator[float]:
+    settings = list(_settings(lines, f"{vocabulary.RATE_KEYS}|{vocabulary.INTERVAL_KEYS}|rate", dialect))
+    # An interval describes the rows. A rate may be that of the converter, before the rows were thinned.
+    settings.sort(key=lambda setting: not re.fullmatch(vocabulary.INTERVAL_KEYS, setting[0], re.IGNORECASE))
+    rates = [rate_hz for setting in settings if (rate_hz := vocabulary.stated_rate(*setting))]
+    # An interval is printed with few digits, so a rate that agrees with it is the exact one.
+    yield from (rate_hz for rate_hz in reversed(rates) if abs(rate_hz / rates[0] - 1) < 1e-3)
+    for above, below in pairwise(rows):
+        for key, cell in zip(above, below, strict=False):
+            if rate_hz := vocabulary.stated_rate(key, number(cell, dialect.decimal) or 0.0):
+                yield rate_hz
+
+
+def _texts(rows: Sequence[list[str]], keys: str) -> list[str]:
+    """The words that follow a key: one for each channel, or one for all."""
+    pattern = re.compile(rf"#?\s*(?:{keys})\s*(?:[:=]\s*(.*))?", re.IGNORECASE)
+    for row in rows:
+        if row and (found := pattern.fullmatch(row[0])):
+            cells = [found[1] or "", *row[1:]]
+            words = [cell for cell in cells if cell and not is_value(cell) and not pattern.fullmatch(cell)]
+            return [word.rpartition(":")[2].strip() for word in words]
+    return []
+
+
+def _time_units(lines: Sequence[str]) -> Iterator[str]:
+    """From a heading that does not line up with the columns, such as "# time in ms, then volts"."""
+    for line in lines[-_HEADING_ROWS:]:
+        found = re.match(r"\W*(?:time|zeit|t)\b\W*(?:in\s+)?([\w\ufffd]+)", line, re.IGNORECASE)
+        if found and vocabulary.seconds_per(found[1]):
+            yield found[1]
+
+
+def _headings(table: Table) -> list[tuple[str, str | None]]:
+    names: list[str] = []
+    units: list[str] = []
+    for line in reversed([line for line in table.header if re.search(r"\w", line)][-_HEADING_ROWS:]):
+        row = _heading_cells(line, table)
+        cells = [row[column] if column < len(row) else "" for column in table.columns]
+        if not units and _are_units(cells):
+            units = [cell.strip("()[] ") for cell in cells]
+        elif _are_names(cells, row, table):
+            names = [] if all(cell.isdecimal() or not cell for cell in cells) else cells
+            break
+    headings = []
+    for index in range(len(table.columns)):
+        name, unit = vocabulary.split_unit(names[index][:200]) if names else ("", None)
+        if units and units[index].lower() == "sequence":
+            name = "index"
+        elif units and units[index]:
+            unit = vocabulary.tidy_unit(units[index])
+        headings.append((f"Channel {name}" if name.isdecimal() else name, unit))
+    return headings
+
+
+def _heading_cells(line: str, table: Table) -> list[str]:
+    line = re.sub(r"^\s*[#%]+ *(?=[^\W\d])", "", line)
+    if table.dialect.separator != SPACES:
+        return table.dialect.cells(line)
+    ways = (r"\s+(?![\s(\[])", r"\s+", r"\s{2,}|\t", r"\s*[,;]\s*")
+    splits = (re.split(way, line.strip()) for way in ways)
+    return next(([cell.strip('"') for cell in cells] for cells in splits if len(cells) == table.width), [])
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.strip("-")]
+    if filled and all(re.fullmatch(r"\([^()]*\)|\[[^][]*\]", cell) for cell in filled):
+        return True
+    known = [vocabulary.is_unit(cell) or cell.lower() == "sequence" for cell in filled]
+    return all(known) and any(map(vocabulary.is_electric_unit, filled))
+
+
+def _are_names(cells: Sequence[str], row: Sequence[str], table: Table) -> bool:
+    """Not a setting, a title or a date. Only the first column, an index, may go without a name."""
+    if not all(cells[1:]) or not any(cells) or re.search(r"[:=]\s|[:=]$", row[0]):
+        return False
+    if any(is_date(cell) or clock_s(cell) is not None for cell in cells):
+        return False
+    numbered = [cell for cell in cells if is_value(cell)]
+    if len(table.columns) == 1:
+        return not numbered and (len(cells[0]) <= 40 or table.width > 1)
+    return all(cell.isdecimal() and int(cell) <= max(table.width, 16) for cell in numbered)

@@ -1,0 +1,123 @@
+"""The words with which instruments and people name time, units and sample rates."""
+
+import re
+
+from emilab.core.profile import plain_name
+
+# U+FFFD is what µ becomes in a file that is not Unicode. No other prefix can.
+_MICRO = "(?:[uµμ]|\ufffd+)"
+_SECONDS = rf"(?:[mnp]|{_MICRO}|milli|micro|nano)?(?:s|secs?|seconds?)|min"
+_HERTZ = r"[kmg]?(?:hz|sa?/s(?:ec)?|sps|samples/s(?:ec(?:ond)?)?)"
+_VOLTS = rf"(?:[kmn]|{_MICRO}|milli|micro)?v(?:olts?)?"
+_OTHER = (
+    rf"(?:[kmnp]|{_MICRO})?(?:a|amps?|w|pa|c|n)|db.{{0,6}}|g|m{{1,2}}(?:/s(?:\^?2|²)?)?|%|.c|counts?|lsb|adc"
+)
+_ELECTRIC_UNIT = re.compile(f"{_SECONDS}|{_HERTZ}|{_VOLTS}", re.IGNORECASE)
+_ANY_UNIT = re.compile(f"{_SECONDS}|{_HERTZ}|{_VOLTS}|{_OTHER}", re.IGNORECASE)
+_PREFIXES = {"k": 1e3, "m": 1e-3, "µ": 1e-6, "n": 1e-9, "p": 1e-12}
+
+RATE_KEYS = (
+    r"sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|samples[ _]per[ _]second|s_?rate|f_?s|sr|sfreq|abtastrate"
+    r"|rate(?=[ _(\[]*[kmg]?hz)"
+)
+INTERVAL_KEYS = (
+    r"sampl(?:e|ing)[ _-]?(?:interval|period)|t(?:ime)?[ _]?(?:interval|step)|h_?resolution|delta[ _]?[xt]|dt"
+    r"|(?:x[ _]?|wf_)?increment|x_?incr?|x_?delta"
+)
+UNIT_KEYS = r"vertical[ _]?units?|v_?unit|y[ _]?units?(?:_label)?|units?"
+AXIS_UNIT_KEYS = r"horizontal[ _]?units?|h_?unit|x[ _]?units?(?:_label)?|time[ _]?units?"
+
+_TIME_NAME = re.compile(
+    r"(?:elapsed|rel(?:ative)?|abs(?:olute)?|sample|date)?(?:time|zeit)(?:s|stamps?|stempel|axis|vector|utc)?"
+    r"|temps|tiempo|tempo|tijd|czas|čas|время|时间|時間"
+)
+_AXIS_NAME = re.compile(r"t|ts|x|x(?:axis|values?|data)|elapsed")
+_INDEX_NAME = re.compile(
+    r"#|i|n|id|idx|index(?:level0)?|n[or]\.?|number|row|seq(?:uence)?|points?|unnamed:0"
+    r"|samples?(?:n[or]\.?|number|index|#)?"
+)
+_SIGNAL_NAME = re.compile(
+    r"(?:ch|channel|kanal|c|ai|l)\w?\d*|.*(?:signal|value|volt|ampl|phase|sensor|data).*"
+)
+
+
+def is_unit(text: str) -> bool:
+    return bool(_ANY_UNIT.fullmatch(text))
+
+
+def is_electric_unit(text: str) -> bool:
+    """Volts, seconds or hertz: units that no one takes for a channel's name, as they might A or C."""
+    return bool(_ELECTRIC_UNIT.fullmatch(text))
+
+
+def tidy_unit(unit: str) -> str:
+    """The symbol for "Volt", "uV" or "microseconds". Any other unit stays as it is."""
+    if not re.fullmatch(f"{_SECONDS}|{_VOLTS}", unit, re.IGNORECASE) or unit.lower() == "min":
+        return unit
+    short = re.sub(f"^(?:micro|{_MICRO})", "µ", unit.lower()).replace("milli", "m").replace("nano", "n")
+    prefix = short[0] if short[0] in _PREFIXES else ""
+    return prefix + ("V" if "v" in short else "s")
+
+
+def seconds_per(unit: str | None) -> float | None:
+    if not unit or not re.fullmatch(_SECONDS, unit, re.IGNORECASE):
+        return None
+    return 60.0 if unit.lower() == "min" else _PREFIXES.get(tidy_unit(unit)[0], 1.0)
+
+
+def hertz_per(unit: str | None) -> float | None:
+    if not unit or not re.fullmatch(_HERTZ, unit, re.IGNORECASE):
+        return None
+    return {"k": 1e3, "m": 1e6, "g": 1e9}.get(unit[0].lower(), 1.0)
+
+
+def split_unit(heading: str) -> tuple[str, str | None]:
+    """The name and unit in "CH1 (mV)", "C1 in V", "U/V" or "time_ms"."""
+    bracketed = re.fullmatch(r"(.*?)\s*[(\[](?:in )?([^()\[\]]*)[)\]]", heading)
+    if bracketed and is_unit(bracketed[2].strip()):
+        return bracketed[1], tidy_unit(bracketed[2].strip())
+    trailing = re.fullmatch(r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _])(\S+?)", heading, re.IGNORECASE)
+    # Phases are called U, V, W and R, S, T.
+    if trailing and is_electric_unit(trailing[2]) and plain_name(trailing[1]) != "phase":
+        return trailing[1], tidy_unit(trailing[2])
+    return heading, None
+
+
+def stated_rate(key: str, value: float, unit: str | None = None) -> float | None:
+    """The sample rate, if `key` names a rate or an interval. The unit may be part of the key."""
+    name, unit_in_key = split_unit(key.strip())
+    unit = unit or unit_in_key
+    if not 0 < value < float("inf"):
+        return None
+    if re.fullmatch(RATE_KEYS, name, re.IGNORECASE) or (name.lower() == "rate" and hertz_per(unit)):
+        factor = hertz_per(unit or "Hz")
+        return value * factor if factor else None
+    if re.fullmatch(INTERVAL_KEYS, name, re.IGNORECASE) and (factor := seconds_per(unit or "s")):
+        return rate_of_interval(value * factor)
+    return None
+
+
+def rate_of_interval(interval_s: float) -> float | None:
+    """None for an interval of exactly 1, which is how many programs write that it was never set."""
+    return float(f"{1 / interval_s:.14g}") if interval_s > 0 and interval_s != 1 else None
+
+
+def names_time(name: str) -> bool:
+    return bool(_TIME_NAME.fullmatch(plain_name(name)))
+
+
+def may_name_time(name: str) -> bool:
+    """Also true of t and x, which can as well be signals."""
+    return names_time(name) or bool(_AXIS_NAME.fullmatch(plain_name(name)))
+
+
+def names_index(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(plain_name(name)))
+
+
+def names_frequency(name: str) -> bool:
+    return bool(re.fullmatch(r"f|freq\.?|frequen(?:cy|z|ce)|fréquence", plain_name(name)))
+
+
+def names_signal(name: str) -> bool:
+    return bool(_SIGNAL_NAME.fullmatch(plain_name(name)))

@@ -1,0 +1,84 @@
+"""Excel workbooks. A sheet is read by the rule for text, as if it had been saved with tabs."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from emilab.core.recording import Recording
+from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.readers.named_arrays import ALL_ARRAYS, matching_names
+from emilab.formats.readers.text import from_text
+from emilab.formats.readers.text_cells import MAX_TEXT_BYTES
+
+_MAX_ROWS = 1_048_576
+_PROBE_ROWS = 300
+# A sheet with no more rows of numbers than this holds settings, if another holds more.
+_MAX_SETTING_ROWS = 31
+
+
+def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
+            raise UnreadableFile(f"It unpacks to more than the limit of {MAX_TEXT_BYTES / 1e9:g} GB.")
+    with path.open("rb") as file:
+        with warnings.catch_warnings():
+            # It warns of styles and extensions that it does not keep.
+            warnings.filterwarnings("ignore", module="openpyxl")
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheets = _chosen(book.worksheets, options)
+        for sheet in sheets:
+            text = "".join(_line(row) for row in _rows(sheet, _MAX_ROWS))
+            yield from from_text(text, options, part=sheet.title if len(sheets) > 1 else "")
+
+
+def _rows(sheet: Any, most: int) -> Iterator[tuple[Any, ...]]:
+    # The size that a sheet claims may be far too large or too small.
+    sheet.reset_dimensions()
+    return islice(sheet.iter_rows(values_only=True), most)
+
+
+def _chosen(sheets: list[Any], options: ReadOptions) -> list[Any]:
+    if len(sheets) == 1:
+        return sheets
+    heads = {sheet.title: list(_rows(sheet, _PROBE_ROWS)) for sheet in sheets}
+    counts = {
+        title: sum(any(isinstance(cell, int | float) for cell in row) for row in rows)
+        for title, rows in heads.items()
+    }
+    named = matching_names(list(heads), options.array)
+    likely = [title for title in heads if counts[title] > _MAX_SETTING_ROWS]
+    likely = (
+        named
+        or likely
+        or [title for title in heads if counts[title]]
+        or [max(heads, key=lambda title: len(heads[title]))]
+    )
+    if len(likely) > 1 and not named and options.array != ALL_ARRAYS:
+        choices = (
+            *(Choice(title, title) for title in likely),
+            Choice(ALL_ARRAYS, "Each sheet, as a recording of its own"),
+        )
+        preview = "\n".join(
+            f"{title}:\n{''.join(_line(row[:6]) for row in heads[title][:3])}" for title in likely[:4]
+        )
+        raise NeedsOption(f"{len(likely)} of its sheets hold numbers.", "array", preview, choices)
+    return [sheet for sheet in sheets if sheet.title in likely]
+
+
+def _line(row: tuple[Any, ...]) -> str:
+    return "\t".join([repr(cell) if type(cell) is float else _text(cell) for cell in row]) + "\n"
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, datetime | time):
+        return cell.isoformat(timespec="milliseconds")
+    if isinstance(cell, timedelta):
+        return _text(datetime.min + cell)
+    return "" if cell is None else re.sub(r'[\t\r\n"]', " ", str(cell))

@@ -1,0 +1,309 @@
+"""One signal, saved as people, spreadsheets and instruments save it."""
+
+from datetime import UTC, datetime, timedelta, timezone
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from emilab.formats.reading import NeedsOption, ReadOptions, UnreadableFile, read_each
+
+LENGTH = 600
+TIMES = np.arange(LENGTH) / 2000
+VALUES = np.round(np.random.default_rng(1).normal(0, 900, (2, LENGTH)), 4)
+ROWS = [f"{time:.4f},{first},{second}" for time, first, second in zip(TIMES, *VALUES, strict=True)]
+CLEAN = "time,ch1,ch2\n" + "\n".join(ROWS) + "\n"
+BODY = CLEAN.partition("\n")[2]
+ONE_COLUMN = "".join(f"{value}\n" for value in VALUES[0])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def call(text, encoding="utf-8", **answers):
+        path = tmp_path / "Überschlag 测试.csv"
+        path.write_bytes(text.encode(encoding))
+        return list(read_each(path, ReadOptions(**answers)))
+
+    return call
+
+
+def rows_of(form, times=TIMES):
+    return "".join(form(*row) + "\n" for row in zip(times, *VALUES, strict=True))
+
+
+def german(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def stamped(form, start=datetime(2026, 3, 28, 23, 59, 59, 900_000, UTC)):
+    return "when,ch1,ch2\n" + rows_of(lambda t, a, b: f"{form(start + timedelta(seconds=t))},{a},{b}")
+
+
+def with_line(number, line, text=CLEAN):
+    lines = text.split("\n")
+    lines[number - 1 : number] = [] if line is None else [line]
+    return "\n".join(lines)
+
+
+def changing_zone(moment):
+    return moment.astimezone(timezone(timedelta(hours=1 if moment.day == 28 else 2))).isoformat(
+        " ", "microseconds"
+    )
+
+
+SAME = {
+    "clean": CLEAN,
+    "no header": BODY,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": german(CLEAN),
+    "decimal commas and tabs": german(CLEAN).replace(";", "\t"),
+    "decimal commas and spaces": german(CLEAN).replace(";", " "),
+    "decimal commas in quotes": rows_of(lambda *row: ",".join(f'"{german(str(cell))}"' for cell in row)),
+    "thousands in quotes": rows_of(lambda t, a, b: f'{t},"{a:,}","{b:,}"'),
+    "thousands points": rows_of(lambda t, a, b: f"{t};{a:_};{b:_}".replace(".", ",").replace("_", ".")),
+    "thousands spaces": rows_of(lambda t, a, b: f"{t};{a:_};{b:_}".replace(".", ",").replace("_", "\xa0")),
+    "aligned": "  Time (s)   Volts (V)   Volts (V)\n"
+    + rows_of(lambda t, a, b: f"{t:10.4f} {a:12.4f} {b:12.4f}"),
+    "bars": CLEAN.replace(",", " | "),
+    "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "capitals": CLEAN.upper(),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "title": "Survey 2026, bay 4\n\nOperator: J. Novák\n" + CLEAN,
+    "settings above": "Points,Interval\n600,0.0005\n" + CLEAN,
+    "setting directly above": "Model,X200\nSample Interval,5e-4\n" + BODY,
+    "excel's hint": "sep=,\n" + CLEAN,
+    "code fence": "```csv\n" + CLEAN + "```\n",
+    "footer": CLEAN + "\nTotal rows: 600\nEnd of file\n",
+    "empty rows": with_line(9, ROWS[7] + "\n\n,,\n  ") + ",,\n,,\n",
+    "spare columns": CLEAN.replace("\n", ",,\n"),
+    "text column": "time,ch1,ch2,note\n" + rows_of(lambda t, a, b: f"{t},{a},{b},all ok"),
+    "text column first": "site,time,ch1,ch2\n" + rows_of(lambda t, a, b: f"North 2,{t},{a},{b}"),
+    "time last": "ch1,ch2,Time\n" + rows_of(lambda t, a, b: f"{a},{b},{t}"),
+    "time in another language": "Aika,U1,U2\n" + BODY,
+    "milliseconds": "t_ms,ch1,ch2\n" + rows_of(lambda t, a, b: f"{t * 1e3:.1f},{a},{b}"),
+    "microseconds": "Zeit [µs],ch1,ch2\n" + rows_of(lambda t, a, b: f"{t * 1e6:.0f},{a},{b}"),
+    "unit row": "Time,A,B\nms,V,V\n" + rows_of(lambda t, a, b: f"{t * 1e3:.1f},{a},{b}"),
+    "numpy's header": "# time(ms) a b\n" + rows_of(lambda t, a, b: f"{t * 1e3:.18e} {a:.18e} {b:.18e}"),
+    "pandas' index": ",time,ch1,ch2\n" + "".join(f"{index},{row}\n" for index, row in enumerate(ROWS)),
+    "pandas' numbered columns": "0,1,2\n" + rows_of(lambda t, a, b: f"{t + 0.5},{a},{b}"),
+    "seconds since 1970": "timestamp,ch1,ch2\n" + rows_of(lambda t, a, b: f"{1.8e9 + t:.6f},{a},{b}"),
+    "rate in the header": "# Sample rate: 2 kHz\n" + rows_of(lambda t, a, b: f"{a},{b}"),
+    "rate with thousands": "Sampling frequency = 2,000 Hz\n" + rows_of(lambda t, a, b: f"{a},{b}"),
+    "rate in a cell": "Sample Rate (kHz),2,2\nA,B\n" + rows_of(lambda t, a, b: f"{a},{b}"),
+    "rate in a column": "a,b,sample_rate\n" + rows_of(lambda t, a, b: f"{a},{b},2000"),
+    "interval with its unit": "Time interval :,500.0uS\n,CH1,CH2\n"
+    + rows_of(lambda t, a, b: f"{t * 2e3:.0f},{a},{b}"),
+    "iso with zone": stamped(lambda moment: moment.isoformat(timespec="microseconds")),
+    "iso with z": stamped(lambda moment: moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")),
+    "iso without zone": stamped(lambda moment: moment.strftime("%Y-%m-%d %H:%M:%S.%f")),
+    "change to summer time": stamped(changing_zone),
+    "american clock": stamped(lambda moment: moment.strftime("%m/%d/%Y %I:%M:%S.%f %p")),
+    "date and time apart": "date," + stamped(lambda moment: moment.strftime("%d.%m.%Y,%H:%M:%S.%f")),
+    "german clock": german(stamped(lambda moment: moment.strftime("%d/%m/%Y %H:%M:%S.%f"))),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_gives_the_clean_result(read, form):
+    (recording,) = read(SAME[form])
+    assert recording.rate_hz == 2000
+    np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_micro_survives_every_encoding(read, encoding):
+    text = "Time (µs),U (µV),I (mA)\n" + rows_of(lambda t, a, b: f"{t * 1e6:.0f},{a},{b}")
+    (recording,) = read(text, encoding)
+    assert recording.rate_hz == 2000
+    assert [(signal.name, signal.unit) for signal in recording.signals] == [("U", "µV"), ("I", "mA")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ONE_COLUMN,
+        german(ONE_COLUMN),
+        "voltage\n" + ONE_COLUMN + "\n\n",
+        ONE_COLUMN.replace("\n", "\n\n"),
+        ONE_COLUMN.replace("\n", ",\n"),
+        ONE_COLUMN.replace("\n", ","),
+        ONE_COLUMN.replace("\n", " "),
+        "".join(f"{index}\t{value}\n" for index, value in enumerate(VALUES[0], 1)),
+        "Time,U\n" + "".join(f"{4 * index},{value}\n" for index, value in enumerate(VALUES[0])),
+        ",0\n" + "".join(f"{index},{value}\n" for index, value in enumerate(VALUES[0])),
+    ],
+    ids=range(10),
+)
+def test_a_file_without_a_rate_asks_for_it(read, text):
+    with pytest.raises(NeedsOption, match="--rate") as raised:
+        read(text)
+    assert str(abs(VALUES[0, 0]))[:3] in raised.value.preview
+    (recording,) = read(text, rate_hz=5.0)
+    assert recording.rate_hz == 5
+    np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES[:1])
+
+
+def test_the_files_own_rate_wins(read):
+    assert read(CLEAN, rate_hz=5.0)[0].rate_hz == 2000
+
+
+def test_signals_named_like_an_axis_stay_signals(read):
+    (recording,) = read("x,phase_s\n" + rows_of(lambda t, a, b: f"{a},{b}"), rate_hz=5.0)
+    assert [(signal.name, signal.unit) for signal in recording.signals] == [("x", None), ("phase_s", None)]
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "form"), [(40e6, ".8f"), (40e6, ".3e"), (44100, ".5f"), (1024, ".3f"), (5e3, ".2f")]
+)
+def test_rounded_times_give_the_true_rate(read, rate_hz, form):
+    text = "".join(f"{index / rate_hz:{form}},{index % 7}.5\n" for index in range(20_000))
+    assert read(text)[0].rate_hz == pytest.approx(rate_hz, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("\n \n", "no table"),
+        ("time,ch1\n", "no table"),
+        ("file,label\na1.wav,PD\nb2.wav,corona\n", "no table"),
+        ("nan\n" * 50, "no numbers"),
+        ("time,u\n" + rows_of(lambda t, a, b: f"{t},NaN"), "u holds no numbers"),
+        (CLEAN[: CLEAN.rindex(",")], "cut off.* line 601"),
+        ("Record Length,700\n" + CLEAN[:-2], "cut off.* 700"),
+        (with_line(2, "0.0,about 5,1.0"), "Line 2 has 'about 5' in column 2"),
+        (with_line(2, "ca. 0.0,5.0,1.0"), "Line 2 has 'ca. 0.0' in column 1"),
+        (with_line(500, "0.249,1,234.5,1.0"), "Line 500 has more values"),
+        (with_line(3, "oops", ONE_COLUMN), "Line 3 has 'oops'"),
+        (CLEAN + CLEAN, "Line 602 has 'time'"),
+        (CLEAN + BODY, "jumps back on line 602"),
+        (BODY + BODY, "jumps back on line 601"),
+        (with_line(9, ROWS[7] + "\n" + ROWS[7]), "repeats a value on line 10"),
+        (with_line(9, ",1.0,2.0"), "no value on line 9"),
+        (rows_of(lambda t, a, b: f"{t},{a}", TIMES[::-1]), "backwards"),
+        (rows_of(lambda t, a, b: f"{t},{a}", TIMES**2), "uneven"),
+        (rows_of(lambda t, a, b: f"{t},{a}", TIMES[:300].repeat(2)), "peak-detect"),
+        ("Frequency (Hz),Level (dBµV),Limit\n" + BODY, "spectrum"),
+        ("Horizontal Units,Hz\n" + BODY, "spectrum"),
+        (rows_of(lambda t, a, b: f"{t},{a},({abs(b)})"), r"Line 1 has '\("),
+        ("time\n" + rows_of(lambda t, a, b: f"{t}"), "no signal"),
+    ],
+    ids=lambda value: value if 0 < len(value) < 40 else "",
+)
+def test_a_bad_file_is_refused_with_its_cause(read, text, cause):
+    with pytest.raises(UnreadableFile, match=f"^Überschlag 测试.csv: .*{cause}"):
+        read(text, rate_hz=5.0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_line(12, f"0.0050,,{VALUES[1, 10]}"),
+        with_line(12, f"0.0050,#DIV/0!,{VALUES[1, 10]}"),
+        with_line(12, None),
+        with_line(12, ",,"),
+        with_line(11, "", ONE_COLUMN),
+        with_line(11, "NaN", ONE_COLUMN),
+        with_line(11, ",", rows_of(lambda t, a, b: f"{a},{b}")),
+        with_line(11, None, "".join(f"{index},{value}\n" for index, value in enumerate(VALUES[0]))),
+    ],
+    ids=range(8),
+)
+def test_a_gap_is_asked_about_and_never_shifts_time(read, text):
+    with pytest.raises(NeedsOption, match=r"line 1[123]\b.*--gaps"):
+        read(text, rate_hz=2000.0)
+    (recording,) = read(text, rate_hz=2000.0, gaps="fill")
+    bridged = VALUES[0].copy()
+    bridged[10] = (bridged[9] + bridged[11]) / 2
+    np.testing.assert_allclose(recording.signals[0].values, bridged)
+    assert recording.rate_hz == 2000
+    assert "1 missing sample" in recording.details.note
+
+
+def test_empty_rows_can_be_declared_spacing(read):
+    (recording,) = read(ONE_COLUMN.replace("\n", "\n\n", 3), rate_hz=5.0, gaps="close-empty-rows")
+    np.testing.assert_array_equal(recording.signals[0].values, VALUES[0])
+
+
+def test_a_column_that_ends_early_is_a_gap(read):
+    with pytest.raises(NeedsOption, match="ch2 lacks 300 samples"):
+        read("time,ch1,ch2\n" + rows_of(lambda t, a, b: f"{t},{a},{b if t < 0.15 else ''}"))
+
+
+def test_a_comma_that_could_be_either_is_asked_about(read):
+    text = "12,5\n3,25\n-7,5\n"
+    with pytest.raises(NeedsOption, match="--decimal with one of: point, comma"):
+        read(text, rate_hz=5.0)
+    assert read(text, rate_hz=5.0, decimal="comma")[0].signals[0].values.tolist() == [12.5, 3.25, -7.5]
+    assert read(text, rate_hz=5.0, decimal="point")[0].signals[1].values.tolist() == [5, 25, 5]
+    assert len(read("a,b\n" + text, rate_hz=5.0)[0].signals) == 2
+
+
+def test_a_mark_that_could_be_thousands_is_asked_about(read):
+    text = "a;b\n" + "1.234;17\n850;2.001\n" * 5
+    with pytest.raises(NeedsOption, match="--decimal"):
+        read(text, rate_hz=5.0)
+    assert read(text, rate_hz=5.0, decimal="comma")[0].signals[0].values[0] == 1234
+
+
+def test_long_rows_are_signals(read):
+    (recording,) = read("".join(",".join(map(str, line)) + "\n" for line in VALUES), rate_hz=5.0)
+    np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES)
+
+
+def test_triggers_of_a_sequence_stay_apart(read):
+    text = "Segments,3,SegmentSize,200\nTime,Ampl\n" + rows_of(
+        lambda t, a, b: f"{t},{a}", np.tile(TIMES[:200], 3)
+    )
+    recordings = read(text)
+    assert [recording.part for recording in recordings] == ["trigger 1", "trigger 2", "trigger 3"]
+    np.testing.assert_array_equal(recordings[2].signals[0].values, VALUES[0, 400:])
+
+
+def test_every_digit_of_a_long_file_is_kept(read):
+    values = np.random.default_rng(2).normal(size=70_000)
+    (recording,) = read("".join(f"{value!r}\n" for value in values.tolist()), rate_hz=5.0)
+    np.testing.assert_array_equal(recording.signals[0].values, values)
+
+
+PIECES = [
+    "0",
+    "1",
+    "25",
+    "-",
+    ".",
+    ",",
+    ";",
+    "\t",
+    " ",
+    "\n",
+    "\n",
+    '"',
+    "e",
+    "nan",
+    "∞",
+    "time",
+    "(ms)",
+    ":",
+    "#",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=60).map("".join))
+def test_any_text_gives_finite_signals_or_a_message_of_our_own(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(text, "utf-8")
+    try:
+        recordings = list(read_each(path, ReadOptions(rate_hz=5.0)))
+    except UnreadableFile as error:
+        assert error.__cause__ is None
+    else:
+        assert all(
+            np.isfinite(signal.values).all() for recording in recordings for signal in recording.signals
+        )
