@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.recording import Details, Recording, Signal
+from emilab.formats.assembly import assemble, channel_name, check_size, cut_off
 from emilab.formats.options import ReadOptions, UnreadableFile
-from emilab.formats.readers.assembly import assemble, channel_name, check_size, cut_off
 
 _TAG_START = "emilab "
 _TAGGED_DETAILS = {"simulated": bool, "mains_hz": float, "tuned_hz": float, "reference_channel": int}

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats, Recording, Signal
-from emilab.formats.options import LAYOUTS, NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import (
+from emilab.formats.assembly import (
     MAX_CHANNELS,
     assemble,
     at_sample,
@@ -19,6 +17,8 @@ from emilab.formats.readers.assembly import (
     preview_of,
     spectrum,
 )
+from emilab.formats.options import LAYOUTS, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.readers import vocabulary
 from emilab.formats.readers.time_axis import Axis, checked_axis, even_axis, runs_one_way
 
 USUAL_CHANNELS = 16

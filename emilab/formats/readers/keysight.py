@@ -12,9 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from emilab.core.recording import Recording, Signal
-from emilab.formats.options import ReadOptions, UnreadableFile
-from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import (
+from emilab.formats.assembly import (
     MAX_CHANNELS,
     assemble,
     c_text,
@@ -24,6 +22,8 @@ from emilab.formats.readers.assembly import (
     peak_detect,
     spectrum,
 )
+from emilab.formats.options import ReadOptions, UnreadableFile
+from emilab.formats.readers import vocabulary
 
 # Its own size, type, buffers, points, x increment, x unit, y unit and label.
 _WAVEFORM_HEADER = struct.Struct("<4I16xd8x2I56x16s")

@@ -7,9 +7,9 @@ import numpy as np
 from RigolWFM import lecroy_1_0_be_trc, lecroy_1_0_le_trc, lecroy_2_3_be_trc, lecroy_2_3_le_trc
 
 from emilab.core.recording import Recording, Signal
+from emilab.formats.assembly import assemble, c_text, check_size, cut_off, peak_detect, spectrum
 from emilab.formats.options import ReadOptions
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import assemble, c_text, check_size, cut_off, peak_detect, spectrum
 
 _PARSERS = {
     (True, "<"): lecroy_1_0_le_trc.Lecroy10LeTrc,

@@ -12,8 +12,8 @@ import pymatreader
 import scipy.io
 
 from emilab.core.recording import Recording
+from emilab.formats.assembly import check_size
 from emilab.formats.options import ReadOptions
-from emilab.formats.readers.assembly import check_size
 from emilab.formats.readers.named_arrays import from_variables
 
 

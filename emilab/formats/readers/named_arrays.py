@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Recording
+from emilab.formats.assembly import preview_of
 from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import preview_of
 from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed
 from emilab.formats.readers.time_axis import runs_one_way
 

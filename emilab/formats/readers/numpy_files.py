@@ -10,8 +10,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from emilab.core.recording import Recording
+from emilab.formats.assembly import MAX_VALUES, check_size, cut_off
 from emilab.formats.options import ReadOptions, UnreadableFile
-from emilab.formats.readers.assembly import MAX_VALUES, check_size, cut_off
 from emilab.formats.readers.columns import Stated, from_array, from_columns, headed
 from emilab.formats.readers.named_arrays import from_variables
 

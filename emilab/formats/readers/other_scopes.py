@@ -8,9 +8,9 @@ import numpy as np
 from RigolWFM import wfm
 
 from emilab.core.recording import Recording, Signal
+from emilab.formats.assembly import assemble, check_size
 from emilab.formats.options import ReadOptions, UnreadableFile
 from emilab.formats.readers import raw, vocabulary
-from emilab.formats.readers.assembly import assemble, check_size
 
 # The parser of the DHO family leaves the unit unknown, and gives volts.
 _UNITS = {"v": "V", "unknown": "V", "a": "A", "w": "W"}

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from emilab.core.recording import Recording, Signal
+from emilab.formats.assembly import assemble, check_size
 from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary, vsb
-from emilab.formats.readers.assembly import assemble, check_size
 from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed
 from emilab.formats.readers.named_arrays import matching_names
 

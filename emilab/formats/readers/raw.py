@@ -8,8 +8,8 @@ import numpy as np
 
 from emilab.core.recording import Recording, Signal
 from emilab.core.units import counted
+from emilab.formats.assembly import assemble, channel_name, check_size
 from emilab.formats.options import NUMBER_TYPES, NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.readers.assembly import assemble, channel_name, check_size
 
 _PREVIEW_VALUES = 6
 

@@ -10,9 +10,9 @@ import nptdms
 import numpy as np
 
 from emilab.core.recording import Recording, Signal
+from emilab.formats.assembly import assemble, check_size, cut_off, no_samples, spectrum
 from emilab.formats.options import ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import assemble, check_size, cut_off, no_samples, spectrum
 from emilab.formats.readers.columns import Column, Stated, from_columns, headed
 
 # Whatever it warns of is raised here as one message.

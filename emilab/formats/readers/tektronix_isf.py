@@ -11,9 +11,9 @@ from typing import BinaryIO
 import numpy as np
 
 from emilab.core.recording import Recording, Signal
+from emilab.formats.assembly import assemble, channel_name, check_size, cut_off, peak_detect, spectrum
 from emilab.formats.options import ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import assemble, channel_name, check_size, cut_off, peak_detect, spectrum
 
 _HEAD_BYTES = 4096
 _KINDS = {"RI": "i", "RP": "u", "FP": "f"}

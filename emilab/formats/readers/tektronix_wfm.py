@@ -12,9 +12,7 @@ from RigolWFM import (
 )
 
 from emilab.core.recording import Recording, Signal
-from emilab.formats.options import ReadOptions, UnreadableFile
-from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import (
+from emilab.formats.assembly import (
     assemble,
     c_text,
     channel_name,
@@ -23,6 +21,8 @@ from emilab.formats.readers.assembly import (
     peak_detect,
     spectrum,
 )
+from emilab.formats.options import ReadOptions, UnreadableFile
+from emilab.formats.readers import vocabulary
 
 _PARSERS = {
     (True, "<"): tektronix_wfm_001_le_wfm.TektronixWfm001LeWfm,

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats, Recording
 from emilab.core.units import counted
+from emilab.formats.assembly import cut_off
 from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
-from emilab.formats.readers.assembly import cut_off
 from emilab.formats.readers.columns import USUAL_CHANNELS, Column, from_array, from_columns
 from emilab.formats.readers.text_body import Body, read_body
 from emilab.formats.readers.text_cells import DAY_S, read_text

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from emilab.core.recording import Floats
+from emilab.formats.assembly import check_size, cut_off
 from emilab.formats.options import UnreadableFile
-from emilab.formats.readers.assembly import check_size, cut_off
 from emilab.formats.readers.text_cells import DAY_S, MISSING, SPACES, clock_s, number
 from emilab.formats.readers.text_table import Table
 

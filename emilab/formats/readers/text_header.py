@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from emilab.formats.assembly import peak_detect, spectrum
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.assembly import peak_detect, spectrum
 from emilab.formats.readers.columns import Stated
 from emilab.formats.readers.text_cells import SPACES, Dialect, clock_s, is_date, is_value, number
 from emilab.formats.readers.text_table import Table

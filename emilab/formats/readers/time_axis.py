@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
 from emilab.core.units import counted
+from emilab.formats.assembly import peak_detect
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.readers.assembly import peak_detect
 
 # Rounding makes odd steps again and again. Fewer than this are lost or repeated rows.
 _MIN_ROUNDED_STEPS = 5

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab.core.recording import Details, Recording, Signal
+from emilab.formats.assembly import assemble, check_size
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.readers.assembly import assemble, check_size
 from emilab.formats.readers.text_cells import read_text
 
 _RATE_HZ = 40e6
