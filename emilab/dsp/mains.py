@@ -110,12 +110,10 @@ def find_sine(
         return None
     lead = np.unwrap(np.angle(phasors)) / (2 * np.pi) - hz * (step - 1) / 2 / rate_hz
     source: Source = "reference" if is_reference else "sine"
-    return Sine(
-        drifting_mains(source, hz, rate_hz, len(signal), middles * step + (step - 1) / 2, lead), amplitude
-    )
+    return Sine(_drifting(source, hz, rate_hz, len(signal), middles * step + (step - 1) / 2, lead), amplitude)
 
 
-def drifting_mains(source: Source, hz: float, rate_hz: float, length: int, at: Floats, lead: Floats) -> Mains:
+def _drifting(source: Source, hz: float, rate_hz: float, length: int, at: Floats, lead: Floats) -> Mains:
     """Mains that are `lead` turns ahead of a steady `hz` at the samples `at`, and keep their pace outside."""
     if len(at) == 1:
         return Mains.steady(source, hz, rate_hz, length, float(lead[0]))

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
 from emilab.dsp.pulse_clipping import Rails, any_between
-from emilab.dsp.pulse_measures import Indices, excursions, running_quantile, summits, windows
+from emilab.dsp.pulse_measures import Indices, running_quantile, summits, windows
+from emilab.dsp.pulse_rules import height_elsewhere
 from emilab.dsp.pulse_settings import PulseSettings
-from emilab.dsp.pulse_shape import pulse_waveforms
+from emilab.dsp.pulse_shape import measure
 from emilab.dsp.pulse_table import Pulses
 from emilab.dsp.pulse_whitening import (
+    ORDER,
     ROUNDING_NOISE,
     Singles,
     centred,
@@ -28,21 +30,44 @@ _PULSE_LENGTH = 32  # Samples that hold most of a whitened pulse.
 _NOISE_BLOCK, _NOISE_BLOCKS = 256, 17
 _SIGMA_PER_MEAN = math.sqrt(math.pi / 2)
 _CANDIDATE = 4.5
-_LONGEST_FITTED_REACH = 64
+
+_USUAL_RATE_HZ = 40e6
+_FEWEST_COARSE_SAMPLES = 1024
+_RESOLVED_SHARE = 0.7  # A pulse that averaging lowers more than this is measured at the full rate.
 
 _BLUNT = 8.0  # A swing this many times the sudden step that it starts with is a burst of interference...
 _CROWD = 1 / 4000  # ...if there are this many a sample.
 _CROWD_MARGIN = 1.5
 
-_ECHO_SHARE, _UNSETTLED = 0.6, 1.2
-_TAIL_LENGTHS = 25  # For how many times the least distance between pulses one may ring on.
-_BEFORE, _GUARD = 64, 8
+_REFLECTED_SHARE, _MARGINAL = 0.65, 1.3
+_UNSETTLED = 3.0  # Over √n: four standard errors of a level taken from n samples.
+_TAIL_LENGTHS = 32  # For how many times the least distance between pulses one may ring on.
+_LULL, _GUARD = 256, 8
 _CLIPPING_LEAD, _CLIPPING_LAG = 8, 16
 
 
 def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
+    """A very fast signal is searched at about 40 MS/s as well, where a pulse of usual length is sudden."""
+    clipped, factor = rails.touched(stored), round(rate_hz / _USUAL_RATE_HZ - 0.25)
+    fine = _sudden_pulses(stored, rate_hz, settings, clipped)
+    if factor < 2 or len(stored) < factor * _FEWEST_COARSE_SAMPLES:
+        return fine
+    means = stored[: len(stored) // factor * factor].reshape(-1, factor).mean(axis=1, dtype=np.float64)
+    if means.min() == means.max():
+        return fine
+    coarse = _sudden_pulses(means, rate_hz / factor, settings, clipped // factor)
+    coarse = replace(coarse, sample=coarse.sample * factor + factor // 2)
+    within = factor * _PULSE_LENGTH
+    coarse = coarse[coarse.height >= _RESOLVED_SHARE * height_elsewhere(coarse, fine, within)]
+    both = Pulses.joined(
+        [coarse, fine[~any_between(coarse.sample, fine.sample - within, fine.sample + within)]]
+    )
+    return both[np.argsort(both.sample, kind="stable")]
+
+
+def _sudden_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, clipped: Indices) -> Pulses:
     """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
-    (values, step), clipped = centred(stored), rails.touched(stored)
+    values, step = centred(stored)
     taps, reach = whitening_filter(history_rows(values, clipped)), settings.reach(rate_hz)
     signature = np.convolve(taps, _TEMPLATE)[: min(_PULSE_LENGTH, len(taps))]
     gain = float(np.linalg.norm(signature))
@@ -57,15 +82,12 @@ def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     at, noise, strength = at[above], noise[above], strength[above]
     by_clipping = _by_clipping(values, taps, at, settings.threshold * noise, clipped)
     new, free = by_clipping.copy(), at[~by_clipping]
-    new[~by_clipping] = ~_in_tail(values, taps, free, match[free], noise[~by_clipping], settings.threshold, apart)
+    new[~by_clipping] = ~_in_tail(
+        values, taps, free, match[free], noise[~by_clipping], settings.threshold, apart
+    )
     at, noise, strength, by_clipping = at[new], noise[new], strength[new], by_clipping[new]
 
-    if reach <= _LONGEST_FITTED_REACH:
-        starts, rows = pulse_waveforms(values, taps, at, noise, reach)
-    else:
-        starts, rows = at - reach, windows(values, at - reach, 3 * reach)
-    peak, amp1, amp2, width = excursions(rows, reach)
-    sample = np.clip(starts + peak, 0, len(stored) - 1)
+    sample, amp1, amp2, width = measure(values, taps, at, noise, reach, roughly=by_clipping)
     pulses = Pulses.unjudged(sample, amp1 * step, amp2 * step, width / rate_hz, strength)
     return replace(pulses, by_clipping=by_clipping)[np.argsort(sample, kind="stable")]
 
@@ -97,20 +119,32 @@ def _errors(values: Singles, taps: Floats, starts: Indices, size: int) -> Single
 def _in_tail(
     values: Singles, taps: Floats, at: Indices, height: Singles, noise: Floats, threshold: float, apart: int
 ) -> NDArray[np.bool_]:
-    """Until a pulse has died away, a peak that is weak beside its ringing, or beside the pulse, is part of it."""
+    """Which peaks belong to the pulse before them.
+
+    One must stand out from that pulse's ringing. A line also returns a large pulse many times, so a much
+    weaker one counts only if the noise has settled in between, and it is well above the threshold.
+    """
     earlier = np.zeros(len(at), np.float32)
     for back in range(1, min(_TAIL_LENGTHS, len(at))):
         is_near = at[back:] - at[:-back] < _TAIL_LENGTHS * apart
         earlier[back:] = np.maximum(earlier[back:], height[:-back] * is_near)
     follows = np.flatnonzero(earlier)
-    errors = _errors(values, taps, at[follows] - _GUARD - _BEFORE, _BEFORE)
-    ringing = np.zeros(len(at))
-    ringing[follows] = np.abs(errors).mean(axis=1) * _SIGMA_PER_MEAN
-    is_echo = (height < _ECHO_SHARE * earlier) & (ringing > _UNSETTLED * noise)
-    return np.asarray(is_echo | (height < threshold * ringing))
+    before = np.abs(_errors(values, taps, at[follows] - _GUARD - _LULL, _LULL))[:, ::-1]
+    level = np.cumsum(before, axis=1) / np.arange(1, _LULL + 1) * _SIGMA_PER_MEAN
+    # Whitening itself spreads a pulse over its taps, and that is no sign of an unsettled line.
+    lull = np.clip(at[follows] - at[follows - 1] - len(taps) - _GUARD, 0, _LULL)
+    by_chance = 1 + _UNSETTLED / np.sqrt(np.maximum(lull, 1))
+    is_unsettled = (lull > _GUARD) & (level[np.arange(len(lull)), lull - 1] > by_chance * noise[follows])
+    is_marginal = height[follows] < _MARGINAL * threshold * noise[follows]
+    is_reflection = (is_unsettled | is_marginal) & (height[follows] < _REFLECTED_SHARE * earlier[follows])
+    in_tail = np.zeros(len(at), np.bool_)
+    in_tail[follows] = is_reflection | (height[follows] < threshold * level[:, _PULSE_LENGTH])
+    return in_tail
 
 
-def _by_clipping(values: Singles, taps: Floats, at: Indices, least: Floats, clipped: Indices) -> NDArray[np.bool_]:
+def _by_clipping(
+    values: Singles, taps: Floats, at: Indices, least: Floats, clipped: Indices
+) -> NDArray[np.bool_]:
     """Which are beside clipped samples, unless they drove the signal to the rail themselves.
 
     Clipping falls short of the prediction, whereas a pulse jumps beyond it, at or before the first clipped sample.

@@ -1,5 +1,7 @@
 """Whether a signal clips, and at which values."""
 
+import math
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,36 +26,38 @@ class Rails(NamedTuple):
         return np.sort(np.concatenate([np.zeros(0, np.intp), *rails]))
 
 
-def any_between(ordered: NDArray[np.intp], first: NDArray[np.intp], last: NDArray[np.intp]) -> NDArray[np.bool_]:
+def any_between(
+    ordered: NDArray[np.intp], first: NDArray[np.intp], last: NDArray[np.intp]
+) -> NDArray[np.bool_]:
     return np.searchsorted(ordered, first) < np.searchsorted(ordered, last, "right")
 
 
-def find_rails(stored: NDArray[Any], *, is_envelope: bool = False) -> Rails:
+def find_rails(stored: NDArray[Any], *, inverted: bool = False, is_envelope: bool = False) -> Rails:
     """An extreme is a rail if samples pile up there, where a free signal's values thin out.
 
-    That needs no knowledge of the converter's range, which files seldom give.
+    That needs no knowledge of the converter's range, which files seldom give. The rails of an `inverted`
+    signal are those of its negative, and an envelope's floor is none.
     """
-    lowest, highest = stored.min().item(), stored.max().item()
-    if lowest == highest:
-        return Rails()
-    band = (highest - lowest) / 8
-    at_high = _piled_up(stored, highest, highest - band)
-    at_low = 0 if is_envelope else _piled_up(stored, lowest, lowest + band)
-    return Rails(lowest if at_low else None, highest if at_high else None, at_low + at_high)
+    sign = -1 if inverted else 1
+    bottom, top = (stored.min().item(), stored.max().item())[::sign]
+    at_top = _piled_up(stored, top, bottom)
+    at_bottom = 0 if is_envelope else _piled_up(stored, bottom, top)
+    return Rails(sign * bottom if at_bottom else None, sign * top if at_top else None, at_bottom + at_top)
 
 
-def _piled_up(stored: NDArray[Any], extreme: float, inner: float) -> int:
-    """How many samples have the extreme value, or 0 unless that is far more than have each of the next values."""
+def _piled_up(stored: NDArray[Any], extreme: float, opposite: float) -> int:
+    """How many samples have the extreme value, or 0 unless that is far more than the next values have."""
+    pieces = [stored[start : start + _READ_AT_ONCE] for start in range(0, len(stored), _READ_AT_ONCE)]
+    count = sum(int(np.count_nonzero(piece == extreme)) for piece in pieces)
+    if not _FEWEST <= count < len(stored) / 2:
+        return 0
+    inner = extreme + (opposite - extreme) / 8
     bound = round(inner) if stored.dtype.kind in "iu" else inner
-    at_extreme, next_values = 0, np.zeros(0)
-    counts = np.zeros(0)
-    for start in range(0, len(stored), _READ_AT_ONCE):
-        piece = stored[start : start + _READ_AT_ONCE]
-        near = piece[piece >= bound if extreme > inner else piece <= bound]
-        depth = np.abs(near.astype(np.float64) - extreme)
-        at_extreme += np.count_nonzero(depth == 0)
-        values, tally = np.unique(depth[depth > 0], return_counts=True)
-        next_values, place = np.unique(np.append(next_values, values[:_STEPS_COMPARED]), return_inverse=True)
-        counts = np.bincount(place, np.append(counts, tally[:_STEPS_COMPARED]))
-    is_rail = at_extreme >= _FEWEST and at_extreme > _PILE_UP * counts[:_STEPS_COMPARED].max(initial=0)
-    return int(at_extreme) if is_rail and at_extreme < len(stored) / 2 else 0
+    tally: Counter[float] = Counter()
+    for piece in pieces:
+        near = piece[piece >= bound if extreme > opposite else piece <= bound]
+        depths, counts = np.unique(np.abs(near.astype(np.float64) - extreme), return_counts=True)
+        tally.update(dict(zip(depths[: _STEPS_COMPARED + 1].tolist(), counts.tolist(), strict=False)))
+    usual = max((tally[depth] for depth in sorted(tally)[1 : _STEPS_COMPARED + 1]), default=0)
+    # Beyond what chance, or the crest of a clean sine, would put there.
+    return count if count > _PILE_UP * usual + math.sqrt(usual) else 0

@@ -1,6 +1,6 @@
-"""Pulses of a demodulated envelope, measured from its baseline."""
+"""The adaptive detector for a demodulated envelope: one pulse for each impulse or burst above the baseline."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,22 +8,130 @@ from numpy.typing import NDArray
 from emilab.core.recording import Signal
 from emilab.dsp.mains import spread_sample
 from emilab.dsp.pulse_clipping import Rails
+from emilab.dsp.pulse_measures import Indices, highest_in_groups, running_quantile
 from emilab.dsp.pulse_settings import FAST_RATE_HZ, PulseSettings
 from emilab.dsp.pulse_table import Pulses
+from emilab.dsp.pulse_whitening import ROUNDING_NOISE, Singles, converter_step
+
+_AUDIO_RATE_HZ = 200e3
+_LEAST_SKEW = 0.25
+_ONE_SIDED = 4.0
+_NOISE_BLOCK, _NOISE_BLOCKS = 4096, 5
+# Pulses may fill most of the time, so the noise is read from its 5% and 25% points. These factors give the
+# median of a Rayleigh envelope, and a noise level that it exceeds eightfold about once a minute at 9 kHz.
+_NOISE_PER_SPREAD, _BASELINE_IN_NOISE = 1.22, 0.8
+_VALLEY = 0.6
+_SWELL_S, _SWELL_NOISES = 1.5e-3, 1.2
+_FEWEST_FLICKERS, _FLICKERS_COMPARED = 8, 101
+_FLICKER_SCATTER, _VALLEY_PER_SCATTER, _PLATEAU_VALLEY = 0.15, 0.12, 0.4
+
+
+class Humps(NamedTuple):
+    """Peaks of an envelope. Each is at half its height or more from `first` to `last`."""
+
+    peak: Indices
+    first: Indices
+    last: Indices
 
 
 def is_envelope(signal: Signal, rate_hz: float) -> bool:
-    values = spread_sample(signal.stored) * signal.scale + signal.offset
-    return bool(rate_hz < FAST_RATE_HZ and 0 <= values.min() < values.max())
+    """A slow signal that leans upward from a floor: at zero, or anywhere if a sound card took the mean away."""
+    if rate_hz >= FAST_RATE_HZ:
+        return False
+    values = spread_sample(signal.stored, 1 << 15) * signal.scale + signal.offset
+    lowest, middle, highest = np.quantile(values, [0, 0.5, 1])
+    if lowest == highest:
+        return False
+    if lowest < 0:
+        return bool(rate_hz <= _AUDIO_RATE_HZ and highest - middle > _ONE_SIDED * (middle - lowest))
+    standard = (values - values.mean()) / values.std()
+    return bool(np.mean(standard * standard * standard) > _LEAST_SKEW or lowest < middle / 4)
 
 
 def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
-    from scipy.signal import find_peaks
-
-    low, middle = np.quantile(stored, [0.1, 0.4])
-    noise = max((middle - low) * 1.5, 1e-9)
-    peaks, found = find_peaks(
-        stored - middle, settings.threshold * noise, prominence=3 * noise, width=0, wlen=201
+    """`stored` rises with the envelope. A pulse that clips is still a pulse, so `rails` are not needed."""
+    step = converter_step(stored)
+    envelope = (np.subtract(stored, stored.min(), dtype=np.float64) / step).astype(np.float32)
+    low, quarter, median = local_quantiles(envelope, 0.05, 0.25, 0.5)
+    noise = np.maximum(_NOISE_PER_SPREAD * (quarter - low), ROUNDING_NOISE)
+    excess = envelope - np.minimum(quarter + _BASELINE_IN_NOISE * noise, median)
+    peaks = distinct_peaks(excess, settings.threshold * noise, _VALLEY)
+    peaks = _without_flicker(excess, peaks, noise, int(np.clip(_SWELL_S * rate_hz, 8, 128)))
+    peak, first, last = humps(excess, peaks)
+    height = excess[peak]
+    return Pulses.unjudged(
+        peak, height * step, np.zeros(len(peak)), (last - first + 1) / rate_hz, height / noise[peak]
     )
-    height = found["peak_heights"]
-    return Pulses.unjudged(peaks, height, np.zeros(len(peaks)), found["widths"] / rate_hz, height / noise)
+
+
+def local_quantiles(envelope: Singles, *shares: float) -> list[Singles]:
+    """For each share, that quantile of the samples around each sample."""
+    count = max(len(envelope) // _NOISE_BLOCK, 1)
+    size = len(envelope) // count
+    ranked = np.sort(envelope[: count * size].reshape(count, size), axis=1)
+    repeats = np.diff(np.arange(count) * size, append=len(envelope))
+    steady = (running_quantile(ranked[:, int(share * size)], _NOISE_BLOCKS, 0.5) for share in shares)
+    # Where the level steps up within a block, as after a silent stretch, the higher one holds.
+    return [np.repeat(running_quantile(by_block, 3, 1.0), repeats) for by_block in steady]
+
+
+def moving_mean(values: Singles, size: int) -> Singles:
+    sums = np.cumsum(np.pad(values, (size // 2 + 1, (size - 1) // 2), "reflect"), dtype=np.float64)
+    return ((sums[size:] - sums[:-size]) / size).astype(np.float32)
+
+
+def distinct_peaks(excess: Singles, threshold: Singles, valley: float) -> Indices:
+    """Peaks above the threshold, from which the way to any higher one falls below `valley` of their height."""
+    inner = excess[1:-1]
+    peaks = 1 + np.flatnonzero((inner > threshold[1:-1]) & (inner > excess[:-2]) & (inner >= excess[2:]))
+    if not len(peaks):
+        return peaks
+    lowest_after = np.minimum.reduceat(excess, peaks)
+    while True:
+        height, between = excess[peaks], lowest_after[:-1]
+        is_joined = between > valley * np.minimum(height[:-1], height[1:])
+        if not is_joined.any():
+            return peaks
+        stays = np.ones(len(peaks), np.bool_)
+        stays[np.flatnonzero(is_joined) + (height[:-1] >= height[1:])[is_joined]] = False
+        peaks, lowest_after = peaks[stays], np.minimum.reduceat(lowest_after, np.flatnonzero(stays))
+
+
+def humps(excess: Singles, peaks: Indices) -> Humps:
+    """Each peak's extent, within the samples that lie nearer to it than to another."""
+    if not len(peaks):
+        return Humps(peaks, peaks, peaks)
+    borders = np.concatenate([[0], (peaks[:-1] + peaks[1:] + 1) // 2, [len(excess)]])
+    low = np.flatnonzero(excess < np.repeat(excess[peaks] / 2, np.diff(borders)))
+    fences = np.concatenate([[-1], low, [len(excess)]])
+    after = np.searchsorted(fences, peaks)
+    return Humps(
+        peaks, np.maximum(fences[after - 1] + 1, borders[:-1]), np.minimum(fences[after], borders[1:]) - 1
+    )
+
+
+def _without_flicker(excess: Singles, peaks: Indices, noise: Singles, swell: int) -> Indices:
+    """Leaves the highest peak of each arc or packet.
+
+    Between impulses, however dense, an envelope falls back to its baseline. An arc is noise that swells: it
+    stays up between peaks of scattered height. That shows only over many peaks.
+    """
+    if len(peaks) < 2:
+        return peaks
+    height = excess[peaks]
+    in_one_swell = np.logical_and.reduceat(moving_mean(excess, swell) > _SWELL_NOISES * noise, peaks)[:-1]
+    gaps = np.flatnonzero(in_one_swell)
+    if len(gaps) < _FEWEST_FLICKERS:
+        return peaks
+    pair = (height[gaps] + height[gaps + 1]) / 2
+    valley, scatter = (
+        np.interp(
+            np.arange(len(peaks) - 1), gaps, running_quantile(each[gaps] / pair, _FLICKERS_COMPARED, 0.5)
+        )
+        for each in (np.minimum.reduceat(excess, peaks), np.abs(np.diff(height)))
+    )
+    flickers = (scatter > _FLICKER_SCATTER) & (valley > _VALLEY_PER_SCATTER * scatter) | (
+        valley > _PLATEAU_VALLEY
+    )
+    is_joined = flickers & (in_one_swell | (np.diff(peaks) <= swell))
+    return peaks[highest_in_groups(height, np.flatnonzero(np.concatenate([[True], ~is_joined])))]

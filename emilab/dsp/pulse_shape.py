@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.pulse_measures import Indices, windows
+from emilab.dsp.denoise import MEDIAN_PER_SIGMA
+from emilab.dsp.mains import spread_sample
+from emilab.dsp.pulse_measures import Indices, excursions, windows
 from emilab.dsp.pulse_whitening import Singles, convolution_matrix
 
 _EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
@@ -25,12 +27,35 @@ _HEIGHT_SIGMAS = 10.0  # How high pulses are expected to be. It steadies shapes 
 _MISFIT = 3.0
 _SMOOTHNESS = 0.7
 _AT_ONCE = 256
+_LONGEST_REACH = 64
+_BASELINE = 16
+_DWARFING = 30.0
 
 
-def pulse_waveforms(
+def measure(
+    values: Singles, taps: Floats, at: Indices, noise: Floats, reach: int, *, roughly: NDArray[np.bool_]
+) -> tuple[Indices, Floats, Floats, Indices]:
+    """Each pulse's peak, AMP1, AMP2 and width. `noise` is the usual size of the prediction error there.
+
+    A pulse that dwarfs all else is read from the signal itself, and so is one that is wanted only `roughly`.
+    """
+    rows = windows(values, at - reach, 3 * reach + 1)
+    rows -= np.median(windows(values, at - reach - _BASELINE, _BASELINE), axis=1, keepdims=True)
+    peak, amp1, amp2, width = excursions(rows, reach)
+    peak += at - reach
+    background = np.median(np.abs(spread_sample(values, 2048))) / MEDIAN_PER_SIGMA
+    buried = ~roughly & (np.maximum(amp1, amp2) < _DWARFING * background)
+    if buried.any():
+        starts, rows = _fitted_waveforms(values, taps, at[buried], noise[buried], min(reach, _LONGEST_REACH))
+        within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
+        peak[buried] = starts + within
+    return np.clip(peak, 0, len(values) - 1), amp1.astype(np.float64), amp2.astype(np.float64), width
+
+
+def _fitted_waveforms(
     values: Singles, taps: Floats, at: Indices, noise: Floats, reach: int
 ) -> tuple[Indices, Singles]:
-    """Where each waveform starts, and the waveforms in rows. `noise` is the prediction error's usual size."""
+    """Where each waveform starts, and the waveforms in rows."""
     lead, history = _EARLIEST + 3, len(taps) - 1
     size = lead + max(reach + 12, 32)
     whiten = convolution_matrix(taps, size)
@@ -40,7 +65,9 @@ def pulse_waveforms(
     for first in range(0, len(at), _AT_ONCE):
         part = slice(first, first + _AT_ONCE)
         sigma = noise[part, None].astype(np.float32)
-        rows[part] = sigma * fit.waveforms(windows(values, at[part] - lead - history, history + size) @ whiten / sigma)
+        rows[part] = sigma * fit.waveforms(
+            windows(values, at[part] - lead - history, history + size) @ whiten / sigma
+        )
     return at - lead, rows
 
 
@@ -53,7 +80,9 @@ class _Fit:
         ridge = np.float32(_HEIGHT_SIGMAS**-2)
         self._first_energy = _row_products(self._first, self._first) + ridge
         self._overlap = _row_products(self._first, self._second) / self._first_energy
-        self._second_energy = _row_products(self._second, self._second) + ridge - self._overlap**2 * self._first_energy
+        self._second_energy = (
+            _row_products(self._second, self._second) + ridge - self._overlap**2 * self._first_energy
+        )
         self._cost = cost + np.log(self._first_energy * self._second_energy / ridge**2)
 
     def waveforms(self, whitened: Singles) -> Singles:
@@ -75,7 +104,9 @@ class _Fit:
         prior = _SMOOTHNESS ** np.abs(steps - steps[:, None])
         gains, axes = np.linalg.eigh(self._whiten.T @ prior @ self._whiten)
         power = excess / gains.mean()
-        return np.asarray((left @ axes * power / (power * gains + 1)) @ (prior @ self._whiten @ axes).T, np.float32)
+        return np.asarray(
+            (left @ axes * power / (power * gains + 1)) @ (prior @ self._whiten @ axes).T, np.float32
+        )
 
 
 def _row_products(left: Singles, right: Singles) -> Singles:
@@ -107,4 +138,6 @@ def _shapes(lead: int, size: int) -> tuple[Singles, NDArray[np.float32]]:
                 costs.append(_RINGING_COST)
     shapes = np.array(pairs).swapaxes(0, 1)
     # Far smaller tails would be subnormal numbers, which are slow.
-    return np.ascontiguousarray(np.where(np.abs(shapes) > 1e-6, shapes, 0), np.float32), np.array(costs, np.float32)
+    return np.ascontiguousarray(np.where(np.abs(shapes) > 1e-6, shapes, 0), np.float32), np.array(
+        costs, np.float32
+    )

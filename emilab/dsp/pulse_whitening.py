@@ -100,5 +100,7 @@ def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
         np.matmul(blocks[:-1], matrix[:size], out=body)
         body += blocks[1:] @ matrix[size:]
     if (rest := len(values) - rows * size) and rows:
-        output[rows * size - ahead : len(values) - ahead] = values[-rest - size :] @ matrix[: size + rest, :rest]
+        output[rows * size - ahead : len(values) - ahead] = (
+            values[-rest - size :] @ matrix[: size + rest, :rest]
+        )
     return output

@@ -1,12 +1,13 @@
 """The pulses of a signal or a recording, in three steps: `detect`, `synchronise` and `judge`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
@@ -14,11 +15,12 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.dsp.mains import find_sine
 from emilab.dsp.pulse_adaptive import adaptive_pulses
-from emilab.dsp.pulse_clipping import find_rails
+from emilab.dsp.pulse_bursts import burst_pulses
+from emilab.dsp.pulse_clipping import Rails, find_rails
 from emilab.dsp.pulse_envelope import envelope_pulses, is_envelope
 from emilab.dsp.pulse_rhythm import mains_from_pulses
 from emilab.dsp.pulse_rules import judge
-from emilab.dsp.pulse_settings import DEFAULT, Detector, PulseSettings
+from emilab.dsp.pulse_settings import DEFAULT, FAST_RATE_HZ, Detector, PulseSettings
 from emilab.dsp.pulse_table import VERDICTS, Pulses, SignalPulses
 from emilab.dsp.pulse_wavelet import wavelet_pulses
 
@@ -128,21 +130,30 @@ def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[
 def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: Progress) -> Detected:
     """Works on the stored numbers, and scales the heights afterwards."""
     envelope = is_envelope(signal, rate_hz)
-    rails = find_rails(signal.stored, is_envelope=envelope)
-    detector = (
-        wavelet_pulses if settings.detector == "wavelet" else envelope_pulses if envelope else adaptive_pulses
-    )
+    inverted = signal.scale < 0
+    rails = find_rails(signal.stored, inverted=inverted, is_envelope=envelope)
+    detector = _detector(settings, rate_hz, envelope)
     edges = np.linspace(0, len(signal), math.ceil(len(signal) / _PIECE) + 1).astype(np.int64).tolist()
     parts = [Pulses.none()]
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         progress.report(start, len(signal), "Finding pulses")
         first = max(start - _OVERLAP, 0)
         piece = np.asarray(signal.stored[first : stop + _OVERLAP])
         if len(piece) >= _SHORTEST and piece.min() < piece.max():
-            found = detector(piece, rate_hz, settings, rails)
+            upright = -piece.astype(np.float64) if inverted else piece
+            found = detector(upright, rate_hz, settings, rails)
             found = replace(found, sample=found.sample + first)
             parts.append(found[(found.sample >= start) & (found.sample < stop)])
     pulses = Pulses.joined(parts)
-    up, down = (pulses.amp1, pulses.amp2) if signal.scale > 0 else (pulses.amp2, pulses.amp1)
-    scaled = replace(pulses, amp1=up * abs(signal.scale), amp2=down * abs(signal.scale))
+    scaled = replace(pulses, amp1=pulses.amp1 * abs(signal.scale), amp2=pulses.amp2 * abs(signal.scale))
     return Detected(scaled, envelope, rails.count)
+
+
+def _detector(
+    settings: PulseSettings, rate_hz: float, envelope: bool
+) -> Callable[[NDArray[Any], float, PulseSettings, Rails], Pulses]:
+    if settings.detector == "wavelet":
+        return wavelet_pulses
+    if envelope:
+        return envelope_pulses
+    return adaptive_pulses if rate_hz >= FAST_RATE_HZ else burst_pulses

@@ -12,7 +12,7 @@ from emilab.dsp.pulse_settings import DEFAULT, Rule
 
 _PHASES = 3
 _RISE_S = 20e-9
-_APART_S = 4e-6
+_APART_S = 8e-6
 _SMALLEST = 7.0
 
 
@@ -133,7 +133,7 @@ class _Cycle:
         for turn in random.random(random.poisson(random.uniform(1, 10))):
             self._place(phase, self._ringing(turn, random.uniform(0.25, 0.8) * sine))
             if random.random() < 0.3:
-                echo = turn + random.uniform(6e-6, 20e-6) * self._mains_hz
+                echo = turn + random.uniform(10e-6, 22e-6) * self._mains_hz
                 self._place(phase, self._one_sided(echo, self._any_sign() * random.uniform(0.2, 0.4) * sine))
         for turn in random.random(random.poisson(random.uniform(0, 4))):
             self._place(phase, self._one_sided(turn, self._any_sign() * random.uniform(0.2, 0.7) * sine))
