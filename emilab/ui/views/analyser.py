@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from emilab.core.errors import Cancelled
 from emilab.core.progress import Progress
 from emilab.ui.jobs import Jobs
 from emilab.workflows.analysis_cache import AnalysisCache, Task
+
+_PAUSE_MS = 30
 
 
 class Analyser(QObject):
@@ -27,9 +29,14 @@ class Analyser(QObject):
         self._quick, self._slow = Jobs(self, threads=1), Jobs(self, threads=1)
         self._running: dict[Jobs, tuple[Task[Any], Progress]] = {}
         self._closed = False
+        # Slow work waits for the views to be painted, with which it would compete for the interpreter.
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self._advance)
 
     def want(self, now: Sequence[Task[Any]], later: Sequence[Task[Any]]) -> None:
         """Replaces all earlier wishes, and cancels work that no longer serves them."""
+        if now[:1] != self._now[:1] and not self._closed:
+            self._pause.start()
         self._now, self._later = now, later
         wanted = {*now, *later}
         self.cache.want(wanted)
@@ -41,10 +48,11 @@ class Analyser(QObject):
 
     def is_resting(self) -> bool:
         """What is wanted later is done too."""
-        return not self._running
+        return not (self._running or self._pause.isActive())
 
     def close(self) -> None:
         self._closed = True
+        self._pause.stop()
         for _, progress in self._running.values():
             progress.cancel()
         self._quick.close()
@@ -70,7 +78,8 @@ class Analyser(QObject):
             if task not in harmless:
                 progress.cancel()
         self._start(self._quick, quick)
-        self._start(self._slow, slow or ([] if missing else later))
+        if not self._pause.isActive():
+            self._start(self._slow, slow or ([] if missing else later))
 
     def _start(self, jobs: Jobs, candidates: list[Task[Any]]) -> None:
         task = next((task for task in candidates if not self._is_running(task)), None)

@@ -9,9 +9,11 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QMouseEvent, QPainte
 from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy
 
 from emilab.ui.theme import colours
+from emilab.ui.views.controls import end_editing
 from emilab.ui.views.ticks import Ticks
 
 _DRAG_FROM_PIXELS = 4
+_EDGE_PIXELS = 16
 TickRule = Callable[[float, float, float], Ticks]
 
 
@@ -58,7 +60,7 @@ def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
 class Plot(pg.GraphicsView):
     """Subclasses give ticks, `draw` in pixels of the plotting area, and override the gestures they use."""
 
-    def __init__(self, name: str, *, left_axis_chars: int = 8, bottom_axis: bool = True) -> None:
+    def __init__(self, name: str, *, bottom_axis: bool = True) -> None:
         super().__init__()
         self.message = ""
         self._press: QPointF | None = None
@@ -75,10 +77,11 @@ class Plot(pg.GraphicsView):
         self._layer = _Layer(self.box, self._paint)
         self._axes = _Axis("left", self.box, self.y_ticks), _Axis("bottom", self.box, self.x_ticks)
         metrics = self.fontMetrics()
-        self._axes[0].setWidth(left_axis_chars * metrics.horizontalAdvance("0"))
-        self._axes[1].setHeight(metrics.height() + 5 if bottom_axis else 0)
+        self._axes[0].setWidth(8 * metrics.horizontalAdvance("0"))
+        self._axes[1].setHeight(metrics.height() + 4)
+        self._axes[1].setVisible(bottom_axis)
         grid = pg.GraphicsLayout()
-        grid.setContentsMargins(0, 4, 8, 0 if bottom_axis else 4)
+        grid.setContentsMargins(0, 6 if bottom_axis else 0, _EDGE_PIXELS, 0 if bottom_axis else 2)
         grid.setSpacing(0)
         grid.addItem(self._axes[0], 0, 0)
         grid.addItem(self.box, 0, 1)
@@ -131,6 +134,7 @@ class Plot(pg.GraphicsView):
         return point
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        end_editing()
         if event.button() == Qt.MouseButton.LeftButton and not self.message:
             self._press, self._dragging = self.point_of(event), False
             self.pressed(self._press)
@@ -206,7 +210,10 @@ class _Axis(pg.AxisItem):
         self._rule = rule
         self._texts: dict[float, str] = {}
         self.setStyle(
-            tickFont=small_font(), autoExpandTextSpace=False, hideOverlappingLabels=-6, tickAlpha=255
+            tickFont=small_font(),
+            autoExpandTextSpace=False,
+            hideOverlappingLabels=_EDGE_PIXELS,
+            tickAlpha=255,
         )
         self.linkToView(box)
 

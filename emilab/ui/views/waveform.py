@@ -40,7 +40,6 @@ class Waveform(TimePlot):
     span_marked = Signal(object)
     label_chosen = Signal(str)
     label_resized = Signal(str, object)
-    pulse_chosen = Signal(int)
     sample_chosen = Signal(int)
 
     def __init__(self, timeline: Timeline) -> None:
@@ -52,8 +51,11 @@ class Waveform(TimePlot):
 
     def change(self, **changes: Any) -> None:
         """Set fields of the `Scene`."""
-        before, self.shown = self.shown, replace(self.shown, **changes)
-        if self.shown.pyramids is not before.pyramids:
+        changes = {name: value for name, value in changes.items() if value is not getattr(self.shown, name)}
+        if not changes:
+            return
+        self.shown = replace(self.shown, **changes)
+        if "pyramids" in changes:
             self._laid_out = (None, [])
         if changes.keys() & {"pyramids", "channel", "strip", "reference_channel"}:
             self.redraw()
@@ -125,10 +127,7 @@ class Waveform(TimePlot):
         elif marked and not marked.start <= sample < marked.stop:
             self.span_marked.emit(None)
         pulse_sample = self._pulse_near(point)
-        if pulse_sample is None:
-            self.sample_chosen.emit(sample)
-        else:
-            self.pulse_chosen.emit(pulse_sample)
+        self.sample_chosen.emit(sample if pulse_sample is None else pulse_sample)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.timeline.show(0, self.timeline.length)
@@ -189,8 +188,9 @@ class Waveform(TimePlot):
         markers = self.shown.markers.get(self.shown.channel)
         if markers is None:
             return None
-        for samples in (markers.picked, markers.kept, markers.rejected):
-            if samples is not None and len(samples):
+        markers = markers.picked or markers
+        for samples in (markers.kept, markers.rejected):
+            if len(samples):
                 distances = np.abs(self.frame.x(samples) - point.x())
                 if distances.min() <= _REACH_PIXELS:
                     return int(samples[distances.argmin()])

@@ -35,7 +35,7 @@ class Markers(NamedTuple):
 
     kept: NDArray[Any]
     rejected: NDArray[Any]
-    picked: NDArray[Any] | None = None
+    picked: "Markers | None" = None
 
 
 class Tag(NamedTuple):
@@ -149,12 +149,12 @@ def _in_view(frame: Frame, span: Span) -> bool:
 
 
 def _paint_markers(painter: QPainter, frame: Frame, markers: Markers) -> None:
-    painter.setOpacity(1.0 if markers.picked is None else 0.22)
+    painter.setOpacity(0.15 if markers.picked else 1.0)
     draw_markers(painter, frame, markers.rejected, colours().muted, kept=False, top=2)
     draw_markers(painter, frame, markers.kept, colours().pulse, kept=True, top=2)
     painter.setOpacity(1.0)
-    if markers.picked is not None:
-        draw_markers(painter, frame, markers.picked, colours().accent, kept=True, top=2)
+    if markers.picked:
+        _paint_markers(painter, frame, markers.picked)
 
 
 def _paint_labelled_spans(painter: QPainter, frame: Frame, spans: list[tuple[Tag, Span]]) -> None:

@@ -1,0 +1,153 @@
+"""A signal as a sound: at a loudspeaker's rate, at a comfortable level, and as its envelope if need be."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.progress import Progress
+from emilab.core.recording import Floats, Signal, Span
+from emilab.dsp.mains import spread_indices
+from emilab.dsp.pulse_envelope import is_envelope
+from emilab.dsp.spectrogram import spectrogram
+
+Samples = NDArray[np.float32]
+SOUND_RATE_HZ = 48_000
+LONGEST_S = 600
+
+_ULTRASOUND_FROM_HZ = 16_000
+_ULTRASONIC_SHARE = 0.1
+_ALWAYS_ULTRASONIC_RATE_HZ = 200_000
+_CARRIER_FROM_HZ = 10_000
+_RMS, _PEAK = 0.1, 0.7
+_FADE_IN_S, _FADE_OUT_S = 0.08, 0.005
+_REPEATED_FOR_S = 1.5
+_TOO_SHORT_S, _PADDED_S = 0.015, 0.25
+_PIECE = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """`span` of a signal, between -1 and 1. It lasts `repeats` times `samples`, which may end in silence."""
+
+    samples: Samples
+    rate_hz: int
+    span: Span
+    signal_rate_hz: float
+    repeats: int
+    is_envelope: bool
+
+    def __len__(self) -> int:
+        return len(self.samples) * self.repeats
+
+    def frames(self, start: int, stop: int, end: float) -> Samples:
+        """Of the sound played over and over: it fades in at 0, and out at the frame `end`."""
+        numbers = np.arange(start, stop)
+        rising = numbers / min(_FADE_IN_S * self.rate_hz, self._sounding() * self.repeats / 4)
+        falling = (end - numbers) / (_FADE_OUT_S * self.rate_hz)
+        gain = np.clip(np.minimum(rising, falling), 0, 1) ** 2
+        return np.asarray(self.samples[numbers % len(self.samples)] * gain, np.float32)
+
+    def sample_at(self, frame: int) -> float:
+        """The sample of the signal that is heard at this frame."""
+        return (
+            self.span.start
+            + min(frame % len(self.samples), self._sounding()) * self.signal_rate_hz / self.rate_hz
+        )
+
+    def _sounding(self) -> float:
+        return (self.span.stop - self.span.start) * self.rate_hz / self.signal_rate_hz
+
+
+def audible(
+    signal: Signal,
+    rate_hz: float,
+    span: Span,
+    *,
+    is_line: bool = False,
+    sound_rate_hz: int = SOUND_RATE_HZ,
+    progress: Progress | None = None,
+) -> Sound:
+    """At most `LONGEST_S` from the start of `span`. A whole line capture repeats, as the mains does."""
+    span = Span(span.start, min(span.stop, span.start + math.ceil(LONGEST_S * rate_hz)))
+    duration_s = (span.stop - span.start) / rate_hz
+    as_envelope = rate_hz > sound_rate_hz and (is_line or is_ultrasonic(signal, rate_hz))
+    convert = _envelope if as_envelope else _resampled
+    samples = _in_pieces(signal, rate_hz, span, sound_rate_hz, convert, progress or Progress())
+    _normalise(samples)
+    repeats = math.ceil(_REPEATED_FOR_S / duration_s) if is_line and span == (0, len(signal)) else 1
+    if duration_s < _TOO_SHORT_S:
+        # Looped without a pause, it would make a tone that is not in the signal.
+        samples, repeats = np.pad(samples, (0, round(_PADDED_S * sound_rate_hz))), 1
+    return Sound(samples, sound_rate_hz, span, rate_hz, repeats, as_envelope)
+
+
+def is_ultrasonic(signal: Signal, rate_hz: float) -> bool:
+    """Whether playing it as it is would lose much of it. Rumble below 1 kHz does not count."""
+    if rate_hz <= SOUND_RATE_HZ or is_envelope(signal, rate_hz):
+        return False
+    if rate_hz > _ALWAYS_ULTRASONIC_RATE_HZ:
+        return True
+    power = 10 ** (spectrogram(signal, Span(0, min(len(signal), _PIECE)), 1).decibels[:, 0] / 10)
+    hz = np.linspace(0, rate_hz / 2, len(power))
+    return bool(power[hz > _ULTRASOUND_FROM_HZ].sum() > _ULTRASONIC_SHARE * power[hz > 1000].sum())
+
+
+def _in_pieces(
+    signal: Signal,
+    rate_hz: float,
+    span: Span,
+    sound_rate_hz: int,
+    convert: Callable[[Floats, Fraction, float], Floats],
+    progress: Progress,
+) -> Samples:
+    """Pieces overlap, and begin on whole frames, so that their joints cannot be heard."""
+    step = Fraction(rate_hz / sound_rate_hz).limit_denominator(
+        max(1000, math.ceil(4 * sound_rate_hz / rate_hz))
+    )
+    margin = step.numerator * math.ceil(max(rate_hz / 1000, 64) / step.numerator)
+    stride = step.numerator * math.ceil(_PIECE * min(step, 1) / step.numerator)
+    samples = np.zeros(math.ceil((span.stop - span.start) / step), np.float32)
+    for start in range(span.start, span.stop, stride):
+        progress.check()
+        first, last = start - margin, min(start + stride, span.stop) + margin
+        values = signal.between(max(first, 0), last)
+        values = np.pad(values, (max(-first, 0), max(last - len(signal), 0)), "reflect")
+        frames = convert(values, step, rate_hz)[int(margin / step) :]
+        part = samples[int((start - span.start) / step) :][: int(stride / step)]
+        part[:] = frames[: len(part)]
+    return samples
+
+
+def _resampled(values: Floats, step: Fraction, rate_hz: float) -> Floats:
+    from scipy.signal import resample_poly
+
+    return np.asarray(resample_poly(values, step.denominator, step.numerator, padtype="mean"))
+
+
+def _envelope(values: Floats, step: Fraction, rate_hz: float) -> Floats:
+    """What a heterodyne detector gives: the peaks of the high band, smoothed to the range of hearing."""
+    from scipy.signal import butter, sosfilt, sosfiltfilt
+
+    high = sosfilt(butter(4, _CARRIER_FROM_HZ, "highpass", fs=rate_hz, output="sos"), values - values[0])
+    edges = np.arange(math.ceil(len(values) / step)) * step.numerator // step.denominator
+    peaks = np.maximum.reduceat(np.abs(high), edges)
+    return np.asarray(sosfiltfilt(butter(2, 0.25, output="sos"), peaks))
+
+
+def _normalise(samples: Samples) -> None:
+    """One stray spike is softened, so that it does not make the rest too quiet."""
+    offset = float(samples.mean(dtype=np.float64))
+    samples -= offset
+    sizes = np.abs(samples[spread_indices(len(samples), 1 << 18)])
+    peak = float(np.quantile(sizes, 0.9995)) or float(np.abs(samples).max())
+    if peak <= 1e-6 * abs(offset):
+        samples[:] = 0
+        return
+    rms = peak * math.sqrt(float(np.mean(np.minimum(sizes / peak, 1) ** 2)))
+    samples /= max(rms / _RMS, peak / _PEAK) * _PEAK
+    np.tanh(samples, out=samples)
+    samples *= _PEAK
