@@ -52,7 +52,9 @@ class PhraseIndex:
     def packed(self) -> NDArray[np.uint8]:
         """As one array, for the cache."""
         head = np.array([len(self.sizes), len(self.vocabulary)], np.int64)
-        return np.concatenate([part.view(np.uint8) for part in (head, self.sizes, self.vocabulary, self.holders)])
+        return np.concatenate(
+            [part.view(np.uint8) for part in (head, self.sizes, self.vocabulary, self.holders)]
+        )
 
     def similarity(self, other: "PhraseIndex") -> Floats:
         """Equation 1 for each of these lists with each of the other's. Empty lists are like only each other."""

@@ -137,7 +137,9 @@ class Grower:
             self._progress.check()
             counts = np.bincount(node * kinds + self._class[row], minlength=width * kinds).reshape(-1, kinds)
             vote = (counts + self._random.random(counts.shape)).argmax(axis=1)  # A tie is drawn by lot.
-            level = Nodes(np.zeros(width, np.int64), np.full(width, np.inf), self._size + np.arange(width), vote)
+            level = Nodes(
+                np.zeros(width, np.int64), np.full(width, np.inf), self._size + np.arange(width), vote
+            )
             self._levels.append(level)
             self._size += width
             mixed = (np.count_nonzero(counts, axis=1) > 1) & (depth < self._depth)

@@ -42,4 +42,6 @@ class SegmentMethod(Method):
             if self._options.denoise:
                 batch = np.array([wavelet_denoise(segment) for segment in batch])
             parts.append(self.features(batch))
-        return Rows(np.concatenate(parts, dtype=np.float32), np.stack([varying, varying + 1], axis=1) * length)
+        return Rows(
+            np.concatenate(parts, dtype=np.float32), np.stack([varying, varying + 1], axis=1) * length
+        )
