@@ -63,7 +63,7 @@ class Detection(NamedTuple):
     cleared: int
 
     @classmethod
-    def count(cls, harmful: Flags, flagged: Flags) -> "Detection":
+    def of(cls, harmful: Flags, flagged: Flags) -> "Detection":
         cleared, false_alarms, missed, found = np.bincount(2 * harmful + flagged, minlength=4).tolist()
         return cls(found, missed, false_alarms, cleared)
 
@@ -137,7 +137,7 @@ class Scores(Result):
 
     @property
     def headline_optimistic(self) -> bool:
-        return all(self.optimistic)
+        return all(self.optimistic[index] for index in np.flatnonzero(np.bincount(self.truth)))
 
     @property
     def split_text(self) -> str:
@@ -151,7 +151,7 @@ class Scores(Result):
     @property
     def in_headline(self) -> Flags:
         """For each place: tested, and not in an optimistic row unless all rows are."""
-        counts = np.array([self.headline_optimistic or not why for why in self.optimistic])
+        counts = np.array([not why for why in self.optimistic]) | self.headline_optimistic
         chosen: Flags = (self.answers >= 0) & counts[self.truth]
         return chosen
 
@@ -173,7 +173,7 @@ class Scores(Result):
     @property
     def detection(self) -> Detection:
         chosen = self.in_headline
-        return Detection.count(self.harmful[self.truth[chosen]], self.harmful[self.answers[chosen]])
+        return Detection.of(self.harmful[self.truth[chosen]], self.harmful[self.answers[chosen]])
 
     @property
     def by_class(self) -> list[ClassScore]:
@@ -194,7 +194,7 @@ class Scores(Result):
         return _share(sum(getattr(row, figure) or 0.0 for row in rows), len(rows))
 
     def cell(self, row: int, column: int) -> list[Place]:
-        return [self.places[i] for i in np.flatnonzero((self.truth == row) & (self.answers == column))]
+        return [self.places[int(i)] for i in np.flatnonzero((self.truth == row) & (self.answers == column))]
 
     def _confusion(self, chosen: Flags) -> Ints:
         size = len(self.class_ids)
@@ -225,10 +225,13 @@ class HeldOut(NamedTuple):
     places: Sequence[Place]
     truth: Ints
     probabilities: Floats
+    judged: Flags
+    """False for the only recording of a class."""
     in_headline: Flags
     optimistic: bool
     """Even the headline's were judged by models that knew their assets."""
     points: Matrix
+    scopes: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,10 +251,13 @@ class Suggestions(Result):
     labelled: Flags
     """The signal has a label of any kind."""
     points: Matrix
-    """Near points are alike."""
+    """Near points are alike, if their `scopes` are equal: rates and units can call for several models."""
+    scopes: Ints
     held_out: HeldOut
     reasons: Mapping[tuple[str, int], str]
     general_reason: str
+    pending: int
+    """How many recordings are still being analysed. More suggestions follow."""
     strip: Callable[[str, int], Strip | None]
     """Takes a recording id and a channel, and runs the model: call it from a background job."""
 

@@ -1,0 +1,106 @@
+"""Which recordings one model may compare: by sample rate, kind of level, and simulated or measured."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import count
+from typing import NamedTuple
+
+from emilab.core.units import microvolts_per, with_prefix
+
+# A recording that is this little slower than a model's rate is resampled up to it.
+_SAME_BAND = 0.98
+# Slower recordings share a few models an octave, however many rates they have.
+_RUNGS = (1, 0.9, 0.8, 0.75, 2 / 3, 0.6)
+# The working rate drops this far, at most, to take in a class that was only recorded more slowly.
+_DROP_FOR_A_CLASS = 0.75
+# A method that takes each recording at its own rate is trusted down to this share of its slowest.
+_UNRESAMPLED_REACH = 0.45
+_SEVERAL_UNITS = "several"
+_NEEDS_TWO = "Suggestions start once two classes have a label."
+
+
+class Condition(NamedTuple):
+    """How a recording was made. `unit` is µV for any voltage, and empty for a relative level."""
+
+    simulated: bool
+    rate_hz: float
+    unit: str
+
+    @classmethod
+    def of(cls, simulated: bool, rate_hz: float, units: Iterable[str | None]) -> "Condition":
+        kinds = {"µV" if microvolts_per(unit) else unit or "" for unit in units}
+        return cls(simulated, rate_hz, kinds.pop() if len(kinds) == 1 else _SEVERAL_UNITS)
+
+
+class Scope(NamedTuple):
+    """One model. It learns from every labelled recording that holds its band."""
+
+    simulated: bool
+    rate_hz: float | None
+    uses_level: bool
+
+    def learns_from(self, condition: Condition) -> bool:
+        return condition.simulated == self.simulated and condition.rate_hz >= _SAME_BAND * (self.rate_hz or 0)
+
+
+class Scopes:
+    """Picks the model for any recording, from the conditions and classes of the labelled ones. Picklable."""
+
+    def __init__(
+        self,
+        recordings: Counter[Condition],
+        classes: dict[Condition, set[int]],
+        resampled: bool,
+        has_level: bool,
+    ) -> None:
+        self._recordings, self._classes = recordings, classes
+        self._resampled, self._has_level = resampled, has_level
+
+    def classes(self, simulated: bool) -> set[int]:
+        return self._classes_in(Scope(simulated, None, True))
+
+    def working_rate_hz(self, simulated: bool) -> float:
+        """The commonest rate of the labelled recordings, and the slower of equally common ones."""
+        rates: Counter[float] = Counter()
+        for condition, recordings in self._recordings.items():
+            if condition.simulated == simulated:
+                rates[condition.rate_hz] += recordings
+        commonest = max(sorted(rates), key=rates.__getitem__)
+        working = commonest
+        for rate in sorted(rates, reverse=True) if self._resampled else ():
+            known = self._classes_in(Scope(simulated, working, True))
+            affordable = rate >= _DROP_FOR_A_CLASS * commonest or len(known) < 2
+            if affordable and self._classes_in(Scope(simulated, rate, True)) > known:
+                working = rate
+        return working
+
+    def of(self, condition: Condition) -> Scope | str:
+        """The scope that judges such a recording, or the reason why none does."""
+        can_simulate = len(self.classes(True)) > 1
+        condition = condition._replace(simulated=condition.simulated and can_simulate)
+        if len(self.classes(condition.simulated)) < 2:
+            if can_simulate:
+                return "Simulated recordings never teach a model for measured ones. " + _NEEDS_TWO
+            return _NEEDS_TWO
+        scope = Scope(condition.simulated, self._rate_for(condition), True)
+        teachers = [other for other in self._recordings if scope.learns_from(other)]
+        slowest = min(other.rate_hz for other in teachers)
+        if not self._resampled and condition.rate_hz < _UNRESAMPLED_REACH * slowest:
+            return (
+                f"It was sampled at {with_prefix(condition.rate_hz, 'Hz')}, and no labelled recording below "
+                f"{with_prefix(slowest, 'Hz')}. Label some that are as slow."
+            )
+        comparable = {other.unit for other in teachers} == {condition.unit} != {_SEVERAL_UNITS}
+        return scope._replace(uses_level=comparable or not self._has_level)
+
+    def _rate_for(self, condition: Condition) -> float | None:
+        if not self._resampled:
+            return None
+        working = self.working_rate_hz(condition.simulated)
+        ladder = (working * rung / (1 << octave) for octave in count() for rung in _RUNGS)
+        return next(rate for rate in ladder if condition.rate_hz >= _SAME_BAND * rate)
+
+    def _classes_in(self, scope: Scope) -> set[int]:
+        return {
+            index for other, found in self._classes.items() if scope.learns_from(other) for index in found
+        }
