@@ -1,6 +1,5 @@
 """`emilab add`: import recordings and labels."""
 
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -85,6 +84,7 @@ def add(
         raise EmilabError(f"There is no signal file to add. {' '.join(_passed_over(batch))}".strip())
     if batch.files and not any(file.path.exists() for file in batch.files):
         raise EmilabError(f"There is no file or folder named {batch.files[0].path}.")
+    settings = batch.completed(settings)
     entries = plan_entries(batch, settings)
     if preview:
         _show_preview(batch, entries)
@@ -128,12 +128,7 @@ def _profile(text: str | None) -> Profile | None:
 
 
 def _passed_over(batch: Batch) -> list[str]:
-    reasons = Counter(item.reason for item in batch.skipped)
-    examples = {item.reason: item.name for item in reversed(batch.skipped)}
-    lines = [
-        f"Passed over {examples[reason]}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}."
-        for reason, count in reasons.items()
-    ]
+    lines = batch.passed_over
     if batch.offered:
         others = f" and {counted(len(batch.offered) - 1, 'more file')}" if batch.offered[1:] else ""
         lines.append(f"The labels in {batch.offered[0]}{others} were not imported. --labels imports them.")

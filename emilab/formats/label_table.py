@@ -229,7 +229,7 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
     # Other programs' tables have ids of their own under the same headings.
     is_ours = bool(re.fullmatch("[0-9a-f]{32}", str(cells.get("recording_id", "")).strip().lower()))
     unread = ("", "state") if is_ours else ("", "state", "recording_id", "label_id", "class_id", "settles")
-    values = {}
+    values: dict[str, Any] = {}
     for column, cell in cells.items():
         is_text = column not in _NUMBER_READERS and column not in _TEXT_READERS
         if column in unread:

@@ -97,13 +97,13 @@ def _spelled_time(text: str) -> datetime:
     day_first = [False] if re.match(r"\d{4}", text) else [True] if re.match(r"\d+\.", text) else [False, True]
     if not re.search(r"(?<!\d)\d{4}(?!\d)", text) or len(text) > 60:
         raise ValueError(text)
-    readings = [
+    readings: list[set[datetime]] = [
         {parser.parse(text, default=default, dayfirst=order, tzinfos=zone) for default in defaults}
         for order in day_first
     ]
     if len(readings[0]) > 1:
         raise ValueError(text)
-    first, *others = sorted(set.union(*readings))
+    first, *others = sorted(readings[0] | readings[-1])
     if others:
         raise EmilabError(f"“{text}” could be {first.date()} or {others[0].date()}. Write it as one of those")
     return first

@@ -23,7 +23,6 @@ from emilab.workflows.import_plan import Entry, ImportSettings
 
 _THREADS = 2
 _ENTRIES_AHEAD = 4
-_ONE_AT_A_TIME_BYTES = 100_000_000
 _WAKE_INTERVAL_S = 0.1
 
 
@@ -55,7 +54,7 @@ def copy_all(
     def work(entry: Entry, events: queue.SimpleQueue[Event]) -> None:
         ending = Ended()
         try:
-            with large if entry.size_bytes > _ONE_AT_A_TIME_BYTES else nullcontext():
+            with large if entry.is_large else nullcontext():
                 _copy(project, entry, settings, events.put, stopped)
         except EmilabError as error:
             # A traceback would keep the file's samples in memory.

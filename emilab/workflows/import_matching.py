@@ -1,6 +1,7 @@
 """Which recording, and which of its signals and samples, a row of a table means."""
 
 import posixpath
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
@@ -12,6 +13,7 @@ from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.formats.label_table import LabelRow
+from emilab.formats.safe_names import safe_name
 from emilab.project.edits import Edit, set_setting
 
 _OTHER_NAMES = "other_names/"
@@ -70,6 +72,12 @@ class Matcher:
         if row.recording_id:
             return self._by_id(row)
         matches = self._named(row.file, table)
+        if not matches and (titled := re.fullmatch(r"(.+) \[([^][]+)\]", row.file)):
+            # As the window shows a part of a file, and as exported tracks tell namesakes apart.
+            namesakes = self._named(titled[1], table)
+            matches = [
+                m for m in namesakes if titled[2] in (m.info.part, safe_name(m.info.part), m.info.id[:12])
+            ]
         if row.part:
             matches = [match for match in matches if match.known_as.part.casefold() == row.part.casefold()]
         if not matches:

@@ -4,7 +4,8 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,10 +17,13 @@ from emilab.core.units import counted, with_prefix
 from emilab.formats.audacity import is_track
 from emilab.formats.finding import SignalFile, Skipped, find_signal_files, natural_key
 from emilab.formats.label_table import is_label_table
-from emilab.formats.reading import ReadOptions, stored_bytes
+from emilab.formats.reading import ReadOptions, read_each, stored_bytes
+from emilab.formats.spreadsheet import read_text
 from emilab.workflows.import_pattern import FIELDS, Named, NamePattern
 
 LARGE_BYTES = 1_000_000_000
+_NAMES_SHOWN = 3
+_QUICK_BYTES = 100_000_000
 _SPARE_BYTES = 50_000_000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _PHASES_BY_COLOUR = (["r", "y", "b"], ["red", "yellow", "blue"])
@@ -48,6 +52,21 @@ class Batch:
     tables: list[Path] = field(default_factory=list)
     offered: list[Path] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    metadata: Path | None = None
+    """The table of a Kaggle VSB file, where it was given by name."""
+
+    def completed(self, settings: ImportSettings) -> ImportSettings:
+        return replace(
+            settings, read=replace(settings.read, metadata=settings.read.metadata or self.metadata)
+        )
+
+    @property
+    def passed_over(self) -> list[str]:
+        """A line for each reason."""
+        names: dict[str, list[str]] = {}
+        for item in self.skipped:
+            names.setdefault(item.reason, []).append(item.name)
+        return [f"Passed over {some_of(skipped)}: {reason}." for reason, skipped in names.items()]
 
     @property
     def size_bytes(self) -> int:
@@ -74,6 +93,15 @@ class Entry(NamedTuple):
     phases: tuple[str, ...] = ()
     misfit: str = ""
 
+    @property
+    def is_large(self) -> bool:
+        return self.size_bytes > _QUICK_BYTES
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
 
 def size_text(size_bytes: int) -> str:
     return with_prefix(float(f"{size_bytes:.2g}"), "B")
@@ -83,14 +111,17 @@ def look_through(paths: Sequence[Path], progress: Progress, tables: Sequence[Pat
     """`tables` are labels whatever they look like."""
     tables = [_tidy(path) for path in tables]
     paths = [_tidy(path) for path in paths]
+    given = [*paths, *tables]
+    has_parquet = any(path.is_dir() or path.suffix.lower() == ".parquet" for path in paths)
+    metadata = next((path for path in given if has_parquet and _is_vsb_metadata(path)), None)
     found = find_signal_files(paths, progress)
-    named, batch = set(paths), Batch(tables=list(tables))
+    named, batch = set(paths), Batch(tables=[path for path in tables if path != metadata], metadata=metadata)
     folders = [path for path in paths if path.is_dir()]
     entries: list[SignalFile | Skipped] = [*found.files, *found.skipped]
     for done, entry in enumerate(entries):
         progress.report(done, len(entries), "Looking at the files")
         path = entry.path
-        if path in tables:
+        if path in tables or path == metadata:
             continue
         if path.suffix.lower() in _TABLE_SUFFIXES and (is_track(path) or is_label_table(path)):
             if path in named:
@@ -106,6 +137,17 @@ def look_through(paths: Sequence[Path], progress: Progress, tables: Sequence[Pat
             batch.files.append(SignalFile(path, name))
             batch.sizes[path] = stored_bytes(path)
     return batch
+
+
+def first_channel_names(batch: Batch) -> list[str]:
+    """To choose the voltage reference from. Empty where they are not quickly read."""
+    path = batch.files[0].path
+    with suppress(EmilabError):
+        for recording in (
+            read_each(path, ReadOptions(rate_hz=1.0)) if batch.sizes[path] < _QUICK_BYTES else ()
+        ):
+            return [signal.name for signal in recording.signals] if recording.signals[1:] else []
+    return []
 
 
 def free_bytes(batch: Batch, folder: Path, snapshot: Snapshot | None) -> int:
@@ -177,6 +219,12 @@ def incomplete_phases(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in with_phases:
         if len(entry.phases) < most:
             yield f"{entry.name} has only {counted(len(entry.phases), 'phase')}, where others have {most}."
+
+
+def _is_vsb_metadata(path: Path) -> bool:
+    with suppress(OSError):
+        return path.suffix.lower() == ".csv" and "id_measurement" in read_text(path, head_only=True)[:200]
+    return False
 
 
 def _tidy(path: Path) -> Path:

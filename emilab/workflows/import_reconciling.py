@@ -144,7 +144,7 @@ class Reconciliation:
     def _past(self) -> dict[str, list[str]]:
         """Every version that each label has had, as JSON, unless the last import of it was undone."""
         versions: dict[str, list[str]] = {}
-        last_import = {}
+        last_import: dict[str, str] = {}
         for entry in self._project.log_entries():
             if entry.kind == "label" and entry.value:
                 versions.setdefault(entry.field, []).append(entry.value)

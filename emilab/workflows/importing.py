@@ -14,14 +14,13 @@ from emilab.core.units import counted, with_prefix
 from emilab.formats.label_table import LabelRow, LabelTable
 from emilab.formats.reading import NeedsOption, UnreadableFile
 from emilab.project.project import Project
-from emilab.workflows.import_copying import Copied, Ended, copy_all
+from emilab.workflows.import_copying import Copied, Ended, Event, copy_all
 from emilab.workflows.import_labels import LabelOutcome, import_tables
 from emilab.workflows.import_matching import KnownAs, remember_names
-from emilab.workflows.import_plan import Entry, ImportSettings, incomplete_phases
+from emilab.workflows.import_plan import Entry, ImportSettings, incomplete_phases, some_of
 
 _COMMIT_INTERVAL_S = 0.25
 _COMMIT_AT_MOST = 100
-_NAMES_SHOWN = 3
 
 
 @dataclass
@@ -32,6 +31,7 @@ class ImportOutcome:
     duplicates: list[tuple[RecordingInfo, RecordingInfo]] = field(default_factory=list)
     failures: list[tuple[Entry, EmilabError]] = field(default_factory=list)
     misfits: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     labels: LabelOutcome | None = None
     cancelled: bool = False
@@ -61,8 +61,8 @@ class ImportOutcome:
             names_by_cause.setdefault((cause, "" if isinstance(error, NeedsOption) else name), []).append(
                 name
             )
-        lines = [f"{_some_of(names)}: {cause}" for (cause, _), names in names_by_cause.items()]
-        return [*lines, *self.misfits, *(self.labels.problems if self.labels else ())]
+        lines = [f"{some_of(names)}: {cause}" for (cause, _), names in names_by_cause.items()]
+        return [*self.refusals, *lines, *self.misfits, *(self.labels.problems if self.labels else ())]
 
     @property
     def notes(self) -> list[str]:
@@ -95,8 +95,7 @@ class Import:
         """
         entries, self.waiting = self.waiting, []
         questions: list[NeedsOption] = []
-        total_kb = sum(entry.size_bytes for entry in entries) // 1000 + 1
-        ended = ended_bytes = under_way_bytes = 0
+        meter = _Meter(entries, progress)
         fresh: list[tuple[Entry, Copied]] = []
         committed_at = -math.inf
 
@@ -114,9 +113,7 @@ class Import:
             for entry, event in events:
                 if isinstance(event, Copied):
                     fresh.append((entry, event))
-                    under_way_bytes += event.info.length * len(event.info.signals)
                 elif isinstance(event, Ended):
-                    ended, ended_bytes, under_way_bytes = ended + 1, ended_bytes + entry.size_bytes, 0
                     error = event.error
                     if asking and isinstance(error, NeedsOption) and _topic(error) not in self._asked:
                         questions.append(error)
@@ -127,11 +124,7 @@ class Import:
                 if fresh and is_due:
                     self._commit(fresh, on_commit)
                     fresh, committed_at = [], time.monotonic()
-                with suppress(Cancelled):
-                    done_kb = (ended_bytes + min(under_way_bytes, entry.size_bytes)) // 1000
-                    progress.report(
-                        done_kb, total_kb, f"File {min(ended + 1, len(entries)):,} of {len(entries):,}"
-                    )
+                meter.note(entry, event)
         self._commit(fresh, on_commit)
         order = {entry.source: index for index, entry in enumerate(entries)}
         self.waiting.sort(key=lambda entry: order[entry.source])
@@ -211,10 +204,28 @@ class Import:
         }
 
 
+class _Meter:
+    """Counts files, or percent of the bytes where one file could take long."""
+
+    def __init__(self, entries: Sequence[Entry], progress: Progress) -> None:
+        self._progress = progress
+        self._files = len(entries)
+        self._bytes = sum(entry.size_bytes for entry in entries)
+        self._by_size = any(entry.is_large for entry in entries)
+        self._ended_files = self._ended_bytes = self._bytes_under_way = 0
+
+    def note(self, entry: Entry, event: Event) -> None:
+        if isinstance(event, Copied):
+            self._bytes_under_way += event.info.length * len(event.info.signals)
+        elif isinstance(event, Ended):
+            self._ended_files += 1
+            self._ended_bytes += entry.size_bytes
+            self._bytes_under_way = 0
+        done_bytes = self._ended_bytes + min(self._bytes_under_way, entry.size_bytes)
+        counts = (100 * done_bytes // self._bytes, 100) if self._by_size else (self._ended_files, self._files)
+        with suppress(Cancelled):
+            self._progress.report(*counts)
+
+
 def _topic(question: NeedsOption) -> tuple[str, ...]:
     return question.option, *(choice.value for choice in question.choices)
-
-
-def _some_of(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

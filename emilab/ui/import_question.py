@@ -1,0 +1,107 @@
+"""Asking, once for a batch, what its files leave open."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from emilab.core.errors import EmilabError
+from emilab.core.units import counted, with_prefix
+from emilab.formats.reading import NeedsOption, ReadOptions
+from emilab.ui.plain import plain_label
+
+_EXAMPLES = {"rate": "such as 24000, 96 kHz or 40 MHz", "count": "such as 1 or 3", "file": "the table's file"}
+
+
+class QuestionDialog(QDialog):
+    """Nothing is filled in or chosen beforehand, so a stray Enter answers nothing."""
+
+    def __init__(self, question: NeedsOption, waiting: int, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Import")
+        self._question = question
+        self.edit = QLineEdit(placeholderText=_EXAMPLES.get(question.kind, ""))
+        self.choices = QComboBox(placeholderText="Choose…")
+        for choice in question.choices:
+            self.choices.addItem(choice.text, choice.value)
+        self.choices.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.feedback = plain_label(wrap=True)
+        buttons = QDialogButtonBox()
+        self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
+        skip = buttons.addButton(
+            "Leave them out" if waiting > 1 else "Leave it out", buttons.ButtonRole.RejectRole
+        )
+        skip.setAutoDefault(False)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+
+        layout = QVBoxLayout(self)
+        name = f"{question.path.name}: " if question.path else ""
+        layout.addWidget(plain_label(name + question.cause, wrap=True))
+        if question.preview:
+            preview = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+            preview.setPlainText(question.preview)
+            preview.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+            preview.setAccessibleName("The start of the file")
+            preview.setFixedHeight(preview.fontMetrics().lineSpacing() * 10)
+            layout.addWidget(preview)
+        asked = plain_label(question.question)
+        font = asked.font()
+        font.setBold(True)
+        asked.setFont(font)
+        layout.addWidget(asked)
+        field = self.choices if question.kind == "choice" else self.edit
+        field.setAccessibleName(question.question)
+        row = QHBoxLayout()
+        row.addWidget(field, 1)
+        if question.kind == "file":
+            browse = QPushButton("&Browse…", autoDefault=False)
+            browse.clicked.connect(self._browse)
+            row.addWidget(browse)
+        layout.addLayout(row)
+        layout.addWidget(self.feedback)
+        if waiting > 1:
+            others = counted(waiting - 1, "other file")
+            layout.addWidget(
+                plain_label(f"Of the {others} waiting, those that do not say get the same answer.")
+            )
+        layout.addWidget(buttons)
+        self.import_button.setDefault(True)
+        self.edit.textChanged.connect(self._check)
+        self.choices.currentIndexChanged.connect(self._check)
+        self.setMinimumWidth(560)
+        field.setFocus()
+        self._check()
+
+    @property
+    def answer(self) -> str:
+        return str(self.choices.currentData() or self.edit.text().strip())
+
+    def _check(self) -> None:
+        usable, feedback = bool(self.answer), ""
+        try:
+            if usable and (rate_hz := ReadOptions().answered(self._question.option, self.answer).rate_hz):
+                feedback = f"{with_prefix(rate_hz, 'Hz')}: {rate_hz:,.10g} samples a second"
+        except EmilabError as error:
+            usable, feedback = False, str(error)
+        self.feedback.setText(feedback)
+        self.import_button.setEnabled(usable)
+
+    def _browse(self) -> None:
+        path = self._question.path
+        dialog = QFileDialog(self, self._question.question, str(path.parent) if path else "")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.fileSelected.connect(self.edit.setText)
+        dialog.open()
