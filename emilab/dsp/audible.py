@@ -109,7 +109,7 @@ def _in_pieces(
         max(1000, math.ceil(4 * sound_rate_hz / rate_hz))
     )
     margin = step.numerator * math.ceil(max(rate_hz / 1000, 64) / step.numerator)
-    stride = step.numerator * math.ceil(_PIECE * min(step, 1) / step.numerator)
+    stride = step.numerator * math.ceil(_PIECE * min(float(step), 1) / step.numerator)
     samples = np.zeros(math.ceil((span.stop - span.start) / step), np.float32)
     for start in range(span.start, span.stop, stride):
         progress.check()

@@ -44,7 +44,7 @@ LIGHT = Colours(
     muted="#5b6673",
     accent="#1769c2",
     on_accent="#ffffff",
-    trace="#35597f",
+    trace="#456f9b",
     pulse="#cf5a00",
     warning="#b3261e",
     good="#17734a",
@@ -136,6 +136,11 @@ class _Keeper(QObject):
         palette = _palette(_current)
         QApplication.setPalette(palette)
         QToolTip.setPalette(palette)
+        if _current.dark:
+            # Fusion outlines a control in a darker shade of its window colour, which would vanish here.
+            palette.setColor(QPalette.ColorRole.Window, QColor(_current.muted).darker(125))
+            for kind in ("QCheckBox", "QRadioButton", "QAbstractSpinBox", "QLineEdit"):
+                QApplication.setPalette(palette, kind)
 
 
 def _palette(chosen: Colours) -> QPalette:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording, RecordingInfo, Signal, Span
+from emilab.core.recording import Floats, Recording, RecordingInfo, Signal, Span
 from emilab.core.snapshot import Snapshot
 from emilab.dsp.denoise import stages
 from emilab.dsp.gramian import gaf_images
@@ -27,6 +27,7 @@ Stage = Literal["raw", "filtered", "denoised"]
 PictureKind = Literal["field", "lbp", "lpq"]
 
 _STAGE_PIECE, _STAGE_OVERLAP = 1 << 20, 1 << 15
+_FLATTEST_FIELD = 1e-6
 _MOST_STAGE_SAMPLES = 100_000_000
 
 
@@ -134,10 +135,10 @@ def pictures_task(source: Source, channel: int, segment: Span, kind: PictureKind
     def work(cache: AnalysisCache, progress: Progress) -> Pictures:
         values = _signal(source, channel, cache, progress).between(*segment)
         if kind == "field":
-            spread = [(image + 1) * 127.5 for image in gaf_images(values)]
+            spread = [_stretched(image) for image in gaf_images(values)]
         else:
             codes = lbp_pictures(values) if kind == "lbp" else lpq_pictures(values)
-            spread = [image * (255 / (BINS[kind] - 1)) for image in codes]
+            spread = [image.astype(np.float64) * 255 / (BINS[kind] - 1) for image in codes]
         gasf, gadf = (np.ascontiguousarray(np.clip(image + 0.5, 0, 255), np.uint8) for image in spread)
         return Pictures(kind, gasf, gadf, bool(values.min() == values.max()))
 
@@ -163,6 +164,12 @@ def spectrogram_task(source: Source, channel: int, span: Span) -> Task[Spectrogr
         return spectrogram(_signal(source, channel, cache, progress), span, progress=progress)
 
     return Task(source.key("spectrogram", channel, span), work)
+
+
+def _stretched(field: Floats) -> Floats:
+    """Over its own range, less the rarest values: a noisy segment fills only a sliver of -1 to 1."""
+    low, high = np.quantile(field[::2, ::2], [0.002, 0.998])
+    return np.asarray((field - (low + high) / 2) * (255 / max(high - low, _FLATTEST_FIELD)) + 127.5)
 
 
 def _signal(source: Source, channel: int, cache: AnalysisCache, progress: Progress) -> Signal:

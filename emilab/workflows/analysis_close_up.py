@@ -35,5 +35,11 @@ def close_up(signal: Signal, found: SignalPulses, pulse: int, settings: PulseSet
     values = signal.between(start, stop)
     baseline = values[peak - start] - amp1 if from_floor else np.median(values)
     return CloseUp(
-        np.arange(start, stop) - float(peak), values - baseline, amp1, amp2, reach, rate_hz, signal.unit
+        np.arange(start - peak, stop - peak, dtype=np.float64),
+        values - baseline,
+        amp1,
+        amp2,
+        reach,
+        rate_hz,
+        signal.unit,
     )

@@ -4,7 +4,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QEvent, QRectF, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QActionGroup, QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import (
+    QActionGroup,
+    QColor,
+    QFont,
+    QFontMetrics,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
@@ -12,6 +22,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QMenu,
     QSizePolicy,
+    QTabBar,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -100,6 +111,35 @@ class Caption(QWidget):
         with QPainter(self) as painter:
             painter.setPen(QColor(getattr(colours(), self._colour)))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, shown)
+
+
+class FlatTabs(QTabBar):
+    """Headings of a card, of which the current one is bold and underlined."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setExpanding(False)
+        self.setUsesScrollButtons(False)
+
+    def tabSizeHint(self, index: int) -> QSize:
+        metrics = QFontMetrics(self._font(bold=True))
+        return QSize(metrics.horizontalAdvance(self.tabText(index)) + 8, metrics.height() + 9)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            for index in range(self.count()):
+                area, is_current = self.tabRect(index).adjusted(0, 0, -7, 0), index == self.currentIndex()
+                painter.setFont(self._font(bold=is_current))
+                painter.setPen(QColor(colours().text if is_current else colours().muted))
+                painter.drawText(area, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
+                if is_current:
+                    painter.fillRect(area.adjusted(0, area.height() - 2, 0, 0), QColor(colours().accent))
+
+    def _font(self, *, bold: bool) -> QFont:
+        font = self.font()
+        font.setBold(bold)
+        return font
 
 
 class Chooser(QToolButton):

@@ -140,9 +140,9 @@ class DetectorDialog(QDialog):
         return box
 
     def _number(self, name: str) -> QDoubleSpinBox:
-        factor, *look = _NUMBERS[name]
+        factor, prefix, suffix, decimals, step = _NUMBERS[name]
         low, high = LIMITS[name]
-        spin = self.numbers[name] = self._spin(low * factor, high * factor, *look)
+        spin = self.numbers[name] = self._spin(low * factor, high * factor, prefix, suffix, decimals, step)
         spin.valueChanged.connect(lambda value: self._edited(**{name: min(max(value / factor, low), high)}))
         return spin
 

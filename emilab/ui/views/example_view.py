@@ -42,7 +42,7 @@ class ExampleView(Card):
             plot.setMinimumSize(280, 110)
             self.body.addWidget(plot, 1)
             add_picture_menu(plot, plot.accessibleName().lower())
-        self.play.clicked.connect(lambda: self.play.toggle(self._playable))
+        self.play.clicked.connect(lambda: self.play.play_or_stop(self._playable))
         self.play.failed.connect(self.failed)
         self.show_recording(None)
 

@@ -1,17 +1,20 @@
 """The phase pattern with its controls, and the spectrogram behind it."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 
 from emilab.core.recording import RecordingInfo
 from emilab.dsp.mains import NOMINAL_HZ, Mains
-from emilab.ui.views.controls import Card, Chooser, NumberField, tick_box
+from emilab.ui.views.controls import Card, Chooser, FlatTabs, NumberField, tick_box
 from emilab.ui.views.pattern import Pattern
 from emilab.ui.views.pictures import add_picture_menu
 from emilab.ui.views.spectrogram import SpectrogramPlot
 from emilab.ui.views.time_plot import Timeline
 
-_MAINS_CHOICES = {None: "Detect the mains frequency", **{hz: f"{hz:g} Hz" for hz in NOMINAL_HZ}}
+_MAINS_CHOICES: dict[float | None, str] = {
+    None: "Detect the mains frequency",
+    **{hz: f"{hz:g} Hz" for hz in NOMINAL_HZ},
+}
 _PHASE_SOURCES = {
     "sine": "Phase counts from the rising zero of the sine in this signal.",
     "reference": "Phase counts from the rising zero of the voltage reference.",
@@ -27,12 +30,7 @@ class PatternPanel(Card):
         super().__init__()
         self._recording_id = ""
         self.pattern, self.spectrogram = Pattern(), SpectrogramPlot(timeline)
-        self.tabs = QTabBar()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.setDrawBase(False)
-        self.tabs.setExpanding(False)
-        self.tabs.setUsesScrollButtons(False)
-        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
+        self.tabs = FlatTabs()
         stack = QStackedWidget()
         for plot in (self.pattern, self.spectrogram):
             self.tabs.addTab(plot.accessibleName())

@@ -44,7 +44,7 @@ class Playable(NamedTuple):
 
 
 class PlayButton(QToolButton):
-    """Its owner answers `clicked` with `toggle`."""
+    """Its owner answers `clicked` with `play_or_stop`."""
 
     playing_changed = Signal(bool)
     failed = Signal(str)
@@ -73,7 +73,7 @@ class PlayButton(QToolButton):
     def is_playing(self) -> bool:
         return self._speaker is not None
 
-    def toggle(self, playable: Playable | None) -> None:
+    def play_or_stop(self, playable: Playable | None) -> None:
         if self.is_playing or playable is None:
             self.stop()
             return

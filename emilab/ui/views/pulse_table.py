@@ -51,10 +51,16 @@ class PulseModel(QAbstractTableModel):
         column, direction = self._sorting
         if found and column:
             pulses = found.pulses
-            keys: NDArray[Any] = (pulses.phase_deg, pulses.amp1, pulses.amp2, pulses.ratio, pulses.verdict)[
-                column - 1
+            keys: list[NDArray[Any]] = [
+                pulses.phase_deg,
+                pulses.amp1,
+                pulses.amp2,
+                pulses.ratio,
+                pulses.verdict,
             ]
-            self.order = rows[np.argsort(keys[rows], kind="stable" if column == _VERDICT else None)]
+            self.order = rows[
+                np.argsort(keys[column - 1][rows], kind="stable" if column == _VERDICT else None)
+            ]
         if direction == Qt.SortOrder.DescendingOrder:
             self.order = self.order[::-1]
         self.endResetModel()
@@ -82,7 +88,8 @@ class PulseModel(QAbstractTableModel):
             return None
         if role == _ALIGNMENT:
             return _LEFT if section == _VERDICT else _RIGHT
-        return list(_COLUMNS.items())[section][role == _TIP]
+        name, tip = list(_COLUMNS.items())[section]
+        return tip if role == _TIP else f"  {name}" if section == _VERDICT else name
 
     def data(self, index: Index, role: int = _DISPLAY) -> object:
         if role == _ALIGNMENT:
@@ -162,7 +169,10 @@ class PulseTable(QTableView):
             self.selectionModel().clear()
         elif row != self.currentIndex().row():
             self.executeDelayedItemsLayout()
-            self.setCurrentIndex(self.pulses.index(row, 0))
+            index = self.pulses.index(row, 0)
+            if not self.viewport().rect().contains(self.visualRect(index)):
+                self.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
+            self.setCurrentIndex(index)
         self._following = False
 
     def resizeEvent(self, event: QResizeEvent) -> None:

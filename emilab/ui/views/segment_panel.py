@@ -15,8 +15,8 @@ from emilab.workflows.analysis_selection import SEGMENT_LENGTHS, segment_number
 
 _KINDS = {"field": "Fields", "lbp": "LBP codes", "lpq": "LPQ codes"}
 _TIPS = {
-    "GASF": "Gramian angular summation field of the selected segment. Time runs right and down.",
-    "GADF": "Gramian angular difference field of the selected segment. Time runs right and down.",
+    "GASF": "Gramian angular summation field",
+    "GADF": "Gramian angular difference field",
 }
 
 
@@ -29,7 +29,9 @@ class Square(QWidget):
         self.image: QImage | None = None
         self.message = ""
         self.setAccessibleName(name)
-        self.setToolTip(_TIPS[name])
+        self.setToolTip(
+            f"{_TIPS[name]}. Time runs right and down.\nDark is its lowest value, and bright its highest."
+        )
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def minimumSizeHint(self) -> QSize:

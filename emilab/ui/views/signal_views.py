@@ -157,7 +157,7 @@ class SignalViews(QWidget):
                 info.name,
                 info.details.simulated,
             )
-        self.board.top.play.toggle(playable)
+        self.board.top.play.play_or_stop(playable)
 
     def set_loop(self, loop: bool) -> None:
         self.board.top.play.loop = loop

@@ -64,7 +64,10 @@ def amplitude_unit(size: float, unit: str | None) -> tuple[float, str]:
 
 
 def amplitude_ticks(low: float, high: float, most: float, unit: str | None) -> Ticks:
-    return round_ticks(low, high, most, *amplitude_unit(max(abs(low), abs(high)), unit))
+    """At least two, since one tick gives no scale."""
+    factor, name = amplitude_unit(max(abs(low), abs(high)), unit)
+    ticks = round_ticks(low, high, most, factor, name)
+    return ticks if len(ticks) > 1 else round_ticks(low, high, 5.5, factor, name)
 
 
 def amplitude_text(value: float, unit: str | None) -> str:

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
@@ -113,7 +114,8 @@ class Overview(TimePlot):
         self._pyramid: Pyramid | None = None
         self._spans: list[tuple[Span, QColor]] = []
         self._grip = 0.0
-        self.setFixedHeight(32)
+        self.setFixedHeight(28)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setToolTip("The whole signal. Drag here to move along it.")
 
     def show_signal(self, pyramid: Pyramid | None) -> None:

@@ -46,8 +46,8 @@ class WaveformPanel(Card):
             self.header.addWidget(widget)
         zooms = QHBoxLayout()
         zooms.setSpacing(0)
-        for widget in (self.zoom_out, self.zoom_in, self.fit):
-            zooms.addWidget(widget)
+        for zoom in (self.zoom_out, self.zoom_in, self.fit):
+            zooms.addWidget(zoom)
         self.header.addLayout(zooms)
         self.body.addWidget(self.waveform, 1)
         self.body.addWidget(self.overview)
