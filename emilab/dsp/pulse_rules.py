@@ -1,6 +1,6 @@
 """The false-hit rules. They look only at pulses, so a changed rule needs no new detection."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,14 +27,16 @@ def judge(
     judged = {}
     for channel, signal in found.items():
         is_line = (profile or guess_profile(signal.rate_hz, signal.length)) == "line"
-        signal = replace(
+        verdict = np.zeros(len(signal.pulses), np.uint8)
+        judged[channel] = replace(
             signal,
+            pulses=replace(signal.pulses, verdict=verdict),
             rules_on=settings.rules_on(line_with_sine=is_line and signal.sine_amplitude > 0),
             areas_deg=areas_in_force(signal.mains, settings.areas_deg),
         )
         others = [other.pulses for number, other in found.items() if number != channel]
-        verdict = _verdicts(signal, settings, others if len(found) >= _PHASES else [])
-        judged[channel] = replace(signal, pulses=replace(signal.pulses, verdict=verdict))
+        for rule in judged[channel].rules_on:
+            verdict[(verdict == 0) & breaking(rule, judged[channel], settings, others)] = VERDICTS.index(rule)
     return judged
 
 
@@ -70,33 +72,27 @@ def height_elsewhere(pulses: Pulses, other: Pulses, within: float) -> Floats:
     return np.where(shows, other.height[partner], 0.0)
 
 
-def _verdicts(signal: SignalPulses, settings: PulseSettings, others: list[Pulses]) -> NDArray[np.uint8]:
+def breaking(rule: Rule, signal: SignalPulses, settings: PulseSettings, others: Sequence[Pulses]) -> Flags:
+    """Which pulses break a rule. `after_false_hit` goes by the verdicts that they have so far."""
     pulses, height = signal.pulses, signal.pulses.height
-    verdict = np.zeros(len(pulses), np.uint8)
-
-    def breaking(rule: Rule) -> Flags:
-        match rule:
-            case "clipped":
-                return pulses.by_clipping
-            case "symmetric":
-                return (np.minimum(pulses.amp1, pulses.amp2) > settings.max_ratio * height) & (
-                    not signal.is_envelope
-                )
-            case "too_high":
-                return height > settings.max_height * (signal.sine_amplitude or np.inf)
-            case "regular":
-                return regularly_spaced(pulses.sample, settings.spacing_tolerance)
-            case "outside_areas":
-                return area_of(pulses.phase_deg, signal.areas_deg) < 0
-            case "after_false_hit":
-                false_hit = ~np.isin(verdict, [VERDICTS.index(None), VERDICTS.index("outside_areas")])
-                last = np.maximum.accumulate(np.where(false_hit, pulses.sample, -np.inf))
-                return np.asarray(pulses.sample - last <= settings.dead_time_s * signal.rate_hz + 1e-6)
-            case "other_phase":
-                within = max(settings.max_distance_s * signal.rate_hz, _PEAK_JITTER)
-                elsewhere = [height_elsewhere(pulses, other, within) for other in others]
-                return np.asarray(np.max([height, *elsewhere], axis=0) > height)
-
-    for rule in signal.rules_on:
-        verdict[(verdict == 0) & breaking(rule)] = VERDICTS.index(rule)
-    return verdict
+    match rule:
+        case "clipped":
+            return pulses.by_clipping
+        case "symmetric":
+            return (np.minimum(pulses.amp1, pulses.amp2) > settings.max_ratio * height) & (not signal.is_envelope)
+        case "too_high":
+            return height > settings.max_height * (signal.sine_amplitude or np.inf)
+        case "regular":
+            return regularly_spaced(pulses.sample, settings.spacing_tolerance)
+        case "outside_areas":
+            return area_of(pulses.phase_deg, signal.areas_deg) < 0
+        case "after_false_hit":
+            false_hit = ~pulses.kept & (pulses.verdict != VERDICTS.index("outside_areas"))
+            last = np.maximum.accumulate(np.where(false_hit, pulses.sample, -np.inf))
+            return np.asarray(pulses.sample - last <= settings.dead_time_s * signal.rate_hz + 1e-6)
+        case "other_phase":
+            # Two channels are more often two sensors on one conductor than two phases.
+            phases = others if len(others) >= _PHASES - 1 else ()
+            within = max(settings.max_distance_s * signal.rate_hz, _PEAK_JITTER)
+            elsewhere = [height_elsewhere(pulses, other, within) for other in phases]
+            return np.asarray(np.max([height, *elsewhere], axis=0) > height)
