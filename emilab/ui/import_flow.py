@@ -37,6 +37,10 @@ class _Work(NamedTuple):
     run: Callable[[Progress], Any]
 
 
+class _Raised(NamedTuple):
+    error: EmilabError
+
+
 _Steps = Generator[_Work | QDialog, Any, Any]
 """An import, written in order. It yields work to get its result, or a dialog to learn if it was accepted."""
 
@@ -172,7 +176,7 @@ class ImportFlow(QObject):
             return
         steps = self._queue[0]
         try:
-            step = steps.throw(result) if isinstance(result, EmilabError) else steps.send(result)
+            step = steps.throw(result.error) if isinstance(result, _Raised) else steps.send(result)
         except StopIteration as ended:
             self._end(*(ended.value or (ImportOutcome(cancelled=True), [])))
         except Cancelled:
@@ -207,7 +211,9 @@ class ImportFlow(QObject):
         """A job that is cancelled before it starts never calls back."""
         job = self._job
         if job and job.progress.cancelled and job not in self._jobs.running:
-            QTimer.singleShot(0, self, lambda: self._advance(Cancelled()) if self._job is job else None)
+            QTimer.singleShot(
+                0, self, lambda: self._advance(_Raised(Cancelled())) if self._job is job else None
+            )
 
 
 def _attempt(work: _Work, progress: Progress) -> object:
@@ -215,7 +221,7 @@ def _attempt(work: _Work, progress: Progress) -> object:
     try:
         return work.run(progress)
     except Exception as error:
-        return error if isinstance(error, EmilabError) else EmilabError(message_for(error))
+        return _Raised(error if isinstance(error, EmilabError) else EmilabError(message_for(error)))
 
 
 def _readable_tables(paths: Sequence[Path], outcome: ImportOutcome, progress: Progress) -> list[LabelTable]:
