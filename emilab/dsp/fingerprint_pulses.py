@@ -30,7 +30,7 @@ def heights_by_scale(envelopes: Singles) -> Singles:
     parts = []
     for _ in range(4):
         envelopes = halved(envelopes, np.maximum, 2)
-        parts.append(quantiles(envelopes, (0.15, 0.5, 0.8, 0.96)))
+        parts.append(quantiles(envelopes, (0.25, 0.7, 0.95)))
     return np.asarray(np.log(np.concatenate(parts, axis=1).ravel() + 0.05))
 
 

@@ -16,6 +16,7 @@ from emilab.dsp.fingerprint_tools import (
 )
 
 _MODULATION_EDGES = octaves(-9, 0, 0.75)
+_PITCH_EDGES = octaves(-6.5, -1, 0.25)
 _LINE_EDGES = octaves(-7.5, 0, 1.5)
 _LAG_EDGES = 2 ** np.arange(1, 9)
 _LONGEST_LAG = 512
@@ -29,7 +30,7 @@ _PATTERN_FEATURES = 23
 
 
 def rhythm(envelopes: Singles, rate_hz: float) -> dict[str, Singles]:
-    """Of rows of envelopes with a mean of 1. A square root keeps a few tall pulses from deciding."""
+    """Of two envelopes with a mean of 1. A square root keeps a few tall pulses from deciding."""
     swing = np.sqrt(envelopes)
     swing -= average(swing)[:, None]
     length = swing.shape[1]
@@ -39,12 +40,14 @@ def rhythm(envelopes: Singles, rate_hz: float) -> dict[str, Singles]:
     power = np.abs(fft.rfft(swing, size)) ** 2 / length
     lines = (band_means(power * power, _LINE_EDGES) + 1e-4) / (band_means(power, _LINE_EDGES) ** 2 + 1e-4)
     modulation = amplitude_log(band_means(power, _MODULATION_EDGES), 0.01)
+    joint_power = (power[0] + power[1]) / 2
     pattern = np.zeros(len(swing) * _PATTERN_FEATURES, np.float32)
     if length >= _SHORTEST_PATTERN_S * rate_hz:
-        mains_hz = _MAINS_HZ[power.sum(axis=0).take(_comb(size / rate_hz), mode="clip").sum(axis=1).argmax()]
+        mains_hz = _MAINS_HZ[joint_power.take(_comb(size / rate_hz), mode="clip").sum(axis=1).argmax()]
         pattern = _mains_pattern(swing, mains_hz / rate_hz)
     return {
         "modulation": np.concatenate([modulation.ravel(), amplitude_log(variance)]),
+        "pitch": amplitude_log(band_means(joint_power, _PITCH_EDGES), 0.01),
         "lines": amplitude_log(lines).ravel(),
         "repeats": _repeats(fft.irfft(power), length),
         "mains pattern": pattern,
@@ -62,7 +65,7 @@ def _repeats(correlation: Singles, length: int) -> Singles:
     unbiased = correlation[:, :lags] * (length / np.arange(length, length - lags, -1, dtype=np.float32))
     starts = np.minimum(_LAG_EDGES, lags - 1)
     extremes = [extreme.reduceat(unbiased, starts, axis=1) for extreme in (np.maximum, np.minimum)]
-    return np.asarray(np.arcsinh(3 * np.concatenate(extremes).ravel()))
+    return np.asarray(0.7 * np.arcsinh(3 * np.concatenate(extremes).ravel()))
 
 
 def _mains_pattern(swing: Singles, cycles_per_sample: float) -> Singles:
@@ -85,5 +88,5 @@ def _mains_pattern(swing: Singles, cycles_per_sample: float) -> Singles:
     lean = harmonics[:, [0, 1, 5]] ** 2 * harmonics[:, [1, 3, 11]].conj()
     lean *= 4 / (np.abs(lean) ** (2 / 3) + 0.003)
     profile = quantiles((folds[:, 0] + folds[:, 1]).astype(np.float32), (0.1, 0.4, 0.7, 0.97))
-    parts = [0.5 * np.log1p(locked / 0.004), lean.real, lean.imag, np.arcsinh(profile)]
+    parts = [0.6 * np.log1p(locked / 0.004), lean.real, lean.imag, np.arcsinh(profile)]
     return np.concatenate(parts, axis=1, dtype=np.float32).ravel()

@@ -32,7 +32,7 @@ def _triangular_bands(count: int, knee_bins: float) -> Singles:
     return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 
-_FINE_BANDS = _triangular_bands(32, 24)
+_FINE_BANDS = _triangular_bands(40, 32)
 _COARSE_BANDS = _triangular_bands(8, 12)
 
 
@@ -50,13 +50,15 @@ def spectrum_shape(mean_power: Singles) -> Singles:
 def band_dynamics(powers: Singles) -> Singles:
     """How each of eight bands swells and fades, and how far it does so with its neighbour."""
     bands = _COARSE_BANDS.T @ powers.T + TINY
-    levels = amplitude_log(bands / average(bands)[:, None], 1e-4)
+    bands /= average(bands)[:, None]
+    levels = amplitude_log(bands, 1e-4)
+    burstiness = amplitude_log(average(bands * bands))
     centred = levels - average(levels)[:, None]
     products = centred @ centred.T / levels.shape[1] + 1e-4
     spread = np.sqrt(products.diagonal())
     together = products.diagonal(1) / (spread[1:] * spread[:-1])
     flux = np.log(average(np.abs(levels[:, 1:] - levels[:, :-1])) + 0.01)
-    return np.concatenate([quantiles(levels, (0.2, 0.6, 0.97)).ravel(), flux, together])
+    return np.concatenate([quantiles(levels, (0.2, 0.6, 0.97)).ravel(), burstiness, flux, together])
 
 
 def fine_spectrum(samples: Singles) -> Singles:

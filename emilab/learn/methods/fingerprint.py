@@ -10,7 +10,8 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.dsp.fingerprint import LEVEL_FEATURES, SHORTEST_SEGMENT, fingerprint, segment_spans
 from emilab.learn.method import Block, Matrix, Method, Model, Options, Prediction, Rows, Source, Task, no_rows
-from emilab.learn.methods.fingerprint_classifier import Classifier, Examples, fit_classifier
+from emilab.learn.methods.fingerprint_classifier import Classifier, fit_classifier
+from emilab.learn.methods.fingerprint_space import Examples
 
 # A row is a fingerprint, then its segment's length and loudness. Those two only weigh it against the other
 # rows of its item, so they are no features, and stay when levels cannot be compared.
@@ -29,6 +30,7 @@ class _Fitted(NamedTuple):
 class Fingerprint(Method):
     level_columns = tuple(range(LEVEL_FEATURES))
     quick = True
+    version = 2
 
     def extract(self, source: Source) -> Sequence[Rows]:
         recording = source.recording
@@ -43,7 +45,7 @@ class Fingerprint(Method):
 
     def embed(self, model: Model, block: Block) -> Matrix:
         assert isinstance(model, _Fitted)
-        return model.classifier.place(block.memo(_pooled))
+        return model.classifier.space.place(block.memo(_pooled))
 
 
 def create(name: str, options: Options) -> Method:
@@ -81,4 +83,5 @@ def _pooled(block: Block) -> Matrix:
 
 def _examples(block: Block) -> Examples:
     lots = np.array([zlib.crc32(item.key.encode()) for item in block.items], np.int64)
-    return Examples.of(block.memo(_pooled), block.classes, block.weights, lots)
+    groups = np.array([zlib.crc32(item.group.encode()) for item in block.items], np.int64)
+    return Examples.of(block.memo(_pooled), block.classes, block.weights, lots, groups)

@@ -1,112 +1,64 @@
-"""Kernel ridge regression on fingerprints, in a space where what varies within a class counts for little.
+"""Kernel ridge regression from fingerprints to classes, so that one class may hold several kinds of signal.
 
-The space comes from sums that add up over blocks of examples. The regression takes a bounded number of
-examples, so a fit costs about the same with 10,000 labels as with 1,000.
+It takes a bounded number of examples, half by lot and half from the borders between classes. So a fit costs
+about the same with 10,000 labels as with 1,000.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg
 
 from emilab.core.recording import Floats
-from emilab.dsp.fingerprint import LEVEL_FEATURES
-from emilab.learn.method import Ints, Matrix, Prediction
+from emilab.learn.method import Flags, Ints, Matrix, Prediction
+from emilab.learn.methods.fingerprint_space import Examples, Space, fit_space
 
 _LANDMARKS = 320
 _EXAMPLES = 1600
-_SMALLEST_SPREAD = 0.4
-_GAIN_SPREAD = 0.7
-_PRIOR_EXAMPLES = 10
-_BETWEEN = 1.0
-_GAMMA = 1.0
 _RIDGE = 0.05
+_DOUBT_STRETCH = 3.0
 
 
-class Examples(NamedTuple):
-    """Labelled fingerprints. `lots` are random numbers that stay with each, and decide who is left out."""
+class Classifier(NamedTuple):
+    """`landmarks` are examples in `space`, and `reach` is the RMS distance of all from its centre."""
 
-    points: Matrix
-    classes: Ints
-    weights: Floats
-    lots: Ints
-    scatter: Matrix
-    """The weighted sum of each point's outer product."""
-    class_sums: Floats
-
-    @classmethod
-    def of(cls, points: Matrix, classes: Ints, weights: Floats, lots: Ints) -> "Examples":
-        rooted = points * np.sqrt(weights, dtype=np.float32)[:, None]
-        membership = np.equal.outer(np.arange(classes.max() + 1), classes) * weights
-        return cls(points, classes, weights, lots, rooted.T @ rooted, membership @ points)
-
-
-@dataclass(frozen=True, eq=False)
-class Classifier:
-    centre: Matrix
-    projection: Matrix
+    space: Space
     landmarks: Matrix
+    reach: float
     coefficients: Matrix
-    unseen: NDArray[np.bool_]
-    kernel_scale: float
-
-    def place(self, points: Matrix) -> Matrix:
-        return (points - self.centre) @ self.projection
+    known: Flags
 
     def judge(self, points: Matrix) -> Prediction:
-        squares = _squared_distances(self.place(points), self.landmarks)
-        distance = np.sqrt(squares.min(axis=1), dtype=np.float64) + 1e-6
-        scores = (_kernel(squares, self.kernel_scale) @ self.coefficients).astype(np.float64)
-        scores[:, self.unseen] = -np.inf
-        return Prediction(scores, distance)
+        """The distance is that to the nearest landmark, stretched where no class claims the point."""
+        distances = _distances(self.space.place(points), self.landmarks, self.reach)
+        nearest = distances.min(axis=1) + 1e-6
+        scores = np.where(self.known, _kernel(distances) @ self.coefficients, np.float64(-np.inf))
+        claim = np.minimum(scores.max(axis=1) / (1 - 1 / np.count_nonzero(self.known)), 1)
+        return Prediction(scores, nearest * np.exp(_DOUBT_STRETCH * (1 - claim)))
 
 
 def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool) -> Classifier:
+    """A class weighs as the square root of its size, or if `balanced` as any other. Needs two classes."""
     classes = np.concatenate([block.classes for block in blocks])
     weights = np.concatenate([block.weights for block in blocks])
     totals = np.bincount(classes, weights, class_count)
-    centre, projection = _space(blocks, totals)
-    chosen = _turns(classes, np.concatenate([block.lots for block in blocks]))[:_EXAMPLES]
-    places = (np.concatenate([block.points for block in blocks])[chosen] - centre) @ projection
+    known = totals > 0
+    space = fit_space(blocks, totals)
+    chosen = _by_turns(classes, np.concatenate([block.lots for block in blocks]))
+    if len(chosen) > _LANDMARKS:
+        chosen = _in_turn(chosen, np.argsort(_margins(blocks, space, known)))[:_EXAMPLES]
+    places = space.place(np.concatenate([block.points for block in blocks])[chosen])
     classes, weights = classes[chosen], weights[chosen]
-    shares = np.sign(totals) if balanced else np.sqrt(totals)
-    weights = weights * shares[classes] / np.bincount(classes, weights)[classes]
-    weights /= weights.mean()
-    kernel_scale = _GAMMA / (2 * float(np.vecdot(places, places).mean()) + 1e-3)
+    weights *= (known if balanced else np.sqrt(totals))[classes] / np.bincount(classes, weights)[classes]
+    reach = float(np.sqrt(np.vecdot(places, places).mean())) + 0.03
     landmarks = places[:_LANDMARKS].copy()
-    kernel = _kernel(_squared_distances(places, landmarks), kernel_scale)
-    targets = (np.eye(class_count) - (totals > 0) / np.count_nonzero(totals))[classes]
-    return Classifier(
-        centre, projection, landmarks, _ridge(kernel, targets, weights), totals == 0, kernel_scale
-    )
+    targets = (np.eye(class_count) - known / np.count_nonzero(known))[classes]
+    kernel = _kernel(_distances(places, landmarks, reach))
+    return Classifier(space, landmarks, reach, _ridge(kernel, targets, weights / weights.mean()), known)
 
 
-def _space(blocks: Sequence[Examples], totals: Floats) -> tuple[Matrix, Matrix]:
-    """The middle of the classes, and a projection that whitens their shrunk common covariance."""
-    sums = np.zeros((len(totals), len(blocks[0].scatter)))
-    scatter = np.zeros_like(blocks[0].scatter)
-    for block in blocks:
-        sums[: len(block.class_sums)] += block.class_sums
-        scatter += block.scatter
-    sums, totals = sums[totals > 0], totals[totals > 0]
-    means = sums / totals[:, None]
-    within = (scatter - sums.T @ means) / (max(totals.sum() - len(totals), 0) + _PRIOR_EXAMPLES)
-    overall = np.maximum(within.diagonal(), 0) + means.var(axis=0)
-    doubt = 0.1 + 0.3 * _PRIOR_EXAMPLES / (totals.sum() + _PRIOR_EXAMPLES)
-    within[np.diag_indices_from(within)] += within.diagonal() + doubt * overall + _SMALLEST_SPREAD**2
-    within[:LEVEL_FEATURES, :LEVEL_FEATURES] += _GAIN_SPREAD**2
-    whitening, _ = linalg.lapack.strtri(linalg.cholesky(within.astype(np.float32), check_finite=False))
-    centre = means.mean(axis=0)
-    # The directions in which the classes differ count twice.
-    _, sizes, directions = np.linalg.svd((means - centre) @ whitening, full_matrices=False)
-    between = directions[sizes > 1e-4].astype(np.float32)
-    return centre.astype(np.float32), np.hstack([whitening, _BETWEEN * whitening @ between.T])
-
-
-def _turns(classes: Ints, lots: Ints) -> Ints:
+def _by_turns(classes: Ints, lots: Ints) -> Ints:
     """An order in which the classes take turns, so that any first part of it holds the rare ones."""
     by_class = np.argsort(classes << 32 | lots)
     ordered = classes[by_class]
@@ -114,16 +66,37 @@ def _turns(classes: Ints, lots: Ints) -> Ints:
     return by_class[np.argsort(turn, kind="stable")]
 
 
-def _squared_distances(places: Matrix, landmarks: Matrix) -> Matrix:
-    squares = places @ (-2 * landmarks.T)
+def _margins(blocks: Sequence[Examples], space: Space, known: Flags) -> Floats:
+    """How far each example lies from a linear border of its class, on either side. The near ones teach most."""
+    means = space.class_centres
+    directions = space.projection @ means.T
+    scores = np.concatenate([block.points @ directions for block in blocks])
+    scores -= space.centre @ directions + np.vecdot(means, means) / 2
+    own = np.arange(len(scores)), (np.cumsum(known) - 1)[np.concatenate([block.classes for block in blocks])]
+    own_scores = scores[own]
+    scores[own] = -np.inf
+    return np.asarray(np.abs(own_scores - scores.max(axis=1)), np.float64)
+
+
+def _in_turn(one: Ints, other: Ints) -> Ints:
+    """Two orders of the same examples merged, each example at its first mention."""
+    turns = np.empty((2, len(one)), np.int64)
+    turns[0, one], turns[1, other] = 2 * np.arange(len(one)), 2 * np.arange(len(one)) + 1
+    return np.argsort(turns.min(axis=0))
+
+
+def _distances(places: Matrix, landmarks: Matrix, reach: float) -> Matrix:
+    squares = places @ landmarks.T
+    squares *= -2
     squares += np.vecdot(places, places)[:, None]
     squares += np.vecdot(landmarks, landmarks)
-    return np.maximum(squares, 0, out=squares)
+    squares *= reach**-2
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
-def _kernel(squares: Matrix, scale: float) -> Matrix:
-    squares *= -scale
-    return np.exp(squares, out=squares)
+def _kernel(distances: Matrix) -> Matrix:
+    """exp(-distance), in place."""
+    return np.exp(np.negative(distances, out=distances), out=distances)
 
 
 def _ridge(kernel: Matrix, targets: Floats, weights: Floats) -> Matrix:
@@ -131,8 +104,9 @@ def _ridge(kernel: Matrix, targets: Floats, weights: Floats) -> Matrix:
     count = kernel.shape[1]
     roots = np.sqrt(weights)[:, None]
     weighted = kernel * roots
-    normal = weighted.T @ weighted + _RIDGE * kernel[:count]
-    normal[np.diag_indices(count)] += 1e-4
+    normal = weighted.T @ weighted
+    normal += _RIDGE * kernel[:count]
+    normal[np.diag_indices(count)] += 1e-3
     factor = linalg.cho_factor(normal, overwrite_a=True, check_finite=False)
     return np.asarray(
         linalg.cho_solve(factor, weighted.T @ (targets * roots), check_finite=False), np.float32
