@@ -1,0 +1,183 @@
+"""The table of exports, and the one way to run them."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from emilab.core.errors import EmilabError
+from emilab.core.profile import PROFILES, Profile
+from emilab.core.progress import Progress
+from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted
+from emilab.formats.long_table import LONG_TABLE_SUFFIXES
+from emilab.formats.spreadsheet import TABLE_SUFFIXES
+from emilab.project.project import Project
+from emilab.workflows import export_features, export_samples, export_tables
+from emilab.workflows.export_card import card
+from emilab.workflows.export_dataset import Choice, Dataset, Written, dataset_of
+from emilab.workflows.export_target import (
+    CHECKSUMS,
+    Saved,
+    check_target,
+    new_file,
+    new_folder,
+    sha256,
+    write_checksums,
+)
+
+
+class Exporter(NamedTuple):
+    """It has one of `write`, which gives a phrase such as "3 labels", and `write_dataset`."""
+
+    name: str
+    title: str
+    description: str
+    suffixes: tuple[str, ...]
+    """Of its file, the default first. Without any it is a folder."""
+    write: Callable[[Choice, Path, Progress], str] | None = None
+    write_dataset: Callable[[Dataset, Path, Progress], Written] | None = None
+    option: str = ""
+    """The field of `Choice` that it heeds."""
+
+
+_EXPORTERS = (
+    Exporter(
+        "labels",
+        "Label table",
+        "A row for each label, with all its fields. It opens in a spreadsheet, and emilab imports it again.",
+        TABLE_SUFFIXES,
+        export_tables.write_labels,
+    ),
+    Exporter(
+        "npz",
+        "Segments for Python",
+        "The labelled samples in pieces of one length, as a NumPy file.",
+        (".npz",),
+        write_dataset=export_samples.write_npz,
+        option="segment_length",
+    ),
+    Exporter(
+        "mat",
+        "Segments for MATLAB",
+        "The labelled samples in pieces of one length, as a MAT file.",
+        (".mat",),
+        write_dataset=export_samples.write_mat,
+        option="segment_length",
+    ),
+    Exporter(
+        "features",
+        "Features",
+        "The numbers that a method learns from, for each labelled segment.",
+        LONG_TABLE_SUFFIXES,
+        write_dataset=export_features.write_features,
+        option="method",
+    ),
+    Exporter(
+        "pulses",
+        "Pulses",
+        "Every pulse of every recording, labelled or not, with its phase, AMP1, AMP2 and verdict.",
+        LONG_TABLE_SUFFIXES,
+        export_tables.write_pulses,
+    ),
+    Exporter(
+        "pictures",
+        "GASF and GADF pictures",
+        "Both Gramian fields of each labelled segment as PNG, in a folder for each class.",
+        (),
+        write_dataset=export_samples.write_pictures,
+        option="segment_length",
+    ),
+    Exporter(
+        "wav",
+        "WAV clips",
+        "A sound file for each labelled stretch, with a table, as Hugging Face's audiofolder reads them.",
+        (),
+        write_dataset=export_samples.write_clips,
+    ),
+    Exporter(
+        "audacity",
+        "Audacity label tracks",
+        "A text file for each labelled signal, to open in Audacity beside the original recording.",
+        (),
+        export_tables.write_tracks,
+    ),
+)
+EXPORTERS = {exporter.name: exporter for exporter in _EXPORTERS}
+
+
+def find_exporter(name: str | None, out: Path) -> Exporter:
+    """Without a name, the first that writes a file with this ending."""
+    if name is None:
+        return next((item for item in _EXPORTERS if out.suffix.lower() in item.suffixes), _EXPORTERS[0])
+    if name.casefold() not in EXPORTERS:
+        raise EmilabError(f"There is no format called “{name}”. Choose one of {', '.join(EXPORTERS)}.")
+    return EXPORTERS[name.casefold()]
+
+
+def choose(
+    project: Project,
+    recording_ids: Iterable[str] | None = None,
+    *,
+    profile: Profile | None = None,
+    segment_length: int | None = None,
+    method: str = "",
+) -> Choice:
+    """From the project as it is now: labelling may go on while this is exported."""
+    snapshot = project.snapshot
+    wanted = snapshot.recordings if recording_ids is None else set(recording_ids)
+    infos = [
+        info for info in snapshot.recordings.values() if info.id in wanted and profile in (None, info.profile)
+    ]
+    return Choice(snapshot, project.cache, infos, segment_length, method)
+
+
+def labelled_profiles(snapshot: Snapshot, recording_ids: Iterable[str]) -> list[Profile]:
+    infos = (snapshot.recordings.get(recording_id) for recording_id in recording_ids)
+    found = {info.profile for info in infos if info and snapshot.labels.get(info.id)}
+    return [profile for profile in PROFILES if profile in found]
+
+
+def card_path(out: Path) -> Path:
+    """Of a dataset that is one file."""
+    return out.with_name(f"{out.name}.card.md")
+
+
+def export(
+    exporter: Exporter, choice: Choice, out: Path, progress: Progress, *, replace: bool = False
+) -> Saved:
+    """Raises `AlreadyThere` if `out` exists and `replace` would allow it."""
+    if exporter.suffixes and not out.suffix:
+        check_target(out, folder=False, replace=True)
+        out = out.with_suffix(exporter.suffixes[0])
+    if exporter.suffixes and out.suffix.lower() not in exporter.suffixes:
+        raise EmilabError(
+            f"The name of a “{exporter.name}” export must end in {' or '.join(exporter.suffixes)}, "
+            f"and “{out.name}” does not."
+        )
+    if not choice.recordings:
+        why = "no recording matches the filter" if choice.snapshot.recordings else "the project is empty"
+        raise EmilabError(f"There is nothing to export: {why}.")
+    place = new_file if exporter.suffixes else new_folder
+    with ExitStack() as drafts:
+        draft = drafts.enter_context(place(out, replace=replace))
+        if exporter.write:
+            saved = Saved(out, f"Exported {exporter.write(choice, draft, progress)} to {out.name}.")
+        elif exporter.write_dataset:
+            if exporter.suffixes:
+                card_draft = drafts.enter_context(new_file(card_path(out), replace=replace))
+            dataset = dataset_of(choice, progress)
+            written = exporter.write_dataset(dataset, draft, progress)
+            if exporter.suffixes:
+                checksums = f"The file's SHA-256:\n\n    {sha256(draft)}  {out.name}"
+            else:
+                card_draft = draft / "README.md"
+                checksums = f"`{CHECKSUMS}` lists every file's SHA-256, as `sha256sum -c` reads it."
+            card_draft.write_bytes(card(exporter.title, dataset, written, checksums).encode(errors="replace"))
+            count = counted(sum(written.rows), written.noun)
+            cautions = (*written.cautions, *dataset.cautions)
+            saved = Saved(out, f"Exported {count} to {out.name}, with folds and a card.", cautions)
+        if not exporter.suffixes:
+            write_checksums(draft, progress)
+        progress.check()
+    return saved
