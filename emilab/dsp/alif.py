@@ -1,7 +1,7 @@
-"""Adaptive local iterative filtering (Cicone, Liu and Zhou): modes by subtracting a moving average repeatedly.
+"""Adaptive local iterative filtering (Cicone, Liu and Zhou): modes by subtracting a moving average.
 
-The average is over a triangle whose width follows the local distance between extrema. It is a second difference
-of the twice-summed signal, so a wide triangle costs no more than a narrow one.
+The average is over a triangle whose width follows the local distance between extrema. It is a second
+difference of the twice-summed signal, so a wide triangle costs no more than a narrow one.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from emilab.core.recording import Floats
 
 MODES = 6
 ROUNDS = 8
-"""Of subtracting the average from a mode. With a varying mask the iteration need not converge, so it is fixed."""
+"""Subtractions for each mode. With a varying mask they need not converge, so their number is fixed."""
 TIE = 1e-7
 """Of the segment's range. Smaller steps are rounding, and make no extremum."""
 GAPS_AVERAGED = 16

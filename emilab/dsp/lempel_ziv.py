@@ -19,13 +19,13 @@ _BYTES_WANTED = "bytes, or one row of whole numbers from −128 to 127 or from 0
 
 
 def lz_phrases(data: ArrayLike) -> list[bytes]:
-    """The phrases in order: each is the shortest run that does not occur earlier, but for perhaps the last."""
+    """The phrases in order: each but the last is the shortest run that does not occur earlier."""
     text = _as_bytes(data, "The data")
     return [text[start:stop] for start, stop in pairwise(_phrase_edges(text))]
 
 
 def lz_similarity(items: Iterable[ArrayLike]) -> Floats:
-    """(n, n): the distinct phrases that two byte strings share, over the smaller count of distinct phrases."""
+    """(n, n): the distinct phrases that two byte strings share, over the smaller count of them."""
     if isinstance(items, bytes | bytearray | str) or not isinstance(items, Iterable):
         raise EmilabError("Pass a list of byte strings to compare.")
     return key_similarity([phrase_keys(_as_bytes(item, f"Item {index}")) for index, item in enumerate(items)])
@@ -43,7 +43,7 @@ def key_similarity(lists: Sequence[Keys]) -> Floats:
 
 
 def phrase_keys(text: bytes) -> Keys:
-    """One number for each distinct phrase: its length and bytes if it has up to six, otherwise a 55-bit hash."""
+    """A number for each distinct phrase: its length and up to six bytes, or else a 55-bit hash."""
     edges = np.array(_phrase_edges(text))
     starts, lengths = edges[:-1], np.diff(edges).astype(np.uint64)
     words: Keys = np.ndarray(len(text), "<u8", text + bytes(8), strides=1)

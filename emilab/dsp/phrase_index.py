@@ -1,4 +1,4 @@
-"""Which of up to 256 lists hold each phrase, so that all their pairs are compared in a few matrix products."""
+"""Which of up to 256 lists hold each phrase, so that a few matrix products compare all pairs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class PhraseIndex:
         )
 
     def similarity(self, other: "PhraseIndex") -> Floats:
-        """Equation 1 for each of these lists with each of the other's. Empty lists are like only each other."""
+        """Equation 1 for each list here with each list there. Empty lists are like only each other."""
         smaller = np.minimum.outer(self.sizes, other.sizes)
         both_empty = np.add.outer(self.sizes, other.sizes) == 0
         similarity: Floats = (self._shared(other) + both_empty) / np.maximum(smaller, 1)

@@ -1,4 +1,4 @@
-"""`alif-entropy`: entropies of a segment's ALIF modes, in support vector machines for each pair of classes."""
+"""`alif-entropy`: entropies of a segment's ALIF modes, in a multi-class support vector machine."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -28,7 +28,7 @@ class AlifEntropy(SegmentMethod):
         modes = np.array([alif_modes(segment / (np.ptp(segment) or 1.0)) for segment in segments])
         return np.hstack([permutation_entropy(modes, TIE), dispersion_entropy(modes, TIE)])
 
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
         return RowVote(fit_machines(training_table(training, task), task.progress), len(task.harmful))
 
 

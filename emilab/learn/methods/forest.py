@@ -16,7 +16,7 @@ from emilab.core.recording import Floats
 from emilab.learn.estimators import Table
 from emilab.learn.method import Flags, Ints, Matrix
 
-_CANDIDATES_AT_ONCE = 150_000
+_CANDIDATES_AT_ONCE = 100_000
 _VOTES_AT_ONCE = 60_000
 _STEPS_BETWEEN_SWEEPS = 5
 # |ΔF| < 16 for F(n) = n ln n up to three million rows, so a change and its sign take 5 bits.
@@ -39,7 +39,7 @@ LINE_FOREST = Recipe(trees=200, depth=math.inf, all_features=True, most_draws=ma
 
 
 class Nodes(NamedTuple):
-    """A row goes on to `left`, or to `left` + 1 if its feature exceeds the threshold. A leaf leads to itself."""
+    """A row goes to `left`, or above the threshold to `left` + 1. A leaf leads to itself."""
 
     feature: Ints
     threshold: Floats
@@ -113,7 +113,7 @@ class Grower:
         varying = self._ranks.any(axis=1)
         self._features = np.flatnonzero(varying) if varying.any() else np.arange(1)
         self.tried = min(width if recipe.all_features else math.isqrt(width), len(self._features))
-        # A node, a rank and a change of F share one sorted integer. Whole numbers also make equal gains equal.
+        # A node, a rank and a change of F share one sorted integer. Integers also make equal gains equal.
         self._rank_bits = count.bit_length()
         node_bits = max(count, _CANDIDATES_AT_ONCE).bit_length() - 1
         self._change_bits = min(63 - node_bits - self._rank_bits, 32)
@@ -165,11 +165,11 @@ class Grower:
         return self._ranks.take(places)
 
     def _best_splits(self, row: Ints, counts: Ints) -> tuple[Flags, Ints, Ints, Ints]:
-        """For each node: whether any of its features varies, the best, and the ranks on either side of the cut.
+        """For each node: whether it can be split, the best feature, and the ranks on either side of the cut.
 
-        With F(n) = n ln n, n times the gain is F(n) − F(left) − F(right) plus the change in Σ F over the classes
-        of both sides. Moving one entry to the left changes only its own class's two terms, by an amount that
-        depends on its place within that class. So one sort finds the amounts, and a second adds them up.
+        With F(n) = n ln n, n times the gain is F(n) − F(left) − F(right) plus the change in Σ F over the
+        classes of both sides. Moving an entry to the left changes only its own class's two terms, by an
+        amount that depends on its place in that class. One sort finds the amounts, and a second adds them up.
         """
         f, sizes, cells = self._f, counts.sum(axis=1), counts[counts > 0]
         starts, entries, nodes = np.cumsum(sizes) - sizes, np.arange(len(row)), np.arange(len(sizes))
@@ -206,6 +206,6 @@ class Grower:
 
 
 def _sides(sizes: Ints) -> tuple[Ints, Ints]:
-    """For each entry of consecutive groups: how many of its group are up to and with it, and how many after."""
+    """For each entry of consecutive groups: how many of its group it completes, and how many follow."""
     after = np.repeat(np.cumsum(sizes) - 1, sizes) - np.arange(sizes.sum())
     return np.repeat(sizes, sizes) - after, after

@@ -18,7 +18,7 @@ class GramianTextures(SegmentMethod):
     def features(self, segments: Floats) -> Floats:
         return gaf_features(segments, self._kind)
 
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
         forest = fit_forest(training_table(training, task), EMI_FOREST, task.progress)
         return RowVote(forest, len(task.harmful))
 

@@ -34,6 +34,7 @@ from emilab.learn.methods.pulse_forest import (
     too_short,
     whole_rows,
 )
+from emilab.learn.methods.slow_fit import SlowFit
 
 _INDIVIDUALS = 20
 _ROUNDS = 100
@@ -41,12 +42,13 @@ _INNER_FOLDS = 3
 _TIE_BREAK = 1e-4
 
 
-class LempelZiv(Method):
+class LempelZiv(SlowFit):
     """A row describes the two areas, and then holds the pulse statistics if the method has a forest."""
 
     level_columns = (LEVEL_COLUMN, *(FIRST_OTHER_COLUMN + column for column in HEIGHT_COLUMNS))
 
     def __init__(self, options: Options) -> None:
+        super().__init__()
         self._options = options
         self._library = Library(0.0)
 
@@ -62,6 +64,7 @@ class LempelZiv(Method):
         step = step_for(float(np.median(levels))) if levels else 0.0
         if step != self._library.step:
             self._library = Library(step)
+            self._models.clear()
         self._library.add(items, _items(others), task)
 
     def embed(self, model: Model, block: Block) -> Matrix:
@@ -78,7 +81,7 @@ class LzKnn(LempelZiv):
     def _features(self, source: Source) -> Floats:
         return _descriptions(source)
 
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
         return KnnModel(self._neighbours(training, task))
 
 
@@ -94,7 +97,7 @@ class KnnModel(NamedTuple):
 
 
 class LzForest(LempelZiv):
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
         neighbours = self._neighbours(training, task)
         block = with_faulty_shares(_items(training), neighbours, task.harmful, task.progress)
         return ForestModel(neighbours, task.harmful, fit_line_forest([block], task))
@@ -125,7 +128,7 @@ def with_faulty_shares(
 
 
 class LzVote(LempelZiv):
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
         neighbours, block = self._neighbours(training, task), _pulse_block(_items(training))
         ballots = _ballots(_items(training), neighbours, _held_out_answers(block, task), task.progress)
         # One row for each item gives the items' weights.
@@ -147,7 +150,7 @@ class VoteModel(NamedTuple):
 
 
 def evolved_weights(ballots: Floats, classes: Ints, item_weights: Floats, progress: Progress) -> Floats:
-    """The voters' weights, summing to 1, that get the most items right. `ballots` is (items, classes, voters)."""
+    """The weights, summing to 1, that get the most right. `ballots` is (items, classes, voters)."""
     truth = np.eye(ballots.shape[1])[classes, :, np.newaxis]
     # Items with the same class and the same ballots count as one, with their weights added.
     cases, case_of_item = np.unique(np.concatenate([ballots, truth], axis=2), axis=0, return_inverse=True)
@@ -190,7 +193,7 @@ def _answers(forest: RowVote, block: Block, progress: Progress) -> Floats:
 
 
 def _held_out_answers(block: Block, task: Task) -> Floats:
-    """From forests that did not see the item's recording. On its own training items a forest is always right."""
+    """From forests that did not see the item's recording. A forest is right on all that it has seen."""
     _, recording = np.unique([item.recording_id for item in block.items], return_inverse=True)
     # Dealt out in order of class, so that each fold has its share of a rare one.
     worst = np.zeros(recording.max() + 1, np.int64)

@@ -57,7 +57,7 @@ def level_of(areas: Sequence[Floats]) -> float:
 
 
 def step_for(level: float) -> float:
-    """What one byte value stands for. Its coarse rounding keeps it, and all parses, as labels come and go."""
+    """What one byte value stands for. Rounded coarsely, so that new labels seldom change it."""
     return float(_STEP_BASE ** round(math.log(level / _STEPS_IN_RMS, _STEP_BASE))) if level else 0.0
 
 

@@ -1,8 +1,8 @@
 """The Lempel-Ziv similarities of a project's signals, worked out in blocks that are kept in the cache.
 
-Signals stand on shelves of up to 256, each with a phrase index for both areas. A tile holds the similarities of
-two shelves. Shelves never change, so stopped work resumes at the shelf or tile that it had reached, and a new
-capture costs one small shelf and its tiles.
+Signals stand on shelves of up to 256, each with a phrase index for both areas. A tile holds the similarities
+of two shelves. Shelves never change, so stopped work resumes at the shelf or tile that it had reached, and a
+new capture costs one small shelf and its tiles.
 """
 
 import hashlib

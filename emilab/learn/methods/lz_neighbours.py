@@ -12,13 +12,13 @@ from emilab.learn.methods.lz_library import AREAS, Library
 
 NEIGHBOURS = 6
 
-_ITEMS_AT_ONCE = 256
+_ITEMS_AT_ONCE = 128
 _LANDMARKS = 32
 _OWN_RECORDING = -1.0
 
 
 class Nearest(NamedTuple):
-    """Each is (matrices, items, 6), the nearest first. Where there are fewer than six, the rest have no vote."""
+    """Each is (matrices, items, 6), the nearest first. A missing neighbour has no vote."""
 
     votes: Floats
     """With one more axis, for the classes: 1 at the neighbour's class."""

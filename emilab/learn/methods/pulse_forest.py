@@ -14,23 +14,25 @@ from emilab.dsp.pulses import recording_pulses
 from emilab.learn.estimators import RowVote, training_table
 from emilab.learn.method import Block, Method, Options, Rows, Source, Task, no_rows
 from emilab.learn.methods.forest import LINE_FOREST, fit_forest
+from emilab.learn.methods.slow_fit import SlowFit
 
 HEIGHT_COLUMNS = (4, 5, 6, 11, 12, 13)
 
 _SHORTEST_S = 0.015
 
 
-class PulseForest(Method):
+class PulseForest(SlowFit):
     resampled = False
     level_columns = HEIGHT_COLUMNS
 
     def __init__(self, options: Options) -> None:
+        super().__init__()
         self._options = options
 
     def extract(self, source: Source) -> Sequence[Rows]:
         return too_short(source.recording) or whole_rows(source.recording, pulse_rows(source, self._options))
 
-    def fit(self, training: Sequence[Block], task: Task) -> RowVote:
+    def fit_anew(self, training: Sequence[Block], task: Task) -> RowVote:
         return fit_line_forest(training, task)
 
 
@@ -62,7 +64,7 @@ def pulse_rows(source: Source, options: Options) -> Floats:
 
 
 def area_statistics(signal: SignalPulses) -> Floats:
-    """For each area: kept pulses a cycle, and the mean, max and min of their width in µs and of their height."""
+    """For each area: kept pulses a cycle, and the mean, max and min of width in µs and of height."""
     kept = signal.pulses[signal.pulses.kept]
     area = area_of(kept.phase_deg, signal.areas_deg)
     statistics = np.zeros((2, 7))

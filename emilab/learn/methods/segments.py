@@ -8,15 +8,17 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Signal
 from emilab.dsp.denoise import wavelet_denoise
-from emilab.learn.method import Method, Options, Rows, Source, no_rows
+from emilab.learn.method import Options, Rows, Source, no_rows
+from emilab.learn.methods.slow_fit import SlowFit
 
 _SEGMENTS_BETWEEN_CHECKS = 32
 
 
-class SegmentMethod(Method):
+class SegmentMethod(SlowFit):
     """Segments do not overlap. A constant one, and what is left over at the end, is left out."""
 
     def __init__(self, options: Options) -> None:
+        super().__init__()
         self._options = options
 
     @abstractmethod
