@@ -11,6 +11,9 @@ from emilab.dsp.pulse_rules import Flags, breaking
 from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulse_table import Pulses, SignalPulses
 
+TELLING_COLUMNS = [0, 1, 4, 6]
+"""The rates of discharges and of kept pulses, which tell most about a fault before anything is learned."""
+
 _SECTORS = 12
 _USUAL_PATTERN_DEG = 45.0
 _ORDERS = np.array([1, 2, 3, 6])
