@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.timing import show
-from emilab.core.recording import Recording, RecordingInfo, Signal
+from emilab.core.recording import Recording, RecordingInfo, Signal, Span
 from emilab.project.project import Project
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import simulate_line
@@ -80,8 +80,8 @@ def pan_and_zoom(views: SignalViews, project: Project, name: str, recording: Rec
     return float(np.mean(frames))
 
 
-def peak_downsampling_ms(views: SignalViews, signal: Signal) -> float:
-    """The peer is spared the markers, the overview and the fitting of its height."""
+def peak_downsampling_ms(views: SignalViews, signal: Signal, markers: int) -> float:
+    """The peer gets the stored integers, its fastest case, and has no overview or height to keep up."""
     plot = pg.PlotWidget()
     plot.resize(views.waveform.size())
     plot.show()
@@ -89,6 +89,8 @@ def peak_downsampling_ms(views: SignalViews, signal: Signal) -> float:
     curve.setDownsampling(auto=True, method="peak")
     curve.setClipToView(True)
     curve.setSkipFiniteCheck(True)
+    samples = np.sort(np.random.default_rng(0).integers(0, len(signal), markers))
+    plot.addItem(pg.ScatterPlotItem(samples, signal.stored[samples], symbol="t", size=7, pen=None))
     painted_ms(plot.disableAutoRange)
     frames = [painted_ms(plot.setXRange, *view, 0) for view in journey(len(signal))]
     plot.close()
@@ -117,6 +119,10 @@ def hour_long(views: SignalViews, project: Project) -> None:
     figure = f"waveform in {waveform_s:.2f} s, all in {time.perf_counter() - start:.1f} s"
     show("An hour at 24 kHz", f"{figure}, longest pause {stall:.0f} ms", "no freeze", stall < 200)
     table = views.board.bottom.table
+    count = table.pulses.rowCount()
+    show(f"Step to the next of its {count:,} pulses", f"{painted_ms(views.step_pulse, 1):.0f} ms")
+    views.set_span(Span(0, table.pulses.sample_in(100_000)))
+    wait_until(views.is_idle)
     slowest = max(painted_ms(table.sortByColumn, column, Qt.SortOrder.DescendingOrder) for column in range(6))
     show(
         f"Sort {table.pulses.rowCount():,} pulses, slowest column",
@@ -158,13 +164,9 @@ def drawing(views: SignalViews, project: Project) -> None:
     pan_and_zoom(views, project, "3 × 800,000 samples", lines[0])
     long = long_emi(10)
     ours = pan_and_zoom(views, project, "10 minutes at 24 kHz", long)
-    peer = peak_downsampling_ms(views, long.signals[0])
-    show(
-        "The same against pyqtgraph's peak downsampling",
-        f"{peer / ours:.1f}× ({peer:.1f} ms)",
-        "4×",
-        peer >= 4 * ours,
-    )
+    peer, bare = (peak_downsampling_ms(views, long.signals[0], markers) for markers in (MARKERS, 0))
+    show("Against pyqtgraph's peak downsampling, same markers", f"{peer / ours:.1f}×", "4×", peer >= 4 * ours)
+    show("Against its curve alone, without markers", f"{bare / ours:.1f}×", "4×", bare >= 4 * ours)
 
 
 def main(*parts: Callable[[SignalViews, Project], None]) -> None:

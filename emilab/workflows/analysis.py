@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError
+from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Recording, RecordingInfo, Signal, Span
 from emilab.core.snapshot import Snapshot
@@ -20,7 +21,7 @@ from emilab.dsp.pyramid import Pyramid
 from emilab.dsp.spectrogram import Spectrogram, spectrogram
 from emilab.dsp.textures import BINS, lbp_pictures, lpq_pictures
 from emilab.workflows.analysis_cache import AnalysisCache, Task
-from emilab.workflows.analysis_selection import Selection, focus_of
+from emilab.workflows.analysis_selection import Selection, focus_of, listed_pulses
 from emilab.workflows.detection import detector_settings
 
 Stage = Literal["raw", "filtered", "denoised"]
@@ -71,6 +72,11 @@ def source_of(snapshot: Snapshot, info: RecordingInfo) -> Source:
         return Source(info, snapshot.load, detector_settings(snapshot, info.profile))
     except EmilabError as error:
         return Source(info, snapshot.load, problem=str(error))
+
+
+def has_areas(found: SignalPulses, profile: Profile) -> bool:
+    """Whether to shade them. With relative phase they are the two half cycles, which is everything."""
+    return not found.mains.relative and (profile == "line" or "outside_areas" in found.rules_on)
 
 
 def traces_of(recording: Recording, progress: Progress | None = None) -> Traces:
@@ -153,7 +159,8 @@ def first_pictures_task(
     def work(cache: AnalysisCache, progress: Progress) -> Pictures:
         finding = cache.result(findings_task(source), progress).get(channel)
         pyramid = cache.result(traces_task(source), progress).pyramids[channel]
-        focus = focus_of(opening, finding.found.pulses if finding else Pulses.none(), pyramid)
+        pulses = finding.found.pulses if finding else Pulses.none()
+        focus = focus_of(opening, pulses, listed_pulses(opening, pulses).rows, pyramid)
         return cache.result(pictures_task(source, channel, focus.segment, kind), progress)
 
     return Task((*findings_task(source).key, channel, opening, kind), work, slow=True)

@@ -40,32 +40,39 @@ class Selection(NamedTuple):
         return self._replace(span=None, box=None, sample=None)
 
 
-class Focus(NamedTuple):
-    """Indices of pulses: those in the span, those of them in the box too, and the one in the close-up."""
+class Listed(NamedTuple):
+    """Indices of pulses, in order: those in the span, and those of them that are in the box too."""
 
     in_span: Rows
     rows: Rows
+
+
+class Focus(NamedTuple):
+    """The index of the pulse in the close-up, and the segment in the pictures."""
+
     pulse: int | None
     segment: Span
 
 
-def focus_of(selection: Selection, pulses: Pulses, pyramid: Pyramid) -> Focus:
-    length = len(pyramid.signal)
-    span = selection.span or Span(0, length)
-    in_span = np.arange(*np.searchsorted(pulses.sample, span))
+def listed_pulses(selection: Selection, pulses: Pulses) -> Listed:
+    span, box = selection.span, selection.box
+    in_span = np.arange(*np.searchsorted(pulses.sample, span)) if span else np.arange(len(pulses))
     if not selection.with_rejected:
         in_span = in_span[pulses.kept[in_span]]
-    box = selection.box
-    rows = in_span[box.holds(pulses.phase_deg, pulses.height)[in_span]] if box else in_span
-    samples = pulses.sample[rows]
-    if selection.sample is None:
+    return Listed(in_span, in_span[box.holds(pulses.phase_deg, pulses.height)[in_span]] if box else in_span)
+
+
+def focus_of(selection: Selection, pulses: Pulses, rows: Rows, pyramid: Pyramid) -> Focus:
+    """The pulse that was pointed at, or else the tallest of `rows` in that segment."""
+    length, sample = len(pyramid.signal), selection.sample
+    if sample is None:
         pulse = _tallest(pulses, rows)
-        sample = _widest_swing(pyramid, span, selection) if pulse is None else int(pulses.sample[pulse])
-        return Focus(in_span, rows, pulse, segment_at(sample, length, selection.segment_length))
-    segment = segment_at(selection.sample, length, selection.segment_length)
-    pointed = rows[samples == selection.sample]
-    candidates = pointed if len(pointed) else rows[slice(*np.searchsorted(samples, segment))]
-    return Focus(in_span, rows, _tallest(pulses, candidates), segment)
+        sample = _widest_swing(pyramid, selection) if pulse is None else int(pulses.sample[pulse])
+        return Focus(pulse, segment_at(sample, length, selection.segment_length))
+    segment = segment_at(sample, length, selection.segment_length)
+    in_segment = rows[slice(*np.searchsorted(rows, np.searchsorted(pulses.sample, segment)))]
+    pointed = in_segment[pulses.sample[in_segment] == sample]
+    return Focus(_tallest(pulses, pointed if len(pointed) else in_segment), segment)
 
 
 def segment_at(sample: int, length: int, segment_length: int) -> Span:
@@ -83,11 +90,16 @@ def _tallest(pulses: Pulses, rows: Rows) -> int | None:
     """Of the kept ones, if there are any."""
     kept = rows[pulses.kept[rows]]
     candidates = kept if len(kept) else rows
-    return int(candidates[pulses.height[candidates].argmax()]) if len(candidates) else None
+    return (
+        int(candidates[np.maximum(pulses.amp1[candidates], pulses.amp2[candidates]).argmax()])
+        if len(candidates)
+        else None
+    )
 
 
-def _widest_swing(pyramid: Pyramid, span: Span, selection: Selection) -> int:
-    """A sample in the part of `span` that varies most."""
+def _widest_swing(pyramid: Pyramid, selection: Selection) -> int:
+    """A sample in the part of the span, or of the signal, that varies most."""
+    span = selection.span or Span(0, len(pyramid.signal))
     length = span.stop - span.start
     count = min(max(4 * length // selection.segment_length, 1), 4096)
     low, high = pyramid.columns(*span, count)

@@ -58,8 +58,6 @@ class Analyser(QObject):
         self._quick.close()
         self._slow.close()
         self._running.clear()
-        self.want((), ())
-        self.cache.forget(lambda _: True)
 
     def _is_missing(self, task: Task[Any]) -> bool:
         return task not in self.failures and self.cache.get(task) is None

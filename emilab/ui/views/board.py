@@ -1,8 +1,8 @@
 """The four panels, and the one place where they are brought up to date with a recording and a selection."""
 
+import math
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QSplitter, QWidget
@@ -19,13 +19,12 @@ from emilab.ui.views.time_plot import Timeline
 from emilab.ui.views.waveform_panel import WaveformPanel
 from emilab.ui.views.waveform_scene import Markers
 from emilab.workflows import analysis
-from emilab.workflows.analysis import Finding, Source, Traces
+from emilab.workflows.analysis import Finding, Source, Traces, has_areas
 from emilab.workflows.analysis_cache import Task
 from emilab.workflows.analysis_close_up import close_up
-from emilab.workflows.analysis_selection import Focus, Selection, focus_of
+from emilab.workflows.analysis_selection import Focus, Selection, focus_of, listed_pulses
 
 Result = TypeVar("Result")
-_NO_ROWS = np.zeros(0, np.intp)
 _MOST_AREAS = 400
 _MOST_PREFETCHED_SIGNALS = 3
 
@@ -77,9 +76,11 @@ class Board(QSplitter):
         self.later: list[Source] = []
         self.traces: Traces | None = None
         self.findings: dict[int, Finding] = {}
+        self.listed = listed_pulses(Selection(), Pulses.none())
         self.focus: Focus | None = None
         self._needed: list[Task[Any]] = []
         self._drawn: tuple[object, ...] = ()
+        self._focused: tuple[object, ...] = ()
         self.analyser.progressed.connect(self._progressed)
         self.top.stage.chosen.connect(self.refresh)
         self.segment.kind.chosen.connect(self.refresh)
@@ -110,13 +111,16 @@ class Board(QSplitter):
             if findings is not None or problem:
                 self.findings = findings or {}
             self._show_traces(source, self.traces)
-            self._show_findings(
-                self.traces, problem or "Finding pulses…", settled=bool(problem or self.findings)
-            )
+            self._show_pulses(problem or "Finding pulses…")
+            # The first segment is that of the tallest pulse, so it waits for them unless the user points.
+            is_known = problem or self.findings or self.wish.selection.sample is not None
+            self._show_focus(self.traces if is_known else None)
             self._show_pictures(source)
         else:
             self._show_pyramids((), message or ("Loading…" if source else "No recording is selected."))
-            self._show_findings(None, "", settled=False)
+            self.findings = {}
+            self._show_pulses("")
+            self._show_focus(None)
             self.segment.show_pictures(None)
         self._show_spectrogram(source if self.traces else None)
         self.analyser.want(self._needed, [task for later in self.later for task in self._prefetching(later)])
@@ -168,58 +172,58 @@ class Board(QSplitter):
         self.top.overview.show_signal(pyramids[channel] if pyramids else None)
         self.top.play.setEnabled(self.traces is not None)
 
-    def _show_findings(self, traces: Traces | None, message: str, *, settled: bool) -> None:
-        (source, channel, selection), found = self.wish, self.found if traces else None
-        drawn = (self.wish, traces, tuple(self.findings.values()), message)
+    def _show_pulses(self, message: str) -> None:
+        """All that stays the same while the user points at one pulse after another."""
+        (source, channel, selection), found = self.wish, self.found
+        drawn = (source, channel, selection._replace(sample=None), tuple(self.findings.values()), message)
         if drawn == self._drawn:
             return
-        self._drawn = drawn
+        self._drawn, self._focused = drawn, ()
         info = source.info if source else None
-        pulses, unit = found.pulses if found else Pulses.none(), info.unit(channel) if info else None
-        focus = self.focus = (
-            focus_of(selection, pulses, traces.pyramids[channel]) if traces and settled else None
-        )
-        pulse, segment = (focus.pulse, focus.segment) if focus else (None, None)
-        with_areas = bool(found and info and (info.profile == "line" or "outside_areas" in found.rules_on))
-        with_areas = with_areas and not (found and found.mains.relative)
-
-        self.top.show_signal(info, channel, self.findings.get(channel) if traces else None)
+        unit = info.unit(channel) if info else None
+        self.listed = listed_pulses(selection, found.pulses if found else Pulses.none())
+        with_areas = bool(found and info and has_areas(found, info.profile))
+        self.top.show_signal(info, channel, self.findings.get(channel))
         self.top.waveform.change(
             markers={
                 each: self._markers(each, finding.found.pulses) for each, finding in self.findings.items()
             },
             areas=_areas(found) if found and with_areas else (),
             span=selection.span,
-            segment=segment,
-            pulse_sample=None if pulse is None else int(pulses.sample[pulse]),
         )
-        self.segment.show_segment(segment, selection.segment_length, info.length if info else 0)
         self.middle.show_mains(info, found.mains if found else None)
-        self.middle.pattern.show_pulses(
-            found, focus.in_span if focus else _NO_ROWS, unit, with_areas=with_areas
-        )
-        self.middle.pattern.show_selection(selection.box, pulse)
+        self.middle.pattern.show_pulses(found, self.listed.in_span, unit, with_areas=with_areas)
         self.middle.spectrogram.show_span(selection.span)
-        self.bottom.table.show_pulses(found, focus.rows if focus else _NO_ROWS, unit)
-        self.bottom.table.select_pulse(pulse)
+        self.bottom.table.show_pulses(found, self.listed.rows, unit)
         self.bottom.show_summary(
-            found, selection, "The voltage reference has none." if self.findings else message
+            found, selection, "A voltage reference has none." if self.findings else message
         )
+
+    def _show_focus(self, traces: Traces | None) -> None:
+        (source, channel, selection), found, rows = self.wish, self.found, self.listed.rows
+        if self._focused == (selection.sample, traces):
+            return
+        self._focused = selection.sample, traces
+        pulses = found.pulses if found else Pulses.none()
+        self.focus = focus_of(selection, pulses, rows, traces.pyramids[channel]) if traces else None
+        pulse, segment = self.focus or (None, None)
+        self.top.waveform.change(
+            segment=segment, pulse_sample=None if pulse is None else int(pulses.sample[pulse])
+        )
+        self.segment.show_segment(segment, selection.segment_length, self.timeline.length)
+        self.middle.pattern.show_selection(selection.box, pulse)
+        self.bottom.table.select_pulse(pulse)
         if source and traces and found and pulse is not None:
-            self.bottom.close_up.show_pulse(
-                close_up(traces.recording.signals[channel], found, pulse, source.settings)
-            )
+            signal = traces.recording.signals[channel]
+            self.bottom.close_up.show_pulse(close_up(signal, found, pulse, source.settings))
         else:
-            self.bottom.close_up.show_pulse(
-                None, "No pulse in this segment" if focus and len(focus.rows) else ""
-            )
+            self.bottom.close_up.show_pulse(None, "No pulse in this segment" if len(rows) else "")
 
     def _markers(self, channel: int, pulses: Pulses) -> Markers:
         selection, kept = self.wish.selection, pulses.kept
-        rejected = pulses.sample[~kept] if selection.with_rejected else _NO_ROWS
-        markers = Markers(pulses.sample[kept], rejected)
-        if selection.box and self.focus and channel == self.wish.channel:
-            picked = pulses[self.focus.rows]
+        markers = Markers(pulses.sample[kept], pulses.sample[~kept & selection.with_rejected])
+        if selection.box and channel == self.wish.channel:
+            picked = pulses[self.listed.rows]
             return markers._replace(picked=Markers(picked.sample[picked.kept], picked.sample[~picked.kept]))
         return markers
 
@@ -238,7 +242,7 @@ class Board(QSplitter):
             plot.show_spectrograms(None, None)
             return
         whole, problem = self._need(analysis.spectrogram_task(source, channel, Span(0, source.info.length)))
-        in_view = Span(int(self.timeline.left), min(int(np.ceil(self.timeline.right)), source.info.length))
+        in_view = Span(int(self.timeline.left), min(math.ceil(self.timeline.right), source.info.length))
         part, _ = self._need(analysis.spectrogram_task(source, channel, in_view))
         plot.show_spectrograms(whole, part)
         plot.show_message(problem)

@@ -14,7 +14,7 @@ from emilab.ui.views.pictures import add_picture_menu
 from emilab.ui.views.play_button import Playable, PlayButton
 from emilab.ui.views.time_plot import Timeline
 from emilab.ui.views.waveform import Waveform
-from emilab.workflows.analysis import traces_of
+from emilab.workflows.analysis import has_areas, traces_of
 
 _SHOWN_S = 0.1
 
@@ -79,9 +79,9 @@ class ExampleView(Card):
     def _show_found(self, recording: Recording, found: dict[int, SignalPulses]) -> None:
         channel = max(found, key=lambda each: found[each].pulses.kept.sum())
         signal, shown, rate_hz = recording.signals[channel], found[channel], recording.rate_hz
-        is_line, simulated = guess_profile(rate_hz, recording.length) == "line", recording.details.simulated
+        profile, simulated = guess_profile(rate_hz, recording.length), recording.details.simulated
         self._playable = Playable(
-            signal, rate_hz, Span(0, recording.length), is_line, recording.name, simulated
+            signal, rate_hz, Span(0, recording.length), profile == "line", recording.name, simulated
         )
         self.play.setEnabled(True)
         self.caption.set_text(
@@ -94,4 +94,4 @@ class ExampleView(Card):
             tallest = int(kept.sample[kept.height.argmax()])
             self.timeline.reveal(tallest, tallest)
         rows = np.arange(len(shown.pulses))
-        self.pattern.show_pulses(shown, rows, signal.unit, with_areas=is_line and not shown.mains.relative)
+        self.pattern.show_pulses(shown, rows, signal.unit, with_areas=has_areas(shown, profile))

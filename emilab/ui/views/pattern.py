@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPolygonF
 
 from emilab.core.recording import Floats
-from emilab.dsp.levels import height_range, phase_density
+from emilab.dsp.levels import PhaseDensity, height_range, phase_density
 from emilab.dsp.pulse_table import SignalPulses
 from emilab.ui.theme import colours, translucent
 from emilab.ui.views.colour_maps import colour_table, coloured
@@ -40,6 +40,7 @@ class Pattern(Plot):
         self._dragged_box: PatternBox | None = None
         self._pulse: int | None = None
         self._with_areas = False
+        self._density: PhaseDensity | None = None
         super().__init__("Phase pattern")
         self.box.setXRange(0, 360, padding=0)
 
@@ -51,10 +52,10 @@ class Pattern(Plot):
 
     def show_selection(self, box: PatternBox | None, pulse: int | None) -> None:
         self._chosen_box, self._pulse = box, pulse
-        self.repaint_data()
+        self.redraw()
 
     def set_log(self, log: bool) -> None:
-        self.log = log
+        self.log, self._density = log, None
         self._limits = height_range(
             self.found.pulses.height[self._rows] if self.found else np.zeros(0), log=log
         )
@@ -88,7 +89,7 @@ class Pattern(Plot):
         if np.count_nonzero(kept) < _DENSITY_FROM_PULSES:
             self._draw_each(painter, found, self._rows[kept], kept=True)
         else:
-            busiest = self._draw_density(painter, frame, found, self._rows[kept])
+            busiest = self._draw_density(painter, frame, found, kept)
         if not len(self._rows):
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), "No pulses")
         self._draw_selection(painter, frame, found)
@@ -105,7 +106,7 @@ class Pattern(Plot):
             lowest, highest = 10**lowest, 10**highest
         box = PatternBox(from_deg, to_deg, lowest, highest)
         self._dragged_box = None if finished else box
-        self.repaint_data()
+        self.redraw()
         if finished:
             self.box_chosen.emit(box)
 
@@ -124,7 +125,9 @@ class Pattern(Plot):
 
     def _pixels(self, found: SignalPulses, rows: Rows) -> tuple[Floats, Floats]:
         frame, pulses = self.frame, found.pulses
-        return frame.x(pulses.phase_deg[rows]), frame.y(self._on_axis(pulses.height[rows]))
+        return frame.x(pulses.phase_deg[rows]), frame.y(
+            self._on_axis(np.maximum(pulses.amp1[rows], pulses.amp2[rows]))
+        )
 
     def _draw_sine(self, painter: QPainter, frame: Frame, *, relative: bool) -> None:
         turns = np.linspace(0, 1, 73)
@@ -140,7 +143,10 @@ class Pattern(Plot):
     def _draw_each(self, painter: QPainter, found: SignalPulses, rows: Rows, *, kept: bool) -> None:
         x, y = self._pixels(found, rows)
         if not kept:
-            _, apart = np.unique(x // _CROSS_PIXELS * 4096 + y // _CROSS_PIXELS, return_index=True)
+            column, row = ((side / _CROSS_PIXELS).astype(np.intp) for side in (x, y))
+            one_in_cell = np.full((row.max(initial=0) + 1, column.max(initial=0) + 1), -1)
+            one_in_cell[row, column] = np.arange(len(rows))
+            apart = one_in_cell[one_in_cell >= 0]
             x, y = x[apart], y[apart]
         colour = colours().pulse if kept else colours().muted
         image = marker_image(kept, colour, painter.device().devicePixelRatioF())
@@ -149,11 +155,16 @@ class Pattern(Plot):
             painter.drawImage(QPointF(left, top), image)
         painter.setOpacity(1.0)
 
-    def _draw_density(self, painter: QPainter, frame: Frame, found: SignalPulses, rows: Rows) -> str:
+    def _draw_density(
+        self, painter: QPainter, frame: Frame, found: SignalPulses, kept: NDArray[np.bool_]
+    ) -> str:
         """Gives the count in the fullest cell, as text."""
         shape = max(int(frame.height / _CELL_PIXELS), 1), max(int(frame.width / _CELL_PIXELS), 1)
-        phase_deg, height = found.pulses.phase_deg[rows], found.pulses.height[rows]
-        counts = phase_density(phase_deg, height, log=self.log, shape=shape, limits=self._limits).counts[::-1]
+        if self._density is None or self._density.counts.shape != shape:
+            rows = self._rows[kept]
+            phase_deg, height = found.pulses.phase_deg[rows], found.pulses.height[rows]
+            self._density = phase_density(phase_deg, height, log=self.log, shape=shape, limits=self._limits)
+        counts = self._density.counts[::-1]
         most = max(int(counts.max()), 2)
         levels = np.where(counts, 1 + 254 * np.log(np.maximum(counts, 1)) / math.log(most), 0)
         painter.drawImage(

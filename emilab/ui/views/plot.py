@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy
 
@@ -13,8 +13,6 @@ from emilab.ui.views.controls import end_editing
 from emilab.ui.views.ticks import Ticks
 
 _DRAG_FROM_PIXELS = 4
-_EDGE_PIXELS = 16
-TickRule = Callable[[float, float, float], Ticks]
 
 
 class Frame(NamedTuple):
@@ -60,7 +58,7 @@ def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
 class Plot(pg.GraphicsView):
     """Subclasses give ticks, `draw` in pixels of the plotting area, and override the gestures they use."""
 
-    def __init__(self, name: str, *, bottom_axis: bool = True) -> None:
+    def __init__(self, name: str, *, with_axes: bool = True) -> None:
         super().__init__()
         self.message = ""
         self._press: QPointF | None = None
@@ -74,20 +72,17 @@ class Plot(pg.GraphicsView):
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.box = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self.box.disableAutoRange()
-        self._layer = _Layer(self.box, self._paint)
-        self._axes = _Axis("left", self.box, self.y_ticks), _Axis("bottom", self.box, self.x_ticks)
+        self._layers = _Layer(self._paint_data), _Layer(self._paint_axes)
+        self._layers[0].setParentItem(self.box)
+        self.addItem(self._layers[1])
+        self._with_axes = with_axes
         metrics = self.fontMetrics()
-        self._axes[0].setWidth(8 * metrics.horizontalAdvance("0"))
-        self._axes[1].setHeight(metrics.height() + 4)
-        self._axes[1].setVisible(bottom_axis)
+        top, bottom = (7, metrics.height() + 5) if with_axes else (0, 2)
         grid = pg.GraphicsLayout()
-        grid.setContentsMargins(0, 6 if bottom_axis else 0, _EDGE_PIXELS, 0 if bottom_axis else 2)
-        grid.setSpacing(0)
-        grid.addItem(self._axes[0], 0, 0)
-        grid.addItem(self.box, 0, 1)
-        grid.addItem(self._axes[1], 1, 1)
+        grid.setContentsMargins(8 * metrics.horizontalAdvance("0"), top, 16, bottom)
+        grid.addItem(self.box)
         self.setCentralItem(grid)
-        self._apply_colours()
+        self.setBackground(colours().base)
 
     @property
     def frame(self) -> Frame:
@@ -100,12 +95,6 @@ class Plot(pg.GraphicsView):
         self.redraw()
 
     def redraw(self) -> None:
-        """Ticks included. `repaint_data` is cheaper where they stay the same."""
-        for axis in self._axes:
-            axis.picture = None
-        self.repaint_data()
-
-    def repaint_data(self) -> None:
         self.viewport().update()
 
     def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
@@ -171,16 +160,10 @@ class Plot(pg.GraphicsView):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_axes"):
-            self._apply_colours()
+        if event.type() == QEvent.Type.PaletteChange:
+            self.setBackground(colours().base)
 
-    def _apply_colours(self) -> None:
-        self.setBackground(colours().base)
-        for axis in self._axes:
-            axis.setPen(colours().border)
-            axis.setTextPen(colours().muted)
-
-    def _paint(self, painter: QPainter) -> None:
+    def _paint_data(self, painter: QPainter) -> None:
         frame = self.frame
         if self.message:
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), self.message)
@@ -188,38 +171,45 @@ class Plot(pg.GraphicsView):
             painter.setFont(small_font())
             self.draw(painter, frame)
 
+    def _paint_axes(self, painter: QPainter) -> None:
+        """Not pyqtgraph's axes, which would take as long as all the rest of a frame."""
+        if self.message or not self._with_axes:
+            return
+        frame, corner = self.frame, self.box.scenePos()
+        across = [
+            (frame.x(value), text) for value, text in self.x_ticks(frame.left, frame.right, frame.width)
+        ]
+        up = [(frame.y(value), text) for value, text in self.y_ticks(frame.bottom, frame.top, frame.height)]
+        if not across:
+            return
+        painter.translate(corner)
+        painter.setPen(QColor(colours().border))
+        painter.drawLines(
+            [QLineF(-1, 0, -1, frame.height), QLineF(-1, frame.height, frame.width, frame.height)]
+            + [QLineF(x, frame.height, x, frame.height + 3) for x, _ in across]
+            + [QLineF(-4, y, -1, y) for y, _ in up]
+        )
+        painter.setPen(QColor(colours().muted))
+        painter.setFont(small_font())
+        metrics = painter.fontMetrics()
+        for x, text in across:
+            width = metrics.horizontalAdvance(text)
+            left = min(x - width / 2, self.width() - corner.x() - width - 1)
+            painter.drawText(QPointF(left, frame.height + 4 + metrics.ascent()), text)
+        for y, text in up:
+            left = max(-7 - metrics.horizontalAdvance(text), -corner.x())
+            painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
+
 
 class _Layer(pg.GraphicsObject):
-    """A child of the view box, not of its data, so that it paints in pixels and is clipped to the box."""
+    """Paints in pixels. As a child of the view box, and not of its data, it is clipped to the box."""
 
-    def __init__(self, box: pg.ViewBox, paint: Callable[[QPainter], None]) -> None:
+    def __init__(self, paint: Callable[[QPainter], None]) -> None:
         super().__init__()
         self._paint = paint
-        self.setParentItem(box)
 
     def boundingRect(self) -> QRectF:
         return QRectF(0, 0, 1e5, 1e5)
 
     def paint(self, painter: QPainter, *_: object) -> None:
         self._paint(painter)
-
-
-class _Axis(pg.AxisItem):
-    def __init__(self, side: str, box: pg.ViewBox, rule: TickRule) -> None:
-        super().__init__(side, maxTickLength=3)
-        self._rule = rule
-        self._texts: dict[float, str] = {}
-        self.setStyle(
-            tickFont=small_font(),
-            autoExpandTextSpace=False,
-            hideOverlappingLabels=_EDGE_PIXELS,
-            tickAlpha=255,
-        )
-        self.linkToView(box)
-
-    def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
-        self._texts = dict(self._rule(low, high, pixels))
-        return [(1.0, list(self._texts))]
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [self._texts[value] for value in values]

@@ -68,8 +68,10 @@ class SignalViews(QWidget):
 
     def show_recording(self, snapshot: Snapshot, info: RecordingInfo | None, channel: int) -> None:
         """Cheap, and keeps the zoom and the selection, if it is the signal already shown."""
-        before, self._snapshot = self._snapshot, snapshot
-        analyser = self.board.analyser
+        before, analyser = self._snapshot, self.board.analyser
+        if before and before.load != snapshot.load:
+            self._leave_project()
+        self._snapshot = snapshot
         if before is not snapshot:
             # The samples may be back, and the file of a removed recording must not be held open.
             analyser.failures.clear()
@@ -77,8 +79,6 @@ class SignalViews(QWidget):
             self.board.later = [
                 source for source in self.board.later if source.info.id in snapshot.recordings
             ]
-        if self.detector_dialog and before and before.load != snapshot.load:
-            self.detector_dialog.reject()
         self._show(self._source_of(snapshot, info) if info else None, channel)
 
     def prefetch(self, snapshot: Snapshot, infos: Iterable[RecordingInfo]) -> None:
@@ -117,12 +117,13 @@ class SignalViews(QWidget):
     def step_pulse(self, step: int) -> None:
         """In the order of the table."""
         focus, found, table = self.board.focus, self.board.found, self.board.bottom.table.pulses
-        if not (focus and found and len(focus.rows)):
+        rows = self.board.listed.rows
+        if not (focus and found and len(rows)):
             return
         row = table.row_of(focus.pulse)
         if row is None:
-            after = int(np.searchsorted(found.pulses.sample[focus.rows], focus.segment.start))
-            pulse = focus.rows[min(max(after - (step < 0), 0), len(focus.rows) - 1)]
+            after = int(np.searchsorted(found.pulses.sample[rows], focus.segment.start))
+            pulse = rows[min(max(after - (step < 0), 0), len(rows) - 1)]
         else:
             pulse = table.order[min(max(row + step, 0), len(table.order) - 1)]
         self._go_to(int(found.pulses.sample[pulse]))
@@ -195,13 +196,17 @@ class SignalViews(QWidget):
         return self.board.analyser.is_idle()
 
     def shutdown(self) -> None:
-        if self.detector_dialog:
-            self.detector_dialog.reject()
-        self.board.top.play.shutdown()
         self.board.analyser.close()
+        self.board.top.play.shutdown()
         self._saving.close()
+        self._leave_project()
+
+    def _leave_project(self) -> None:
         self.board.later = []
         self._show(None, 0)
+        self.board.analyser.cache.forget(lambda _: True)
+        if self.detector_dialog:
+            self.detector_dialog.reject()
 
     def _connect_waveform(self) -> None:
         waveform, top = self.waveform, self.board.top

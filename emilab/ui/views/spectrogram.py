@@ -48,7 +48,7 @@ class SpectrogramPlot(TimePlot):
 
     def show_span(self, span: Span | None) -> None:
         self._span = span
-        self.repaint_data()
+        self.redraw()
 
     def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
         top_hz = self.timeline.rate_hz / 2

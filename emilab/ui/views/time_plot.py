@@ -1,7 +1,7 @@
 """Plots over time that zoom and pan together, and the overview beneath the waveform."""
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from emilab.core.recording import Span
@@ -63,19 +63,24 @@ class Timeline(QObject):
 class TimePlot(Plot):
     """The wheel zooms. With Shift, or sideways, it pans, as does dragging with the middle button."""
 
-    def __init__(self, name: str, timeline: Timeline, *, bottom_axis: bool = True) -> None:
-        super().__init__(name, bottom_axis=bottom_axis)
+    def __init__(self, name: str, timeline: Timeline, *, with_axes: bool = True) -> None:
+        super().__init__(name, with_axes=with_axes)
         self.timeline = timeline
         self._held_sample: float | None = None
         timeline.moved.connect(self.follow_timeline)
-        timeline.cursor_moved.connect(self.repaint_data)
+        timeline.cursor_moved.connect(self.redraw)
 
     def follow_timeline(self) -> None:
-        self.box.setXRange(self.timeline.left, self.timeline.right, padding=0)
-        self.redraw()
+        if self.isVisible():
+            self.box.setXRange(self.timeline.left, self.timeline.right, padding=0)
+            self.redraw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.follow_timeline()
 
     def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return [] if self.message else time_ticks(low, high, self.timeline.rate_hz, pixels)
+        return time_ticks(low, high, self.timeline.rate_hz, pixels)
 
     def sample_at(self, point: QPointF) -> float:
         return min(max(self.frame.value_at(point)[0], 0), self.timeline.length)
@@ -110,7 +115,7 @@ class Overview(TimePlot):
     """The whole signal, with the part in view marked. Click or drag to move that part."""
 
     def __init__(self, timeline: Timeline) -> None:
-        super().__init__("Overview of the whole signal", timeline, bottom_axis=False)
+        super().__init__("Overview of the whole signal", timeline, with_axes=False)
         self._pyramid: Pyramid | None = None
         self._spans: list[tuple[Span, QColor]] = []
         self._grip = 0.0
@@ -120,18 +125,16 @@ class Overview(TimePlot):
 
     def show_signal(self, pyramid: Pyramid | None) -> None:
         self._pyramid = pyramid
-        self.repaint_data()
+        self.redraw()
 
     def show_spans(self, spans: list[tuple[Span, QColor]]) -> None:
         self._spans = spans
-        self.repaint_data()
+        self.redraw()
 
     def follow_timeline(self) -> None:
-        self.box.setXRange(0, self.timeline.length, padding=0)
-        self.repaint_data()
-
-    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return []
+        if self.frame.right != self.timeline.length:
+            self.box.setXRange(0, self.timeline.length, padding=0)
+        self.redraw()
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         if self._pyramid is None:

@@ -57,10 +57,7 @@ class Waveform(TimePlot):
         self.shown = replace(self.shown, **changes)
         if "pyramids" in changes:
             self._laid_out = (None, [])
-        if changes.keys() & {"pyramids", "channel", "strip", "reference_channel"}:
-            self.redraw()
-        else:
-            self.repaint_data()
+        self.redraw()
 
     def abandon_gesture(self) -> None:
         super().abandon_gesture()
@@ -106,7 +103,7 @@ class Waveform(TimePlot):
             return
         span = Span(*sorted((self._grip.anchor, round(self.sample_at(point)))))
         self._dragged_span = None if finished else span
-        self.repaint_data()
+        self.redraw()
         if finished and span.stop > span.start:
             if self._grip.tag:
                 self.label_resized.emit(self._grip.tag.label_id, span)
