@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.recording import Floats
-from emilab.learn.method import Ints, Matrix
+from emilab.learn.method import Flags, Ints, Matrix
 from emilab.learn.results import Detection, Place, Suggestions
 
 # Bounds that keep the order quick in a project of any size.
@@ -53,12 +53,12 @@ class BulkPreview(NamedTuple):
     optimistic: bool
 
 
-def most_useful_first(suggestions: Suggestions) -> list[str]:
+def most_useful_first(suggestions: Suggestions, among: set[str] | None = None) -> list[str]:
     """The recordings with an unlabelled signal: first the doubtful ones that lie far from all labels.
 
     Each of the first few also counts as labelled for the next, so that they are not all of one kind.
     """
-    rows = np.flatnonzero(~suggestions.labelled)
+    rows = _among(suggestions, ~suggestions.labelled, among)
     if not len(rows):
         return []
     ranked = np.sort(suggestions.probabilities[rows], axis=1)
@@ -95,8 +95,7 @@ def bulk_preview(suggestions: Suggestions, threshold: float, among: set[str] | N
     """The unlabelled signals at or above a probability, of all recordings or of those `among` some ids."""
     tests, harmful = suggestions.held_out, suggestions.harmful
     sure = suggestions.probabilities.max(axis=1, initial=0) >= threshold
-    rows = np.flatnonzero(sure & ~suggestions.labelled & ~suggestions.unlike).tolist()
-    rows = [row for row in rows if among is None or suggestions.signals[row][0] in among]
+    rows = _among(suggestions, sure & ~suggestions.labelled & ~suggestions.unlike, among).tolist()
     if not rows:
         return BulkPreview([], [], 0.0, 0.0, 0, 0, tests.optimistic)
     shares = suggestions.probabilities[rows]
@@ -148,6 +147,11 @@ def most_similar(suggestions: Suggestions, recording_id: str, channel: int, coun
         if len(nearest) == count:
             break
     return list(nearest.values())
+
+
+def _among(suggestions: Suggestions, chosen: Flags, among: set[str] | None) -> Ints:
+    rows = np.flatnonzero(chosen)
+    return rows if among is None else rows[[suggestions.signals[row][0] in among for row in rows.tolist()]]
 
 
 def _harm(suggestions: Suggestions) -> Floats:

@@ -1,0 +1,134 @@
+"""From one changed label to new scores and suggestions, and features and `classify` on all cores."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import show
+from emilab.core.progress import Progress
+from emilab.core.recording import Details
+from emilab.learn.extraction import Recipe
+from emilab.learn.features import FeatureStore, Origin
+from emilab.learn.method import Options
+from emilab.learn.parallel import Cores
+from emilab.simulate.line import simulate_line
+from emilab.simulate.survey import simulate_survey
+from tests.learn.surveys import MemoryCache, new_trainer, relabelled, snapshot_of, train
+from tests.projects import make_project
+
+
+class JitteredCache(MemoryCache):
+    """Stands in for the features of thousands of recordings: those of a few, each with noise of its own."""
+
+    def __init__(self, tables: dict[str, np.ndarray]) -> None:
+        self._tables, self._random = tables, np.random.default_rng(0)
+
+    def get(self, key: str) -> np.ndarray:
+        table = next(self._tables[word] for word in key.split() if word in self._tables).copy()
+        table["values"] += self._random.normal(0, 0.2, table["values"].shape[1:])
+        return table
+
+
+def relabelling(count: int, target_s: float, clock=time.perf_counter) -> None:
+    few = [(recording, name) for recording, (name,) in simulate_survey("emi", 45, 1)]
+    cache = MemoryCache()
+    train(snapshot_of(few), trainer=new_trainer(cache))
+    tables = [
+        next(table for key, table in cache.items() if info in key) for info in snapshot_of(few).recordings
+    ]
+    rows = [
+        (
+            replace(recording, name=str(index), details=Details(asset=f"asset {index // 20}")),
+            name if index < count else None,
+        )
+        for index in range(count + count // 5)
+        for recording, name in [few[index % len(few)]]
+    ]
+    snapshot = snapshot_of(rows)
+    ids = list(snapshot.recordings)
+    trainer = new_trainer(JitteredCache({key: tables[index % len(few)] for index, key in enumerate(ids)}))
+    train(snapshot, trainer=trainer)
+    seconds = []
+    for index in (*range(3), *range(count, count + 4)):
+        snapshot = relabelled(snapshot, {ids[index]: few[(index + 1) % len(few)][1]})
+        started = clock()
+        train(snapshot, trainer=trainer)
+        seconds.append(clock() - started)
+    middle = float(np.median(seconds))
+    work = f"One label to scores and suggestions, {count:,} of {len(rows):,} ten-second recordings labelled"
+    show(work, f"{middle:.2f} s (slowest {max(seconds):.2f} s)", f"{target_s} s", middle <= target_s)
+
+
+def two_cores(folder: Path) -> None:
+    base = next(simulate_survey("emi", 1, 1)).recording
+    rolled = (replace(base.signals[0], stored=np.roll(base.signals[0].stored, shift)) for shift in range(200))
+    with make_project(folder, [(replace(base, signals=(signal,)), None) for signal in rolled]) as project:
+        snapshot = project.snapshot
+
+    def seconds(cores: Cores, count: int) -> float:
+        cache, started = MemoryCache(), time.perf_counter()
+        store = FeatureStore(Recipe("gaf-lbp", Options(), base.rate_hz, None), cache, cores)
+        wanted = [(info, Origin(snapshot.load, cache)) for info in snapshot.recordings.values()]
+        list(store.fetch(wanted[:count], Progress(), ""))
+        return time.perf_counter() - started
+
+    seconds(Cores(), 1)
+    one, two = seconds(Cores(), 200), seconds(Cores(1), 200)
+    figure = f"{one / two:.2f}× ({one:.1f} s against {two:.1f} s)"
+    show("gaf-lbp features of 200 ten-second files, two cores against one", figure, "1.7×", one / two >= 1.7)
+
+
+def classifying(folder: Path) -> None:
+    """Three phases of 800,000 samples, as in the VSB set. The time to start and train is taken off."""
+    captures = [simulate_line(f"an{seed % 7}", seed, rate_hz=40e6) for seed in range(14)]
+    make_project(folder / "project", [(capture[0], capture[1]) for capture in captures]).close()
+    for index in range(300):
+        (into := folder / ("few" if index < 2 else "many")).mkdir(exist_ok=True)
+        samples = np.column_stack([signal.stored for signal in captures[index % 14][0].signals])
+        np.save(into / f"{index}.npy", np.roll(samples, index, axis=0))
+
+    def run(name: str) -> tuple[float, float]:
+        command = [
+            sys.executable,
+            "-m",
+            "emilab",
+            "classify",
+            folder / "project",
+            folder / name,
+            "--rate",
+            "40e6",
+        ]
+        started, busy = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - busy
+
+    run("few")
+    (start_s, start_busy_s), (all_s, busy_s) = run("few"), run("many")
+    cores = Cores.available(beside_window=False).helpers + 1
+    speed = 3 * 296 / (all_s - start_s) / cores
+    busy = (busy_s - start_busy_s) / (all_s - start_s)
+    figure = f"{speed:.0f} signals a second a core, {busy:.1f} of {cores} cores busy"
+    show(
+        "classify, 298 line captures of 3 × 800,000 samples",
+        f"{figure}, {start_s:.1f} s to start",
+        "25",
+        speed >= 25,
+    )
+
+
+def main() -> None:
+    relabelling(1000, 0.3)
+    relabelling(10_000, 1.0)
+    for measure in (two_cores, classifying):
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
