@@ -11,7 +11,8 @@ from benchmarks.fingerprint_sets import LabelledSet
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.learn.catalog import create_method
-from emilab.learn.method import Block, Item, Options, Prediction, Source, Task
+from emilab.learn.extraction import Recipe, extract
+from emilab.learn.method import Block, Item, Options, Prediction, Task
 
 Classify = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -19,15 +20,15 @@ Classify = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Ours:
     """A method of the catalog, with the features of a set."""
 
-    def __init__(self, name: str, data: LabelledSet) -> None:
+    def __init__(self, name: str, data: LabelledSet, working_hz: float | None = None) -> None:
         self._method, self._data = create_method(name, Options()), data
-        self.items = self.items_of(data.signals)
+        self._recipe = Recipe(name, Options(), working_hz or data.rate_hz, None)
+        self.items = self.items_of(data.signals, data.rate_hz)
 
-    def items_of(self, signals: Sequence[np.ndarray]) -> list[Item]:
+    def items_of(self, signals: Sequence[np.ndarray], rate_hz: float) -> list[Item]:
         items = []
         for index, (values, class_index) in enumerate(zip(signals, self._data.classes, strict=True)):
-            source = Source(Recording((Signal("", values),), self._data.rate_hz), None, Progress())
-            (rows,) = self._method.extract(source)
+            (rows,) = extract(Recording((Signal("", values),), rate_hz), self._recipe, None, Progress())
             items.append(Item(str(index), str(index), 0, rows.values, None, str(index), int(class_index)))
         return items
 

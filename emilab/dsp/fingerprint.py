@@ -24,7 +24,7 @@ _QUIET_BLOCK = 64
 
 
 def segment_spans(values: Floats, rate_hz: float) -> list[Span]:
-    """Segments of about a second that cover the signal, less the stretches in which it does not move."""
+    """Segments of about a second that cover the signal, less its silences."""
     nominal = min(max(round(rate_hz), _SEGMENT_LIMITS[0]), _SEGMENT_LIMITS[1])
     spans = []
     for start, stop in _live_stretches(values, nominal // 4):
@@ -87,11 +87,15 @@ def _envelopes(both: Singles, floor: float) -> Singles:
 
 
 def _live_stretches(values: Floats, shortest_silence: int) -> list[Span]:
-    """Without constant runs at the ends, or long ones between: padding, muting and dropouts."""
+    """Without silence at the ends, or long silences between: padding, muting and dropouts.
+
+    A block is silent if it is constant, or 40 dB below what a fifth of all blocks reach.
+    """
     if len(values) < SHORTEST_SEGMENT:
         return []
-    moves = values[1:] != values[:-1]
-    (live,) = np.logical_or.reduceat(moves, np.arange(0, len(moves), _QUIET_BLOCK)).nonzero()
+    steps = values[1:] - values[:-1]
+    motion = np.add.reduceat(np.abs(steps, out=steps), np.arange(0, len(steps), _QUIET_BLOCK))
+    (live,) = (motion > quantiles(motion, (0.8,))[0] / 100).nonzero()
     if not len(live):
         return []
     (breaks,) = ((live[1:] - live[:-1]) * _QUIET_BLOCK > shortest_silence).nonzero()

@@ -30,7 +30,7 @@ class _Fitted(NamedTuple):
 class Fingerprint(Method):
     level_columns = tuple(range(LEVEL_FEATURES))
     quick = True
-    version = 2
+    version = 3
 
     def extract(self, source: Source) -> Sequence[Rows]:
         recording = source.recording

@@ -14,8 +14,8 @@ from emilab.core.recording import Floats
 from emilab.learn.method import Flags, Ints, Matrix, Prediction
 from emilab.learn.methods.fingerprint_space import Examples, Space, fit_space
 
-_LANDMARKS = 320
-_EXAMPLES = 1600
+_LANDMARKS = 256
+_EXAMPLES = 1280
 _RIDGE = 0.05
 _DOUBT_STRETCH = 3.0
 
@@ -48,7 +48,7 @@ def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool)
     chosen = _by_turns(classes, np.concatenate([block.lots for block in blocks]))
     if len(chosen) > _LANDMARKS:
         chosen = _in_turn(chosen, np.argsort(_margins(blocks, space, known)))[:_EXAMPLES]
-    places = space.place(np.concatenate([block.points for block in blocks])[chosen])
+    places = space.place(_points_of(blocks, chosen))
     classes, weights = classes[chosen], weights[chosen]
     weights *= (known if balanced else np.sqrt(totals))[classes] / np.bincount(classes, weights)[classes]
     reach = float(np.sqrt(np.vecdot(places, places).mean())) + 0.03
@@ -67,11 +67,8 @@ def _by_turns(classes: Ints, lots: Ints) -> Ints:
 
 
 def _margins(blocks: Sequence[Examples], space: Space, known: Flags) -> Floats:
-    """How far each example lies from a linear border of its class, on either side. The near ones teach most."""
-    means = space.class_centres
-    directions = space.projection @ means.T
-    scores = np.concatenate([block.points @ directions for block in blocks])
-    scores -= space.centre @ directions + np.vecdot(means, means) / 2
+    """How far each example lies from a linear border of its class, on either side. Near ones teach most."""
+    scores = space.linear_scores([block.points for block in blocks])
     own = np.arange(len(scores)), (np.cumsum(known) - 1)[np.concatenate([block.classes for block in blocks])]
     own_scores = scores[own]
     scores[own] = -np.inf
@@ -83,6 +80,16 @@ def _in_turn(one: Ints, other: Ints) -> Ints:
     turns = np.empty((2, len(one)), np.int64)
     turns[0, one], turns[1, other] = 2 * np.arange(len(one)), 2 * np.arange(len(one)) + 1
     return np.argsort(turns.min(axis=0))
+
+
+def _points_of(blocks: Sequence[Examples], chosen: Ints) -> Matrix:
+    """As indexing the joined blocks, without copying them all."""
+    points, start = np.empty((len(chosen), blocks[0].points.shape[1]), np.float32), 0
+    for block in blocks:
+        (inside,) = ((start <= chosen) & (chosen < start + len(block.points))).nonzero()
+        points[inside] = block.points[chosen[inside] - start]
+        start += len(block.points)
+    return points
 
 
 def _distances(places: Matrix, landmarks: Matrix, reach: float) -> Matrix:

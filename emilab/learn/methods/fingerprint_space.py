@@ -14,6 +14,7 @@ from emilab.learn.method import Ints, Matrix
 
 # Features are in nepers or like units. A difference well below this many is taken for chance.
 _SMALLEST_SPREAD = 0.3
+_KEPT_FEATURES = 192
 _PRIOR_EXAMPLES = 10
 _RELEVANCE_POWER = 1.1
 _BETWEEN_CLASSES = 1.5
@@ -39,13 +40,24 @@ class Examples(NamedTuple):
 
 
 class Space(NamedTuple):
+    kept: Ints
     centre: Matrix
     projection: Matrix
     class_centres: Matrix
     """Placed, for the classes that have examples."""
 
     def place(self, points: Matrix) -> Matrix:
-        return (points - self.centre) @ self.projection
+        offsets = points.take(self.kept, axis=1)
+        offsets -= self.centre
+        return offsets @ self.projection
+
+    def linear_scores(self, points: Sequence[Matrix]) -> Matrix:
+        """Those of linear discriminant analysis, for each of `class_centres`, without placing the points."""
+        directions = np.zeros((points[0].shape[1], len(self.class_centres)), np.float32)
+        directions[self.kept] = self.projection @ self.class_centres.T
+        scores = np.concatenate([part @ directions for part in points])
+        scores -= self.centre @ directions[self.kept] + np.vecdot(self.class_centres, self.class_centres) / 2
+        return scores
 
 
 def fit_space(blocks: Sequence[Examples], totals: Floats) -> Space:
@@ -54,17 +66,21 @@ def fit_space(blocks: Sequence[Examples], totals: Floats) -> Space:
     count = float(totals.sum())
     cells = len(np.unique(np.concatenate([block.groups + (block.classes << 32) for block in blocks])))
     freedom = max(count - len(means), 0)
-    covariance = (scatter * (2 / (freedom + _PRIOR_EXAMPLES))).astype(np.float32)
     independent = np.sqrt(freedom * min(freedom, cells - len(means) + 1))
     ridge = _ridge(np.maximum(scatter.diagonal(), 0), means.var(axis=0), freedom, independent)
-    covariance[np.diag_indices_from(covariance)] += ridge
+    kept = np.sort(
+        np.argsort(ridge / (means.var(axis=0) + scatter.diagonal() / count + 0.01))[:_KEPT_FEATURES]
+    )
+    means = means[:, kept]
+    covariance = (scatter[kept][:, kept] * (2 / (freedom + _PRIOR_EXAMPLES))).astype(np.float32)
+    covariance[np.diag_indices_from(covariance)] += ridge[kept]
     whitening, _ = linalg.lapack.strtri(linalg.cholesky(covariance, overwrite_a=True, check_finite=False))
     centre = means.mean(axis=0)
     offsets = (means - centre).astype(np.float32)
     _, sizes, directions = np.linalg.svd(offsets @ whitening, full_matrices=False)
     apart = directions[: len(means) - 1][sizes[:-1] > 1e-3]
     stretched = whitening + (whitening @ apart.T) @ (_BETWEEN_CLASSES * apart)
-    return Space(centre.astype(np.float32), stretched, offsets @ stretched)
+    return Space(kept, centre.astype(np.float32), stretched, offsets @ stretched)
 
 
 def _means_and_scatter(blocks: Sequence[Examples], totals: Floats) -> tuple[Floats, Floats]:
