@@ -140,7 +140,7 @@ class _Keeper(QObject):
             # Fusion outlines a control in a darker shade of its window colour, which would vanish here.
             palette.setColor(QPalette.ColorRole.Window, QColor(_current.muted).darker(125))
             for kind in ("QCheckBox", "QRadioButton", "QAbstractSpinBox", "QLineEdit"):
-                QApplication.setPalette(palette, kind)
+                QApplication.setPalette(palette, kind)  # type: ignore[arg-type]  # The stub wants bytes.
 
 
 def _palette(chosen: Colours) -> QPalette:

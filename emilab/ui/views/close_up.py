@@ -10,6 +10,11 @@ from emilab.ui.views.plot import Frame, Plot
 from emilab.ui.views.ticks import Ticks, amplitude_text, amplitude_ticks, time_ticks
 from emilab.workflows.analysis_close_up import CloseUp
 
+_CLEARED_TIP = (
+    "The faint curve is the signal as recorded. The strong one is what remains without the interference\n"
+    "that the samples before it predict. AMP1 and AMP2 are fitted to the pulse, so on a weak one they differ."
+)
+
 
 class CloseUpPlot(Plot):
     """Time counts from the peak, and height from the baseline."""
@@ -21,11 +26,12 @@ class CloseUpPlot(Plot):
     def show_pulse(self, shown: CloseUp | None, message: str = "") -> None:
         self.shown = shown
         if shown:
-            low = min(float(shown.values.min()), -shown.amp2)
-            high = max(float(shown.values.max()), shown.amp1)
-            margin = (high - low) * 0.06 or 1.0
+            values = shown.cleared[1] if shown.cleared else shown.values
+            low, high = min(float(values.min()), -shown.amp2), max(float(values.max()), shown.amp1)
+            margin = (high - low) * (0.2 if shown.cleared else 0.06) or 1.0
             across = shown.offsets[0], max(shown.offsets[-1], shown.offsets[0] + 1)
             self.box.setRange(xRange=across, yRange=(low - margin, high + margin), padding=0)
+        self.setToolTip(_CLEARED_TIP if shown and shown.cleared else "")
         self.show_message(message)
 
     def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
@@ -42,7 +48,12 @@ class CloseUpPlot(Plot):
             painter.fillRect(frame.band(-shown.reach, shown.reach), translucent(colours().text, 0.05))
         painter.setPen(line_pen(colours().border))
         painter.drawLine(QLineF(0, frame.y(0), frame.width, frame.y(0)))
-        draw_curve(painter, frame.x(shown.offsets), frame.y(shown.values), QColor(colours().trace), dots=True)
+        offsets, values = shown.cleared or (shown.offsets, shown.values)
+        if shown.cleared:
+            draw_curve(
+                painter, frame.x(shown.offsets), frame.y(shown.values), translucent(colours().muted, 0.3)
+            )
+        draw_curve(painter, frame.x(offsets), frame.y(values), QColor(colours().trace), dots=True)
         metrics = painter.fontMetrics()
         line = metrics.height()
         lower = float(np.clip(frame.y(-shown.amp2) - line / 2, line, max(frame.height - line, line)))
@@ -51,4 +62,6 @@ class CloseUpPlot(Plot):
             painter.setPen(line_pen(colours().pulse, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(0, frame.y(height), frame.width, frame.y(height)))
             text = f"{name} {amplitude_text(abs(height), shown.unit)}"
-            draw_tag(painter, QPointF(frame.width - metrics.horizontalAdvance(text) - 8, top), text, 1e3)
+            draw_tag(painter, QPointF(frame.width - metrics.horizontalAdvance(text) - 6, top), text, 1e3)
+        if shown.cleared:
+            draw_tag(painter, QPointF(1, frame.height - line), "Interference removed", frame.width)

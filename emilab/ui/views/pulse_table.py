@@ -43,7 +43,7 @@ class PulseModel(QAbstractTableModel):
         self.order: Rows = np.zeros(0, np.intp)
         """For each row, the index of its pulse."""
         self._unit: str | None = None
-        self._sorting = 0, Qt.SortOrder.AscendingOrder
+        self._sorting: tuple[int, Qt.SortOrder] = 0, Qt.SortOrder.AscendingOrder
 
     def show(self, found: SignalPulses | None, rows: Rows, unit: str | None) -> None:
         self.beginResetModel()
