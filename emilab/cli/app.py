@@ -1,4 +1,4 @@
-"""The table of commands, and how their errors reach the user."""
+"""Runs a command, and brings its errors to the user."""
 
 import sys
 from collections.abc import Sequence
@@ -7,10 +7,8 @@ from importlib import import_module
 import typer
 
 from emilab import __version__
+from emilab.cli import COMMANDS
 from emilab.core.errors import EmilabError
-
-# Each is the function of that name in the module of that name.
-COMMANDS = ("add", "evaluate", "classify", "pulses", "export", "info", "merge", "report", "simulate")
 
 _HELP = """Review, label and classify EMI and partial-discharge recordings.
 

@@ -17,6 +17,10 @@ class Span(NamedTuple):
     start: int
     stop: int
 
+    def overlap(self, other: "Span") -> int:
+        """How many samples are in both."""
+        return max(min(self.stop, other.stop) - max(self.start, other.start), 0)
+
 
 class Details(NamedTuple):
     """What an expert says of a recording. `time` is ISO 8601."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
+from operator import is_not
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -55,3 +57,13 @@ class Snapshot:
 
     def stretches(self, info: RecordingInfo, channel: int) -> tuple[Stretch, ...]:
         return resolve(self.labels_of(info, channel), info.length)
+
+    def changed_since(self, old: "Snapshot") -> set[str]:
+        """The ids of the recordings that came or went, or whose labels or details changed."""
+        return _differing(old.labels, self.labels) | _differing(old.recordings, self.recordings)
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+    if old is new:
+        return set()
+    return set(compress(new, map(is_not, new.values(), map(old.get, new)))) | (old.keys() - new.keys())

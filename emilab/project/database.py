@@ -57,7 +57,7 @@ class DamagedProject(EmilabError):
             f"The label store of {folder} is damaged ({cause}). "
             "Open the project in the window to restore a backup."
         )
-        self.folder = folder
+        self.folder, self.cause = folder, cause
 
 
 @contextmanager

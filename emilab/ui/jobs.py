@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -25,6 +25,8 @@ def message_for(error: BaseException) -> str:
 
 class Job:
     """One piece of work. It has a `title` if the status bar should show it."""
+
+    future: Future[None]
 
     def __init__(self, title: str, on_change: Callable[[], None]) -> None:
         self.title = title
@@ -81,21 +83,27 @@ class Jobs(QObject):
             self._ended.emit((job, *outcome))
 
         self.running.append(job)
-        self._pool.submit(run)
+        job.future = self._pool.submit(run)
         self.changed.emit()
         return job
 
-    def close(self) -> None:
-        """Cancel everything and wait for the threads. No callback runs afterwards."""
-        self._closed = True
-        for job in self.running:
+    def drain(self) -> None:
+        """Cancel everything and wait for it to end. None of it calls back afterwards."""
+        ending, self.running = self.running, []
+        for job in ending:
             job.cancel()
-        self._pool.shutdown(cancel_futures=True)
-        self.running.clear()
+        wait([job.future for job in ending])
+        if ending and not self._closed:
+            self.changed.emit()
+
+    def close(self) -> None:
+        self._closed = True
+        self.drain()
+        self._pool.shutdown()
 
     def _finish(self, ended: tuple[Job, Callable[[Any], None] | None, object]) -> None:
         job, callback, result = ended
-        if self._closed:
+        if job not in self.running:
             return
         self.running.remove(job)
         self.changed.emit()

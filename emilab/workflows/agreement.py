@@ -1,6 +1,6 @@
 """How far experts agree: Cohen's kappa for each pair, over the signals that both have labelled."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -8,6 +8,7 @@ from itertools import combinations
 from emilab.core.label import Label, resolve
 from emilab.core.profile import Profile
 from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted
 
 _Verdict = tuple[str, ...]
 _Table = defaultdict[tuple[_Verdict, _Verdict], float]
@@ -21,6 +22,14 @@ class Agreement:
     share_agreed: float
     kappa: float | None
     """None where both gave one and the same class throughout, so that chance explains everything."""
+
+    @property
+    def text(self) -> str:
+        kappa = "not defined, with one class only" if self.kappa is None else f"{self.kappa:.2f}"
+        return (
+            f"{' and '.join(self.experts)} agree on {self.share_agreed:.0%} of the "
+            f"{counted(self.signals, f'{self.profile} signal')} that both labelled. Cohen's kappa: {kappa}."
+        )
 
 
 def agreements(snapshot: Snapshot) -> list[Agreement]:
@@ -56,14 +65,14 @@ def _shared_stretches(
     theirs = resolve(second, length)
     for one in resolve(first, length):
         for other in theirs:
-            if (overlap := min(one.span.stop, other.span.stop) - max(one.span.start, other.span.start)) > 0:
+            if overlap := one.span.overlap(other.span):
                 yield (one.class_ids, other.class_ids), overlap
 
 
 def _summary(profile: Profile, experts: tuple[str, str], table: _Table) -> Agreement:
     total = sum(table.values())
-    rows: Counter[_Verdict] = Counter()
-    columns: Counter[_Verdict] = Counter()
+    rows: dict[_Verdict, float] = defaultdict(float)
+    columns: dict[_Verdict, float] = defaultdict(float)
     for (first, second), weight in table.items():
         rows[first] += weight
         columns[second] += weight

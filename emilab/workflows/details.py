@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from emilab.core.errors import EmilabError
-from emilab.core.recording import RecordingInfo
-from emilab.core.units import counted
+from emilab.core.recording import Details, RecordingInfo
+from emilab.core.units import counted, with_prefix
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
 
@@ -15,16 +15,45 @@ def value_of(info: RecordingInfo, field: str) -> Any:
     return getattr(info if field in RecordingInfo._fields else info.details, field)
 
 
+def describe(info: RecordingInfo) -> str:
+    """One line of what is known about a recording."""
+    about = info.details
+    parts = (
+        "Simulated" if about.simulated else "",
+        about.site,
+        about.asset,
+        about.point,
+        about.sensor,
+        about.time.replace("T", " "),
+        f"tuned to {with_prefix(about.tuned_hz, 'Hz')}" if about.tuned_hz else "",
+        f"{with_prefix(info.duration_s, 's')} at {with_prefix(info.rate_hz, 'Hz')}",
+        about.note,
+    )
+    return " · ".join(filter(None, parts))
+
+
+def parse_details(texts: Mapping[str, str]) -> dict[str, Any]:
+    """What an expert typed, read as a label table's cells are. A blank takes the detail away."""
+    from emilab.formats.label_table import detail_value
+
+    if "rate_hz" in texts and not texts["rate_hz"].strip():
+        raise EmilabError("A recording needs its sample rate.")
+    return {
+        field: detail_value(field, text) if text.strip() else Details._field_defaults[field]
+        for field, text in texts.items()
+    }
+
+
 def set_details(
     project: Project, infos: Sequence[RecordingInfo], values: Mapping[str, Any], place: object = None
 ) -> None:
-    """Spans count samples, so a new rate moves no label. Under another profile they rest, and are not lost."""
+    """Spans count samples, so a new rate moves no label. Under another profile labels rest, unlost."""
     reference = values.get("reference_channel")
     for info in infos:
         if reference is not None and not (0 <= reference < len(info.signals) > 1):
             raise EmilabError(
-                f"{info.title} has {counted(len(info.signals), 'signal')}, so signal {reference + 1} cannot be "
-                "its voltage reference."
+                f"{info.title} has {counted(len(info.signals), 'signal')}, "
+                f"so signal {reference + 1} cannot be its voltage reference."
             )
     changes = [
         set_detail(info.id, field, value)
@@ -35,15 +64,16 @@ def set_details(
     project.commit(f"Edit the details of {_named(infos)}", changes, place=place)
 
 
-def set_removed(
-    project: Project, infos: Sequence[RecordingInfo], removed: bool, place: object = None
-) -> None:
+def set_removed(project: Project, infos: Sequence[RecordingInfo], removed: bool, place: object = None) -> str:
     if not removed and (gone := [info for info in infos if not project.files.holds(info)]):
         raise EmilabError(
-            f"The samples of {_named(gone)} were purged. Add the original file again, and the labels come back with it."
+            f"The samples of {_named(gone)} were purged. "
+            "Add the original file again, and the labels come back with it."
         )
     changes = [set_detail(info.id, "removed", removed) for info in infos]
-    project.commit(f"{'Remove' if removed else 'Restore'} {_named(infos)}", changes, place=place)
+    text = f"{'Remove' if removed else 'Restore'} {_named(infos)}"
+    project.commit(text, changes, place=place)
+    return text
 
 
 def purgeable(project: Project) -> tuple[int, int]:

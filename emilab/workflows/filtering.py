@@ -61,11 +61,15 @@ def recording_state(info: RecordingInfo, labels: Sequence[Label]) -> RecordingSt
     return "labelled" if len(labelled_channels) >= measured else "partly"
 
 
-def matching(snapshot: Snapshot, wanted: Filter, only_expert: str | None = None) -> list[str]:
+def matching(
+    snapshot: Snapshot,
+    wanted: Filter,
+    only_expert: str | None = None,
+    among: Iterable[RecordingInfo] | None = None,
+) -> list[str]:
     """The ids of the recordings that pass, in the order of import."""
-    infos: Iterable[RecordingInfo] = (
-        snapshot.removed if wanted.state == "removed" else snapshot.recordings
-    ).values()
+    pool = snapshot.removed if wanted.state == "removed" else snapshot.recordings
+    infos = pool.values() if among is None else among
     for test in _tests(snapshot, wanted, only_expert):
         infos = filter(test, infos)
     return [info.id for info in infos]

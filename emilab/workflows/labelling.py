@@ -23,7 +23,7 @@ class Opinion:
 def own_labels(
     snapshot: Snapshot, info: RecordingInfo, channel: int, span: Span | None, expert: str
 ) -> list[Label]:
-    """The expert's labels on exactly this span, or on the whole signal. A settlement hides their first one."""
+    """The expert's labels on exactly this span, or on the whole signal. A settlement hides the rest."""
     extent = span or Span(0, info.length)
     own = [
         label
@@ -86,7 +86,7 @@ def disputes(snapshot: Snapshot, info: RecordingInfo, channel: int, within: Span
     """The disputed places of a signal, None standing for the whole of it, or `within` if it touches one."""
     disputed = [stretch for stretch in snapshot.stretches(info, channel) if stretch.state == "disputed"]
     if within:
-        return [within] if any(_overlap(stretch.span, within) for stretch in disputed) else []
+        return [within] if any(stretch.span.overlap(within) for stretch in disputed) else []
     places = (stretch.span if any(label.span for label in stretch.labels) else None for stretch in disputed)
     return list(dict.fromkeys(places))
 
@@ -123,8 +123,4 @@ def _overrules(label: Label, other: Label) -> bool:
     """A whole-signal label leaves spans standing: they say more than it does."""
     if label.span is None:
         return other.span is None
-    return other.span is None or _overlap(label.span, other.span)
-
-
-def _overlap(first: Span, second: Span) -> bool:
-    return first.start < second.stop and second.start < first.stop
+    return other.span is None or label.span.overlap(other.span) > 0

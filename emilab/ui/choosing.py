@@ -1,0 +1,62 @@
+"""Asking for files, a folder, a word or a yes, without nesting an event loop."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+
+from emilab.ui.plain import message_box
+
+
+def choose_files(
+    parent: QWidget,
+    title: str,
+    on_choice: Callable[[list[Path]], object],
+    kinds: str = "",
+    *,
+    one: bool = False,
+) -> None:
+    dialog = _file_dialog(parent, title, None)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile if one else QFileDialog.FileMode.ExistingFiles)
+    dialog.setNameFilter(kinds or "All files (*)")
+    dialog.filesSelected.connect(lambda names: on_choice([Path(name) for name in names]))
+    dialog.open()
+
+
+def choose_folder(
+    parent: QWidget, title: str, on_choice: Callable[[Path], object], start: Path | None = None
+) -> None:
+    dialog = _file_dialog(parent, title, start)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    dialog.fileSelected.connect(lambda name: on_choice(Path(name)))
+    dialog.open()
+
+
+def ask_text(parent: QWidget, title: str, prompt: str, text: str, on_answer: Callable[[str], object]) -> None:
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(prompt)
+    dialog.setTextValue(text)
+    dialog.textValueSelected.connect(on_answer)
+    dialog.open()
+
+
+def confirm(
+    parent: QWidget, question: str, yes: str, on_yes: Callable[[], object], no: str = "Cancel"
+) -> None:
+    """Enter, the key that accepts suggestions, answers no."""
+    box = message_box(parent, question)
+    box.setIcon(QMessageBox.Icon.Question)
+    box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(no, QMessageBox.ButtonRole.RejectRole))
+    box.accepted.connect(on_yes)
+    box.open()
+
+
+def _file_dialog(parent: QWidget, title: str, start: Path | None) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(start or ""))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return dialog

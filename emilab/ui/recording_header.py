@@ -1,0 +1,41 @@
+"""The name and details of the recording in view."""
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractButton
+
+from emilab.core.recording import RecordingInfo
+from emilab.ui.controls import bold, draw_text
+from emilab.ui.plain import plain_tooltip
+from emilab.ui.theme import colours
+from emilab.workflows.details import describe
+
+
+class RecordingHeader(QAbstractButton):
+    """A click on it opens the details."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.about = "", ""
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.fontMetrics().height() + 2)
+
+    def show_recording(self, info: RecordingInfo | None) -> None:
+        self.title = info.title if info else "No recording"
+        self.about = describe(info) if info else "Drop files or folders on the window to add them."
+        self.setAccessibleName(self.title)
+        self.setToolTip(plain_tooltip(f"{self.about}\nClick to edit the details." if info else ""))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area, left = QRectF(self.rect()), Qt.AlignmentFlag.AlignLeft
+        with QPainter(self) as painter:
+            painter.setFont(bold(self.font()))
+            taken = draw_text(
+                painter, area.adjusted(0, 0, -area.width() * 0.4, 0), self.title, colours().text, left
+            )
+            painter.setFont(self.font())
+            draw_text(painter, area.adjusted(taken + 12, 0, 0, 0), self.about, colours().muted, left)

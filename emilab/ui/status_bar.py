@@ -1,0 +1,63 @@
+"""The foot of the window: how far the review is, background work, and whether all is saved."""
+
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+
+from emilab.ui.controls import button, heading, muted_label, row_of
+from emilab.ui.jobs import Job, Jobs
+from emilab.ui.plain import plain_label, plain_tooltip
+
+
+class StatusBar(QWidget):
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self.count = heading()
+        self.message = plain_label()
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.work = muted_label(wrap=False)
+        self.work.setMaximumWidth(420)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedSize(160, 12)
+        self.cancel = button("Cancel", self._cancel)
+        self.who = muted_label(wrap=False)
+        self.saved = plain_label()
+        row = row_of(self.count, self.message, self.work, self.bar, self.cancel, self.who, self.saved)
+        row.setContentsMargins(8, 0, 8, 2)
+        row.setSpacing(14)
+        row.setStretch(1, 1)
+        self.setLayout(row)
+        self.setFixedHeight(self.cancel.sizeHint().height() + 2)
+        jobs.changed.connect(self._show_work)
+        self._show_work()
+
+    def say(self, text: str) -> None:
+        self.message.setText(text.partition("\n")[0])
+        self.message.setToolTip(plain_tooltip(text))
+
+    def show_saved(self, saved: bool) -> None:
+        self.saved.setText("✓ Saved" if saved else "✗ Last change not saved")
+        self.saved.setForegroundRole(
+            QPalette.ColorRole.WindowText if saved else QPalette.ColorRole.BrightText
+        )
+
+    def clear(self) -> None:
+        for label in (self.count, self.message, self.who, self.saved):
+            label.clear()
+
+    def shown_job(self) -> Job | None:
+        return next((job for job in self._jobs.running if job.title), None)
+
+    def _cancel(self) -> None:
+        if job := self.shown_job():
+            job.cancel()
+            self.say(f"Cancelled: {job.title}")
+
+    def _show_work(self) -> None:
+        job = self.shown_job()
+        for widget in (self.work, self.bar, self.cancel):
+            widget.setVisible(job is not None)
+        if job:
+            self.work.setText(f"{job.title}: {job.done:,} of {job.total:,}" if job.total else f"{job.title}…")
+            self.bar.setRange(0, 1000 if job.total else 0)
+            self.bar.setValue(1000 * job.done // max(job.total, 1))

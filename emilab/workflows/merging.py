@@ -1,0 +1,80 @@
+"""Bringing in a colleague's copy of a project, or their label table."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from emilab.core.errors import EmilabError
+from emilab.core.progress import Progress
+from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted
+from emilab.project.database import STORE_NAME
+from emilab.project.edits import set_detail
+from emilab.project.project import Project
+from emilab.workflows.filtering import Filter, matching
+from emilab.workflows.import_labels import merge_label_table
+
+
+class Merged(NamedTuple):
+    summary: str
+    problems: list[str]
+    """Rows of a table that were refused."""
+
+
+def merge(project: Project, other: Path, progress: Progress, *, new_classes: bool = False) -> Merged:
+    """Merging again changes nothing, and no label is overwritten: experts who differ are in disagreement."""
+    if not other.exists():
+        raise EmilabError(f"There is no project or label table at {other}.")
+    if other.is_file() and other.name != STORE_NAME:
+        outcome = merge_label_table(project, other, new_classes=new_classes, progress=progress)
+        return Merged("\n".join([outcome.summary, *outcome.notes]), outcome.problems)
+    project.refresh()
+    before = project.snapshot
+    with Project.open(other, read_only=True) as source:
+        if source.folder == project.folder:
+            raise EmilabError("That is this project itself. Choose another copy of it.")
+        project.take_in(source, progress)
+        _keep_what_was_labelled_meanwhile(project, source, before)
+        return Merged(_summary(before, project.snapshot, source.snapshot), [])
+
+
+def _keep_what_was_labelled_meanwhile(project: Project, source: Project, before: Snapshot) -> None:
+    """A colleague's removal does not take away labels that they never saw."""
+    kept = [
+        set_detail(recording_id, "removed", False)
+        for recording_id in before.recordings.keys() & project.snapshot.removed.keys()
+        if {label.id for label in before.labels.get(recording_id, ())} - source.label_ids_ever(recording_id)
+    ]
+    project.commit("Keep labelled recordings", kept, undoable=False)
+
+
+def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
+    if after.revision == before.revision:
+        return "Nothing was new."
+    old, new = (
+        {label.id: label for labels in each.labels.values() for label in labels} for each in (before, after)
+    )
+    added = [label for label in new.values() if label.id not in old]
+    experts = ", ".join(sorted({label.expert for label in added}))
+    withdrawn = len(old.keys() - new.keys())
+    recordings = len(after.recordings.keys() - before.recordings.keys())
+    removed = len(before.recordings.keys() - after.recordings.keys())
+    classes = ", ".join(item.name for item in after.classes.values() if item.id not in before.classes)
+    edited = sum(after.recordings.get(key, info) != info for key, info in before.recordings.items())
+    differing = sum(
+        after.recordings.get(key, info).details != info.details for key, info in theirs.recordings.items()
+    )
+    disputed = len(matching(after, Filter(state="disputed")))
+    sentences = (
+        (added, f"Added {counted(len(added), 'label')} by {experts}."),
+        (withdrawn, f"Their own authors had replaced or deleted {counted(withdrawn, 'label')}."),
+        (recordings, f"Added {counted(recordings, 'recording')}."),
+        (removed, f"The other copy had removed {counted(removed, 'recording')}: see the filter Removed."),
+        (classes, f"New classes: {classes}."),
+        (edited, f"Took over the details of {counted(edited, 'recording')}."),
+        (
+            differing,
+            f"Kept this project's details for {counted(differing, 'recording')} where the copies differ.",
+        ),
+        (disputed, f"Experts disagree on {counted(disputed, 'recording')}: see the filter Disagreements."),
+    )
+    return " ".join(sentence for applies, sentence in sentences if applies) or "Merged. No label changed."

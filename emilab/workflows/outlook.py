@@ -1,0 +1,79 @@
+"""What the expert may see: the project, the latest suggestions, and in blind mode less of both."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from emilab.core.label import Label
+from emilab.core.profile import LabelClass, Profile
+from emilab.core.recording import RecordingInfo
+from emilab.core.snapshot import Snapshot
+from emilab.learn.results import Suggestion, Suggestions
+from emilab.workflows.filtering import RecordingState, recording_state, visible_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    snapshot: Snapshot
+    suggestions: Mapping[Profile, Suggestions]
+    """Empty in blind mode."""
+    only_expert: str | None
+    """In blind mode, the one whose labels show."""
+
+    def info(self, recording_id: str) -> RecordingInfo | None:
+        return self.snapshot.recordings.get(recording_id) or self.snapshot.removed.get(recording_id)
+
+    def labels(self, info: RecordingInfo) -> list[Label]:
+        return visible_labels(self.snapshot, info, self.only_expert)
+
+    def state(self, info: RecordingInfo) -> RecordingState:
+        return recording_state(info, self.labels(info))
+
+    def is_open(self, info: RecordingInfo) -> bool:
+        """Some signal of it still wants a label."""
+        return info.id not in self.snapshot.labels or self.state(info) in ("unlabelled", "partly")
+
+    def classes_of(self, info: RecordingInfo) -> list[LabelClass]:
+        """Of the recording's labels, less those that a settlement overruled. Harmful ones come first."""
+        labels = self.labels(info)
+        overruled = {settled for label in labels for settled in label.settles}
+        classes = (self.snapshot.classes[label.class_id] for label in labels if label.id not in overruled)
+        return sorted(dict.fromkeys(classes), key=lambda item: not item.harmful)
+
+    def suggestion(self, info: RecordingInfo, channel: int) -> Suggestion | None:
+        model = self.suggestions.get(info.profile)
+        return self.usable(model.of(info.id, channel)) if model else None
+
+    def usable(self, found: Suggestion | None) -> Suggestion | None:
+        """None where its class has been retired or merged since the model was trained."""
+        item = self.snapshot.classes.get(found.class_id) if found else None
+        return found if item and item.active else None
+
+    def leading_suggestion(self, info: RecordingInfo) -> Suggestion | None:
+        """The one to show for a whole recording: an unknown or harmful signal speaks before a harmless one."""
+        classes = self.snapshot.classes
+        return max(
+            filter(None, (self.suggestion(info, channel) for channel in info.channels)),
+            key=lambda found: (found.unlike, classes[found.class_id].harmful, found.probability),
+            default=None,
+        )
+
+
+class Tally:
+    """Counts the labelled recordings, looking again only at those that changed."""
+
+    def __init__(self) -> None:
+        self._labelled: set[str] = set()
+        self._counted: Outlook | None = None
+
+    def count(self, outlook: Outlook) -> int:
+        old, new = self._counted, outlook.snapshot
+        if old is None or old.only_expert != outlook.only_expert:
+            changed = set(new.labels)
+        else:
+            changed = new.changed_since(old.snapshot)
+        self._labelled -= changed
+        self._labelled.update(
+            each for each in changed if (info := new.recordings.get(each)) and outlook.labels(info)
+        )
+        self._counted = outlook
+        return len(self._labelled)

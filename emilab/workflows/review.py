@@ -1,0 +1,353 @@
+"""The review: one selection in the queue, and what each key does to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from emilab.core.errors import EmilabError
+from emilab.core.label import Certainty, Label, Origin
+from emilab.core.profile import LabelClass, Profile
+from emilab.core.recording import RecordingInfo, Span
+from emilab.core.units import counted
+from emilab.learn.results import Place, Suggestion, Suggestions
+from emilab.project.edits import Edit, drop_label, put_label, set_detail
+from emilab.project.project import Project
+from emilab.workflows import labelling
+from emilab.workflows.filtering import Filter
+from emilab.workflows.insight import SignalStrip
+from emilab.workflows.labelling import Opinion
+from emilab.workflows.outlook import Outlook
+from emilab.workflows.queue import Queue, Shortlist
+
+
+class NothingToDo(EmilabError):
+    """A key that has no effect here, and why. Nothing went wrong."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the expert has set for the selection before giving it a class."""
+
+    certainty: Certainty = "sure"
+    note: str = ""
+    mixed: bool = False
+    """Class keys add sources, and stay on the selection."""
+
+
+class Review:
+    """Methods that change the project return once the change is on disk, with a line that says what it was."""
+
+    def __init__(self, project: Project, *, blind: bool = False) -> None:
+        self.project = project
+        self.blind = blind
+        self.suggestions: dict[Profile, Suggestions] = {}
+        """Replaced, never mutated."""
+        self.queue = Queue(self.outlook)
+        self.place: Place | None = None
+        self.several: tuple[str, ...] = ()
+        """The selected recordings' ids, when there is more than one."""
+        self.draft = Draft()
+        self.strip: SignalStrip | None = None
+        self.follow_project()
+
+    @property
+    def outlook(self) -> Outlook:
+        if self.blind:
+            return Outlook(self.project.snapshot, {}, self.project.expert)
+        return Outlook(self.project.snapshot, self.suggestions, None)
+
+    @property
+    def info(self) -> RecordingInfo | None:
+        return self.outlook.info(self.place.recording_id) if self.place else None
+
+    @property
+    def selected_infos(self) -> list[RecordingInfo]:
+        infos = map(self.outlook.info, self.several) if self.several else [self.info]
+        return [info for info in infos if info]
+
+    def select(self, place: Place | None, several: Sequence[str] = ()) -> None:
+        if place != self.place:
+            self.keep_draft_note()
+            self.draft = Draft()
+        self.place = place
+        self.several = tuple(several) if len(several) > 1 else ()
+
+    def go_to(self, recording_id: str, several: Sequence[str] = ()) -> None:
+        info = self.outlook.info(recording_id)
+        if self.place and self.place.recording_id == recording_id:
+            self.select(self.place, several)
+        elif info:
+            self.select(self.queue.places.get(recording_id) or self._first_place(info), several)
+
+    def step(self, rows: int) -> None:
+        if ids := self.queue.ids:
+            row = self._row()
+            self.go_to(ids[0 if row is None else min(max(row + rows, 0), len(ids) - 1)])
+
+    def step_channel(self, step: int) -> None:
+        if self.place and (info := self.info):
+            channel = (self.place.channel + step) % len(info.signals)
+            self.select(self.place._replace(channel=channel))
+
+    def change_place(self, **fields: int | Span | None) -> None:
+        if self.place:
+            self.select(self.place._replace(**fields))  # type: ignore[arg-type]
+
+    def upcoming(self, count: int) -> list[RecordingInfo]:
+        """Where a key or an arrow leads next, the likeliest first."""
+        row = self._row() or 0
+        near = chain(islice(self._onward(), count), self.queue.ids[max(row - 1, 0) : row + 2])
+        shown = self.place.recording_id if self.place else ""
+        return [
+            self.queue.infos[recording_id] for recording_id in dict.fromkeys(near) if recording_id != shown
+        ]
+
+    def arrange(
+        self,
+        *,
+        wanted: Filter | None = None,
+        order: tuple[str, bool] | None = None,
+        shortlist: Shortlist | None = None,
+    ) -> None:
+        """Builds the queue anew. A new filter or shortlist replaces the old shortlist."""
+        if wanted or shortlist:
+            self.queue.filter, self.queue.shortlist = wanted or Filter(), shortlist
+        if order:
+            self.queue.order, self.queue.descending = order
+        self.queue.rebuild(self.outlook)
+        if shortlist or self._row() is None or (order and self.queue.leads):
+            self.select(None)
+            self.step(0)
+
+    def follow_project(self) -> None:
+        """Call after anything else has changed the project."""
+        row = self._row()
+        self.queue.follow(self.outlook)
+        if self.place is None or (row is not None and self._row() is None):
+            self.select(None)
+            if ids := self.queue.ids:
+                self.go_to(ids[min(row or 0, len(ids) - 1)])
+
+    def own_labels(self, *, one_signal: bool = False) -> list[Label]:
+        """The expert's labels on what is selected."""
+        snapshot, expert = self.project.snapshot, self.project.expert
+        return [
+            label
+            for info, channel, span in self._targets(one_signal)
+            for label in labelling.own_labels(snapshot, info, channel, span, expert)
+        ]
+
+    def disputes(self, *, one_signal: bool = False) -> list[tuple[RecordingInfo, int, Span | None]]:
+        """What a class key would settle. Nobody settles blind, unsure or unseen."""
+        if self.blind or self.several or self.draft.mixed or self.draft.certainty == "unsure":
+            return []
+        return [
+            (info, channel, disputed)
+            for info, channel, span in self._targets(one_signal)
+            for disputed in labelling.disputes(self.project.snapshot, info, channel, span)
+        ]
+
+    def suggestion(self) -> Suggestion | None:
+        """For the selected span, or else the selected signal."""
+        info = self.info
+        return self._suggestion(info, self.place.channel, self.place.span) if info and self.place else None
+
+    def offered_classes(self) -> list[LabelClass]:
+        """What `accept` would give one recording. Empty unless each signal has a suggestion to trust."""
+        targets = [] if self.several else self.disputes() or self._targets(False)
+        found = [self._suggestion(*target) for target in targets]
+        classes = [self.project.snapshot.classes[each.class_id] for each in found if each and not each.unlike]
+        return [] if len(classes) < len(found) else classes[:1] if len(set(classes)) == 1 else classes
+
+    def why_no_suggestion(self) -> str:
+        info, place = self.info, self.place
+        model = self.outlook.suggestions.get(info.profile) if info else None
+        if not (model and place) or model.of(place.recording_id, place.channel):
+            return ""
+        return model.why_none(place.recording_id, place.channel)
+
+    def assign(self, class_id: str, *, one_signal: bool = False) -> str:
+        """Labels the span, or else one signal, or else every signal of the selected recordings and moves on."""
+        snapshot = self.project.snapshot
+        item = snapshot.classes[class_id]
+        disputes = self.disputes(one_signal=one_signal)
+        targets = disputes or self._labelable(one_signal)
+        if any(info.profile != item.profile for info, _, _ in targets):
+            raise NothingToDo(
+                "The selection holds both EMI recordings and line captures. Label each kind by itself."
+            )
+        opinion = self._opinion(class_id, "typed")
+        changes: list[Edit] = []
+        for target in targets:
+            if self.draft.mixed:
+                changes += labelling.add_source(snapshot, *target, opinion)
+            else:
+                changes += labelling.assign(snapshot, *target, opinion, settling=bool(disputes))
+        text = f"{'Settle' if disputes else 'Label'} {self._selection_text(one_signal)} as {item.name}"
+        return self._commit_labels(text, changes, stay=one_signal)
+
+    def accept(self) -> str:
+        """Gives each selected signal its own suggestion. Several recordings at once count as unseen."""
+        targets = self._labelable(False)
+        outlook, disputes = self.outlook, self.disputes()
+        changes: list[Edit] = []
+        names = []
+        for info, channel, span in disputes or targets:
+            found = self._suggestion(info, channel, span)
+            if found is None or found.unlike:
+                raise NothingToDo(f"There is no suggestion to accept for {_signal_text(info, channel)}.")
+            if not (self.several and outlook.snapshot.labels_of(info, channel)):
+                opinion = self._opinion(found.class_id, "bulk" if self.several else "accepted")
+                changes += labelling.assign(
+                    outlook.snapshot, info, channel, span, opinion, settling=bool(disputes)
+                )
+                names.append(outlook.snapshot.classes[found.class_id].name)
+        if not names:
+            raise NothingToDo("All of these have labels, which suggestions replace only one at a time.")
+        text = f"Accept {', '.join(dict.fromkeys(names))} for {self._selection_text(False)}"
+        return self._commit_labels(text, changes, stay=False)
+
+    def clear(self) -> str:
+        own = self.own_labels()
+        if not own:
+            raise NothingToDo("You have no label on this selection.")
+        return self._commit(f"Delete the label of {self._selection_text(False)}", [*map(drop_label, own)])
+
+    def set_certainty(self, certainty: Certainty) -> str:
+        if self.several or not (own := self.own_labels()):
+            self.draft = replace(self.draft, certainty=certainty)
+            return ""
+        changes = [put_label(label._replace(certainty=certainty)) for label in own]
+        return self._commit(f"Mark {self._selection_text(False)} as {certainty}", changes)
+
+    def set_note(self, note: str) -> str:
+        if self.several or not (own := self.own_labels()):
+            self.draft = replace(self.draft, note=note)
+            return ""
+        # Another signal's own, different note is not this one's to replace.
+        shown = self.shown().note
+        changes = [put_label(label._replace(note=note)) for label in own if label.note == shown]
+        return self._commit(f"Note on {self._selection_text(False)}", changes)
+
+    def shown(self) -> Label | Draft:
+        """Whose note and certainty the window shows: the expert's label on the selection, or else the draft."""
+        own = [] if self.several else self.own_labels()
+        on_signal = (label for label in own if self.place and label.channel == self.place.channel)
+        return next(chain(on_signal, own), self.draft)
+
+    def toggle_unsure(self) -> str:
+        return self.set_certainty("sure" if self.shown().certainty == "unsure" else "unsure")
+
+    def set_mixed(self, mixed: bool) -> None:
+        self.draft = replace(self.draft, mixed=mixed)
+
+    def keep_draft_note(self) -> None:
+        """A note that never got its label goes to the recording, so that no words are lost."""
+        note, self.draft = self.draft.note, replace(self.draft, note="")
+        if note:
+            changes = [
+                set_detail(info.id, "note", "; ".join(filter(None, (info.details.note, note))))
+                for info in self.selected_infos
+            ]
+            self._commit(f"Note on {self._selection_text(False)}", changes)
+
+    def choose_label(self, label_id: str) -> None:
+        if label := self._label(label_id):
+            self.select(Place(label.recording_id, label.channel, label.span))
+
+    def resize_label(self, label_id: str, span: Span) -> str:
+        label = self._label(label_id)
+        if label is None or label.expert != self.project.expert:
+            raise NothingToDo("Only your own spans can be resized.")
+        self.choose_label(label_id)
+        text = self._commit("Resize a span", [put_label(label._replace(start=span.start, stop=span.stop))])
+        self.change_place(span=span)
+        return text
+
+    def undo(self, *, redo: bool = False) -> str:
+        """Also returns to where the action was done."""
+        action = self.project.redo() if redo else self.project.undo()
+        if action is None:
+            raise NothingToDo(f"There is nothing to {'redo' if redo else 'undo'}.")
+        self.follow_project()
+        if action.place and action.place[0] in self.project.snapshot.recordings:
+            recording_id, channel, span = action.place
+            self.select(Place(recording_id, channel, span and Span(*span)))
+        return f"{'Redo' if redo else 'Undo'}: {action.text}"
+
+    def _suggestion(self, info: RecordingInfo, channel: int, span: Span | None) -> Suggestion | None:
+        whole = self.outlook.suggestion(info, channel)
+        if span is None or whole is None:
+            return whole
+        strip = self.strip
+        return self.outlook.usable(strip.over(span)) if strip and strip.is_of(info.id, channel) else None
+
+    def _row(self) -> int | None:
+        return self.queue.row_of(self.place.recording_id) if self.place else None
+
+    def _label(self, label_id: str) -> Label | None:
+        labels = self.outlook.labels(info) if (info := self.info) else []
+        return next((label for label in labels if label.id == label_id), None)
+
+    def _first_place(self, info: RecordingInfo) -> Place:
+        """The first signal, or in a dispute the first that is disputed."""
+        snapshot = self.project.snapshot
+        disputed = (
+            c for c in info.channels if not self.blind and labelling.disputes(snapshot, info, c, None)
+        )
+        return Place(info.id, next(disputed, info.channels[0]))
+
+    def _onward(self) -> Iterator[str]:
+        """From an unlabelled recording to the next unlabelled ones, and otherwise down the queue."""
+        ids, row, info, outlook = self.queue.ids, self._row(), self.info, self.outlook
+        after = 0 if row is None else max([row, *(self.queue.row_of(each) or 0 for each in self.several)]) + 1
+        if info and outlook.is_open(info):
+            taken = {info.id, *self.several}
+            for recording_id in chain(islice(ids, after, None), islice(ids, after)):
+                if recording_id not in taken and outlook.is_open(self.queue.infos[recording_id]):
+                    yield recording_id
+        yield from islice(ids, after, None)
+
+    def _targets(self, one_signal: bool) -> list[tuple[RecordingInfo, int, Span | None]]:
+        place, info = self.place, self.info
+        if place and info and not self.several and (place.span or one_signal):
+            return [(info, place.channel, place.span)] if place.channel in info.channels else []
+        return [(info, channel, None) for info in self.selected_infos for channel in info.channels]
+
+    def _labelable(self, one_signal: bool) -> list[tuple[RecordingInfo, int, Span | None]]:
+        targets = self._targets(one_signal)
+        if not targets:
+            raise NothingToDo(
+                "A voltage reference takes no label." if self.place else "No recording is selected."
+            )
+        if any(info.removed for info, _, _ in targets):
+            raise NothingToDo("Restore this recording before you label it.")
+        return targets
+
+    def _opinion(self, class_id: str, origin: Origin) -> Opinion:
+        return Opinion(self.project.expert, class_id, self.draft.certainty, origin, self.draft.note)
+
+    def _selection_text(self, one_signal: bool) -> str:
+        place, info = self.place, self.info
+        if self.several or not (place and info):
+            return counted(len(self.several), "recording")
+        if place.span:
+            return f"a span of {_signal_text(info, place.channel)}"
+        return _signal_text(info, place.channel) if one_signal else info.title
+
+    def _commit(self, text: str, changes: list[Edit]) -> str:
+        self.project.commit(text, changes, place=self.place)
+        return text
+
+    def _commit_labels(self, text: str, changes: list[Edit], *, stay: bool) -> str:
+        stay = stay or self.draft.mixed or bool(self.place and self.place.span and not self.several)
+        following = None if stay else next(self._onward(), None)
+        self._commit(text, changes)
+        self.draft = Draft(mixed=self.draft.mixed)
+        if following:
+            self.go_to(following)
+        return text
+
+
+def _signal_text(info: RecordingInfo, channel: int) -> str:
+    return f"{info.title}, {info.signals[channel].name}" if len(info.signals) > 1 else info.title
