@@ -1,7 +1,7 @@
 """The table of exports, and the one way to run them."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,6 @@ from emilab.workflows.export_target import (
     new_file,
     new_folder,
     sha256,
-    write_checksums,
 )
 
 
@@ -138,11 +137,6 @@ def labelled_profiles(snapshot: Snapshot, recording_ids: Iterable[str]) -> list[
     return [profile for profile in PROFILES if profile in found]
 
 
-def card_path(out: Path) -> Path:
-    """Of a dataset that is one file."""
-    return out.with_name(f"{out.name}.card.md")
-
-
 def export(
     exporter: Exporter, choice: Choice, out: Path, progress: Progress, *, replace: bool = False
 ) -> Saved:
@@ -158,26 +152,31 @@ def export(
     if not choice.recordings:
         why = "no recording matches the filter" if choice.snapshot.recordings else "the project is empty"
         raise EmilabError(f"There is nothing to export: {why}.")
-    place = new_file if exporter.suffixes else new_folder
-    with ExitStack() as drafts:
-        draft = drafts.enter_context(place(out, replace=replace))
-        if exporter.write:
-            saved = Saved(out, f"Exported {exporter.write(choice, draft, progress)} to {out.name}.")
-        elif exporter.write_dataset:
-            if exporter.suffixes:
-                card_draft = drafts.enter_context(new_file(card_path(out), replace=replace))
-            dataset = dataset_of(choice, progress)
-            written = exporter.write_dataset(dataset, draft, progress)
-            if exporter.suffixes:
-                checksums = f"The file's SHA-256:\n\n    {sha256(draft)}  {out.name}"
-            else:
-                card_draft = draft / "README.md"
-                checksums = f"`{CHECKSUMS}` lists every file's SHA-256, as `sha256sum -c` reads it."
-            card_draft.write_bytes(card(exporter.title, dataset, written, checksums).encode(errors="replace"))
-            count = counted(sum(written.rows), written.noun)
-            cautions = (*written.cautions, *dataset.cautions)
-            saved = Saved(out, f"Exported {count} to {out.name}, with folds and a card.", cautions)
-        if not exporter.suffixes:
-            write_checksums(draft, progress)
+    if not exporter.suffixes:
+        with new_folder(out, progress, replace=replace) as draft:
+            return _write(exporter, choice, out, draft, draft / "README.md", progress)
+    check_target(out, folder=False, replace=replace)
+    # The card appears only once its dataset has.
+    card_path = out.with_name(f"{out.name}.card.md")
+    card_place = new_file(card_path, replace=replace) if exporter.write_dataset else nullcontext(out)
+    with card_place as card_draft, new_file(out, replace=replace) as draft:
+        saved = _write(exporter, choice, out, draft, card_draft, progress)
         progress.check()
     return saved
+
+
+def _write(
+    exporter: Exporter, choice: Choice, out: Path, draft: Path, card_draft: Path, progress: Progress
+) -> Saved:
+    if exporter.write:
+        return Saved(out, f"Exported {exporter.write(choice, draft, progress)} to {out.name}.")
+    assert exporter.write_dataset
+    dataset = dataset_of(choice, progress)
+    written = exporter.write_dataset(dataset, draft, progress)
+    if exporter.suffixes:
+        checksums = f"The file's SHA-256:\n\n    {sha256(draft, progress)}  {out.name}"
+    else:
+        checksums = f"`{CHECKSUMS}` lists every file's SHA-256, as `sha256sum -c` reads it."
+    card_draft.write_bytes(card(exporter.title, dataset, written, checksums).encode(errors="replace"))
+    summary = f"Exported {counted(sum(written.rows), written.noun)} to {out.name}, with folds and a card."
+    return Saved(out, summary, (*written.cautions, *dataset.cautions))

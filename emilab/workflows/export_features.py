@@ -78,6 +78,7 @@ def _features(
             progress.check()
             yield item, rows, rate_hz
         done += len(batch)
+        progress.report(done, total, "Writing features")
 
 
 def _batches(items: Sequence[Item]) -> Iterator[list[Item]]:

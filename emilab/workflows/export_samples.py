@@ -104,7 +104,7 @@ def write_clips(dataset: Dataset, draft: Path, progress: Progress) -> Written:
             clip = Signal(signal.name, signal.between(start, stop).astype(np.float32), item.unit or None)
             write_audio(draft / path, Recording((clip,), item.info.rate_hz, details=details))
         blocks.append({"file_name": paths} | columns_of(item, spans))
-    write_long_table(draft / "metadata.csv", blocks)
+    write_long_table(draft / "metadata.csv", _telling_first(blocks))
     contents = (
         "`clips/` holds each labelled stretch as a mono WAV file of 32-bit floats in the signal's unit, so "
         "values go far beyond ±1: **normalise a clip before you play it**. `metadata.csv` lists them, "
@@ -169,6 +169,27 @@ def _paths(folder: str, item: Item, spans: Ints, suffix: str) -> Any:
     """Not after the recording: Hugging Face would take a "test" or "val" in a name for a split."""
     stem = f"{folder}/{item.info.id[:12]}_ch{item.channel}"
     return np.array([f"{stem}_{start:09}{suffix}" for start in spans[:, 0]], object)
+
+
+def _telling_first(blocks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Hugging Face takes each column's type from the first 10,000 rows, and fails on a later surprise."""
+    seen: set[tuple[str, str]] = set()
+
+    def tells_nothing_new(block: dict[str, Any]) -> bool:
+        cells = ((name, str(value)) for name, value in block.items() if isinstance(value, str | float))
+        kinds = {(name, _kind(text)) for name, text in cells}
+        known = kinds <= seen
+        seen.update(kinds)
+        return known
+
+    return sorted(blocks, key=tells_nothing_new)
+
+
+def _kind(cell: str) -> str:
+    try:
+        return "whole" if float(cell).is_integer() else "fraction"
+    except ValueError:
+        return cell and "text"
 
 
 def _draw(

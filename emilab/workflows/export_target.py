@@ -11,11 +11,12 @@ from typing import NamedTuple
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import appearing_whole
 from emilab.core.progress import Progress
+from emilab.core.units import with_prefix
 from emilab.workflows.preferences import data_folder, projects_folder
 
 CHECKSUMS = "emilab-export.sha256"
 """Lists every file of an exported folder as `sha256sum` does, and so marks the folder as an export."""
-_LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_NOBODYS_WORK = {CHECKSUMS, ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 class Saved(NamedTuple):
@@ -47,13 +48,12 @@ def check_target(path: Path, *, folder: bool, replace: bool) -> None:
         if path.is_dir() != folder:
             found, wanted = ("a file", "a folder") if folder else ("a folder", "a file")
             raise EmilabError(f"{path} is {found}, and this export is {wanted}. Choose another name.")
-        if folder and next(_contents(path), None) is None:
-            return
-        if folder and (stranger := _first_stranger(path)):
-            raise EmilabError(
-                f"{path} holds {stranger}, which is not part of an earlier export, so it is left alone. "
-                "Name a new or empty folder."
-            )
+        if folder:
+            listed = _listed(path)
+            if stranger := next((name for name in _contents(path) if name not in listed), None):
+                raise _left_alone(path, f"{stranger}, which is not part of an earlier export")
+            if not listed:
+                return
     if not replace:
         raise AlreadyThere(path)
 
@@ -71,18 +71,26 @@ def new_file(path: Path, *, replace: bool) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, *, replace: bool) -> Iterator[Path]:
-    """Yields a draft folder to fill. An earlier export is deleted only once the new one stands."""
+def new_folder(path: Path, progress: Progress, *, replace: bool) -> Iterator[Path]:
+    """Yields a draft to fill, and adds its checksums. An earlier export goes once the new one stands."""
     check_target(path, folder=True, replace=replace)
     path = path.resolve()
     if path == Path.cwd():
         raise EmilabError("An export cannot take the place of the current folder. Name a folder inside it.")
     earlier = path.with_name(f".replaced-{uuid.uuid4().hex[:12]}")
     with explain_os_error(f"write {path}"):
+        listed = _listed(path)
+        for name, checksum in _checksums(path, progress, "Checking the earlier export"):
+            if checksum != listed.get(name):
+                raise _left_alone(path, f"{name}, which was changed after it was exported")
         try:
             with appearing_whole(path) as draft:
                 draft.mkdir(parents=True)
                 yield draft
+                lines = [
+                    f"{checksum}  {name}\n" for name, checksum in _checksums(draft, progress, "Checksums")
+                ]
+                (draft / CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
                 check_target(path, folder=True, replace=replace)
                 if path.exists():
                     path.rename(earlier)
@@ -96,43 +104,40 @@ def new_folder(path: Path, *, replace: bool) -> Iterator[Path]:
 def check_free_space(path: Path, needed_bytes: int) -> None:
     free_bytes = shutil.disk_usage(path.parent).free
     if needed_bytes > free_bytes:
+        needed, free = with_prefix(needed_bytes, "B"), with_prefix(free_bytes, "B")
         raise EmilabError(
-            f"The export needs {needed_bytes / 1e9:.1f} GB, and the disk has {free_bytes / 1e9:.1f} GB free. "
+            f"The export needs {needed}, and the disk has {free} free. "
             "Choose another disk, or export fewer recordings."
         )
 
 
-def sha256(path: Path) -> str:
+def sha256(path: Path, progress: Progress) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(1 << 20):
+            progress.check()
+            digest.update(block)
+    return digest.hexdigest()
 
 
-def write_checksums(folder: Path, progress: Progress) -> None:
+def _checksums(folder: Path, progress: Progress, text: str) -> Iterator[tuple[str, str]]:
     names = sorted(_contents(folder))
-    lines = []
     for done, name in enumerate(names):
-        progress.report(done, len(names), "Checksums")
-        lines.append(f"{sha256(folder / name)}  {name}\n")
-    (folder / CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
+        progress.report(done, len(names), text)
+        yield name, sha256(folder / name, progress)
+
+
+def _listed(folder: Path) -> dict[str, str]:
+    listing = folder / CHECKSUMS
+    lines = listing.read_text(encoding="utf-8", errors="replace").split("\n") if listing.is_file() else []
+    return {name: checksum for checksum, _, name in (line.partition("  ") for line in lines)}
 
 
 def _contents(folder: Path) -> Iterator[str]:
     for path in folder.rglob("*"):
-        if path.name not in _LEFT_BY_FILE_MANAGERS and (path.is_symlink() or not path.is_dir()):
+        if path.name not in _NOBODYS_WORK and (path.is_symlink() or not path.is_dir()):
             yield path.relative_to(folder).as_posix()
 
 
-def _first_stranger(folder: Path) -> str | None:
-    """A file that an export did not put there, or that someone has edited since."""
-    listing = folder / CHECKSUMS
-    lines = listing.read_text(encoding="utf-8", errors="replace").split("\n") if listing.is_file() else []
-    checksums = {name: checksum for checksum, _, name in (line.partition("  ") for line in lines)}
-    for name in _contents(folder):
-        if name == CHECKSUMS:
-            continue
-        if name not in checksums:
-            return name
-        path = folder / name
-        if path.stat().st_mtime > listing.stat().st_mtime and sha256(path) != checksums[name]:
-            return f"a changed {name}"
-    return None
+def _left_alone(folder: Path, found: str) -> EmilabError:
+    return EmilabError(f"{folder} holds {found}, so it is left alone. Name a new or empty folder.")

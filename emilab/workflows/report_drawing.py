@@ -15,6 +15,7 @@ from emilab.core.units import microvolts_per, with_prefix
 WIDTH, HEIGHT = 600, 240
 """Of a plot's area, in the units of its paths."""
 _MOST_TICKS = 5
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # From the sparsest cell to the densest. They darken steadily, so they also read in black and white.
 _DENSITY_COLOURS = ((70, 145, 210), (30, 80, 175), (96, 40, 140), (110, 0, 30))
 
@@ -61,14 +62,21 @@ def scaled_axis(low: float, high: float, unit: str, per_value: float = 1.0) -> A
     largest = max(abs(low), abs(high)) or 1.0
     number, prefixed = with_prefix(largest * per_value, unit).split(" ")
     factor = per_value * 1000.0 ** round(math.log(float(number) / (largest * per_value), 1000))
-    shown = axis(low * factor, high * factor, prefixed)
-    return shown._replace(low=shown.low / factor, high=shown.high / factor)
+    return _multiplied_axis(low, high, factor, prefixed)
 
 
 def amplitude_axis(low: float, high: float, unit: str | None) -> Axis:
     if microvolts := microvolts_per(unit):
         return scaled_axis(low, high, "V", microvolts * 1e-6)
-    return axis(low, high, unit or "no unit")
+    largest = max(abs(low), abs(high)) or 1.0
+    power = 0 if 0.1 <= largest < 1e4 else 3 * math.floor(math.log10(largest) / 3)
+    times = f"×10{str(power).translate(_RAISED)}" if power else ""
+    return _multiplied_axis(low, high, 10.0**-power, f"{times} {unit or ''}".strip() or "no unit")
+
+
+def _multiplied_axis(low: float, high: float, factor: float, title: str) -> Axis:
+    shown = axis(low * factor, high * factor, title)
+    return shown._replace(low=shown.low / factor, high=shown.high / factor)
 
 
 def over_time(title: str, moments: Sequence[datetime], values: Sequence[float], y: Axis) -> Plot:

@@ -27,6 +27,7 @@ from emilab.workflows.report_findings import Finding, Sighting, moment_of
 
 _PATTERN_CELLS = (40, 72)
 _CLOSE_UP_CYCLES = 3
+_CLOSE_UP_SAMPLES = 200
 # A narrower axis would make a change of one decibel look dramatic.
 _LEAST_LEVEL_RANGE_DB = 12.0
 
@@ -71,20 +72,21 @@ class Measurer:
         return self._levels.get(key)
 
     def figures(self, finding: Finding, most: int | None) -> list[Figure]:
-        """The latest day's strongest first, and each measuring point once before any comes twice."""
+        """The latest day's strongest first, and each point and recording once before any comes twice."""
         ranked = []
         for sighting in finding.sightings:
             if level := self.level(sighting.info, sighting.channel, sighting.stretch.span):
                 day = (moment_of(sighting.info) or datetime.min).date()
                 ranked.append(((day, level.absolute, level.decibels), sighting, level))
         ranked.sort(key=lambda entry: entry[0], reverse=True)
-        turns: dict[str, int] = defaultdict(int)
+        turns: dict[tuple[str, str], int] = defaultdict(int)
 
-        def turn(point: str) -> int:
-            turns[point] += 1
-            return turns[point]
+        def turn(kind: str, name: str) -> int:
+            turns[kind, name] += 1
+            return turns[kind, name]
 
-        ranked.sort(key=lambda entry: turn(entry[1].info.details.point))
+        ranked.sort(key=lambda entry: turn("recording", entry[1].info.id))
+        ranked.sort(key=lambda entry: turn("point", entry[1].info.details.point))
         return [self._figure(sighting, level) for _, sighting, level in ranked[:most]]
 
     def trends(self, infos: Sequence[RecordingInfo]) -> list[Trend]:
@@ -163,8 +165,10 @@ def _waveform(pyramid: Pyramid, info: RecordingInfo, span: Span) -> Plot:
 
 
 def _close_up(pyramid: Pyramid, found: SignalPulses, span: Span, kept: Pulses) -> Plot | None:
-    """Over seconds, a waveform is a blur: its rhythm shows in the cycles around the highest pulse."""
+    """Around the highest pulse: a few mains cycles for its rhythm or, in a short capture, its shape."""
     length = max(round(_CLOSE_UP_CYCLES * found.rate_hz / found.mains.hz), 16)
+    if found.length < 2 * length:
+        length = _CLOSE_UP_SAMPLES
     if found.length < 2 * length:
         return None
     middle = int(kept.sample[kept.height.argmax()]) if len(kept) else sum(span) // 2
