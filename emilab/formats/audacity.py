@@ -14,6 +14,8 @@ from emilab.formats.spreadsheet import read_text
 
 _SECONDS = r"-?\d{1,12}(?:[.,]\d*)?(?:[eE]-\d+)?"
 _REGION = re.compile(rf" *({_SECONDS}) *\t *({_SECONDS}) *(?:\t(.*))?")
+_WORD = re.compile(r"[^\d\s.,e+∞-]|^e$", re.IGNORECASE)
+_NOT_FINITE = re.compile("nan|inf(inity)?", re.IGNORECASE)
 _TRACK_NAME = re.compile(r"(.+?)(?:\.ch(\d{1,3}))?(?:[._ -](?:labels?|audacity))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -37,15 +39,17 @@ def write_track(path: Path, regions: Iterable[tuple[Span, str]], rate_hz: float)
 
 def is_track(path: Path) -> bool:
     """Whether it starts like a track, and not like columns of numbers. Never raises."""
+    lines: list[tuple[int, str]] = []
     with suppress(OSError):
-        if path.suffix.lower() == ".txt":
-            regions = [_REGION.fullmatch(line) for _, line in _lines(read_text(path, head_only=True))[:20]]
-            texts = [(region[3] or "").strip() for region in regions if region]
-            is_named = any(
-                re.search(r"[^\d\s.,e+∞-]", re.sub("(?i)nan|inf(inity)?", "", text)) for text in texts
-            )
-            return is_named and regions[0] is not None
-    return False
+        lines = _lines(read_text(path, head_only=True))[:20] if path.suffix.lower() == ".txt" else []
+    regions = [region for _, line in lines if (region := _REGION.fullmatch(line))]
+    texts = [(region[3] or "").strip() for region in regions]
+    return (
+        any(_WORD.search(_NOT_FINITE.sub("", text)) for text in texts)
+        and not any("\t" in text for text in texts)
+        and bool(_REGION.fullmatch(lines[0][1]))
+        and all(_seconds(region[1]) <= _seconds(region[2]) for region in regions)
+    )
 
 
 def read_track(path: Path) -> LabelTable:
@@ -69,11 +73,15 @@ def _lines(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in lines if line.strip() and not line.startswith("\\")]
 
 
+def _seconds(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
 def _row(place: str, line: str) -> LabelRow:
     region = _REGION.fullmatch(line)
     if not region:
         raise EmilabError("it is not a start, a stop and a class with tabs between")
-    start_s, stop_s = (float(seconds.replace(",", ".")) for seconds in region.groups()[:2])
+    start_s, stop_s = _seconds(region[1]), _seconds(region[2])
     if start_s == stop_s:
         raise EmilabError("it marks a point. Drag it out to a region in Audacity")
     if not (name := (region[3] or "").strip()):

@@ -1,11 +1,12 @@
 """The label table: the one definition of its columns, for writing and for reading.
 
-To write one: `spreadsheet.write_table(path, COLUMNS, label_rows(snapshot))`, or `write_label_table`.
+To write one: `spreadsheet.write_table(path, COLUMNS, label_rows(snapshot))`.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from emilab.core.profile import PROFILES, Profile, plain_name
 from emilab.core.recording import Details, RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.formats import typed_values
-from emilab.formats.spreadsheet import Cell, Sheet, sheets, write_table
+from emilab.formats.spreadsheet import Cell, Sheet, sheets
 
 DETAIL_COLUMNS = {"recording_note" if field == "note" else field: field for field in Details._fields}
 COLUMNS = (
@@ -40,6 +41,7 @@ _OTHER_NAMES = {
     "mains_hz": ("mains", "mains frequency"),
 }
 _SPAN_WITHOUT_UNIT = re.compile(r"(start|stop|end|begin|from|to|onset|offset)(time|ms|us|μs|sec|index|idx)?")
+_VERBATIM = ("file", "note", "recording_note")
 _BLANKS = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 _STATES_BY_WEIGHT = ("disputed", "mixed", "unsure", "agreed")
 
@@ -106,15 +108,6 @@ def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = 
                 yield [cells[column] for column in COLUMNS]
 
 
-def write_label_table(
-    path: Path, snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None
-) -> int:
-    """As CSV, xlsx or Parquet, by the suffix. Gives the number of labels."""
-    rows = list(label_rows(snapshot, recordings))
-    write_table(path, COLUMNS, rows)
-    return len(rows)
-
-
 def is_label_table(path: Path) -> bool:
     """Whether it has the header of a table of labels or details. Reads only the start, never raises."""
     with suppress(EmilabError), _explained(path):
@@ -145,7 +138,9 @@ def detail_value(column: str, cell: str | float, separator: str = "") -> Any:
     """What a cell that is not blank means in this column."""
     if column in _NUMBER_READERS:
         return _NUMBER_READERS[column](cell, separator)
-    return _TEXT_READERS.get(column, str)(str(cell).strip())
+    text = str(cell).strip()
+    # A space that only looks like another would make two assets or experts of one.
+    return _TEXT_READERS.get(column, str)(text if column in _VERBATIM else " ".join(text.split()))
 
 
 def _state(label: Label, stretches: Sequence[Stretch]) -> str:
@@ -234,7 +229,7 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
         is_text = column not in _NUMBER_READERS and column not in _TEXT_READERS
         if column in unread:
             continue
-        if is_ours and is_text:
+        if is_ours and (is_text or (column in ("when", "time") and _is_iso(str(cell)))):
             values[column] = str(cell)
         elif str(cell).strip().upper() not in (("",) if is_text or column == "label" else _BLANKS):
             try:
@@ -250,6 +245,12 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
         if (start is None) != (stop is None):
             raise EmilabError("a span needs both its start and its stop")
     return row
+
+
+def _is_iso(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(datetime.fromisoformat(text))
+    return False
 
 
 def _one_of(words: Sequence[str]) -> Callable[[str], str]:

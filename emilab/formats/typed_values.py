@@ -2,8 +2,9 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, time
 
 from emilab.core.errors import EmilabError
 from emilab.formats.options import parse_rate
@@ -64,12 +65,15 @@ def iso_time(text: str) -> str:
             moment = datetime.fromisoformat(text)
         else:
             moment = _spelled_time(text)
-        return moment.isoformat() if ":" in text or (found and found[4]) else moment.date().isoformat()
+        has_time_of_day = ":" in text or (found and found[4]) or moment.time() != time()
+        return moment.isoformat() if has_time_of_day else moment.date().isoformat()
     raise EmilabError(f"“{text}” is not a date. Write it like 2024-03-21 or 2024-03-21 14:30")
 
 
 def _readings(text: str, separator: str) -> set[float]:
-    text = re.sub(r"(?<=\d)[\s'’](?=\d{3}(\D|$))", "", text.strip()).replace("−", "-")
+    text = re.sub(r"(?<=\d)[\s'’](?=\d{3}(\D|$))", "", unicodedata.normalize("NFKC", text).strip()).replace(
+        "−", "-"
+    )
     spellings = [] if "_" in text else [text, text.replace(",", ".")]
     if re.fullmatch(_GROUPED.format(mark=",", decimal="."), text):
         spellings = [text.replace(",", ""), *([] if separator == "," else spellings)]

@@ -30,6 +30,10 @@ from emilab.workflows.import_plan import Batch, Entry, ImportSettings, plan_entr
 _PREVIEW_ROWS = 200
 _MISFITS_SHOWN = 5
 _TYPING_PAUSE_MS = 150
+_PATTERN_HELP = (
+    "To take details from the names, describe the end of a path such as {}. A slash parts folders, "
+    "and * stands for any text. Files that differ only in their phase become one recording."
+)
 _PROFILES = (
     ("Choose by sample rate and length", None),
     ("EMI: the nine EMI classes", "emi"),
@@ -61,7 +65,7 @@ class ImportDialog(QDialog):
         self.preview.setTabKeyNavigation(False)
         self.preview.setAccessibleName("What the names give")
         self.preview.verticalHeader().hide()
-        self.preview.horizontalHeader().setStretchLastSection(True)
+        self.preview.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.preview.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.status = plain_label(wrap=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -70,23 +74,15 @@ class ImportDialog(QDialog):
         buttons.rejected.connect(self.reject)
 
         example = "/".join(batch.files[0].path.parts[-3:])
+        layout = QVBoxLayout(self)
+        layout.addWidget(plain_label(f"{batch.description}. {room}"))
+        layout.addWidget(plain_label(_PATTERN_HELP.format(example), wrap=True))
         form = QFormLayout()
         form.addRow("Details in the &names", self.pattern)
         form.addRow("", self._field_buttons())
-        form.addRow(
-            "",
-            plain_label(
-                f"Describe the end of a path such as {example}. "
-                "A slash parts folders, and * stands for any text. "
-                "Files that differ only in their phase become one recording.",
-                wrap=True,
-            ),
-        )
         form.addRow("Labels", self.from_folders)
         form.addRow("&Profile", self.profile)
         form.addRow("Voltage &reference", self.reference)
-        layout = QVBoxLayout(self)
-        layout.addWidget(plain_label(f"{batch.description}. {room}"))
         layout.addLayout(form)
         layout.addWidget(self.preview, 1)
         layout.addWidget(self.status)
@@ -164,3 +160,5 @@ class ImportDialog(QDialog):
                     item.setForeground(QColor(colours().warning))
                 self.preview.setItem(index, column, item)
         self.preview.resizeColumnsToContents()
+        for column in range(len(captions)):
+            self.preview.setColumnWidth(column, self.preview.columnWidth(column) + 24)

@@ -167,7 +167,7 @@ def span_meant(row: LabelRow, length: int, rate_hz: float) -> Span | None:
 
 def _tail(path: str) -> _Tail:
     """A path's names, whatever system it was typed on."""
-    tidy = posixpath.normpath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/"))
+    tidy = posixpath.normpath(unicodedata.normalize("NFKC", path).casefold().replace("\\", "/"))
     return tuple(name for name in tidy.split("/") if name not in ("", ".", ".."))
 
 
