@@ -30,7 +30,7 @@ def pulses(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """List the pulses in a signal file, with AMP1, AMP2 and the rule that rejected each false hit."""
-    settings = PulseSettings.from_json({"detector": detector})
+    settings = PulseSettings.of_detector(detector)
     # Nothing is printed until the whole file has been read, so that a damaged one gives no half answer.
     signals = []
     with progress_bar("Finding pulses") as progress:
@@ -64,7 +64,9 @@ def _rows(table: Pulses) -> Iterator[dict[str, Any]]:
 
 def _line(row: dict[str, Any]) -> str:
     ratio = "inf" if row["ratio"] is None else f"{row['ratio']:.3g}"
-    numbers = f"{row['sample']:>12} {row['phase_deg']:>7.1f} {row['amp1']:>11.4g} {row['amp2']:>11.4g} {ratio:>8}"
+    numbers = (
+        f"{row['sample']:>12} {row['phase_deg']:>7.1f} {row['amp1']:>11.4g} {row['amp2']:>11.4g} {ratio:>8}"
+    )
     return f"{numbers}  {row['rejected_by'] or '-'}\n"
 
 

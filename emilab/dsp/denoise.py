@@ -39,10 +39,17 @@ def high_pass(values: NDArray[Any], rate_hz: float, cutoff_hz: float = PAPER.cut
 
     cutoff_hz = min(cutoff_hz, _HIGHEST_CUTOFF * rate_hz)
     sections = signal.butter(_BUTTERWORTH_ORDER, cutoff_hz, "highpass", fs=rate_hz, output="sos")
-    padding = min(round(_SETTLING_PERIODS * rate_hz / cutoff_hz), len(values) - 1)
-    return np.asarray(
-        signal.sosfiltfilt(sections, np.asarray(values, np.float64), padtype="even", padlen=padding)
-    )
+    floats, period = np.asarray(values, np.float64), round(rate_hz / cutoff_hz)
+    before, after = (_mirrored(end, period) for end in (floats, floats[::-1]))
+    padded = np.concatenate([before[::-1], floats, after])
+    return np.asarray(signal.sosfiltfilt(sections, padded, padlen=0)[len(before) : len(before) + len(floats)])
+
+
+def _mirrored(values: Floats, period: int) -> Floats:
+    """What goes before `values`, nearest first. It keeps their level and slope, so the filter does not ring."""
+    start = values[: period // 4 + 2]
+    level = np.polyfit(np.arange(len(start)), start, 1)[1] if len(start) > 1 else start[0]
+    return np.asarray(2 * level - values[1 : _SETTLING_PERIODS * period])
 
 
 def wavelet_denoise(values: NDArray[Any], wavelet: str = "db4") -> Floats:

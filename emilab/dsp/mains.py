@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ NOMINAL_HZ = (50.0, 60.0)
 _POINTS_PER_S = 2_000
 _MIN_POINTS_PER_CYCLE = 4
 _MIN_CYCLES = 0.75
+_MOST_CYCLES_CUT = 12.5
 _CYCLES_PER_FIT = 4
 _READ_AT_ONCE = 1 << 20
 # The share of the power below 1 kHz, and of all power, that a sine must have. In a slow signal it must
@@ -79,7 +81,7 @@ class Sine(NamedTuple):
 def assumed_mains(rate_hz: float, length: int, mains_hz: float | None = None) -> Mains:
     """50 Hz from the first sample, or 60 Hz if the capture is cut to whole cycles of that alone."""
     cycles = length / rate_hz * np.array(NOMINAL_HZ)
-    is_whole = (np.abs(cycles - np.rint(cycles)) < 0.01) & (cycles > 0.5)
+    is_whole = (np.abs(cycles - np.rint(cycles)) < 0.01) & (cycles > 0.5) & (cycles < _MOST_CYCLES_CUT)
     guess_hz = NOMINAL_HZ[1] if is_whole[1] and not is_whole[0] else NOMINAL_HZ[0]
     return Mains.steady("assumed", mains_hz or guess_hz, rate_hz, length)
 
@@ -128,6 +130,7 @@ def spread_sample(stored: NDArray[Any], count: int = 8192) -> Floats:
     return np.asarray(stored[spread_indices(len(stored), count)], np.float64)
 
 
+@lru_cache(maxsize=32)
 def spread_indices(length: int, count: int) -> NDArray[np.intp]:
     if length <= count:
         return np.arange(length)

@@ -19,6 +19,7 @@ from emilab.dsp.pulse_whitening import (
     ROUNDING_NOISE,
     Singles,
     centred,
+    continued,
     convolution_matrix,
     filtered,
     history_rows,
@@ -29,6 +30,7 @@ _TEMPLATE = np.exp(-np.arange(16) / 2.5)
 _PULSE_LENGTH = 32  # Samples that hold most of a whitened pulse.
 _NOISE_BLOCK, _NOISE_BLOCKS = 256, 17
 _SIGMA_PER_MEAN = math.sqrt(math.pi / 2)
+_MARGIN = 96
 _CANDIDATE = 4.5
 
 _USUAL_RATE_HZ = 40e6
@@ -69,6 +71,7 @@ def _sudden_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
     """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
     values, step = centred(stored)
     taps, reach = whitening_filter(history_rows(values, clipped)), settings.reach(rate_hz)
+    values, clipped = continued(values, taps, _MARGIN), clipped + _MARGIN
     signature = np.convolve(taps, _TEMPLATE)[: min(_PULSE_LENGTH, len(taps))]
     gain = float(np.linalg.norm(signature))
     match = filtered(values, np.convolve(taps, signature[::-1] / gain), len(signature) - 1)
@@ -78,7 +81,7 @@ def _sudden_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
 
     in_crowd = _in_crowd(values, at, match[at] / gain)
     strength = match[at] / (noise * np.where(in_crowd, _CROWD_MARGIN, 1))
-    above = strength > settings.threshold
+    above = (strength > settings.threshold) & (at >= _MARGIN) & (at < len(values) - _MARGIN)
     at, noise, strength = at[above], noise[above], strength[above]
     by_clipping = _by_clipping(values, taps, at, settings.threshold * noise, clipped)
     new, free = by_clipping.copy(), at[~by_clipping]
@@ -88,6 +91,7 @@ def _sudden_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
     at, noise, strength, by_clipping = at[new], noise[new], strength[new], by_clipping[new]
 
     sample, amp1, amp2, width = measure(values, taps, at, noise, reach, roughly=by_clipping)
+    sample = np.clip(sample - _MARGIN, 0, len(stored) - 1)
     pulses = Pulses.unjudged(sample, amp1 * step, amp2 * step, width / rate_hz, strength)
     return replace(pulses, by_clipping=by_clipping)[np.argsort(sample, kind="stable")]
 

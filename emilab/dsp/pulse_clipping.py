@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from emilab.dsp.mains import spread_indices
+
 _READ_AT_ONCE = 1 << 20
+_SAMPLED, _OUTERMOST = 1 << 15, 500
 _FEWEST = 3
-_PILE_UP = 2.0
+_PILE_UP = 2.5
 _STEPS_COMPARED = 3
 
 
@@ -33,31 +36,46 @@ def any_between(
 
 
 def find_rails(stored: NDArray[Any], *, inverted: bool = False, is_envelope: bool = False) -> Rails:
-    """An extreme is a rail if samples pile up there, where a free signal's values thin out.
+    """A rail is an outermost value at which samples pile up, where a free signal's values thin out.
 
     That needs no knowledge of the converter's range, which files seldom give. The rails of an `inverted`
     signal are those of its negative, and an envelope's floor is none.
     """
     sign = -1 if inverted else 1
-    bottom, top = (stored.min().item(), stored.max().item())[::sign]
-    at_top = _piled_up(stored, top, bottom)
-    at_bottom = 0 if is_envelope else _piled_up(stored, bottom, top)
-    return Rails(sign * bottom if at_bottom else None, sign * top if at_top else None, at_bottom + at_top)
+    ordered = np.sort(stored[spread_indices(len(stored), _SAMPLED)])
+    ends = [(stored.min().item(), ordered), (stored.max().item(), ordered[::-1])][::sign]
+    middle = ordered[len(ordered) // 2].item()
+    low, at_low = (0, 0) if is_envelope else _rail(stored, *ends[0], middle)
+    high, at_high = _rail(stored, *ends[1], middle)
+    return Rails(sign * low if at_low else None, sign * high if at_high else None, at_low + at_high)
 
 
-def _piled_up(stored: NDArray[Any], extreme: float, opposite: float) -> int:
-    """How many samples have the extreme value, or 0 unless that is far more than the next values have."""
+def _rail(stored: NDArray[Any], extreme: float, inward: NDArray[Any], middle: float) -> tuple[float, int]:
+    """The extreme, or else a value that only a few samples pass, as after a splice. And the samples on it."""
+    values, counts = np.unique(inward[: max(len(inward) // _OUTERMOST, 1)], return_counts=True)
+    common = values[counts.argmax()].item()
+    passing = int(np.argmax(inward == common))
+    is_nearly_last = common != extreme and np.count_nonzero(inward == common) > _FEWEST * (passing + 1)
+    for value in [common] * bool(is_nearly_last) + [extreme]:
+        if count := _piled_up(stored, value, middle):
+            return value, count
+    return extreme, 0
+
+
+def _piled_up(stored: NDArray[Any], value: float, middle: float) -> int:
+    """How many samples have this value, or 0 unless that is far more than the next ones inward have."""
     pieces = [stored[start : start + _READ_AT_ONCE] for start in range(0, len(stored), _READ_AT_ONCE)]
-    count = sum(int(np.count_nonzero(piece == extreme)) for piece in pieces)
-    if not _FEWEST <= count < len(stored) / 2:
+    count = sum(int(np.count_nonzero(piece == value)) for piece in pieces)
+    if value == middle or not _FEWEST <= count < len(stored) / 2:
         return 0
-    inner = extreme + (opposite - extreme) / 8
-    bound = round(inner) if stored.dtype.kind in "iu" else inner
+    inner = value + (middle - value) / 4
+    low, high = sorted((value, round(inner) if stored.dtype.kind in "iu" else inner))
     tally: Counter[float] = Counter()
     for piece in pieces:
-        near = piece[piece >= bound if extreme > opposite else piece <= bound]
-        depths, counts = np.unique(np.abs(near.astype(np.float64) - extreme), return_counts=True)
+        near = piece[(piece >= low) & (piece <= high)]
+        depths, counts = np.unique(np.abs(near.astype(np.float64) - value), return_counts=True)
         tally.update(dict(zip(depths[: _STEPS_COMPARED + 1].tolist(), counts.tolist(), strict=False)))
-    usual = max((tally[depth] for depth in sorted(tally)[1 : _STEPS_COMPARED + 1]), default=0)
+    # With no values beside it, it is the top of like pulses or of a square wave.
+    usual = max((tally[depth] for depth in sorted(tally)[1 : _STEPS_COMPARED + 1]), default=count)
     # Beyond what chance, or the crest of a clean sine, would put there.
-    return count if count > _PILE_UP * usual + math.sqrt(usual) else 0
+    return count if count > _PILE_UP * usual + 2 * math.sqrt(usual) else 0

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Signal
-from emilab.dsp.mains import spread_sample
+from emilab.dsp.mains import find_sine, spread_sample
 from emilab.dsp.pulse_clipping import Rails
 from emilab.dsp.pulse_measures import Indices, highest_in_groups, running_quantile
 from emilab.dsp.pulse_settings import FAST_RATE_HZ, PulseSettings
@@ -14,12 +14,15 @@ from emilab.dsp.pulse_table import Pulses
 from emilab.dsp.pulse_whitening import ROUNDING_NOISE, Singles, converter_step
 
 _AUDIO_RATE_HZ = 200e3
-_LEAST_SKEW = 0.25
-_ONE_SIDED = 4.0
+_LEAN, _ONE_SIDED = 1.2, 2.0
 _NOISE_BLOCK, _NOISE_BLOCKS = 4096, 5
 # Pulses may fill most of the time, so the noise is read from its 5% and 25% points. These factors give the
 # median of a Rayleigh envelope, and a noise level that it exceeds eightfold about once a minute at 9 kHz.
 _NOISE_PER_SPREAD, _BASELINE_IN_NOISE = 1.22, 0.8
+_RECTIFIED_SHARE, _RECTIFIED_PER_SPREAD = 0.28, 2.3
+# A lull lasts while the envelope crosses its median so often. Steady noise never sinks as deep for as long.
+_LULL_CROSSINGS, _LULL_SHARE, _LULL_DEPTH = 8, 0.02, 0.4
+_NOISE_PER_LULL, _BASELINE_PER_LULL = 0.65, 1.4
 _VALLEY = 0.6
 _SWELL_S, _SWELL_NOISES = 1.5e-3, 1.2
 _FEWEST_FLICKERS, _FLICKERS_COMPARED = 8, 101
@@ -39,22 +42,23 @@ def is_envelope(signal: Signal, rate_hz: float) -> bool:
     if rate_hz >= FAST_RATE_HZ:
         return False
     values = spread_sample(signal.stored, 1 << 15) * signal.scale + signal.offset
-    lowest, middle, highest = np.quantile(values, [0, 0.5, 1])
-    if lowest == highest:
-        return False
+    lowest, highest = sorted(
+        float(end) * signal.scale + signal.offset for end in (signal.stored.min(), signal.stored.max())
+    )
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    is_one_sided = highest - middle > _ONE_SIDED * (middle - lowest)
     if lowest < 0:
-        return bool(rate_hz <= _AUDIO_RATE_HZ and highest - middle > _ONE_SIDED * (middle - lowest))
-    standard = (values - values.mean()) / values.std()
-    return bool(np.mean(standard * standard * standard) > _LEAST_SKEW or lowest < middle / 4)
+        return bool(is_one_sided and high - middle > _LEAN * (middle - low) and rate_hz <= _AUDIO_RATE_HZ)
+    # Unsigned counts of a signal that swings both ways lie around the middle of their range, not at its floor.
+    return bool(is_one_sided or (lowest < middle / 4 and find_sine(signal, rate_hz) is None))
 
 
 def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
     """`stored` rises with the envelope. A pulse that clips is still a pulse, so `rails` are not needed."""
     step = converter_step(stored)
     envelope = (np.subtract(stored, stored.min(), dtype=np.float64) / step).astype(np.float32)
-    low, quarter, median = local_quantiles(envelope, 0.05, 0.25, 0.5)
-    noise = np.maximum(_NOISE_PER_SPREAD * (quarter - low), ROUNDING_NOISE)
-    excess = envelope - np.minimum(quarter + _BASELINE_IN_NOISE * noise, median)
+    baseline, noise = _baseline_and_noise(envelope)
+    excess = envelope - baseline
     peaks = distinct_peaks(excess, settings.threshold * noise, _VALLEY)
     peaks = _without_flicker(excess, peaks, noise, int(np.clip(_SWELL_S * rate_hz, 8, 128)))
     peak, first, last = humps(excess, peaks)
@@ -62,6 +66,23 @@ def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     return Pulses.unjudged(
         peak, height * step, np.zeros(len(peak)), (last - first + 1) / rate_hz, height / noise[peak]
     )
+
+
+def _baseline_and_noise(envelope: Singles) -> tuple[Singles, Singles]:
+    """At each sample. Where pulses fill nearly all the time, only the lulls between their trains show these."""
+    low, quarter, median = local_quantiles(envelope, 0.05, 0.25, 0.5)
+    crossings = np.count_nonzero(np.diff(envelope > median))
+    size = min(round(_LULL_CROSSINGS * len(envelope) / (crossings + 1)), _NOISE_BLOCK // 8, len(envelope))
+    (lull,) = local_quantiles(moving_mean(envelope, size), _LULL_SHARE)
+    # Rectified noise crowds nearer to zero than a Rayleigh envelope does, and reaches further.
+    noise = (quarter - low) * np.where(
+        low < _RECTIFIED_SHARE * quarter, _RECTIFIED_PER_SPREAD, _NOISE_PER_SPREAD
+    )
+    baseline = np.minimum(quarter + _BASELINE_IN_NOISE * noise, median)
+    is_crowded = lull < _LULL_DEPTH * median
+    noise = np.where(is_crowded, np.minimum(noise, _NOISE_PER_LULL * lull), noise)
+    baseline = np.where(is_crowded, np.minimum(baseline, _BASELINE_PER_LULL * lull), baseline)
+    return baseline, np.maximum(noise, ROUNDING_NOISE, dtype=np.float32)
 
 
 def local_quantiles(envelope: Singles, *shares: float) -> list[Singles]:

@@ -48,7 +48,8 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Pu
     pulses, cycles = signal.pulses, max(signal.mains.cycles, 1)
     real = ~pulses.by_clipping
     symmetric, too_high, regular, coupled = (
-        real & breaking(rule, signal, settings, others) for rule in ("symmetric", "too_high", "regular", "other_phase")
+        real & breaking(rule, signal, settings, others)
+        for rule in ("symmetric", "too_high", "regular", "other_phase")
     )
     own = real & ~regular & ~coupled
     one_sided = own & ~symmetric & ~too_high
@@ -83,7 +84,11 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Pu
 
 def _aligned(phase_deg: Floats, chosen: Flags) -> Floats:
     """Relative phase, turned so that the pulses gather where discharges usually do, and more in the first half."""
-    turned = phase_deg + _USUAL_PATTERN_DEG - np.degrees(np.angle(np.exp(2j * np.radians(phase_deg[chosen])).sum())) / 2
+    turned = (
+        phase_deg
+        + _USUAL_PATTERN_DEG
+        - np.degrees(np.angle(np.exp(2j * np.radians(phase_deg[chosen])).sum())) / 2
+    )
     is_heavier_first = np.cos(np.radians(turned[chosen] - _USUAL_PATTERN_DEG)).sum() >= 0
     return np.asarray((turned + (0 if is_heavier_first else 180)) % 360)
 

@@ -96,6 +96,13 @@ class PulseSettings:
             raise EmilabError("The detector's settings cannot be read. Reset them.")
         return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
 
+    @classmethod
+    def of_detector(cls, name: str) -> Self:
+        """The defaults, with the threshold that suits this detector."""
+        return cls.from_json(
+            {"detector": name} | ({"threshold": PAPER.threshold} if name == "wavelet" else {})
+        )
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"areas_deg": [list(area) for area in self.areas_deg]}
 

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.denoise import MEDIAN_PER_SIGMA
-from emilab.dsp.mains import spread_sample
+from emilab.dsp.mains import spread_indices
 from emilab.dsp.pulse_measures import Indices, excursions, windows
 from emilab.dsp.pulse_whitening import Singles, convolution_matrix
 
@@ -29,7 +28,7 @@ _SMOOTHNESS = 0.7
 _AT_ONCE = 256
 _LONGEST_REACH = 64
 _BASELINE = 16
-_DWARFING = 30.0
+_DWARFING = 10.0  # Times the usual swing of what it lies on.
 
 
 def measure(
@@ -43,13 +42,14 @@ def measure(
     rows -= np.median(windows(values, at - reach - _BASELINE, _BASELINE), axis=1, keepdims=True)
     peak, amp1, amp2, width = excursions(rows, reach)
     peak += at - reach
-    background = np.median(np.abs(spread_sample(values, 2048))) / MEDIAN_PER_SIGMA
+    stretches = windows(values, spread_indices(len(values), 128), 2 * min(reach, _LONGEST_REACH))
+    background = np.median(np.ptp(stretches, axis=1))
     buried = ~roughly & (np.maximum(amp1, amp2) < _DWARFING * background)
     if buried.any():
         starts, rows = _fitted_waveforms(values, taps, at[buried], noise[buried], min(reach, _LONGEST_REACH))
         within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
         peak[buried] = starts + within
-    return np.clip(peak, 0, len(values) - 1), amp1.astype(np.float64), amp2.astype(np.float64), width
+    return peak, amp1.astype(np.float64), amp2.astype(np.float64), width
 
 
 def _fitted_waveforms(

@@ -12,8 +12,9 @@ from emilab.dsp.pulse_clipping import Rails, any_between
 from emilab.dsp.pulse_measures import excursions, summits, windows
 from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulse_table import Pulses
+from emilab.dsp.pulse_whitening import ROUNDING_NOISE, converter_step
 
-_LOWEST_NOISE = 1e-3  # Of the highest peak, so that rounding in a noiseless signal makes no pulses.
+_LOWEST_NOISE = 1e-3  # Of the highest pulse, around which the filters leave ripples.
 
 
 def wavelet_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
@@ -21,7 +22,7 @@ def wavelet_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
     denoised = stages(stored, rate_hz, settings).denoised
     magnitude, reach = np.abs(denoised), settings.reach(rate_hz)
     typical = float(np.median(spread_sample(magnitude, 1 << 16))) / MEDIAN_PER_SIGMA
-    noise = max(typical, _LOWEST_NOISE * float(magnitude.max()))
+    noise = max(typical, ROUNDING_NOISE * converter_step(stored), _LOWEST_NOISE * float(magnitude.max()))
     above = summits(magnitude, np.flatnonzero(magnitude > settings.threshold * noise), reach)
     _, amp1, amp2, width = excursions(windows(denoised, above - reach, 2 * reach + 1), reach)
     pulses = Pulses.unjudged(above, amp1, amp2, width / rate_hz, magnitude[above] / noise)

@@ -8,51 +8,43 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
 from emilab.dsp.denoise import MEDIAN_PER_SIGMA
-from emilab.dsp.mains import spread_indices
+from emilab.dsp.mains import spread_indices, spread_sample
 
 Singles = NDArray[np.float32]
 ORDER = 64
 
-_TREND_BLOCK = 1024
 _FITTED_ROWS = 6144
 _ROWS_PER_WEIGHT = 16
 _OUTLIER_SIGMAS = 6.0
+_MOST_GROWTH = 4.0
 _FINEST_STEP = 1e-4  # Of the signal's range: a noiseless signal is taken to have this much noise.
-_COARSEST_STEP = 1 / 32
 ROUNDING_NOISE = 0.3
 """The least noise that a signal has, in steps of its converter."""
 
 
 class Centred(NamedTuple):
-    """A signal less its slow trend, such as the mains sine, counted in `step`s of its converter."""
+    """A signal less its mean, counted in `step`s of its converter."""
 
     values: Singles
     step: float
 
 
 def centred(stored: NDArray[Any]) -> Centred:
-    lowest, step = stored.min().item(), converter_step(stored)
-    values = np.empty(-(-len(stored) // _TREND_BLOCK) * _TREND_BLOCK, np.float32)
-    body, rows = values[: len(stored)], values.reshape(-1, _TREND_BLOCK)
-    if stored.itemsize <= 2 and step == 1:
-        body[:] = stored
-    else:
-        body[:] = np.subtract(stored, lowest, dtype=np.float64) / step
-    values[len(stored) :] = body[-_TREND_BLOCK:].mean()
-    means = rows @ np.full(_TREND_BLOCK, 1 / _TREND_BLOCK, np.float32)
-    extended = np.pad(means, 1, "reflect", reflect_type="odd")
-    edges = sliding_window_view((extended[:-1] + extended[1:]) / 2, 2)
-    along = np.arange(_TREND_BLOCK, dtype=np.float32) / _TREND_BLOCK
-    rows -= np.ascontiguousarray(edges) @ np.stack([1 - along, along])
-    return Centred(body, step)
+    step, mean = converter_step(stored), float(spread_sample(stored).mean())
+    if stored.itemsize <= 2:
+        values = np.subtract(stored, mean, dtype=np.float32)
+        values /= step
+        return Centred(values, step)
+    return Centred((np.subtract(stored, mean, dtype=np.float64) / step).astype(np.float32), step)
 
 
 def converter_step(stored: NDArray[Any]) -> float:
     """The smallest difference between values, in a signal that is not constant."""
     extent = float(stored.max()) - float(stored.min())
-    values = np.unique(stored[spread_indices(len(stored), 2048)]).astype(np.float64)
-    smallest = float(np.diff(values).min(initial=extent))
-    return min(max(smallest, _FINEST_STEP * extent), _COARSEST_STEP * extent)
+    values = np.unique(spread_sample(stored, 2048))
+    # With one or two values, the signal is noiseless and their difference is a pulse.
+    smallest = float(np.diff(values).min()) if len(values) > 2 else 0.0
+    return max(smallest, _FINEST_STEP * extent, float(stored.dtype.kind in "iu"))
 
 
 def history_rows(values: Singles, avoided: NDArray[np.intp]) -> Floats:
@@ -78,6 +70,18 @@ def _least_squares(products: Floats, count: int) -> Floats:
     steadying = (count * (ROUNDING_NOISE / 10) ** 2 + 1e-12 * products[0, 0]) * np.eye(len(products) - 1)
     weights = np.linalg.solve(products[:-1, :-1] + steadying, products[:-1, -1])
     return np.concatenate([[1], -weights[::-1]])
+
+
+def continued(values: Singles, taps: Floats, count: int) -> Singles:
+    """With `count` predicted samples before and after, so that its ends are no sudden change."""
+    order, weights = len(taps) - 1, -taps[:0:-1]
+    ends = np.zeros((2, order + count))
+    ends[:, :order] = values[order - 1 :: -1], values[-order:]
+    highest = np.abs(ends).max() * _MOST_GROWTH
+    for index in range(count):
+        ends[:, order + index] = ends[:, index : index + order] @ weights
+    before, after = np.clip(ends[:, order:], -highest, highest).astype(np.float32)
+    return np.concatenate([before[::-1], values, after])
 
 
 def convolution_matrix(taps: Floats, outputs: int) -> Singles:

@@ -61,7 +61,7 @@ def find_pulses(values: ArrayLike, rate_hz: float, detector: Detector = "adaptiv
     """
     import pandas as pd
 
-    columns = signal_pulses(values, rate_hz, PulseSettings(detector)).pulses.columns()
+    columns = signal_pulses(values, rate_hz, PulseSettings.of_detector(detector)).pulses.columns()
     return pd.DataFrame(columns | {"rejected_by": pd.Series(columns["rejected_by"], dtype=object)})
 
 

@@ -71,7 +71,9 @@ class PatternModel(NamedTuple):
         progress.check()
         squares = cdist(block.means * self.scale, self.examples, "sqeuclidean")
         smooth = np.exp(-squares / self.spread) @ self.coefficients
-        votes = (1 - _FOREST_SHARE) * smooth + _FOREST_SHARE * class_shares(self.forest, block.means, smooth.shape[1])
+        votes = (1 - _FOREST_SHARE) * smooth + _FOREST_SHARE * class_shares(
+            self.forest, block.means, smooth.shape[1]
+        )
         scores = np.full(votes.shape, -np.inf)
         scores[:, self.forest.classes_] = votes[:, self.forest.classes_]
         return Prediction(scores, np.sqrt(squares.min(axis=1) / self.spread) + 1e-6)
@@ -84,9 +86,14 @@ def create(name: str, options: Options) -> Method:
 def _relevance(table: Table) -> Floats:
     """A factor for each feature that is large where the classes differ by more than each varies."""
     kinds, kind = np.unique(table.classes, return_inverse=True)
-    means = np.array([table.rows[kind == number].mean(axis=0, dtype=np.float64) for number in range(len(kinds))])
+    means = np.array(
+        [table.rows[kind == number].mean(axis=0, dtype=np.float64) for number in range(len(kinds))]
+    )
     scatter = np.sum((table.rows - means[kind]) ** 2, axis=0) + _USUAL_VARIANCE * _USUAL_EVIDENCE
-    within, between = scatter / (len(kind) - len(kinds) + _USUAL_EVIDENCE) + _LEAST_VARIANCE, means.var(axis=0)
+    within, between = (
+        scatter / (len(kind) - len(kinds) + _USUAL_EVIDENCE) + _LEAST_VARIANCE,
+        means.var(axis=0),
+    )
     scale: Floats = np.sqrt((between / within + _LEAST_VARIANCE) / (within + between))
     scale[TELLING_COLUMNS] *= 1 + _TELLING_WEIGHT * _TELLING_LABELS / (_TELLING_LABELS + len(kind))
     return scale
@@ -101,5 +108,7 @@ def _examples(table: Table) -> tuple[Ints, Floats]:
     members = (np.flatnonzero(table.classes == number) for number in np.flatnonzero(counts))
     chosen = np.concatenate([random.permutation(rows)[: fitting.max(initial=1)] for rows in members])
     classes, weights = table.classes[chosen], table.weights[chosen]
-    weights = weights * np.bincount(table.classes, table.weights)[classes] / np.bincount(classes, weights)[classes]
+    weights = (
+        weights * np.bincount(table.classes, table.weights)[classes] / np.bincount(classes, weights)[classes]
+    )
     return chosen, weights / weights.mean()

@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import pytest
+
+from emilab.core.recording import Recording, Signal
+from emilab.dsp.pulse_settings import DEFAULT
+from emilab.project import edits
+from emilab.workflows import detection
+from emilab.workflows.detection import PulseFinder, pulses_of, settings_key
+from tests.dsp.pulse_signals import added, decaying, noise, sine
+from tests.projects import infos_of, make_project
+
+
+@pytest.fixture
+def project(tmp_path):
+    shapes = {5000: decaying(3), 9000: decaying(3, 8, 6), 15_000: decaying(0.5)}
+    values = added(10 * sine(100_000, 5e6) + noise(100_000, level=0.02), shapes)
+    with make_project(tmp_path / "project", [(Recording((Signal("L1", values),), 5e6), None)]) as opened:
+        yield opened
+
+
+def test_the_projects_settings_for_the_recordings_profile_apply(project):
+    (info,) = infos_of(project)
+    assert pulses_of(project.snapshot, info)[0].pulses.rejected_by == [None, "symmetric", None]
+    lenient = replace(DEFAULT, symmetric=False, threshold=60).to_json()
+    project.commit("Tune", [edits.set_setting(settings_key("emi"), lenient)])
+    assert len(pulses_of(project.snapshot, info)[0].pulses) == 3
+    project.commit("Tune", [edits.set_setting(settings_key("line"), lenient)])
+    assert pulses_of(project.snapshot, info)[0].pulses.rejected_by == [None, None]
+
+
+def test_rules_and_phase_preview_without_a_new_detection(project, monkeypatch):
+    calls, detect = [], detection.detect
+    monkeypatch.setattr(detection, "detect", lambda *arguments: calls.append(1) or detect(*arguments))
+    finder, (info,) = PulseFinder(), infos_of(project)
+    assert finder.find(project.snapshot, info)[0].pulses.kept.sum() == 2
+    assert finder.find(project.snapshot, info, replace(DEFAULT, max_ratio=0.9))[0].pulses.kept.sum() == 3
+    project.commit("Shift", [edits.set_detail(info.id, "phase_shift_deg", 30.0)])
+    shifted = finder.find(project.snapshot, *infos_of(project))[0].pulses
+    assert shifted.rejected_by == [None, "symmetric", "outside_areas"]
+    assert len(calls) == 1
+    project.commit("Scale", [edits.set_detail(info.id, "microvolts_per_unit", 100.0)])
+    assert finder.find(project.snapshot, *infos_of(project))[0].pulses.height == pytest.approx(
+        100 * shifted.height
+    )
