@@ -50,7 +50,8 @@ def compare(data: sets.LabelledSet, sizes: tuple, aeon_python: Path, *, has_targ
             allowed = min(allowed, 0.05)
         show(
             f"{data.name}, {f'{size} a class' if size else 'all labels'}",
-            f"{ours:.1%} wrong; gaf-lbp {gaf_error:.1%}, MiniRocket {rocket_error:.1%}",
+            f"{ours:.1%} wrong; MiniRocket {rocket_error:.1%}"
+            + f", gaf-lbp {gaf_error:.1%}" * (gaf_error >= 0),
             *((f"at most {allowed:.1%}", ours <= allowed) if has_target else ()),
         )
 

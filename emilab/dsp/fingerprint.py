@@ -15,7 +15,7 @@ from emilab.dsp import fingerprint_spectrum as spectrum
 from emilab.dsp.fingerprint_rhythm import rhythm
 from emilab.dsp.fingerprint_tools import TINY, Singles, average, quantiles
 
-SHORTEST_SEGMENT = 512
+SHORTEST_SEGMENT = 600
 LEVEL_FEATURES = 3
 """The first features are the logarithms of the RMS, the steady floor and the range."""
 
@@ -53,7 +53,7 @@ def fingerprint_parts(segment: Floats, rate_hz: float) -> dict[str, Singles]:
     halvings = 2 if rate_hz < 64e3 else 3 if rate_hz < 256e3 else 4
     smooth = pulses.halved(envelopes, np.add, halvings) / 2**halvings
     return {
-        "level": np.log([1, upper - lower + 0.01, highest - lowest + 0.01], dtype=np.float32) + log_rms,
+        "level": np.asarray(np.log([1, upper - lower + 0.01, highest - lowest + 0.01]) + log_rms, np.float32),
         "offset": np.array([math.asinh(min(abs(offset), 10))], np.float32),
         "spectrum": spectrum.spectrum_shape(mean_power),
         "fine spectrum": spectrum.fine_spectrum(samples),

@@ -1,6 +1,7 @@
 """The pulses' part of a fingerprint: their heights, shape and spacing, without deciding what is a pulse."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emilab.dsp.fingerprint_tools import TINY, Singles, average, quantiles
 
@@ -58,7 +59,7 @@ def pulse_shape_and_spacing(envelope: Singles) -> Singles:
     return np.asarray(np.log(np.concatenate([shape + 0.05, spacing], dtype=np.float32)))
 
 
-def _spacing(above: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]) -> list[float]:
+def _spacing(above: NDArray[np.bool_]) -> list[float]:
     """The rate and width of the excursions, and quantiles of their gaps against the mean gap."""
     (starts,) = (above[1:] > above[:-1]).nonzero()
     count = len(starts) + 1

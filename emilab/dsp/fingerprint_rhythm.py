@@ -42,7 +42,7 @@ def rhythm(envelopes: Singles, rate_hz: float) -> dict[str, Singles]:
     modulation = amplitude_log(band_means(power, _MODULATION_EDGES), 0.01)
     joint_power = (power[0] + power[1]) / 2
     pattern = np.zeros(len(swing) * _PATTERN_FEATURES, np.float32)
-    if length >= _SHORTEST_PATTERN_S * rate_hz:
+    if length >= _SHORTEST_PATTERN_S * rate_hz and rate_hz > 4 * _MAINS_HZ[-1]:
         mains_hz = _MAINS_HZ[joint_power.take(_comb(size / rate_hz), mode="clip").sum(axis=1).argmax()]
         pattern = _mains_pattern(swing, mains_hz / rate_hz)
     return {
@@ -56,7 +56,7 @@ def rhythm(envelopes: Singles, rate_hz: float) -> dict[str, Singles]:
 
 @lru_cache(maxsize=64)
 def _comb(bins_per_hz: float) -> Indices:
-    return np.rint(np.outer(_MAINS_HZ, _HARMONICS) * bins_per_hz).astype(np.intp)
+    return np.asarray(np.rint(np.outer(_MAINS_HZ, _HARMONICS) * bins_per_hz), np.intp)
 
 
 def _repeats(correlation: Singles, length: int) -> Singles:

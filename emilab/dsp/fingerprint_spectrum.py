@@ -70,7 +70,9 @@ def fine_spectrum(samples: Singles) -> Singles:
     amplitude = np.abs(fft.rfft(faded, overwrite_x=True))
     power = amplitude * amplitude
     tonality = (band_means(power, _TONE_EDGES) + TINY) / (band_means(amplitude, _TONE_EDGES) ** 2 + TINY)
-    return np.concatenate([amplitude_log(band_means(power, _LOW_EDGES) / len(samples)), np.log(tonality)])
+    return np.concatenate(
+        [amplitude_log(band_means(power, _LOW_EDGES) / np.float32(len(samples))), np.log(tonality)]
+    )
 
 
 def whitened(samples: Singles, mean_power: Singles) -> Singles:

@@ -1,24 +1,25 @@
 """Small sums that the parts of a fingerprint share. All work along the last axis."""
 
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Singles = NDArray[np.float32]
 Indices = NDArray[np.intp]
+_Real = TypeVar("_Real", np.float32, np.float64)
 TINY = 1e-9
 
 
-def quantiles(values: Singles, shares: tuple[float, ...]) -> Singles:
+def quantiles(values: NDArray[_Real], shares: tuple[float, ...]) -> NDArray[_Real]:
     """By nearest rank. A plain sort is several times faster than `np.quantile`."""
     return np.sort(values).take(_ranks(values.shape[-1], shares), axis=-1)
 
 
 def average(values: Singles) -> Singles:
     """The mean, without the overhead of `np.mean`, which outweighs the sum on a short capture."""
-    mean: Singles = np.add.reduce(values, -1) / values.shape[-1]
-    return mean
+    return np.asarray(np.add.reduce(values, -1) / values.shape[-1])
 
 
 def band_means(spectrum: Singles, edges: tuple[float, ...]) -> Singles:
@@ -39,7 +40,7 @@ def amplitude_log(power: Singles, floor: float = TINY) -> Singles:
 
 @lru_cache(maxsize=256)
 def _ranks(length: int, shares: tuple[float, ...]) -> Indices:
-    return np.rint(np.array(shares) * (length - 1)).astype(np.intp)
+    return np.asarray(np.rint(np.array(shares) * (length - 1)), np.intp)
 
 
 @lru_cache(maxsize=256)

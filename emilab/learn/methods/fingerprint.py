@@ -30,7 +30,7 @@ class _Fitted(NamedTuple):
 class Fingerprint(Method):
     level_columns = tuple(range(LEVEL_FEATURES))
     quick = True
-    version = 3
+    version = 4
 
     def extract(self, source: Source) -> Sequence[Rows]:
         recording = source.recording

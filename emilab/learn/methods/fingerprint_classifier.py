@@ -42,7 +42,7 @@ def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool)
     """A class weighs as the square root of its size, or if `balanced` as any other. Needs two classes."""
     classes = np.concatenate([block.classes for block in blocks])
     weights = np.concatenate([block.weights for block in blocks])
-    totals = np.bincount(classes, weights, class_count)
+    totals = np.bincount(classes, weights, class_count).astype(np.float64)
     known = totals > 0
     space = fit_space(blocks, totals)
     chosen = _by_turns(classes, np.concatenate([block.lots for block in blocks]))
@@ -98,7 +98,7 @@ def _distances(places: Matrix, landmarks: Matrix, reach: float) -> Matrix:
     squares += np.vecdot(places, places)[:, None]
     squares += np.vecdot(landmarks, landmarks)
     squares *= reach**-2
-    return np.sqrt(np.abs(squares, out=squares), out=squares)
+    return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
 
 def _kernel(distances: Matrix) -> Matrix:

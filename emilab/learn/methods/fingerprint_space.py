@@ -12,11 +12,12 @@ from scipy import linalg
 from emilab.core.recording import Floats
 from emilab.learn.method import Ints, Matrix
 
-# Features are in nepers or like units. A difference well below this many is taken for chance.
-_SMALLEST_SPREAD = 0.3
-_KEPT_FEATURES = 192
+# Features are in nepers or like units. Each is taken to vary this much until examples show that it does not.
+_PRIOR_SPREAD = 0.4
 _PRIOR_EXAMPLES = 10
-_RELEVANCE_POWER = 1.1
+_FAINT_VARIANCE = 3e-4
+_RELEVANCE_POWER = 1.2
+_KEPT_FEATURES = 192
 _BETWEEN_CLASSES = 1.5
 
 
@@ -29,14 +30,17 @@ class Examples(NamedTuple):
     lots: Ints
     groups: Ints
     class_sums: Floats
+    """(2, classes, features): weighted sums of the points, and of their squares."""
     scatter: Floats
     """The weighted sum of each point's outer product."""
 
     @classmethod
     def of(cls, points: Matrix, classes: Ints, weights: Floats, lots: Ints, groups: Ints) -> "Examples":
-        rooted = points * np.sqrt(weights)[:, None]
+        exact = points.astype(np.float64)
+        rooted = exact * np.sqrt(weights)[:, None]
         membership = np.equal.outer(np.arange(classes.max() + 1), classes) * weights
-        return cls(points, classes, weights, lots, groups, membership @ points, rooted.T @ rooted)
+        sums = np.stack([membership @ exact, membership @ exact**2])
+        return cls(points, classes, weights, lots, groups, sums, rooted.T @ rooted)
 
 
 class Space(NamedTuple):
@@ -60,53 +64,78 @@ class Space(NamedTuple):
         return scores
 
 
+class _Moments(NamedTuple):
+    """Of the classes that have examples. `scatter` is about their own means."""
+
+    sizes: Floats
+    means: Floats
+    variances: Floats
+    scatter: Floats
+    freedom: float
+    independent: float
+    """`freedom`, less a share for recordings of one asset and class, which say much the same."""
+
+
 def fit_space(blocks: Sequence[Examples], totals: Floats) -> Space:
     """Whitens the classes' common covariance, after shrinking it. `totals` holds each class's weight."""
-    means, scatter = _means_and_scatter(blocks, totals)
-    count = float(totals.sum())
-    cells = len(np.unique(np.concatenate([block.groups + (block.classes << 32) for block in blocks])))
-    freedom = max(count - len(means), 0)
-    independent = np.sqrt(freedom * min(freedom, cells - len(means) + 1))
-    ridge = _ridge(np.maximum(scatter.diagonal(), 0), means.var(axis=0), freedom, independent)
-    kept = np.sort(
-        np.argsort(ridge / (means.var(axis=0) + scatter.diagonal() / count + 0.01))[:_KEPT_FEATURES]
-    )
-    means = means[:, kept]
-    covariance = (scatter[kept][:, kept] * (2 / (freedom + _PRIOR_EXAMPLES))).astype(np.float32)
+    moments = _moments(blocks, totals)
+    ridge = _ridge(moments)
+    heard = (moments.means.var(axis=0) + moments.variances.mean(axis=0) + _FAINT_VARIANCE) / ridge
+    kept = np.sort(np.argsort(-heard)[:_KEPT_FEATURES])
+    covariance = moments.scatter[kept][:, kept] * (2 / (moments.freedom + _PRIOR_EXAMPLES))
     covariance[np.diag_indices_from(covariance)] += ridge[kept]
-    whitening, _ = linalg.lapack.strtri(linalg.cholesky(covariance, overwrite_a=True, check_finite=False))
+    whitening, _ = linalg.lapack.strtri(linalg.cholesky(covariance.astype(np.float32), check_finite=False))
+    means = moments.means[:, kept].astype(np.float32)
     centre = means.mean(axis=0)
-    offsets = (means - centre).astype(np.float32)
-    _, sizes, directions = np.linalg.svd(offsets @ whitening, full_matrices=False)
-    apart = directions[: len(means) - 1][sizes[:-1] > 1e-3]
-    stretched = whitening + (whitening @ apart.T) @ (_BETWEEN_CLASSES * apart)
-    return Space(kept, centre.astype(np.float32), stretched, offsets @ stretched)
+    # The directions in which the classes' means differ are stretched.
+    _, sizes, directions = np.linalg.svd((means - centre) @ whitening, full_matrices=False)
+    apart = directions[sizes > 1e-3 * (1 + sizes[0])]
+    projection = whitening + (whitening @ apart.T) @ (_BETWEEN_CLASSES * apart)
+    return Space(kept, centre, projection, (means - centre) @ projection)
 
 
-def _means_and_scatter(blocks: Sequence[Examples], totals: Floats) -> tuple[Floats, Floats]:
-    """Of the classes that have examples, and about their own means."""
-    sums = np.zeros((len(totals), len(blocks[0].scatter)))
+def _moments(blocks: Sequence[Examples], totals: Floats) -> _Moments:
     scatter = np.zeros_like(blocks[0].scatter)
+    sums = np.zeros((2, len(totals), len(scatter)))
     for block in blocks:
-        sums[: len(block.class_sums)] += block.class_sums
+        sums[:, : block.class_sums.shape[1]] += block.class_sums
         scatter += block.scatter
-    means = sums[totals > 0] / totals[totals > 0, None]
-    scatter -= sums[totals > 0].T @ means
-    return means, scatter
+    sizes = totals[totals > 0]
+    means, squares = sums[:, totals > 0] / sizes[:, None]
+    scatter -= (means.T * sizes) @ means
+    freedom = max(float(sizes.sum()) - len(sizes), 0)
+    cells = len(np.unique(np.concatenate([block.groups + (block.classes << 32) for block in blocks])))
+    independent = (freedom * min(freedom, cells - len(sizes) + 1)) ** 0.5
+    return _Moments(sizes, means, np.maximum(squares - means**2, 0), scatter, freedom, independent)
 
 
-def _ridge(scatter: Floats, between: Floats, freedom: float, independent: float) -> Floats:
+def _ridge(moments: _Moments) -> Floats:
     """Each feature's addition to the covariance: large where it says little about the class.
 
     That is judged by Fisher's ratio, which is pulled toward 1 where a feature hardly varies, and while few
-    `independent` examples stand behind it. Recordings of one asset are not quite independent.
+    examples stand behind it.
     """
+    sizes, means, variances, _, freedom, independent = moments
+    scatter, between = sizes @ variances, means.var(axis=0)
     inside = scatter / (freedom + _PRIOR_EXAMPLES)
     overall = inside + between
     doubt = 0.1 + 0.3 * _PRIOR_EXAMPLES / (freedom + _PRIOR_EXAMPLES)
-    variance = inside + doubt * overall + _SMALLEST_SPREAD**2
+    variance = inside + doubt * overall + _PRIOR_SPREAD**2 / (1 + independent / 3)
     trust = independent / (independent + 1)
-    ratio = (between + 0.003) / (trust * scatter / max(freedom, 1) + (1 - trust) * overall + 0.01)
-    relevance = (ratio + 0.03) ** _RELEVANCE_POWER
+    within = trust * scatter / max(freedom, 1) + (1 - trust) * overall
+    ratio = (between + 0.3 * _FAINT_VARIANCE) / (within + _FAINT_VARIANCE)
+    relevance = (ratio + 0.3 * _unevenness(moments) + 0.03) ** _RELEVANCE_POWER
     shares = overall / variance + 1e-9
     return np.asarray(variance / relevance * (shares @ relevance / shares.sum()))
+
+
+def _unevenness(moments: _Moments) -> Floats:
+    """How far the classes differ in a feature's spread, beyond chance.
+
+    A class of two kinds that lie on either side of another class shows only so: their means are the same.
+    """
+    freedoms = np.maximum(moments.sizes - 1, 1e-6)
+    weights = np.minimum(freedoms, 30) / np.minimum(freedoms, 30).sum()
+    logs = np.log(moments.variances + _FAINT_VARIANCE)
+    by_chance = weights @ (6 / freedoms)
+    return np.asarray(np.clip(weights @ (logs - weights @ logs) ** 2 - by_chance, 0, 3))
