@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Signal, Span
 from emilab.dsp.mains import spread_indices
@@ -18,15 +19,19 @@ Samples = NDArray[np.float32]
 SOUND_RATE_HZ = 48_000
 LONGEST_S = 600
 
+_LOWEST_RATE_HZ = 100
 _ULTRASOUND_FROM_HZ = 16_000
-_ULTRASONIC_SHARE = 0.1
+_ULTRASONIC_SHARE = 0.02
 _ALWAYS_ULTRASONIC_RATE_HZ = 200_000
 _CARRIER_FROM_HZ = 10_000
 _RMS, _PEAK = 0.1, 0.7
+_MOST_CREST = 15
 _FADE_IN_S, _FADE_OUT_S = 0.08, 0.005
 _REPEATED_FOR_S = 1.5
 _TOO_SHORT_S, _PADDED_S = 0.015, 0.25
-_PIECE = 1 << 19
+_SMOOTHING = np.hanning(9) / 4
+_FINEST_STEP = 1000  # So the pitch is right within 0.1%.
+_PIECE = 240_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +77,8 @@ def audible(
     progress: Progress | None = None,
 ) -> Sound:
     """At most `LONGEST_S` from the start of `span`. A whole line capture repeats, as the mains does."""
+    if rate_hz < _LOWEST_RATE_HZ:
+        raise EmilabError(f"A signal of fewer than {_LOWEST_RATE_HZ} samples a second holds nothing to hear.")
     span = Span(span.start, min(span.stop, span.start + math.ceil(LONGEST_S * rate_hz)))
     duration_s = (span.stop - span.start) / rate_hz
     as_envelope = rate_hz > sound_rate_hz and (is_line or is_ultrasonic(signal, rate_hz))
@@ -105,11 +112,10 @@ def _in_pieces(
     progress: Progress,
 ) -> Samples:
     """Pieces overlap, and begin on whole frames, so that their joints cannot be heard."""
-    step = Fraction(rate_hz / sound_rate_hz).limit_denominator(
-        max(1000, math.ceil(4 * sound_rate_hz / rate_hz))
-    )
-    margin = step.numerator * math.ceil(max(rate_hz / 1000, 64) / step.numerator)
-    stride = step.numerator * math.ceil(_PIECE * min(float(step), 1) / step.numerator)
+    ratio = rate_hz / sound_rate_hz
+    step = Fraction(ratio).limit_denominator(math.ceil(_FINEST_STEP / ratio))
+    margin = step.numerator * math.ceil(64 * max(float(step), 1) / step.numerator)
+    stride = step.numerator * math.ceil(max(_PIECE * min(float(step), 1), 4 * margin) / step.numerator)
     samples = np.zeros(math.ceil((span.stop - span.start) / step), np.float32)
     for start in range(span.start, span.stop, stride):
         progress.check()
@@ -123,19 +129,24 @@ def _in_pieces(
 
 
 def _resampled(values: Floats, step: Fraction, rate_hz: float) -> Floats:
-    from scipy.signal import resample_poly
-
-    return np.asarray(resample_poly(values, step.denominator, step.numerator, padtype="mean"))
+    top_hz = rate_hz / 2 / max(float(step), 1)
+    return _filtered(values, step, rate_hz, top_hz, 0.85 * top_hz)
 
 
 def _envelope(values: Floats, step: Fraction, rate_hz: float) -> Floats:
-    """What a heterodyne detector gives: the peaks of the high band, smoothed to the range of hearing."""
-    from scipy.signal import butter, sosfilt, sosfiltfilt
-
-    high = sosfilt(butter(4, _CARRIER_FROM_HZ, "highpass", fs=rate_hz, output="sos"), values - values[0])
+    """What an ultrasound detector gives: the peaks of the high band, smoothed to the range of hearing."""
+    high = _filtered(values, Fraction(1), rate_hz, _CARRIER_FROM_HZ / 2, _CARRIER_FROM_HZ)[: len(values)]
     edges = np.arange(math.ceil(len(values) / step)) * step.numerator // step.denominator
-    peaks = np.maximum.reduceat(np.abs(high), edges)
-    return np.asarray(sosfiltfilt(butter(2, 0.25, output="sos"), peaks))
+    return np.convolve(np.maximum.reduceat(np.abs(high), edges), _SMOOTHING, "same")
+
+
+def _filtered(values: Floats, step: Fraction, rate_hz: float, stopped_hz: float, passed_hz: float) -> Floats:
+    """With a raised-cosine edge, at every `step` samples. By FFT: loading scipy.signal would delay the sound."""
+    size = step.numerator << (math.ceil(len(values) / step.numerator) - 1).bit_length()
+    way_back = np.linspace(values[-1], values[0], size - len(values))
+    share = np.clip((np.fft.rfftfreq(size, 1 / rate_hz) - stopped_hz) / (passed_hz - stopped_hz), 0, 1)
+    spectrum = np.fft.rfft(np.concatenate([values, way_back])) * np.sin(share * np.pi / 2) ** 2
+    return np.fft.irfft(spectrum, int(size / step)) / float(step)
 
 
 def _normalise(samples: Samples) -> None:
@@ -143,7 +154,8 @@ def _normalise(samples: Samples) -> None:
     offset = float(samples.mean(dtype=np.float64))
     samples -= offset
     sizes = np.abs(samples[spread_indices(len(samples), 1 << 18)])
-    peak = float(np.quantile(sizes, 0.9995)) or float(np.abs(samples).max())
+    usual, rare = np.quantile(sizes, [0.99, 0.9995]).tolist()
+    peak = min(rare, _MOST_CREST * usual) or float(np.abs(samples).max())
     if peak <= 1e-6 * abs(offset):
         samples[:] = 0
         return

@@ -205,5 +205,5 @@ def _table() -> list[int]:
     """An empty cell is clear, and the fullest stands out most from the background."""
     return [
         0,
-        *(colour_table("inferno", 0.42, 1.0) if colours().dark else colour_table("inferno", 0.78, 0.05))[1:],
+        *(colour_table("inferno", 0.42, 1.0) if colours().dark else colour_table("inferno", 0.78, 0.16))[1:],
     ]

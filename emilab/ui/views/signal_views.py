@@ -72,9 +72,9 @@ class SignalViews(QWidget):
         if before and before.load != snapshot.load:
             self._leave_project()
         self._snapshot = snapshot
+        # Missing samples may be back, and the file of a removed recording must not be held open.
+        analyser.failures.clear()
         if before is not snapshot:
-            # The samples may be back, and the file of a removed recording must not be held open.
-            analyser.failures.clear()
             analyser.cache.forget(lambda task: task.key[0] not in snapshot.recordings)
             self.board.later = [
                 source for source in self.board.later if source.info.id in snapshot.recordings

@@ -46,6 +46,7 @@ class Waveform(TimePlot):
         self.shown = Scene()
         self._laid_out: tuple[object, list[Lane]] = (None, [])
         self._grip = _Grip(0)
+        self._chosen_id = ""
         self._dragged_span: Span | None = None
         super().__init__("Waveform", timeline)
 
@@ -119,8 +120,9 @@ class Waveform(TimePlot):
         marked = self.shown.span
         if tags := self._tags_at(point):
             # Clicking again goes on to the next of several that overlap.
-            after = next((index + 1 for index, tag in enumerate(tags) if tag.span == marked), 0)
-            self.label_chosen.emit(tags[after % len(tags)].label_id)
+            chosen = [tag.label_id == self._chosen_id and tag.span == marked for tag in tags]
+            self._chosen_id = tags[(chosen.index(True) + 1) % len(tags) if any(chosen) else 0].label_id
+            self.label_chosen.emit(self._chosen_id)
         elif marked and not marked.start <= sample < marked.stop:
             self.span_marked.emit(None)
         pulse_sample = self._pulse_near(point)
