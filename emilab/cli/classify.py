@@ -12,6 +12,7 @@ from emilab.cli.learning_options import EarlierOption, JsonOption, ProfileOption
 from emilab.cli.read_options import with_read_options
 from emilab.core.errors import EmilabError
 from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted
 from emilab.formats.finding import find_signal_files
 from emilab.formats.reading import ReadOptions
 from emilab.learn.parallel import Cores
@@ -44,11 +45,14 @@ def classify(
     with Project.open(project) as opened, progress_bar("Classifying") as progress:
         snapshot, earlier = opened.snapshot, [open_earlier(folder) for folder in learn_from or ()]
         requests = requests_for(snapshot, method, profile, earlier)
-        files = find_signal_files(paths, progress).files
+        files, skipped = find_signal_files(paths, progress)
         if not files:
             raise EmilabError(f"There is no signal file in {', '.join(map(str, paths))}.")
         trainer = Trainer(opened.cache, Cores.available(beside_window=False))
         results = classify_files(trainer, snapshot, requests, files, options, progress, earlier)
+        if skipped:
+            example = f"{skipped[0].name}: {skipped[0].reason}"
+            console(stderr=True).print(f"Skipped {counted(len(skipped), 'file')}, such as {example}.")
         rows = (_described(result, snapshot) for result in noting_failures(results))
         if as_json:
             _print_json_list(rows)

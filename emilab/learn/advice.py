@@ -6,7 +6,7 @@ import numpy as np
 
 from emilab.core.recording import Floats
 from emilab.learn.method import Flags, Ints, Matrix
-from emilab.learn.results import Detection, Place, Suggestions
+from emilab.learn.results import Detection, Place, Suggestions, harm_of
 
 # Bounds that keep the order quick in a project of any size.
 _CANDIDATES = 1500
@@ -54,28 +54,32 @@ class BulkPreview(NamedTuple):
 
 
 def most_useful_first(suggestions: Suggestions, among: set[str] | None = None) -> list[str]:
-    """The recordings with an unlabelled signal: first the doubtful ones that lie far from all labels.
-
-    Each of the first few also counts as labelled for the next, so that they are not all of one kind.
-    """
+    """The recordings with an unlabelled signal: first the doubtful ones that lie far from all labels."""
     rows = _among(suggestions, ~suggestions.labelled, among)
     if not len(rows):
-        return []
+        return [key for key in suggestions.unfamiliar if among is None or key in among]
     ranked = np.sort(suggestions.probabilities[rows], axis=1)
     doubt = 1 - (ranked[:, -1] - ranked[:, -2])
     order = np.argsort(-doubt, kind="stable")
-    rows, doubt = rows[order], doubt[order][:_CANDIDATES]
-    points, labelled = suggestions.points[rows[:_CANDIDATES]], suggestions.held_out
-    references = _each_class_in_turn(labelled.truth)[:_REFERENCES]
-    gaps = _distances(points, labelled.points[references] if len(references) else points.mean(0)[None]).min(1)
-    worth = doubt**0.5
-    picked = []
+    candidates, labelled = order[:_CANDIDATES], suggestions.held_out
+    references = labelled.points[_each_class_in_turn(labelled.truth)[:_REFERENCES]]
+    first = farthest_first(suggestions.points[rows[candidates]], references, np.sqrt(doubt[candidates]))
+    return _recordings(suggestions, rows[np.concatenate([candidates[first], order[_CANDIDATES:]])])
+
+
+def farthest_first(points: Matrix, references: Matrix, worth: Floats) -> Ints:
+    """By worth times the distance to the nearest reference.
+
+    Each of the first few counts as a reference for the next, so that they are not all of one kind.
+    """
+    gaps = _distances(points, references if len(references) else points.mean(axis=0)[None]).min(axis=1)
+    is_left, picked = np.ones(len(points), bool), []
     for _ in range(min(_SPREAD_OUT, len(points))):
-        picked.append(int(np.argmax(worth * (gaps + 1e-6))))
+        picked.append(int(np.argmax(np.where(is_left, worth * gaps, -1))))
         gaps = np.minimum(gaps, _distances(points, points[picked[-1:]])[:, 0])
-        worth[picked[-1]] = -1
-    rest = np.argsort(-worth * gaps, kind="stable")
-    return _recordings(suggestions, np.concatenate([rows[picked], rows[rest], rows[_CANDIDATES:]]))
+        is_left[picked[-1]] = False
+    rest = np.flatnonzero(is_left)
+    return np.concatenate([picked, rest[np.argsort(-(worth * gaps)[rest], kind="stable")]])
 
 
 def most_harmful_first(suggestions: Suggestions) -> list[str]:
@@ -85,7 +89,7 @@ def most_harmful_first(suggestions: Suggestions) -> list[str]:
 
 def triage(suggestions: Suggestions, threshold: float) -> Triage:
     tests = suggestions.held_out
-    harm = tests.probabilities[tests.in_headline] @ suggestions.harmful
+    harm = harm_of(tests.probabilities, suggestions.harmful, tests.unlike)[tests.in_headline]
     detection = Detection.of(suggestions.harmful[tests.truth[tests.in_headline]], harm >= threshold)
     flagged = np.flatnonzero(~suggestions.labelled & (_harm(suggestions) >= threshold))
     return Triage(detection, len(_recordings(suggestions, flagged)), tests.optimistic)
@@ -101,7 +105,7 @@ def bulk_preview(suggestions: Suggestions, threshold: float, among: set[str] | N
     shares = suggestions.probabilities[rows]
     answers = shares.argmax(axis=1)
     cleared = ~harmful[answers]
-    reached = tests.in_headline & (tests.probabilities.max(axis=1) >= threshold)
+    reached = tests.in_headline & ~tests.unlike & (tests.probabilities.max(axis=1) >= threshold)
     truth, said = tests.truth[reached], tests.probabilities[reached].argmax(axis=1)
     wrong = int((truth != said).sum())
     missed_share = harmful[truth[~harmful[said]]].sum() / max((~harmful[said]).sum(), 1)
@@ -155,8 +159,7 @@ def _among(suggestions: Suggestions, chosen: Flags, among: set[str] | None) -> I
 
 
 def _harm(suggestions: Suggestions) -> Floats:
-    harm: Floats = suggestions.probabilities @ suggestions.harmful
-    return harm
+    return harm_of(suggestions.probabilities, suggestions.harmful, suggestions.unlike)
 
 
 def _recordings(suggestions: Suggestions, rows: Ints) -> list[str]:

@@ -6,16 +6,18 @@ import numpy as np
 
 from emilab.core.recording import Floats
 from emilab.learn.method import Flags, Ints, Prediction
+from emilab.learn.results import UNLIKE_KEEPS
 
 UNTESTED_CEILING = 0.75
 """The most that is claimed where no honest test stands behind it."""
 _CONFIDENT = 0.9
-_UNLIKE_KEEPS = 0.3
 _MOST_EXAMPLES = 1500
 # Where the scale of score gaps turns from linear to logarithmic, as multiples of the typical margin.
 _KNEES = (0.2, 1.0, 5.0)
 _NEWTON_STEPS = 12
 _LEAST_DISTANCES = 4
+_USUAL_SHARE = 0.95
+_UNLIKE_MARGIN = 0.15
 
 
 class Evidence(NamedTuple):
@@ -42,7 +44,8 @@ class Calibration(NamedTuple):
     knee: float
     power: float
     ceiling: float
-    unlike_from: float
+    unlike_from: Floats | None
+    """The distance, for each class that may be the best."""
 
     def apply(self, prediction: Prediction, untested: Flags | None = None) -> tuple[Floats, Flags]:
         """Probabilities, and which items are unlike anything labelled. The best class stays the best."""
@@ -55,15 +58,15 @@ class Calibration(NamedTuple):
         chance = even.max(axis=1)
         kept = np.clip((ceiling - chance) / np.maximum(1 - chance, 1e-9), 0.05, 1)
         unlike = np.zeros(len(shares), bool)
-        if prediction.distance is not None:
-            unlike = prediction.distance > self.unlike_from
-            kept[unlike] = np.minimum(kept[unlike], _UNLIKE_KEEPS)
+        if prediction.distance is not None and self.unlike_from is not None:
+            unlike = prediction.distance > self.unlike_from[prediction.scores.argmax(axis=1)]
+            kept[unlike] *= UNLIKE_KEEPS
         return even + kept[:, None] * (shares - even), unlike
 
 
 def calibrate(evidence: Evidence) -> Calibration:
     """`evidence` is usable and not empty."""
-    unlike_from = _unlike_from(evidence.distances)
+    unlike_from = _unlike_from(evidence)
     # Recordings of one asset say much the same, so n of them count as √n.
     _, members, sizes = np.unique(evidence.groups, return_inverse=True, return_counts=True)
     step = -(-len(members) // _MOST_EXAMPLES)
@@ -103,7 +106,8 @@ def _closeness(scores: Floats, knee: float) -> Floats:
 
 def _shares(closeness: Floats, known: Flags, power: float) -> Floats:
     odds: Floats = np.exp(power * closeness) * known
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
 
 
 def _best_power(closeness: Floats, known: Flags, targets: Floats, weights: Floats) -> float:
@@ -121,9 +125,18 @@ def _best_power(closeness: Floats, known: Flags, targets: Floats, weights: Float
     return max(power, 1e-3)
 
 
-def _unlike_from(distances: Floats) -> float:
-    """Beyond nearly all held-out distances, and further where they are few."""
-    logs = np.log(np.maximum(distances[np.isfinite(distances)], 1e-12))
-    if len(logs) < _LEAST_DISTANCES:
-        return np.inf
-    return float(np.exp(np.quantile(logs, 0.97) + 0.15 + 1 / len(logs)))
+def _unlike_from(evidence: Evidence) -> Floats | None:
+    """Beyond nearly all held-out distances, and further where they are few.
+
+    Each class moves the limit by its own typical distance: faults vary more than quiet captures do.
+    """
+    if len(evidence.truth) < _LEAST_DISTANCES or np.isnan(evidence.distances).any():
+        return None
+    logs = np.log(np.maximum(evidence.distances, 1e-12))
+    typical = np.full(evidence.scores.shape[1], np.median(logs))
+    for index in np.unique(evidence.truth):
+        own = logs[evidence.truth == index]
+        typical[index] += (np.median(own) - typical[index]) * len(own) / (len(own) + _LEAST_DISTANCES)
+    excess = np.quantile(logs - typical[evidence.truth], _USUAL_SHARE)
+    limits: Floats = np.exp(typical + excess + _UNLIKE_MARGIN + 1 / len(logs))
+    return limits

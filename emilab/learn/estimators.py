@@ -1,7 +1,5 @@
-"""What methods built on scikit-learn share: weighted rows, a forest that can be cancelled, and averaging."""
+"""What several methods share: weighted rows to train on, and votes averaged over a signal."""
 
-import time
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +12,6 @@ from emilab.learn.method import Block, Ints, Matrix, Prediction, Task
 
 # More rows of one signal add time and no weight.
 _MOST_ROWS_OF_AN_ITEM = 256
-_SECONDS_BETWEEN_CHECKS = 0.25
 _LEAST_SHARE = 1e-3
 
 
@@ -35,21 +32,6 @@ def training_table(training: Sequence[Block], task: Task) -> Table:
     if task.class_weights:
         weights /= np.bincount(classes, weights)[classes]
     return Table(np.concatenate(parts), classes, weights / weights.mean())
-
-
-def grow_forest(forest: Any, table: Table, progress: Progress) -> Any:
-    """Fits a seeded scikit-learn forest a few trees at a time. The trees are those of a single fit."""
-    wanted, grown, step = forest.n_estimators, 0, 2
-    while grown < wanted:
-        progress.check()
-        started = time.perf_counter()
-        grown = min(grown + step, wanted)
-        with warnings.catch_warnings():
-            # With one label a class, scikit-learn suspects a regression problem.
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            forest.set_params(n_estimators=grown, warm_start=True).fit(*table)
-        step = max(1, int(step * _SECONDS_BETWEEN_CHECKS / (time.perf_counter() - started + 1e-4)))
-    return forest
 
 
 def class_shares(estimator: Any, rows: NDArray[Any], class_count: int) -> Floats:

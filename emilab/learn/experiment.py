@@ -10,7 +10,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.learn.catalog import create_method
 from emilab.learn.features import FeatureStore
-from emilab.learn.items import ItemMaker, Shelf, row_by_row
+from emilab.learn.items import ItemMaker, Shelf, in_units_of_spread, row_by_row
 from emilab.learn.judge import Judge
 from emilab.learn.ledger import Entry
 from emilab.learn.method import Block, Flags, Ints, Item, Matrix, Task
@@ -18,6 +18,8 @@ from emilab.learn.protocols import PAPER_SPLITS, PaperProtocol
 from emilab.learn.results import Split, Strip
 from emilab.learn.splits import NO_FOLD
 from emilab.learn.validation import FINAL, Study, Validation
+
+Reasons = dict[tuple[str, int], str]
 
 _ONLY_RECORDING = "No model could learn its class without it. Label another recording of that class."
 TOO_FEW = "Too few of the labelled signals could be analysed. Label more, of two classes or more."
@@ -50,6 +52,16 @@ class Verdicts(NamedTuple):
         return Strip(spans, self.judge.verdicts(block, Progress())[0])
 
 
+class Judged(NamedTuple):
+    """What one scope adds to the suggestions. The arrays are of its labelled cases."""
+
+    validation: Validation
+    verdicts: list[Verdicts]
+    held_out: Floats
+    unlike: Flags
+    points: Matrix
+
+
 class Experiment:
     def __init__(self, store: FeatureStore, uses_level: bool) -> None:
         self.method = create_method(store.recipe.method, store.recipe.options)
@@ -77,63 +89,94 @@ class Experiment:
             return PaperProtocol(study, split)
         return self.validation(study) if split == "auto" else Validation(study, split, Shelf())
 
-    def verdicts(
-        self, validation: Validation | None, entries: Sequence[Entry]
-    ) -> tuple[list[Verdicts], dict[tuple[str, int], str]]:
+    def judged(self, validation: Validation, entries: Sequence[Entry]) -> tuple[Judged, Reasons]:
         """Each recording is judged by a model that did not see it. Also why the other signals are not."""
-        reasons: dict[tuple[str, int], str] = {}
-        rounds = _rounds_by_entry(validation) if validation else {}
-        items: list[Item] = []
-        owners: list[Entry] = []
-        numbers = []
+        task, cases = validation.study.task, validation.study.cases
+        tested, others, reasons = self._sorted_out(validation, entries)
+        recordings = np.array([entry.groups.recording for _, entry, _ in others], np.int64)
+        numbers = np.array([number for *_, number in others])
+        blocks = self._signal_shelf.arrange([item for item, *_ in others], numbers, recordings)
+        self.method.prepare([block for block, _ in validation.blocks], [block for block, _ in blocks], task)
+        embed = self._embedder(validation)
+        points = np.concatenate([embed(block) for block, _ in validation.blocks])
+        points = points[np.argsort(np.concatenate([members for _, members in validation.blocks]))]
+        held, unlike = validation.held_out_verdicts()
+        verdicts = []
+        for number in np.unique(validation.round_of[tested]).tolist():
+            members, judge = tested[validation.round_of[tested] == number], validation.judge(number)
+            assert judge
+            block = Block([cases[index].item for index in members.tolist()])
+            owners = [cases[index].entry for index in members.tolist()]
+            verdicts.append(
+                Verdicts(
+                    block, owners, held[members], unlike[members], points[members], judge, self.maker.store
+                )
+            )
+        for block, members in blocks:
+            judge, owners = (
+                validation.judge(int(numbers[members[0]])),
+                [others[index][1] for index in members.tolist()],
+            )
+            assert judge
+            verdicts.append(
+                Verdicts(
+                    block,
+                    owners,
+                    *judge.verdicts(block, task.progress),
+                    embed(block),
+                    judge,
+                    self.maker.store,
+                )
+            )
+        return Judged(validation, verdicts, held, unlike, points), reasons
+
+    def _sorted_out(
+        self, validation: Validation, entries: Sequence[Entry]
+    ) -> tuple[Ints, list[tuple[Item, Entry, int]], Reasons]:
+        """The cases that stand for whole signals, the other signals with their rounds, and the rest."""
+        rounds: dict[Entry, int] = {}
+        whole: dict[tuple[Entry, int, int], int] = {}
+        for index, (case, number) in enumerate(
+            zip(validation.study.cases, validation.round_of.tolist(), strict=True)
+        ):
+            # Of a recording's rounds, the later one knows more of its classes.
+            rounds[case.entry] = max(number, rounds.get(case.entry, NO_FOLD))
+            if case.place.span is None:
+                whole[case.entry, case.place.channel, number] = index
+        judging = {number for number in {FINAL, *rounds.values()} - {NO_FOLD} if validation.judge(number)}
+        reasons: Reasons = {}
+        tested, others = [], []
         for entry in entries:
             prepared, number = self.maker.prepared.get(entry), rounds.get(entry, FINAL)
-            if prepared is None or validation is None or number == NO_FOLD or not validation.judge(number):
-                why = TOO_FEW if validation is None else _WAITING if prepared is None else _ONLY_RECORDING
-                reasons.update(((entry.info.id, channel), why) for channel in entry.info.channels)
-            else:
+            if prepared and number in judging:
                 for item in prepared.signals:
-                    items.append(item)
-                    owners.append(entry)
-                    numbers.append(number)
+                    if (found := whole.get((entry, item.channel, number))) is None:
+                        others.append((item, entry, number))
+                    else:
+                        tested.append(found)
+            else:
+                reasons |= same_reason([entry], _ONLY_RECORDING if prepared else _WAITING)
             if prepared:
-                reasons.update(prepared.reasons)
-        if validation is None:
-            return [], reasons
-        recordings = np.array([entry.groups.recording for entry in owners], np.int64)
-        blocks = self._signal_shelf.arrange(items, np.array(numbers), recordings)
-        task, embed = validation.study.task, self.embedder(validation)
-        self.method.prepare([block for block, _ in validation.blocks], [block for block, _ in blocks], task)
-        verdicts = []
-        for block, members in blocks:
-            judge = validation.judge(numbers[members[0]])
-            assert judge
-            probabilities, unlike = judge.verdicts(block, task.progress)
-            inside = [owners[index] for index in members.tolist()]
-            verdicts.append(
-                Verdicts(block, inside, probabilities, unlike, embed(block), judge, self.maker.store)
-            )
-        return verdicts, reasons
+                reasons |= prepared.reasons
+        return np.array(tested, np.int64), others, reasons
 
-    def embedder(self, validation: Validation) -> Callable[[Block], Matrix]:
-        """The final model's points, or else mean rows in units of the labelled ones' spread."""
+    def _embedder(self, validation: Validation) -> Callable[[Block], Matrix]:
+        """The final model's points, or else scaled mean rows."""
         final = validation.judge(FINAL)
         assert final
         model, labelled = final.model, [block for block, _ in validation.blocks]
         if self.method.embed(model, labelled[0]) is not None:
             return lambda block: np.asarray(self.method.embed(model, block), np.float32)
         means = np.concatenate([block.means for block in labelled])
-        centre, spread = means.mean(axis=0), means.std(axis=0)
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6 * np.abs(centre))
-        return lambda block: np.clip((block.means - centre) * scale, -5, 5)
+        classes = np.concatenate([block.classes for block in labelled])
+        scaled = in_units_of_spread(means)
+        # A feature that varies little within the classes counts up to four times.
+        within = sum(
+            scaled(means[classes == index]).var(axis=0) * np.mean(classes == index) for index in set(classes)
+        )
+        stress = np.asarray(1 / np.sqrt(within + 1 / 16), np.float32)
+        return lambda block: scaled(block.means) * stress
 
 
-def _rounds_by_entry(validation: Validation) -> dict[Entry, int]:
-    """Where a recording has cases in two rounds, the later one knows more of its classes."""
-    numbers: Ints = validation.round_of
-    cases = validation.study.cases
-    order = np.argsort(numbers, kind="stable")
-    return {
-        cases[index].entry: number
-        for index, number in zip(order.tolist(), numbers[order].tolist(), strict=True)
-    }
+def same_reason(entries: Sequence[Entry], why: str) -> Reasons:
+    return {(entry.info.id, channel): why for entry in entries for channel in entry.info.channels}

@@ -53,6 +53,13 @@ def _without_columns(values: Matrix, columns: tuple[int, ...]) -> Matrix:
     return values
 
 
+def in_units_of_spread(sample: Matrix) -> Callable[[Matrix], Matrix]:
+    """Scales each feature by its spread in `sample`. No single one can outweigh the rest."""
+    centre, spread = sample.mean(axis=0), sample.std(axis=0)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6 * np.abs(centre))
+    return lambda rows: np.clip((rows - centre) * scale, -5, 5)
+
+
 def row_by_row(items: Sequence[Item]) -> Block:
     return Block(
         [

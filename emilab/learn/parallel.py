@@ -106,7 +106,7 @@ class _Run:
         return self._about - self._taken if self._taken <= self._about else self._taken
 
     def _take(self) -> tuple[int, Any] | None:
-        if self._taken - self._given >= 4 * _JOBS_AHEAD * (self._cores.helpers + 1):
+        if self._taken - self._given >= 8 * _JOBS_AHEAD * (self._cores.helpers + 1):
             return None
         for job in self._jobs:
             self._taken += 1

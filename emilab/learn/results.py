@@ -21,6 +21,9 @@ SPLIT_TEXTS: dict[Split, str] = {
     "holdout": "75/25 at random, as in the line paper",
 }
 
+UNLIKE_KEEPS = 0.3
+"""The share of its lead over chance that a probability keeps, for a signal unlike anything labelled."""
+
 
 class Request(NamedTuple):
     """What to train. The method implies the profile."""
@@ -225,6 +228,7 @@ class HeldOut(NamedTuple):
     places: Sequence[Place]
     truth: Ints
     probabilities: Floats
+    unlike: Flags
     judged: Flags
     """False for the only recording of a class."""
     in_headline: Flags
@@ -260,6 +264,8 @@ class Suggestions(Result):
     """How many recordings are still being analysed. More suggestions follow."""
     strip: Callable[[str, int], Strip | None]
     """Takes a recording id and a channel, and runs the model: call it from a background job."""
+    unfamiliar: tuple[str, ...] = ()
+    """While only one class has labels: the recordings least like those, which may well be of another."""
 
     def of(self, recording_id: str, channel: int) -> Suggestion | None:
         row = self.rows.get((recording_id, channel))
@@ -274,7 +280,22 @@ class Suggestions(Result):
 def suggestion_from(shares: Floats, class_ids: Sequence[str], harmful: Flags, unlike: bool) -> Suggestion:
     best = int(shares.argmax())
     by_class = dict(zip(class_ids, shares.tolist(), strict=True))
-    return Suggestion(class_ids[best], float(shares[best]), by_class, float(shares @ harmful), unlike)
+    return Suggestion(
+        class_ids[best],
+        float(shares[best]),
+        by_class,
+        float(harm_of(shares[None], harmful, np.array([unlike]))[0]),
+        unlike,
+    )
+
+
+def harm_of(probabilities: Floats, harmful: Flags, unlike: Flags) -> Floats:
+    """The probability of anything harmful. Being unlike never lowers it: that may be the worst fault yet."""
+    harm: Floats = probabilities @ harmful
+    possible = probabilities[unlike] > 0
+    chance = (possible & harmful).sum(axis=1) / possible.sum(axis=1)
+    harm[unlike] = np.maximum(harm[unlike], chance + (harm[unlike] - chance) / UNLIKE_KEEPS)
+    return harm.clip(0, 1)
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -93,6 +93,12 @@ class Scopes:
         comparable = {other.unit for other in teachers} == {condition.unit} != {_SEVERAL_UNITS}
         return scope._replace(uses_level=comparable or not self._has_level)
 
+    def of_only_class(self, simulated: bool) -> Scope | None:
+        """Where exactly one class has labels: the scope that a second will most likely call for."""
+        if len(self.classes(simulated)) != 1:
+            return None
+        return Scope(simulated, self.working_rate_hz(simulated) if self._resampled else None, True)
+
     def _rate_for(self, condition: Condition) -> float | None:
         if not self._resampled:
             return None

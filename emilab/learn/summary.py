@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emilab.core.profile import LabelClass
 from emilab.core.units import counted
-from emilab.learn.experiment import Verdicts
-from emilab.learn.method import Flags, Ints, Matrix
+from emilab.learn.experiment import Judged, Reasons
+from emilab.learn.method import UNLABELLED, Flags, Ints
 from emilab.learn.protocols import PaperProtocol
-from emilab.learn.results import HeldOut, Place, Result, Scores, Strip, Suggestions
-from emilab.learn.splits import NO_FOLD
+from emilab.learn.results import HeldOut, Result, Scores, Strip, Suggestions
 from emilab.learn.validation import Validation
 
 
@@ -110,31 +111,21 @@ def left_out_notes(kinds: Counter[str], reasons: Counter[str]) -> list[str]:
     return notes
 
 
-class Judged(NamedTuple):
-    """What one scope adds to the suggestions. `points` are those of its labelled cases."""
-
-    validation: Validation
-    verdicts: list[Verdicts]
-    points: Matrix
-
-
 def gather_suggestions(
     base: Result,
     classes: Sequence[LabelClass],
     parts: Sequence[Judged],
-    reasons: dict[tuple[str, int], str],
+    reasons: Reasons,
     pending: int,
 ) -> Suggestions:
     verdicts = [each for part in parts for each in part.verdicts]
-    known = np.unique(
-        np.concatenate([np.zeros(0, np.int64), *(part.validation.study.classes for part in parts)])
-    )
+    known = np.unique(_joined([part.validation.study.classes for part in parts], int))
     signals = [(item.recording_id, item.channel) for each in verdicts for item in each.block.items]
     rows = {signal: row for row, signal in enumerate(signals)}
     starts = np.cumsum([0, *(len(each.block) for each in verdicts)])
     width = max((part.points.shape[1] for part in parts), default=0)
     labelled = (
-        bool(entry.labels) and any(label.channel == item.channel for label in entry.labels or ())
+        item.class_index != UNLABELLED or any(label.channel == item.channel for label in entry.labels or ())
         for each in verdicts
         for item, entry in zip(each.block.items, each.entries, strict=True)
     )
@@ -153,10 +144,8 @@ def gather_suggestions(
         harmful=np.array([classes[index].harmful for index in known], bool),
         signals=signals,
         rows=rows,
-        probabilities=np.vstack(
-            [np.zeros((0, len(known))), *(each.probabilities[:, known] for each in verdicts)]
-        ),
-        unlike=np.concatenate([np.zeros(0, bool), *(each.unlike for each in verdicts)]),
+        probabilities=_stacked([each.probabilities[:, known] for each in verdicts], len(known)),
+        unlike=_joined([each.unlike for each in verdicts], bool),
         labelled=np.fromiter(labelled, bool),
         points=_stacked([each.points for each in verdicts], width),
         scopes=np.repeat(
@@ -170,43 +159,38 @@ def gather_suggestions(
     )
 
 
-def _stacked(points: Sequence[Matrix], width: int) -> Matrix:
+def _joined(arrays: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:
+    joined: NDArray[Any] = np.concatenate([np.zeros(0, kind), *arrays])
+    return joined
+
+
+def _stacked(parts: Sequence[NDArray[Any]], width: int) -> NDArray[Any]:
     padded = (
         part if part.shape[1] == width else np.pad(part, ((0, 0), (0, width - part.shape[1])))
-        for part in points
+        for part in parts
     )
     return np.vstack([np.zeros((0, width), np.float32), *padded])
 
 
 def _held_out(parts: Sequence[Judged], known: Ints, width: int) -> HeldOut:
-    places: list[Place] = []
-    truth, scopes, probabilities = (
-        [np.zeros(0, np.int64)],
-        [np.zeros(0, np.int64)],
-        [np.zeros((0, len(known)))],
-    )
-    rare, judged, points = [np.zeros(0, bool)], [np.zeros(0, bool)], []
-    for scope, (validation, _, part_points) in enumerate(parts):
-        study, shown = validation.study, validation.study.shown
-        places += [study.cases[index].place for index in np.flatnonzero(shown).tolist()]
-        truth.append(np.searchsorted(known, study.classes[shown]))
-        scopes.append(np.full(shown.sum(), scope))
-        probabilities.append(validation.held_out_probabilities()[shown][:, known])
-        rare.append(validation.plan.rare[shown])
-        judged.append(
-            ((validation.round_of != NO_FOLD) & ~validation.plan.single)[shown]
-            & probabilities[-1].any(axis=1)
-        )
-        points.append(part_points[shown])
-    is_rare, is_judged = np.concatenate(rare), np.concatenate(judged)
-    optimistic = bool(is_rare.all())
+    places = [case.place for part in parts for case in part.validation.study.cases]
+    shown = _joined([part.validation.study.shown for part in parts], bool)
+
+    def of_shown(arrays: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:
+        return _joined(arrays, kind)[shown]
+
+    probabilities = _stacked([part.held_out[:, known] for part in parts], len(known))[shown]
+    rare = of_shown([part.validation.plan.rare for part in parts], bool)
+    judged = probabilities.any(axis=1) & ~of_shown([part.validation.plan.single for part in parts], bool)
+    optimistic = bool(len(rare) and rare.all())
     return HeldOut(
-        places,
-        np.concatenate(truth),
-        np.vstack(probabilities),
-        is_judged,
-        is_judged & (optimistic | ~is_rare),
-        optimistic,
-        _stacked(points, width),
-        np.concatenate(scopes),
+        places=list(compress(places, shown.tolist())),
+        truth=np.searchsorted(known, of_shown([part.validation.study.classes for part in parts], int)),
+        probabilities=probabilities,
+        unlike=of_shown([part.unlike for part in parts], bool),
+        judged=judged,
+        in_headline=judged & (optimistic | ~rare),
+        optimistic=optimistic,
+        points=_stacked([part.points for part in parts], width)[shown],
+        scopes=of_shown([np.full(len(part.points), scope) for scope, part in enumerate(parts)], int),
     )

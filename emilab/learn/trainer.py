@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache as once
 from functools import partial
 
@@ -13,7 +14,8 @@ from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache, Snapshot
 from emilab.core.units import counted, with_prefix
 from emilab.learn.catalog import find_method
-from emilab.learn.experiment import Experiment
+from emilab.learn.experiment import TOO_FEW, Experiment, Reasons, same_reason
+from emilab.learn.exploring import least_familiar
 from emilab.learn.extraction import Recipe, extractor
 from emilab.learn.features import FeatureStore
 from emilab.learn.items import Outside
@@ -22,7 +24,7 @@ from emilab.learn.method import Block, Task
 from emilab.learn.parallel import Cores
 from emilab.learn.results import Needs, Request, Result, Scores, Suggestion, Suggestions, suggestion_from
 from emilab.learn.scopes import Condition, Scope, Scopes
-from emilab.learn.summary import Judged, Scoreboard, gather_suggestions, left_out_notes
+from emilab.learn.summary import Scoreboard, gather_suggestions, left_out_notes
 from emilab.learn.validation import FINAL, Study, Validation
 
 _SECONDS_BETWEEN_SUGGESTIONS = 3.0
@@ -88,7 +90,7 @@ class _Bench:
         self._recipe: Recipe | None = None
         self._experiments: dict[Scope, Experiment] = {}
 
-    def keep_only(self, recipe: Recipe, scopes: set[Scope | str]) -> None:
+    def keep_only(self, recipe: Recipe, scopes: set[Scope | str | None]) -> None:
         rates = (
             {scope.rate_hz for scope in scopes if isinstance(scope, Scope)} if recipe == self._recipe else ()
         )
@@ -136,7 +138,8 @@ class Run:
         self._simulated = True in own_labelled and (
             False not in own_labelled or len(self.scopes.classes(False)) < 2
         )
-        bench.keep_only(recipe, set(self._homes.values()))
+        self._exploring = self.scopes.of_only_class(self._simulated)
+        bench.keep_only(recipe, {*self._homes.values(), self._exploring})
         self.task = Task(
             np.array([item.harmful for item in ledger.classes], bool),
             find_method(recipe.method).heeded(base.request.options).class_weights,
@@ -153,7 +156,7 @@ class Run:
         scopes = [scope for scope in homes if isinstance(scope, Scope) and scope.simulated == self._simulated]
         scopes.sort(key=lambda scope: (-(scope.rate_hz or 0), not scope.uses_level))
         tests = {
-            scope: self.experiment(scope).test(study, split)
+            scope: self._experiment(scope).test(study, split)
             for scope in scopes
             if (study := self._study(scope)) and study.shown.any()
         }
@@ -181,7 +184,7 @@ class Run:
         due = time.monotonic() + _SECONDS_BETWEEN_SUGGESTIONS
         for scope, entries in members.items():
             if isinstance(scope, Scope) and self._validation(scope):
-                for _ in self.experiment(scope).maker.prepare(
+                for _ in self._experiment(scope).maker.prepare(
                     entries, self.task.progress, "Analysing recordings"
                 ):
                     if (started := time.monotonic()) > due:
@@ -191,7 +194,7 @@ class Run:
                         )
         yield self._suggestions(members)
 
-    def experiment(self, scope: Scope) -> Experiment:
+    def _experiment(self, scope: Scope) -> Experiment:
         return self._bench.experiment(self.recipe, scope)
 
     def suggest_outside(self, scope: Scope, signals: Sequence[Outside]) -> list[Suggestion]:
@@ -200,7 +203,7 @@ class Run:
         if validation is None:
             return []
         block, judge = (
-            Block(list(map(self.experiment(scope).maker.outside, signals))),
+            Block(list(map(self._experiment(scope).maker.outside, signals))),
             validation.judge(FINAL),
         )
         assert judge
@@ -221,14 +224,14 @@ class Run:
             teachers = [entry for entry in self.ledger.labelled if entry.condition in teaching]
             scored = scope.simulated == self._simulated
             shown = {condition for condition, home in self._homes.items() if scored and home == scope}
-            self._studies[scope] = self.experiment(scope).study(
+            self._studies[scope] = self._experiment(scope).study(
                 teachers, lambda entry: entry.own and entry.condition in shown, self.task
             )
         return self._studies[scope]
 
     def _validation(self, scope: Scope) -> Validation | None:
         if scope not in self._validations and (study := self._study(scope)):
-            validation = self.experiment(scope).validation(study)
+            validation = self._experiment(scope).validation(study)
             for _ in validation.run(count_segments=False):
                 self.task.progress.report(
                     validation.outcome.folds_done, validation.outcome.fold_count, "Training"
@@ -237,30 +240,28 @@ class Run:
         return self._validations.get(scope)
 
     def _suggestions(self, members: dict[Scope | str, list[Entry]]) -> Suggestions:
-        reasons: dict[tuple[str, int], str] = {}
+        reasons: Reasons = {}
         parts, pending = [], 0
         for scope, entries in members.items():
-            if isinstance(scope, str):
-                reasons |= {
-                    (entry.info.id, channel): scope for entry in entries for channel in entry.info.channels
-                }
-                continue
-            experiment, validation = self.experiment(scope), self._validation(scope)
-            verdicts, why_not = experiment.verdicts(validation, entries)
-            reasons |= why_not
-            if validation:
-                pending += sum(entry not in experiment.maker.prepared for entry in entries)
-                embed = experiment.embedder(validation)
-                points = np.concatenate([embed(block) for block, _ in validation.blocks])
-                order = np.concatenate([inside for _, inside in validation.blocks])
-                parts.append(Judged(validation, verdicts, points[np.argsort(order)]))
-        return gather_suggestions(self._base, self.ledger.classes, parts, reasons, pending)
+            if isinstance(scope, Scope) and (validation := self._validation(scope)):
+                part, why_not = self._experiment(scope).judged(validation, entries)
+                parts.append(part)
+                reasons |= why_not
+                pending += sum(entry not in validation.study.maker.prepared for entry in entries)
+            else:
+                reasons |= same_reason(entries, scope if isinstance(scope, str) else TOO_FEW)
+        suggestions = gather_suggestions(self._base, self.ledger.classes, parts, reasons, pending)
+        if only := self._exploring:
+            entries = [entry for entry in self.ledger.own if only.learns_from(entry.condition)]
+            unfamiliar = least_familiar(self._experiment(only).maker, entries, self.task.progress)
+            return replace(suggestions, unfamiliar=unfamiliar)
+        return suggestions
 
     def _left_out(self, scopes: Sequence[Scope]) -> list[str]:
         kinds = Counter(kind for entry in self.ledger.own for kind in entry.left_out)
         reasons: Counter[str] = Counter()
         for scope in scopes:
-            for entry, prepared in self.experiment(scope).maker.prepared.items():
+            for entry, prepared in self._experiment(scope).maker.prepared.items():
                 if prepared.unusable and entry.own and self._homes[entry.condition] == scope:
                     reasons.update(prepared.unusable)
         return left_out_notes(kinds, reasons)

@@ -14,6 +14,7 @@ from emilab.learn.method import Block, Flags, Ints, Method, Model, Prediction, T
 from emilab.learn.results import Split
 from emilab.learn.splits import MOST_FOLDS, NO_FOLD, plan_folds
 
+_ENOUGH_OF_AN_INNER_FOLD = 400
 MOST_TALLIES = 10
 FINAL = 2 * MOST_FOLDS
 """The round that holds nothing out. The headline's rounds come first, then those of the rare classes."""
@@ -106,16 +107,16 @@ class Validation:
             )
         return self._judges[number]
 
-    def held_out_probabilities(self) -> Floats:
-        """All zero for a case that no round could judge."""
-        probabilities = np.zeros(self.held.scores.shape)
+    def held_out_verdicts(self) -> tuple[Floats, Flags]:
+        """Probabilities, all zero where no round could judge, and which cases are unlike the rest."""
+        probabilities, unlike = np.zeros(self.held.scores.shape), np.zeros(len(self.round_of), bool)
         for number in self._numbers:
-            if judge := self.judge(number):
-                members = np.flatnonzero(self.round_of == number)
+            members = np.flatnonzero(self.round_of == number)
+            if len(members) and (judge := self.judge(number)):
                 block = Block([self.study.cases[index].item for index in members.tolist()])
                 prediction = Prediction(self.held.scores[members], self.held.distances[members])
-                probabilities[members] = judge.calibrated(block, prediction)[0]
-        return probabilities
+                probabilities[members], unlike[members] = judge.calibrated(block, prediction)
+        return probabilities, unlike
 
     def _blank_evidence(self) -> Evidence:
         size = len(self.study.cases)
@@ -139,9 +140,12 @@ class Validation:
             self._models[key] = fit_model(self.study.method, training, self.study.task)
         return self._models[key]
 
-    def _predict_round(self, model: Model, number: int, into: Evidence) -> None:
+    def _predict_round(self, model: Model, number: int, into: Evidence, enough: float = np.inf) -> None:
         for block, members in self._held_out(number):
-            self._predict(model, block, members, self.round_of[members] == number, into)
+            wanted = self.round_of[members] == number
+            if enough > 0:
+                self._predict(model, block, members, wanted, into)
+                enough -= wanted.sum()
 
     def _predict(self, model: Model, block: Block, members: Ints, wanted: Flags, into: Evidence) -> None:
         if wanted.any():
@@ -195,7 +199,7 @@ class Validation:
             evidence = self._blank_evidence()
             for inner in np.unique(self.round_of[self._calibrating]).tolist():
                 if inner != number and (inner_model := self._model(number, inner)):
-                    self._predict_round(inner_model, inner, evidence)
+                    self._predict_round(inner_model, inner, evidence, _ENOUGH_OF_AN_INNER_FOLD)
         chosen = self._calibrating & (self._rounds != number).all(axis=1)
         by_recording = np.where(self.plan.rare, self.study.codes[:, 2], self.plan.groups)
         usable = evidence._replace(groups=by_recording).select(chosen).usable()
@@ -205,4 +209,4 @@ class Validation:
         evidence = self._blank_evidence()
         for block, members in self._training(number):
             self._predict(model, block, members, np.ones(len(members), bool), evidence)
-        return calibrate(evidence.usable())._replace(ceiling=UNTESTED_CEILING, unlike_from=np.inf)
+        return calibrate(evidence.usable())._replace(ceiling=UNTESTED_CEILING, unlike_from=None)

@@ -48,13 +48,21 @@ class Failed(NamedTuple):
     cause: str
 
 
+class _Model(NamedTuple):
+    """`looks` holds the profiles that its labelled recordings would be guessed to have."""
+
+    recipe: Recipe
+    scopes: Scopes
+    looks: set[Profile]
+
+
 class _Job(NamedTuple):
     """A whole file, or the one recording of it that is given."""
 
     file_number: int
     file: SignalFile
     options: ReadOptions
-    models: Mapping[Profile, tuple[Recipe, Scopes]]
+    models: Mapping[Profile, _Model]
     given: tuple[int, Recording] | Failed | None = None
 
 
@@ -99,7 +107,14 @@ def _classified(
     options: ReadOptions,
     progress: Progress,
 ) -> Iterator[Classified | Failed]:
-    models = {profile: (run.recipe, run.scopes) for profile, run in runs.items()}
+    models = {
+        profile: _Model(
+            run.recipe,
+            run.scopes,
+            {guess_profile(entry.info.rate_hz, entry.info.length) for entry in run.ledger.labelled},
+        )
+        for profile, run in runs.items()
+    }
     jobs = (job for number, file in enumerate(files) for job in _jobs(_Job(number, file, options, models)))
     batch: list[_Analysed | Failed] = []
     due = 0.0
@@ -136,12 +151,13 @@ def _analyse(job: _Job, progress: Progress) -> tuple[int, list[_Analysed | Faile
 
 def _analysed(job: _Job, number: int, recording: Recording, progress: Progress) -> _Analysed:
     recording, channels = compacted(recording), recording.channels
-    profile = (
-        guess_profile(recording.rate_hz, recording.length) if len(job.models) > 1 else next(iter(job.models))
-    )
-    recipe, scopes = job.models[profile]
+    guess = guess_profile(recording.rate_hz, recording.length)
+    profile = max(job.models, key=lambda name: (guess in job.models[name].looks, name == guess))
+    recipe, scopes, looks = job.models[profile]
     units = (recording.signals[channel].unit for channel in channels)
     scope = scopes.of(Condition.of(recording.details.simulated, recording.rate_hz, units))
+    if guess not in looks:
+        scope = f"Its rate and length are those of the {guess} profile, and no labelled recording's are."
     if isinstance(scope, str):
         return _Analysed(
             job.file, number, recording.part, "", 0.0, None, dict.fromkeys(channels, no_rows(scope))

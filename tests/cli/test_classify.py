@@ -1,0 +1,72 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from emilab.core.recording import Details
+from emilab.simulate.line import simulate_line
+from emilab.workflows import classifying
+from tests.learn.spy import tone, tones
+from tests.projects import make_project
+
+
+@pytest.fixture
+def project(tmp_path):
+    make_project(tmp_path / "project", tones(6)).close()
+    return tmp_path / "project"
+
+
+@pytest.mark.parametrize("whole_file_bytes", [0, 1 << 26])
+def test_every_signal_gets_a_row_and_a_bad_file_is_named(
+    cli, project, tmp_path, monkeypatch, whole_file_bytes
+):
+    monkeypatch.setattr(classifying, "_WHOLE_FILE_BYTES", whole_file_bytes)
+    (folder := tmp_path / "new").mkdir()
+    low, high, top = (tone(name, name).signals[0].stored for name in ("low", "high", "top"))
+    np.save(folder / "a.npy", np.column_stack([low, high, 0 * low]))
+    (folder / "b.wav").write_bytes(b"RIFF....WAVE")
+    np.save(folder / "c.npy", top)
+    code, out, err = cli("classify", project, folder, "--rate", 8000, "--json")
+    first, second, silent, strange = json.loads(out)
+    assert (code, err.count("\n"), "b.wav" in err) == (1, 1, True)
+    assert (first["file"], first["recording"]) == (str(folder / "a.npy"), 0)
+    assert [(row["channel"], row["label"]) for row in (first, second, silent)] == [
+        (0, "low"),
+        (1, "high"),
+        (2, None),
+    ]
+    assert "silent" in silent["reason"]
+    assert (strange["unlike"], strange["probability"] < 0.6 < first["probability"]) == (True, True)
+    assert "channel 1  high" in cli("classify", project, folder / "a.npy", "--rate", 8000)[1]
+
+
+def test_a_method_that_reads_the_samples_again_classifies_line_captures(cli, tmp_path):
+    captures = [simulate_line(name, seed)[:2] for seed, name in enumerate(["an0", "an0", "an3", "an3"])]
+    rows = [(replace(one, details=Details()), list(names)) for one, names in captures]
+    make_project(tmp_path / "project", rows).close()
+    np.save(tmp_path / "new.npy", simulate_line("an0", 9).recording.signals[0].stored)
+    code, out, _ = cli(
+        "classify",
+        tmp_path / "project",
+        tmp_path / "new.npy",
+        "--rate",
+        "20e6",
+        "--method",
+        "lz-knn",
+        "--json",
+    )
+    assert (code, [row["label"] for row in json.loads(out)]) == (0, ["an0"])
+
+
+def test_a_line_capture_gets_no_class_from_an_emi_model(cli, project, tmp_path):
+    np.save(tmp_path / "line.npy", simulate_line("an0", 9).recording.signals[0].stored)
+    (row,) = json.loads(cli("classify", project, tmp_path / "line.npy", "--rate", "20e6", "--json")[1])
+    assert (row["label"], "line profile" in row["reason"]) == (None, True)
+
+
+def test_without_a_model_nothing_is_printed(cli, tmp_path):
+    make_project(tmp_path / "project", tones(2, ["low"])).close()
+    np.save(tmp_path / "a.npy", np.arange(4000))
+    code, out, err = cli("classify", tmp_path / "project", tmp_path / "a.npy", "--rate", 8000, "--json")
+    assert (code, out, "two classes" in err) == (1, "", True)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from emilab.learn.calibration import Evidence, calibrate
+from emilab.learn.method import Prediction
+
+
+def evidence(count, separation, seed=0, groups=None):
+    """Scores whose softmax, at a scale of `separation`, is the true posterior."""
+    random = np.random.default_rng(seed)
+    truth = np.arange(count) % 3
+    scores = random.normal(size=(count, 3)) + separation * np.eye(3)[truth]
+    return Evidence(scores, random.uniform(1, 1.3, count), truth, np.arange(count) % (groups or count))
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("separation", [1, 2.5])
+def test_probabilities_approach_the_true_ones_whatever_the_scale(scale, separation):
+    learned, new = evidence(1500, separation), evidence(2000, separation, 1)
+    shares, _ = calibrate(learned._replace(scores=scale * learned.scores)).apply(
+        Prediction(scale * new.scores)
+    )
+    odds = np.exp(separation * new.scores)
+    assert np.abs(shares - odds / odds.sum(axis=1, keepdims=True)).mean() < 0.025
+    assert np.array_equal(shares.argmax(axis=1), new.scores.argmax(axis=1))
+
+
+def test_confidence_takes_enough_independent_evidence():
+    new = Prediction(evidence(300, 20, 1).scores)
+    few, one_sided, many = (
+        calibrate(evidence(*each)).apply(new)[0].max(axis=1) for each in ((6, 20), (12, 20, 0, 3), (60, 20))
+    )
+    assert max(few.max(), one_sided.max()) < 0.9 < many.min()
+
+
+def test_a_far_item_is_unlike_and_an_unseen_class_gets_nothing():
+    scores = np.array([[20, 0, -np.inf]] * 2)
+    shares, unlike = calibrate(evidence(90, 20)).apply(Prediction(scores, np.array([1.2, 3.0])))
+    assert unlike.tolist() == [False, True]
+    assert shares[1, 0] < 0.7 < 0.9 < shares[0, 0]
+    assert (shares[:, 2].tolist(), shares.sum(axis=1)) == ([0, 0], pytest.approx([1, 1]))
