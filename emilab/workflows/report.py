@@ -97,9 +97,7 @@ def write_report(
     progress.check()
     with new_file(out, replace=replace) as draft:
         size = draft.write_bytes(page.encode(errors="replace"))
-    summary = (
-        f"Saved {out.name}: {counted(facts['recordings'], 'recording')}, {with_prefix(round(size, -3), 'B')}."
-    )
+    summary = f"Saved {out.name}: {counted(facts['recordings'], 'recording')}, {size / 1e6:.2f} MB."
     return Saved(out, summary, (*_open_ends(chapters), *list(measurer.problems.values())[:3]))
 
 

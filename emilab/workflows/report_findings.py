@@ -117,6 +117,7 @@ def review(
         )
         for (state, class_ids), found in alike.items()
     ]
+    findings.sort(key=lambda item: item.name)
     findings.sort(key=lambda item: (not item.harmful, _STATE_ORDER.index(item.state), -len(item.sightings)))
     findings_of = defaultdict(list)
     for finding in findings:

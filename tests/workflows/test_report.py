@@ -71,7 +71,7 @@ def test_the_summary_counts_findings_and_what_is_unreviewed_and_puts_the_worst_f
     page = page_of(survey)
     assert "19 recordings, of 6 assets 17 with a finding by an expert 2 not fully reviewed" in page.text
     assert (
-        "Reviewed T4 Critical PD (1) , Corona (1) 4 Mar 2031 2 of 2 Take it out of service. T1" in page.text
+        "Reviewed T4 Critical Corona (1) , PD (1) 4 Mar 2031 2 of 2 Take it out of service. T1" in page.text
     )
     assert page.text.index("T5 Not assessed") < page.text.index("T0 No concern")
     for words in ("Arcing or PD experts disagree", "PD unsure", "Corona + PD mixed sources", "confirmed by"):
