@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -59,7 +59,8 @@ class MainWindow(QMainWindow):
         self.welcome.action_chosen.connect(lambda name: self.menus.actions[name].trigger())
         self.welcome.project_chosen.connect(self.open_project)
         if not self.restoreGeometry(QByteArray.fromBase64(preferences.geometry.encode())):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+            self.resize(1300, 700)
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self._show_welcome()
 
     def take_paths(self, paths: Sequence[Path], *, with_options: bool = False) -> None:

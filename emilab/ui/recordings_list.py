@@ -78,6 +78,7 @@ class _RowPainter(QStyledItemDelegate):
             return
         cell = QRectF(option.rect)
         if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(cell, ink.base)
             painter.fillRect(cell, translucent(ink.accent, 0.18))
             painter.fillRect(QRectF(cell.left(), cell.top(), 3, cell.height()), ink.accent)
         painter.fillRect(

@@ -19,7 +19,7 @@ def describe(info: RecordingInfo) -> str:
     """One line of what is known about a recording."""
     about = info.details
     parts = (
-        "Simulated" if about.simulated else "",
+        "Simulated" if about.simulated and "simulated" not in about.site.casefold() else "",
         about.site,
         about.asset,
         about.point,
