@@ -143,7 +143,8 @@ def _block_means(stored: NDArray[Any], step: int) -> Floats:
     stop, stride = len(stored) // step * step, max(_READ_AT_ONCE // step, 1) * step
     kind = np.int32 if stored.dtype.itemsize == 1 else np.float64
     parts = (stored[start : min(start + stride, stop)] for start in range(0, stop, stride))
-    return np.concatenate([part.reshape(-1, step).sum(axis=1, dtype=kind) for part in parts]) / step
+    sums = np.concatenate([part.reshape(-1, step).sum(axis=1, dtype=kind) for part in parts])
+    return np.asarray(sums / step)
 
 
 def _fit_pieces(means: Floats, turns_per_point: float) -> tuple[Floats, NDArray[np.complex128], float]:
@@ -161,4 +162,5 @@ def _fit_pieces(means: Floats, turns_per_point: float) -> tuple[Floats, NDArray[
     weights = projections @ np.linalg.inv(basis @ basis.T)
     phasors = (weights[:, 0] + 1j * weights[:, 1]) * np.exp(-2j * np.pi * turns_per_point * starts)
     power = float(np.einsum("ij,ij->", rows, rows))
-    return starts + (size - 1) / 2, phasors, float(np.sum(weights * projections)) / power if power else 0.0
+    middles = np.asarray(starts + (size - 1) / 2, np.float64)
+    return middles, phasors, float(np.sum(weights * projections)) / power if power else 0.0

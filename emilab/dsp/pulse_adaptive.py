@@ -15,14 +15,16 @@ from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulse_shape import measure
 from emilab.dsp.pulse_table import Pulses
 from emilab.dsp.pulse_whitening import (
-    ORDER,
     ROUNDING_NOISE,
+    WHOLE_BAND,
+    Band,
     Singles,
     centred,
     continued,
     convolution_matrix,
     filtered,
     history_rows,
+    receiver_band,
     whitening_filter,
 )
 
@@ -30,9 +32,10 @@ _TEMPLATE = np.exp(-np.arange(16) / 2.5)
 _PULSE_LENGTH = 32  # Samples that hold most of a whitened pulse.
 _NOISE_BLOCK, _NOISE_BLOCKS = 256, 17
 _SIGMA_PER_MEAN = math.sqrt(math.pi / 2)
-_MARGIN = 96
+_MARGIN = 96  # Samples that the whitening and the matched filter span together.
 _CANDIDATE = 4.5
 
+_IN_BAND_SHARE = 0.85  # Of the summed heights that the whole band gives.
 _USUAL_RATE_HZ = 40e6
 _FEWEST_COARSE_SAMPLES = 1024
 _RESOLVED_SHARE = 0.7  # A pulse that averaging lowers more than this is measured at the full rate.
@@ -46,18 +49,19 @@ _UNSETTLED = 3.0  # Over √n: four standard errors of a level taken from n samp
 _TAIL_LENGTHS = 32  # For how many times the least distance between pulses one may ring on.
 _LULL, _GUARD = 256, 8
 _CLIPPING_LEAD, _CLIPPING_LAG = 8, 16
+_AFTERMATH_SHARE = 0.5
 
 
 def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
     """A very fast signal is searched at about 40 MS/s as well, where a pulse of usual length is sudden."""
     clipped, factor = rails.touched(stored), round(rate_hz / _USUAL_RATE_HZ - 0.25)
-    fine = _sudden_pulses(stored, rate_hz, settings, clipped)
+    fine = _at_one_rate(stored, rate_hz, settings, clipped)
     if factor < 2 or len(stored) < factor * _FEWEST_COARSE_SAMPLES:
         return fine
     means = stored[: len(stored) // factor * factor].reshape(-1, factor).mean(axis=1, dtype=np.float64)
     if means.min() == means.max():
         return fine
-    coarse = _sudden_pulses(means, rate_hz / factor, settings, clipped // factor)
+    coarse = _at_one_rate(means, rate_hz / factor, settings, clipped // factor)
     coarse = replace(coarse, sample=coarse.sample * factor + factor // 2)
     within = factor * _PULSE_LENGTH
     coarse = coarse[coarse.height >= _RESOLVED_SHARE * height_elsewhere(coarse, fine, within)]
@@ -67,10 +71,27 @@ def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     return both[np.argsort(both.sample, kind="stable")]
 
 
-def _sudden_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, clipped: Indices) -> Pulses:
-    """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
+def _at_one_rate(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, clipped: Indices) -> Pulses:
+    """Whitening lifts a quiet band. Beyond a receiver's own band that lifts no pulse, and drowns them all.
+
+    The spectrum cannot tell whether the pulses share the noise's band, so both are tried where it has one.
+    """
     values, step = centred(stored)
-    taps, reach = whitening_filter(history_rows(values, clipped)), settings.reach(rate_hz)
+    rows = history_rows(values, clipped)
+    pulses = _sudden_pulses(values, rows, WHOLE_BAND, rate_hz, settings, clipped)
+    if band := receiver_band(values):
+        in_band = _sudden_pulses(values, rows, band, rate_hz, settings, clipped)
+        if in_band.height.sum() >= _IN_BAND_SHARE * pulses.height.sum():
+            pulses = in_band
+    return replace(pulses, amp1=pulses.amp1 * step, amp2=pulses.amp2 * step)
+
+
+def _sudden_pulses(
+    values: Singles, rows: Floats, band: Band, rate_hz: float, settings: PulseSettings, clipped: Indices
+) -> Pulses:
+    """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
+    taps = whitening_filter(rows, band.floor)
+    length, reach = len(values), settings.reach(rate_hz)
     values, clipped = continued(values, taps, _MARGIN), clipped + _MARGIN
     signature = np.convolve(taps, _TEMPLATE)[: min(_PULSE_LENGTH, len(taps))]
     gain = float(np.linalg.norm(signature))
@@ -84,15 +105,18 @@ def _sudden_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
     above = (strength > settings.threshold) & (at >= _MARGIN) & (at < len(values) - _MARGIN)
     at, noise, strength = at[above], noise[above], strength[above]
     by_clipping = _by_clipping(values, taps, at, settings.threshold * noise, clipped)
+    # Deep clipping is felt for the whole length of the filter.
+    is_aftermath = match[at] < _AFTERMATH_SHARE * windows(match, at - _MARGIN, _MARGIN).max(axis=1)
+    by_clipping |= is_aftermath & any_between(clipped, at - _MARGIN, at - _CLIPPING_LAG)
     new, free = by_clipping.copy(), at[~by_clipping]
     new[~by_clipping] = ~_in_tail(
         values, taps, free, match[free], noise[~by_clipping], settings.threshold, apart
     )
     at, noise, strength, by_clipping = at[new], noise[new], strength[new], by_clipping[new]
 
-    sample, amp1, amp2, width = measure(values, taps, at, noise, reach, roughly=by_clipping)
-    sample = np.clip(sample - _MARGIN, 0, len(stored) - 1)
-    pulses = Pulses.unjudged(sample, amp1 * step, amp2 * step, width / rate_hz, strength)
+    sample, amp1, amp2, width = measure(values, taps, band, at, noise, reach, roughly=by_clipping)
+    sample = np.clip(sample - _MARGIN, 0, length - 1)
+    pulses = Pulses.unjudged(sample, amp1, amp2, width / rate_hz, strength)
     return replace(pulses, by_clipping=by_clipping)[np.argsort(sample, kind="stable")]
 
 

@@ -21,7 +21,7 @@ class Rails(NamedTuple):
 
     low: float | None = None
     high: float | None = None
-    count: int = 0
+    samples: int = 0
 
     def touched(self, stored: NDArray[Any]) -> NDArray[np.intp]:
         """The indices of the clipped samples."""

@@ -24,6 +24,7 @@ _RECTIFIED_SHARE, _RECTIFIED_PER_SPREAD = 0.28, 2.3
 _LULL_CROSSINGS, _LULL_SHARE, _LULL_DEPTH = 8, 0.02, 0.4
 _NOISE_PER_LULL, _BASELINE_PER_LULL = 0.65, 1.4
 _VALLEY = 0.6
+_OVERSHOOT_S, _OVERSHOOT_SHARE = 0.4e-3, 0.15
 _SWELL_S, _SWELL_NOISES = 1.5e-3, 1.2
 _FEWEST_FLICKERS, _FLICKERS_COMPARED = 8, 101
 _FLICKER_SCATTER, _VALLEY_PER_SCATTER, _PLATEAU_VALLEY = 0.15, 0.12, 0.4
@@ -60,6 +61,7 @@ def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     baseline, noise = _baseline_and_noise(envelope)
     excess = envelope - baseline
     peaks = distinct_peaks(excess, settings.threshold * noise, _VALLEY)
+    peaks = _without_overshoots(excess, peaks, max(_OVERSHOOT_S * rate_hz, 8))
     peaks = _without_flicker(excess, peaks, noise, int(np.clip(_SWELL_S * rate_hz, 8, 128)))
     peak, first, last = humps(excess, peaks)
     height = excess[peak]
@@ -129,6 +131,15 @@ def humps(excess: Singles, peaks: Indices) -> Humps:
     return Humps(
         peaks, np.maximum(fences[after - 1] + 1, borders[:-1]), np.minimum(fences[after], borders[1:]) - 1
     )
+
+
+def _without_overshoots(excess: Singles, peaks: Indices, within: float) -> Indices:
+    """A receiver's filter follows each impulse with one or two small lobes."""
+    stays = np.ones(len(peaks), np.bool_)
+    for back in (1, 2):
+        later, earlier = peaks[back:], peaks[:-back]
+        stays[back:] &= (later - earlier > within) | (excess[later] > _OVERSHOOT_SHARE * excess[earlier])
+    return peaks[stays]
 
 
 def _without_flicker(excess: Singles, peaks: Indices, noise: Singles, swell: int) -> Indices:

@@ -31,7 +31,7 @@ def highest_in_groups(values: NDArray[Any], firsts: Indices) -> Indices:
     """The index of the largest value in each run of values that starts at one of `firsts`, the first being 0."""
     group = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(values)))
     tops = np.flatnonzero(values == np.maximum.reduceat(values, firsts)[group])
-    return tops[np.diff(group[tops], prepend=-1) > 0]
+    return np.asarray(tops[np.diff(group[tops], prepend=-1) > 0])
 
 
 def summits(values: NDArray[Any], among: Indices, apart: int) -> Indices:

@@ -92,7 +92,7 @@ def _track(time_s: Floats, weight: Floats, nominal_hz: float, duration_s: float)
 
 
 def _turned(turns: Floats) -> Harmonics:
-    return np.exp(-2j * np.pi * turns)
+    return np.asarray(np.exp(-2j * np.pi * turns))
 
 
 def _likeliest_path(scores: Floats) -> NDArray[np.intp]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats
 from emilab.dsp.mains import spread_indices
 from emilab.dsp.pulse_measures import Indices, excursions, windows
-from emilab.dsp.pulse_whitening import Singles, convolution_matrix
+from emilab.dsp.pulse_whitening import Band, Singles, convolution_matrix
 
 _EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
 _ONE_SIDED_DECAYS = 0.5 * 1.3 ** np.arange(15)
@@ -32,7 +32,14 @@ _DWARFING = 10.0  # Times the usual swing of what it lies on.
 
 
 def measure(
-    values: Singles, taps: Floats, at: Indices, noise: Floats, reach: int, *, roughly: NDArray[np.bool_]
+    values: Singles,
+    taps: Floats,
+    band: Band,
+    at: Indices,
+    noise: Floats,
+    reach: int,
+    *,
+    roughly: NDArray[np.bool_],
 ) -> tuple[Indices, Floats, Floats, Indices]:
     """Each pulse's peak, AMP1, AMP2 and width. `noise` is the usual size of the prediction error there.
 
@@ -46,20 +53,25 @@ def measure(
     background = np.median(np.ptp(stretches, axis=1))
     buried = ~roughly & (np.maximum(amp1, amp2) < _DWARFING * background)
     if buried.any():
-        starts, rows = _fitted_waveforms(values, taps, at[buried], noise[buried], min(reach, _LONGEST_REACH))
+        starts, rows = _fitted_waveforms(
+            values, taps, band, at[buried], noise[buried], min(reach, _LONGEST_REACH)
+        )
         within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
         peak[buried] = starts + within
     return peak, amp1.astype(np.float64), amp2.astype(np.float64), width
 
 
 def _fitted_waveforms(
-    values: Singles, taps: Floats, at: Indices, noise: Floats, reach: int
+    values: Singles, taps: Floats, band: Band, at: Indices, noise: Floats, reach: int
 ) -> tuple[Indices, Singles]:
     """Where each waveform starts, and the waveforms in rows."""
     lead, history = _EARLIEST + 3, len(taps) - 1
     size = lead + max(reach + 12, 32)
     whiten = convolution_matrix(taps, size)
     shapes, cost = _shapes(lead, size)
+    if len(band.response) > 1:
+        steps = np.arange(size)
+        shapes = shapes @ np.pad(band.response, (0, size)).astype(np.float32)[np.abs(steps - steps[:, None])]
     fit = _Fit(shapes, cost, whiten[history:])
     rows = np.empty((len(at), size), np.float32)
     for first in range(0, len(at), _AT_ONCE):

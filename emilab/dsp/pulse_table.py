@@ -76,7 +76,9 @@ class Pulses:
     @property
     def ratio(self) -> Floats:
         """AMP1/AMP2, which is infinite where AMP2 is 0."""
-        return np.divide(self.amp1, self.amp2, out=np.full(len(self), np.inf), where=self.amp2 > 0)
+        ratio = np.full(len(self), np.inf)
+        np.divide(self.amp1, self.amp2, out=ratio, where=self.amp2 > 0)
+        return ratio
 
     @property
     def kept(self) -> NDArray[np.bool_]:

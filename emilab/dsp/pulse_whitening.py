@@ -20,6 +20,10 @@ _MOST_GROWTH = 4.0
 _FINEST_STEP = 1e-4  # Of the signal's range: a noiseless signal is taken to have this much noise.
 ROUNDING_NOISE = 0.3
 """The least noise that a signal has, in steps of its converter."""
+_LEAST_FLOOR = (ROUNDING_NOISE / 10) ** 2
+_SPECTRUM_LENGTH, _SPECTRA = 512, 48
+_BANDS, _FLAT_BANDS = 32, 4
+_FLAT, _FALL = 2.0, 4.0  # Ratios of power.
 
 
 class Centred(NamedTuple):
@@ -27,6 +31,16 @@ class Centred(NamedTuple):
 
     values: Singles
     step: float
+
+
+class Band(NamedTuple):
+    """What a receiver passes: its noise as the power of white noise, and its response from an impulse's peak on."""
+
+    floor: float
+    response: Floats
+
+
+WHOLE_BAND = Band(0.0, np.ones(1))
 
 
 def centred(stored: NDArray[Any]) -> Centred:
@@ -57,19 +71,42 @@ def history_rows(values: Singles, avoided: NDArray[np.intp]) -> Floats:
     return sliding_window_view(values, size)[starts].astype(np.float64)
 
 
-def whitening_filter(rows: Floats) -> Floats:
-    """The taps 1, −a₁ … −aₙ that leave the least prediction error, fitted again without the pulses."""
-    products = rows.T @ rows
-    error = np.abs(rows @ _least_squares(products, len(rows))[::-1])
+def whitening_filter(rows: Floats, floor: float = 0.0) -> Floats:
+    """The taps 1, −a₁ … −aₙ that leave the least prediction error, fitted again without the pulses.
+
+    They are those for the signal plus white noise of the power `floor`.
+    """
+    products, loading = rows.T @ rows, len(rows) * max(floor, _LEAST_FLOOR)
+    error = np.abs(rows @ _least_squares(products, loading)[::-1])
     usual = max(float(np.median(error)) / MEDIAN_PER_SIGMA, ROUNDING_NOISE)
     outliers = rows[error > _OUTLIER_SIGMAS * usual]
-    return _least_squares(products - outliers.T @ outliers, len(rows))
+    return _least_squares(products - outliers.T @ outliers, loading)
 
 
-def _least_squares(products: Floats, count: int) -> Floats:
-    steadying = (count * (ROUNDING_NOISE / 10) ** 2 + 1e-12 * products[0, 0]) * np.eye(len(products) - 1)
-    weights = np.linalg.solve(products[:-1, :-1] + steadying, products[:-1, -1])
-    return np.concatenate([[1], -weights[::-1]])
+def _least_squares(products: Floats, loading: float) -> Floats:
+    loaded = products[:-1, :-1] + (loading + 1e-12 * products[0, 0]) * np.eye(len(products) - 1)
+    return np.concatenate([[1], -np.linalg.solve(loaded, products[:-1, -1])[::-1]])
+
+
+def receiver_band(values: Singles) -> Band | None:
+    """None unless it ends well short of half the rate.
+
+    Such a spectrum has a flat stretch, with nothing lower before it and a fall after it.
+    """
+    if len(values) < _SPECTRUM_LENGTH * 4:
+        return None
+    taper = np.kaiser(_SPECTRUM_LENGTH, 12)
+    rows = sliding_window_view(values, len(taper))[spread_indices(len(values) - len(taper), _SPECTRA)]
+    power = np.median(np.abs(np.fft.rfft(rows * taper)[:, 1:]) ** 2, axis=0) / (np.log(2) * (taper @ taper))
+    bands = np.median(power.reshape(_BANDS, -1), axis=1)
+    lowest_so_far = np.minimum.accumulate(bands)[_FLAT_BANDS - 1 :]
+    stretches = sliding_window_view(bands, _FLAT_BANDS)
+    is_floor = (stretches.max(axis=1) < _FLAT * lowest_so_far) & (lowest_so_far > _FALL * bands[-1])
+    if not is_floor.any():
+        return None
+    floor = float(stretches[is_floor][-1].max())
+    gain = np.sqrt(np.minimum(bands / floor, 1))
+    return Band(floor, np.fft.irfft(np.interp(np.arange(_BANDS + 1) - 0.5, np.arange(_BANDS), gain))[:_BANDS])
 
 
 def continued(values: Singles, taps: Floats, count: int) -> Singles:

@@ -108,7 +108,7 @@ def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[
         for channel, found in detected.items()
     }
     reference = None
-    if details.reference_channel in range(len(recording.signals)):
+    if details.reference_channel is not None and details.reference_channel < len(recording.signals):
         voltage = recording.signals[details.reference_channel]
         reference = find_sine(voltage, rate_hz, details.mains_hz, is_reference=True)
     phased = {channel: sine.mains for channel in detected if (sine := reference or sines[channel])}
@@ -146,7 +146,7 @@ def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: P
             parts.append(found[(found.sample >= start) & (found.sample < stop)])
     pulses = Pulses.joined(parts)
     scaled = replace(pulses, amp1=pulses.amp1 * abs(signal.scale), amp2=pulses.amp2 * abs(signal.scale))
-    return Detected(scaled, envelope, rails.count)
+    return Detected(scaled, envelope, rails.samples)
 
 
 def _detector(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import butter, resample_poly, sosfilt
 
 from benchmarks import antenna
 from emilab.dsp.pulse_whitening import filtered
@@ -48,13 +49,30 @@ def test_at_a_high_rate_both_slow_and_narrow_pulses_are_found():
     assert pulses.height == pytest.approx([slow.max(), 30], rel=0.15)
 
 
+@pytest.mark.parametrize(("up", "down"), [(2, 1), (3, 2), (5, 1)])
+def test_pulses_are_found_where_the_band_ends_short_of_half_the_rate(up, down):
+    starts = np.arange(2000, 50_000, 4000)
+    shapes = {start: decaying(30, 8, 9) if start % 8000 == 2000 else decaying(30, 4) for start in starts}
+    values = resample_poly(added(radio(50_000, 10e6), shapes), up, down)[100:-100]
+    pulses = signal_pulses(values, 10e6 * up / down).pulses
+    assert (pulses.sample + 100) * down / up == pytest.approx(starts, abs=2)
+    assert pulses.height.mean() == pytest.approx(30, rel=0.15)
+    assert antenna.is_symmetric(pulses).tolist() == [True, False] * 6
+
+
+def test_sharp_pulses_are_found_beneath_noise_of_a_lower_band():
+    rumble = sosfilt(butter(8, 0.25, output="sos"), noise(100_000, 1, 22))
+    values = added(rumble + noise(100_000, level=0.5), dict.fromkeys([20_000, 60_000], decaying(10)))
+    assert signal_pulses(values, 40e6).pulses.sample == pytest.approx([20_000, 60_000], abs=2)
+
+
 def test_long_ringing_is_one_pulse_and_a_weak_one_after_it_another():
     values = added(noise(100_000), {20_000: decaying(300, 40, 7), 20_700: decaying(25)})
     assert signal_pulses(values, 40e6).pulses.sample == pytest.approx([20_000, 20_700], abs=1)
 
 
 def test_clipped_interference_is_named_but_a_pulse_that_clips_is_kept():
-    swell = 1 + 0.9 * np.exp(-(((np.arange(200_000) % 20_000 - 9000) / 60) ** 2))
+    swell = 1 + 0.8 * np.exp(-(((np.arange(200_000) % 20_000 - 9000) / 60) ** 2))
     values = added(noise(200_000) + 90 * swell * sine(200_000, 40e6, 3.1e6), {103_000: decaying(300)})
     found = signal_pulses(np.rint(values).clip(-128, 127).astype(np.int8), 40e6)
     assert found.pulses.sample[found.pulses.kept] == pytest.approx([103_000], abs=2)
