@@ -7,7 +7,6 @@ from PySide6.QtCore import QEvent, QRectF, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import (
     QActionGroup,
     QColor,
-    QFont,
     QFontMetrics,
     QKeyEvent,
     QMouseEvent,
@@ -28,6 +27,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from emilab.ui.controls import bold
 from emilab.ui.plain import plain_caption, plain_tooltip
 from emilab.ui.theme import colours
 
@@ -87,14 +87,12 @@ class Card(QWidget):
 class Caption(QWidget):
     """One line of plain text in a colour of the theme. It shortens itself, and never moves its neighbours."""
 
-    def __init__(self, text: str = "", *, colour: str = "text", bold: bool = False) -> None:
+    def __init__(self, text: str = "", *, colour: str = "text", heading: bool = False) -> None:
         super().__init__()
         self.text, self._colour = text, colour
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        if bold:
-            font = self.font()
-            font.setBold(True)
-            self.setFont(font)
+        if heading:
+            self.setFont(bold(self.font()))
             self.setFixedWidth(self.fontMetrics().horizontalAdvance(text) + 6)
 
     def set_text(self, text: str, tip: str = "") -> None:
@@ -123,23 +121,18 @@ class FlatTabs(QTabBar):
         self.setUsesScrollButtons(False)
 
     def tabSizeHint(self, index: int) -> QSize:
-        metrics = QFontMetrics(self._font(bold=True))
+        metrics = QFontMetrics(bold(self.font()))
         return QSize(metrics.horizontalAdvance(self.tabText(index)) + 8, metrics.height() + 9)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             for index in range(self.count()):
                 area, is_current = self.tabRect(index).adjusted(0, 0, -7, 0), index == self.currentIndex()
-                painter.setFont(self._font(bold=is_current))
+                painter.setFont(bold(self.font(), is_current))
                 painter.setPen(QColor(colours().text if is_current else colours().muted))
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
                 if is_current:
                     painter.fillRect(area.adjusted(0, area.height() - 2, 0, 0), QColor(colours().accent))
-
-    def _font(self, *, bold: bool) -> QFont:
-        font = self.font()
-        font.setBold(bold)
-        return font
 
 
 class Chooser(QToolButton):

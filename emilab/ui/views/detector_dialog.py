@@ -3,11 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QDoubleSpinBox,
     QGridLayout,
     QGroupBox,
@@ -29,9 +27,9 @@ from emilab.dsp.pulse_settings import (
     WAVELETS,
     PulseSettings,
 )
+from emilab.ui.controls import PROFILE_NAMES, Dialog, muted_label
 from emilab.ui.plain import plain_label
 
-_PROFILE_NAMES = {"emi": "EMI recordings", "line": "line captures"}
 _SWITCHES = {None: "Automatic", True: "On", False: "Off"}
 # For each number: the factor to what is shown, the text before and after that, its decimals and its step.
 _NUMBERS = {
@@ -51,39 +49,33 @@ _RULE_NUMBERS = {
 }
 
 
-class DetectorDialog(QDialog):
+class DetectorDialog(Dialog):
     """It is not modal, so that one can zoom and look at other recordings while trying settings."""
 
     previewed = Signal()
 
     def __init__(self, parent: QWidget, profile: Profile, settings: PulseSettings) -> None:
-        super().__init__(parent)
+        super().__init__(f"Pulse detector: {PROFILE_NAMES[profile]}", parent)
         self.profile, self.settings = profile, settings
         self.choices: dict[str, QComboBox] = {}
         self.numbers: dict[str, QDoubleSpinBox] = {}
         self.area_edges = [self._spin(0, 360, "", "°", 0, 5) for _ in range(4)]
         self._filling = False
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(f"Pulse detector for {_PROFILE_NAMES[profile]}")
-        self.outcome = plain_label(wrap=True)
+        self.outcome = plain_label()
         self.paper, self.defaults = QPushButton("The paper's"), QPushButton("Defaults")
-        self.buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel
-        )
+        self.answers = self.buttons("Save")
         resets = QHBoxLayout()
         resets.addWidget(plain_label("Reset to"))
         for reset, preset in ((self.defaults, DEFAULT), (self.paper, PAPER)):
             reset.setAutoDefault(False)
             reset.clicked.connect(lambda _=False, preset=preset: self._show(preset))
             resets.addWidget(reset)
-        resets.addWidget(self.buttons, 1)
+        resets.addWidget(self.answers, 1)
         layout = QVBoxLayout(self)
         layout.addWidget(self._finding_group())
         layout.addWidget(self._rules_group())
         layout.addWidget(self.outcome)
         layout.addLayout(resets)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
         for edge in self.area_edges:
             edge.valueChanged.connect(lambda: self._edited())
         self._show(settings)
@@ -128,8 +120,8 @@ class DetectorDialog(QDialog):
             for side, prefix in enumerate(("from ", "to ")):
                 self.area_edges[2 * area + side].setPrefix(prefix)
                 grid.addWidget(self.area_edges[2 * area + side], len(RULES) + area, 1 + side)
-        note = "Automatic rules apply only to line captures with a sine. Areas need a sine too."
-        grid.addWidget(plain_label(note, wrap=True), len(RULES) + 2, 0, 1, 3)
+        note = "Automatic is on for line captures with a sine, and else off.\nThe areas need a sine too."
+        grid.addWidget(muted_label(note, wrap=False), len(RULES) + 2, 0, 1, 3)
         return group
 
     def _choice(self, name: str, choices: dict[Any, str]) -> QComboBox:
@@ -162,11 +154,11 @@ class DetectorDialog(QDialog):
         if usable:
             changes["areas_deg"] = edges[:2], edges[2:]
         self.settings = replace(self.settings, **changes)
-        self.buttons.button(QDialogButtonBox.StandardButton.Save).setEnabled(usable)
+        self.accept_button.setEnabled(usable)
         self.previewed.emit()
 
     def show_outcome(self, text: str) -> None:
-        usable = self.buttons.button(QDialogButtonBox.StandardButton.Save).isEnabled()
+        usable = self.accept_button.isEnabled()
         self.outcome.setText(text if usable else "An area must end at another phase than it starts.")
 
     def _show(self, settings: PulseSettings) -> None:

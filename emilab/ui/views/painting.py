@@ -121,7 +121,7 @@ def draw_tag(
     if not shown:
         return QRectF(corner, corner)
     plate = QRectF(corner.x(), corner.y(), metrics.horizontalAdvance(shown) + indent + 4, metrics.height())
-    painter.fillRect(plate, translucent(colours().base, 0.88))
+    painter.fillRect(plate, translucent(colours().base, 0.8))
     if swatch:
         painter.fillRect(QRectF(plate.left(), plate.top(), 5, plate.height()), swatch)
     painter.setPen(QColor(colours().text))

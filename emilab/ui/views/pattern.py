@@ -150,7 +150,7 @@ class Pattern(Plot):
             x, y = x[apart], y[apart]
         colour = colours().pulse if kept else colours().muted
         image = marker_image(kept, colour, painter.device().devicePixelRatioF())
-        painter.setOpacity(0.85 if kept else 0.55)
+        painter.setOpacity(0.85 if kept else 0.7)
         for left, top in zip((x - MARKER_SIZE / 2).tolist(), (y - MARKER_SIZE / 2).tolist(), strict=True):
             painter.drawImage(QPointF(left, top), image)
         painter.setOpacity(1.0)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QMouseEvent, QPainter, QWheelEvent
-from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy
+from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
+from emilab.ui.controls import smaller
 from emilab.ui.theme import colours
 from emilab.ui.views.controls import end_editing
 from emilab.ui.views.ticks import Ticks
@@ -39,13 +40,6 @@ class Frame(NamedTuple):
         """Cut just outside the area, since painting overflows on far coordinates."""
         left, right = (min(max(self.x(edge), -9), self.width + 9) for edge in (start, stop))
         return QRectF(left, 0, max(right - left, least_width), self.height)
-
-
-def small_font() -> QFont:
-    font = QApplication.font()
-    if font.pointSizeF() > 0:
-        font.setPointSizeF(max(font.pointSizeF() * 0.88, 8.0))
-    return font
 
 
 def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
@@ -169,7 +163,7 @@ class Plot(pg.GraphicsView):
         if self.message:
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), self.message)
         else:
-            painter.setFont(small_font())
+            painter.setFont(smaller(self.font()))
             self.draw(painter, frame)
 
     def _paint_axes(self, painter: QPainter) -> None:
@@ -191,7 +185,7 @@ class Plot(pg.GraphicsView):
             + [QLineF(-4, y, -1, y) for y, _ in up]
         )
         painter.setPen(QColor(colours().muted))
-        painter.setFont(small_font())
+        painter.setFont(smaller(self.font()))
         metrics = painter.fontMetrics()
         for x, text in across:
             width = metrics.horizontalAdvance(text)

@@ -22,7 +22,7 @@ class PulsePanel(Card):
         self.with_rejected.setChecked(True)
         self.detector = button("Detector…", "Change the threshold, the false-hit rules and the areas")
         self.save = button("Save…", "Save this table as CSV")
-        title = Caption("Pulses", bold=True)
+        title = Caption("Pulses", heading=True)
         for widget in (title, self.summary, self.show_all, self.with_rejected, self.detector, self.save):
             self.header.addWidget(widget)
         self.table, self.close_up = PulseTable(), CloseUpPlot()

@@ -24,7 +24,7 @@ _COLUMNS = {
     "Ratio": "AMP1 divided by AMP2. A dash where AMP2 is 0",
     "Verdict": "Kept (▼), or the rule that rejected it as a false hit (×)",
 }
-_WIDTHS_IN_DIGITS = (12, 7, 8.5, 8.5, 6.5)
+_WIDTHS_IN_DIGITS = (12, 7.5, 8.5, 8.5, 7)
 _VERDICT = 5
 _ROLE = Qt.ItemDataRole
 _DISPLAY, _ALIGNMENT, _FOREGROUND, _TIP = (
@@ -89,7 +89,11 @@ class PulseModel(QAbstractTableModel):
         if role == _ALIGNMENT:
             return _LEFT if section == _VERDICT else _RIGHT
         name, tip = list(_COLUMNS.items())[section]
-        return tip if role == _TIP else f"  {name}" if section == _VERDICT else name
+        if role == _TIP:
+            return tip
+        column, direction = self._sorting
+        arrow = "" if section != column else "↑" if direction == Qt.SortOrder.AscendingOrder else "↓"
+        return f"  {name} {arrow}" if section == _VERDICT else f"{arrow}{name} "
 
     def data(self, index: Index, role: int = _DISPLAY) -> object:
         if role == _ALIGNMENT:
@@ -153,6 +157,8 @@ class PulseTable(QTableView):
         columns.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         columns.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
+        # The style's own arrow would be painted over a heading that is aligned to the right.
+        columns.setSortIndicatorShown(False)
         columns.sortIndicatorChanged.connect(self._sorted)
         self.selectionModel().currentRowChanged.connect(self._chosen)
 

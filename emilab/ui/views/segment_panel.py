@@ -5,11 +5,12 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QWidget
 
 from emilab.core.recording import Span
+from emilab.ui.controls import smaller
 from emilab.ui.views.colour_maps import colour_table, coloured
 from emilab.ui.views.controls import Caption, Card, Chooser, add_choices, button
 from emilab.ui.views.painting import draw_tag
 from emilab.ui.views.pictures import add_picture_menu
-from emilab.ui.views.plot import draw_message, small_font
+from emilab.ui.views.plot import draw_message
 from emilab.workflows.analysis import Pictures
 from emilab.workflows.analysis_selection import SEGMENT_LENGTHS, segment_number
 
@@ -41,7 +42,7 @@ class Square(QWidget):
         side = min(self.width(), self.height())
         area = QRectF((self.width() - side) // 2, (self.height() - side) // 2, side, side)
         with QPainter(self) as painter:
-            painter.setFont(small_font())
+            painter.setFont(smaller(self.font()))
             if self.image is None:
                 draw_message(painter, area, self.message)
             else:
@@ -62,7 +63,7 @@ class SegmentPanel(Card):
         self.kind = Chooser("Show the fields, or the texture codes that the paper's methods count", _KINDS)
         self.previous = button("‹", "Previous segment", lambda: self.stepped.emit(-1))
         self.next = button("›", "Next segment", lambda: self.stepped.emit(1))
-        for widget in (Caption("Segment", bold=True), self.caption, self.previous, self.next, self.kind):
+        for widget in (Caption("Segment", heading=True), self.caption, self.previous, self.next, self.kind):
             self.header.addWidget(widget)
         self.squares = Square("GASF"), Square("GADF")
         row = QHBoxLayout()

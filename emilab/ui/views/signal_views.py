@@ -99,10 +99,12 @@ class SignalViews(QWidget):
         self._show_spans_in_overview()
 
     def set_span(self, span: Span | None) -> None:
-        selection = self.board.wish.selection
-        if span != selection.span:
-            self.board.top.play.stop()
-            self._select(span=span, sample=None if span else selection.sample)
+        if span == self.board.wish.selection.span:
+            return
+        self.board.top.play.stop()
+        self._narrow(span=span)
+        if span and (span.stop <= self.timeline.left or span.start >= self.timeline.right):
+            self.timeline.reveal(*span)
 
     def set_suggestion_strip(self, runs: Sequence[SuggestionRun]) -> None:
         self.waveform.change(strip=runs)
@@ -228,7 +230,7 @@ class SignalViews(QWidget):
         board.segment.stepped.connect(self.step_segment)
         board.segment.length_chosen.connect(lambda length: self._select(segment_length=length))
         board.middle.details_changed.connect(self.details_changed)
-        board.middle.pattern.box_chosen.connect(lambda box: self._select(box=box, sample=None))
+        board.middle.pattern.box_chosen.connect(lambda box: self._narrow(box=box))
         board.middle.pattern.pulse_chosen.connect(self._go_to)
         board.middle.spectrogram.sample_chosen.connect(self._go_to)
         board.bottom.table.pulse_chosen.connect(self._go_to)
@@ -300,6 +302,12 @@ class SignalViews(QWidget):
         wish = self.board.wish
         self.board.show_wish(wish._replace(selection=wish.selection._replace(**changes)))
 
+    def _narrow(self, **limits: Any) -> None:
+        """A new span or box moves the focus into it. Clearing one leaves the focus where it is."""
+        scene = self.waveform.shown
+        here = scene.pulse_sample or (scene.segment and scene.segment.stop - 1)
+        self._select(**limits, sample=None if any(limits.values()) else here)
+
     def _go_to(self, sample: int) -> None:
         self._select(sample=sample)
         self.timeline.reveal(sample, sample)
@@ -310,7 +318,7 @@ class SignalViews(QWidget):
             self.timeline.show(sample - 3 * len(close_up.values), sample + 3 * len(close_up.values))
 
     def _show_all(self) -> None:
-        self._select(box=None)
+        self._narrow(box=None)
         if self.board.wish.selection.span:
             self._mark(None)
 

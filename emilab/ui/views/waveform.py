@@ -9,7 +9,9 @@ from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from emilab.core.recording import Span
+from emilab.core.units import with_prefix
 from emilab.ui.plain import plain_tooltip
+from emilab.ui.views.painting import draw_tag
 from emilab.ui.views.plot import Frame
 from emilab.ui.views.ticks import Ticks, amplitude_ticks
 from emilab.ui.views.time_plot import Timeline, TimePlot
@@ -82,11 +84,15 @@ class Waveform(TimePlot):
     def draw(self, painter: QPainter, frame: Frame) -> None:
         scene = self.shown
         if self._dragged_span:
+            held = self._grip.tag and self._grip.tag.label_id
             tags = [
-                tag._replace(span=self._dragged_span) if tag is self._grip.tag else tag for tag in scene.tags
+                tag._replace(span=self._dragged_span) if tag.label_id == held else tag for tag in scene.tags
             ]
             scene = replace(scene, span=self._dragged_span, tags=tags)
         paint_scene(painter, frame, scene, self.lanes(painter.device().devicePixelRatioF()))
+        if span := self._dragged_span:
+            lasting = with_prefix((span.stop - span.start) / self.timeline.rate_hz, "s")
+            draw_tag(painter, QPointF(max(frame.x(span.start), 0) + 4, 0), lasting, frame.width)
         self.draw_cursor(painter, frame)
 
     def hovered(self, point: QPointF) -> None:

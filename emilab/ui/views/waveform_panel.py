@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout
 
 from emilab.core.recording import RecordingInfo
+from emilab.core.units import counted
 from emilab.dsp.levels import REPEATING_PER_S, pulses_per_cycle, repeating_height
 from emilab.ui.views.controls import Caption, Card, Chooser, button, tick_box
 from emilab.ui.views.pictures import add_picture_menu
@@ -13,6 +14,7 @@ from emilab.ui.views.time_plot import Overview, Timeline
 from emilab.ui.views.waveform import Waveform
 from emilab.workflows.analysis import Finding
 
+_ABOUT_ONE_CYCLE = 0.95
 _STAGES = {"raw": "Raw", "filtered": "Filtered", "denoised": "Denoised"}
 _READOUTS_TIP = (
     "Of the whole signal: its RMS level, its kept pulses a mains cycle, and the height that "
@@ -29,7 +31,7 @@ class WaveformPanel(Card):
         self.play = PlayButton(timeline)
         self.loop = tick_box("Loop", "Play over and over")
         self.readouts = Caption()
-        self.clipped = Caption("▲ Clipped", colour="warning", bold=True)
+        self.clipped = Caption("▲ Clipped", colour="warning", heading=True)
         self.stage = Chooser(
             "The signal as recorded, after the high-pass filter, or after denoising", _STAGES
         )
@@ -67,7 +69,10 @@ class WaveformPanel(Card):
         found = finding.found
         heights = found.pulses.height[found.pulses.kept]
         per_cycle = pulses_per_cycle(len(heights), info.duration_s, found.mains.hz)
-        parts = [str(finding.level), f"{per_cycle:{',.0f' if per_cycle >= 100 else '.3g'}} pulses a cycle"]
+        rate = f"{per_cycle:{',.0f' if per_cycle >= 100 else '.3g'}} pulses a cycle"
+        if found.mains.cycles < _ABOUT_ONE_CYCLE:
+            rate = f"{counted(len(heights), 'pulse')} in part of a cycle"
+        parts = [f"Level {finding.level}", rate]
         if (height := repeating_height(heights, info.duration_s)) is not None:
             parts.append(f"{amplitude_text(height, info.unit(channel))} at {REPEATING_PER_S} pulses/s")
         self.readouts.set_text("  ·  ".join(parts), _READOUTS_TIP)

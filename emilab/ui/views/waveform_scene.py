@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QPainter
 from emilab.core.profile import LabelClass
 from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
+from emilab.ui.controls import bold, chance
 from emilab.ui.theme import class_colour, colours, translucent
 from emilab.ui.views.painting import (
     MARKER_SIZE,
@@ -130,18 +131,21 @@ def _paint_lane(painter: QPainter, frame: Frame, scene: Scene, lane: Lane, *, al
         painter.fillRect(
             frame.band(*scene.segment, 2).adjusted(0, frame.height - 3, 0, 0), QColor(colours().text)
         )
+    if selected and scene.pulse_sample is not None:
+        line = frame.band(scene.pulse_sample, scene.pulse_sample).adjusted(-1, _HEADROOM, 1, 0)
+        painter.fillRect(line, translucent(colours().pulse, 0.3))
     if lane.area.top():
         painter.setPen(line_pen(colours().border))
         painter.drawLine(QLineF(0, 0, frame.width, 0))
     painter.translate(0, _HEADROOM)
-    draw_outline(painter, lane.frame, lane.outline, translucent(colours().trace, 1.0 if selected else 0.5))
+    draw_outline(painter, lane.frame, lane.outline, translucent(colours().trace, 1.0 if selected else 0.6))
     painter.translate(0, -_HEADROOM)
     if lane.channel in scene.markers:
         _paint_markers(painter, frame, scene.markers[lane.channel])
     _paint_labelled_spans(painter, frame, spans)
     if selected:
         _paint_selection(painter, frame, scene)
-    _paint_heading(painter, frame, scene, lane.channel, [tag for tag in tags if not tag.span], alone=alone)
+    _paint_heading(painter, frame, scene, lane, [tag for tag in tags if not tag.span], alone=alone)
 
 
 def _in_view(frame: Frame, span: Span) -> bool:
@@ -178,8 +182,6 @@ def _paint_selection(painter: QPainter, frame: Frame, scene: Scene) -> None:
     accent = QColor(colours().accent)
     if scene.pulse_sample is not None:
         x = frame.band(scene.pulse_sample, scene.pulse_sample).left()
-        painter.setPen(line_pen(colours().pulse, Qt.PenStyle.DotLine))
-        painter.drawLine(QLineF(x, _HEADROOM, x, frame.height))
         painter.setPen(line_pen(colours().text))
         painter.drawRect(QRectF(x - 6, 0.5, 12, _HEADROOM - 1))
     if scene.span:
@@ -191,18 +193,22 @@ def _paint_selection(painter: QPainter, frame: Frame, scene: Scene) -> None:
 
 
 def _paint_heading(
-    painter: QPainter, frame: Frame, scene: Scene, channel: int, tags: list[Tag], *, alone: bool
+    painter: QPainter, frame: Frame, scene: Scene, lane: Lane, tags: list[Tag], *, alone: bool
 ) -> None:
     """The signal's name and whole-signal labels. The selected signal's is bold, beside a bar."""
-    corner = QPointF(5, _HEADROOM + 1)
+    channel, corner = lane.channel, QPointF(5, _HEADROOM + 1)
+    # Above the start of the curve, or below it if that leaves more room, as a sine may.
+    start = slice(len(lane.outline.low) // 7 + 1)
+    room_above = lane.frame.y(lane.outline.high[start].max())
+    room_below = lane.frame.height - lane.frame.y(lane.outline.low[start].min())
+    if room_below > room_above + 5 and not any(tag.span for tag in scene.tags):
+        corner.setY(frame.height - painter.fontMetrics().height() - 1)
     if not alone:
         selected = channel == scene.channel
         if selected:
             painter.fillRect(QRectF(0, 1, 3, frame.height - 1), QColor(colours().accent))
-        font = painter.font()
-        font.setBold(selected)
         painter.save()
-        painter.setFont(font)
+        painter.setFont(bold(painter.font(), selected))
         role = " (voltage reference)" if channel == scene.reference_channel else ""
         corner = draw_tag(
             painter, corner, scene.pyramids[channel].signal.name + role, frame.width / 3
@@ -234,4 +240,4 @@ def _paint_strip(painter: QPainter, frame: Frame, strip: Sequence[SuggestionRun]
 
 
 def suggestion_text(item: LabelClass, probability: float) -> str:
-    return f"Suggested: {item.name} {probability:.0%}"
+    return f"Suggested: {item.name} {chance(probability)}"

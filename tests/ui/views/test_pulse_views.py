@@ -47,12 +47,17 @@ def test_it_opens_on_the_tallest_pulse_with_its_readouts(bench):
     assert bench.waveform.shown.segment == (14_000, 16_000)
     level = 10 * np.log10(np.mean(recording.signals[0].values ** 2))
     assert bench.board.top.readouts.text.split("  ·  ") == [
-        f"{level:.1f} dBµV",
+        f"Level {level:.1f} dBµV",
         "2 pulses a cycle",
         "1.03 mV at 10 pulses/s",
     ]
     assert "no polarity" in bench.board.bottom.note.text
     assert not bench.board.top.clipped.isVisible()
+
+
+def test_a_capture_shorter_than_a_cycle_gives_no_rate(bench):
+    bench.show(replace(pulse_train(), rate_hz=2.4e6))
+    assert bench.board.top.readouts.text.endswith("pulses in part of a cycle")
 
 
 def test_a_clipped_signal_is_marked(bench):
@@ -179,7 +184,7 @@ def test_mains_and_phase_shift_are_asked_for_and_then_shown(bench):
 
 def test_the_detector_previews_and_saves_only_on_request(bench):
     bench.show(pulse_train())
-    for answer in (QDialogButtonBox.StandardButton.Cancel, QDialogButtonBox.StandardButton.Save):
+    for answer in (QDialogButtonBox.StandardButton.Cancel, QDialogButtonBox.StandardButton.Ok):
         assert len(bench.column(0)) == 100
         assert not bench.heard
         click(bench.board.bottom.detector)
@@ -190,7 +195,7 @@ def test_the_detector_previews_and_saves_only_on_request(bench):
         assert len(bench.column(0)) == 51
         assert dialog.outcome.text() == "On this signal: 51 kept, 0 rejected."
         assert dialog.height() < 700
-        click(dialog.buttons.button(answer))
+        click(dialog.answers.button(answer))
         bench.settle()
     assert len(bench.column(0)) == 51
     assert bench.project.snapshot.settings["detector/emi"]["threshold"] == 120
@@ -201,7 +206,7 @@ def test_the_detector_resets_and_refuses_an_empty_area(bench):
     for reset, expected in (("paper", PAPER.to_json()), ("defaults", None)):
         bench.views.open_detector_settings()
         dialog = bench.views.detector_dialog
-        save = dialog.buttons.button(QDialogButtonBox.StandardButton.Save)
+        save = dialog.accept_button
         dialog.area_edges[1].setValue(0)
         assert not save.isEnabled()
         assert "An area must" in dialog.outcome.text()
