@@ -37,7 +37,7 @@ _ASSET, _SITE, _SEVERITY, _RECORDINGS = range(4)
 
 
 class ReportDialog(SavingDialog):
-    """`results` are the latest of training, of either profile. Show it with `open`."""
+    """`results` are those of training that are up to date, of either profile. Show it with `open`."""
 
     assessed = Signal()
     """An assessment was saved, so the project has a new snapshot."""
@@ -49,8 +49,6 @@ class ReportDialog(SavingDialog):
         self.setWindowTitle("Report")
         self._project = project
         self._results = tuple(results)
-        # Saving an assessment raises the revision, but leaves the model as it was.
-        self._revision = project.snapshot.revision
         self._recordings = recordings_by_asset(project.snapshot)
         self.items: dict[Asset, QTreeWidgetItem] = {}
 
@@ -86,11 +84,10 @@ class ReportDialog(SavingDialog):
         title, every_figure = self.title_edit.text(), self.every_figure.isChecked()
         boxes = ((Scores, self.with_scores), (Suggestions, self.with_suggestions))
         kinds = [kind for kind, box in boxes if box.isChecked()]
-        known, revision = self._results, self._revision
 
         def save(path: Path, replace: bool, progress: Progress) -> Saved:
             check_report_target(path, replace=replace)
-            results = model_results(snapshot, cache, kinds, progress, known=known, valid_from=revision)
+            results = model_results(snapshot, cache, kinds, progress, known=self._results)
             return write_report(
                 snapshot,
                 path,

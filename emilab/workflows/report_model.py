@@ -17,18 +17,15 @@ def model_results(
     progress: Progress,
     *,
     known: Sequence[Result] = (),
-    valid_from: int = 0,
 ) -> list[Result]:
-    """Those of `kinds`, for each profile. A `known` one serves if its revision is `valid_from` or later."""
+    """Those of `kinds`, for each profile. The `known` ones are up to date, but may be unfinished."""
     results: list[Result] = []
     needs = ""
     for profile in PROFILES if kinds else ():
         if next(snapshot.of_profile(profile), None) is None:
             continue
         own = [result for result in known if result.profile == profile]
-        latest = {
-            type(result): result for result in own if result.revision >= valid_from and _is_complete(result)
-        }
+        latest = {type(result): result for result in own if _is_complete(result)}
         if not all(kind in latest for kind in kinds):
             request = own[-1].request if own else chosen_request(snapshot, profile)
             for result in Trainer(cache).run(snapshot, request, progress):

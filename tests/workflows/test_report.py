@@ -125,12 +125,10 @@ def test_the_model_is_added_only_on_request_and_never_counts_as_a_finding(tmp_pa
         snapshot = project.snapshot
         scores, suggestions = model_results(snapshot, project.cache, [Scores, Suggestions], Progress())
         plain, full = page_of(project), page_of(project, results=[scores, suggestions])
-        known = {"known": [scores], "valid_from": snapshot.revision}
-        assert model_results(snapshot, project.cache, [Scores], Progress(), **known) == [scores]
-        commit_labels(project, make_label(project, list(snapshot.recordings.values())[-1], "Random noise"))
-        known["valid_from"] = project.snapshot.revision
-        (newer,) = model_results(project.snapshot, project.cache, [Scores], Progress(), **known)
-    assert (scores.confusion.sum(), newer.confusion.sum()) == (6, 7)
+        assert model_results(snapshot, project.cache, [Scores], Progress(), known=[scores]) == [scores]
+        unfinished = replace(scores, folds_done=1)
+        (again,) = model_results(snapshot, project.cache, [Scores], Progress(), known=[unfinished])
+    assert again.finished
     assert not plain.model_text
     assert "Split by asset Signals and spans tested 6" in full.text
     assert f"Accuracy {scores.accuracy:.0%}" in full.text
