@@ -105,9 +105,7 @@ def _sudden_pulses(
     above = (strength > settings.threshold) & (at >= _MARGIN) & (at < len(values) - _MARGIN)
     at, noise, strength = at[above], noise[above], strength[above]
     by_clipping = _by_clipping(values, taps, at, settings.threshold * noise, clipped)
-    # Deep clipping is felt for the whole length of the filter.
-    is_aftermath = match[at] < _AFTERMATH_SHARE * windows(match, at - _MARGIN, _MARGIN).max(axis=1)
-    by_clipping |= is_aftermath & any_between(clipped, at - _MARGIN, at - _CLIPPING_LAG)
+    by_clipping |= _after_clipping(match, at, strength < _MARGINAL * settings.threshold, clipped)
     new, free = by_clipping.copy(), at[~by_clipping]
     new[~by_clipping] = ~_in_tail(
         values, taps, free, match[free], noise[~by_clipping], settings.threshold, apart
@@ -184,3 +182,12 @@ def _by_clipping(
     jumped = (errors * np.sign(values[first])[:, None]).max(axis=1, initial=0) > least[near]
     beside[near] = ~jumped | any_between(clipped, first - len(taps) - _CLIPPING_LEAD, first - 1)
     return beside
+
+
+def _after_clipping(
+    match: Singles, at: Indices, is_marginal: NDArray[np.bool_], clipped: Indices
+) -> NDArray[np.bool_]:
+    """Clipping is felt, more weakly, for the whole length of the filter."""
+    before = windows(match, at - _MARGIN, _MARGIN - _PULSE_LENGTH).max(axis=1)
+    is_weak = match[at] < np.where(is_marginal, 1 / _AFTERMATH_SHARE, _AFTERMATH_SHARE) * before
+    return np.asarray(is_weak & any_between(clipped, at - _MARGIN, at - _CLIPPING_LAG))

@@ -38,7 +38,7 @@ def summits(values: NDArray[Any], among: Indices, apart: int) -> Indices:
     """Those of the ordered indices `among` whose value is the largest within `apart` samples either way."""
     if len(among):
         among = among[highest_in_groups(values[among], np.flatnonzero(np.diff(among // apart, prepend=-1)))]
-    return among[windows(values, among - apart, 2 * apart + 1).argmax(axis=1) == apart]
+    return np.asarray(among[windows(values, among - apart, 2 * apart + 1).argmax(axis=1) == apart])
 
 
 def running_quantile(values: NDArray[Any], size: int, share: float) -> NDArray[Any]:

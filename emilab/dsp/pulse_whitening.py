@@ -13,6 +13,7 @@ from emilab.dsp.mains import spread_indices, spread_sample
 Singles = NDArray[np.float32]
 ORDER = 64
 
+_OUTPUTS_IN_ROW, _ROWS_AT_ONCE = 32, 1024
 _FITTED_ROWS = 6144
 _ROWS_PER_WEIGHT = 16
 _OUTLIER_SIGMAS = 6.0
@@ -132,16 +133,14 @@ def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
 
     As products of matrices, this is several times faster than a convolution or an FFT.
     """
-    size = max(len(taps) - 1, 1)
-    matrix, rows = convolution_matrix(np.pad(taps, (0, size + 1 - len(taps))), size), len(values) // size
-    blocks = values[: rows * size].reshape(rows, size)
+    history, count = len(taps) - 1, len(values) - len(taps) + 1
     output = np.zeros(len(values), np.float32)
-    if rows > 1:
-        body = output[size - ahead : rows * size - ahead].reshape(rows - 1, size)
-        np.matmul(blocks[:-1], matrix[:size], out=body)
-        body += blocks[1:] @ matrix[size:]
-    if (rest := len(values) - rows * size) and rows:
-        output[rows * size - ahead : len(values) - ahead] = (
-            values[-rest - size :] @ matrix[: size + rest, :rest]
-        )
+    valid, size = output[history - ahead :][:count], min(_OUTPUTS_IN_ROW, count)
+    matrix = convolution_matrix(taps, size)
+    rows = sliding_window_view(values, history + size)[::size]
+    body = valid[: len(rows) * size].reshape(-1, size)
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        part = slice(first, first + _ROWS_AT_ONCE)
+        np.matmul(np.ascontiguousarray(rows[part]), matrix, out=body[part])
+    valid[-size:] = values[-history - size :] @ matrix
     return output

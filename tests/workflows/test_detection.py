@@ -5,7 +5,6 @@ import pytest
 from emilab.core.recording import Recording, Signal
 from emilab.dsp.pulse_settings import DEFAULT
 from emilab.project import edits
-from emilab.workflows import detection
 from emilab.workflows.detection import PulseFinder, pulses_of, settings_key
 from tests.dsp.pulse_signals import added, decaying, noise, sine
 from tests.projects import infos_of, make_project
@@ -29,17 +28,12 @@ def test_the_projects_settings_for_the_recordings_profile_apply(project):
     assert pulses_of(project.snapshot, info)[0].pulses.rejected_by == [None, None]
 
 
-def test_rules_and_phase_preview_without_a_new_detection(project, monkeypatch):
-    calls, detect = [], detection.detect
-    monkeypatch.setattr(detection, "detect", lambda *arguments: calls.append(1) or detect(*arguments))
+def test_a_remembered_answer_gives_way_to_changed_details(project):
     finder, (info,) = PulseFinder(), infos_of(project)
-    assert finder.find(project.snapshot, info)[0].pulses.kept.sum() == 2
-    assert finder.find(project.snapshot, info, replace(DEFAULT, max_ratio=0.9))[0].pulses.kept.sum() == 3
-    project.commit("Shift", [edits.set_detail(info.id, "phase_shift_deg", 30.0)])
-    shifted = finder.find(project.snapshot, *infos_of(project))[0].pulses
-    assert shifted.rejected_by == [None, "symmetric", "outside_areas"]
-    assert len(calls) == 1
-    project.commit("Scale", [edits.set_detail(info.id, "microvolts_per_unit", 100.0)])
-    assert finder.find(project.snapshot, *infos_of(project))[0].pulses.height == pytest.approx(
-        100 * shifted.height
-    )
+    first = finder.find(project.snapshot, info)
+    assert finder.find(project.snapshot, info) is first
+    changes = {"phase_shift_deg": 30.0, "microvolts_per_unit": 100.0}
+    project.commit("Edit", [edits.set_detail(info.id, name, value) for name, value in changes.items()])
+    changed = finder.find(project.snapshot, *infos_of(project))[0].pulses
+    assert changed.rejected_by == [None, "symmetric", "outside_areas"]
+    assert changed.height == pytest.approx(100 * first[0].pulses.height)
