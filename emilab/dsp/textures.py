@@ -2,12 +2,11 @@
 
 Each bit of either code is the sign of a filter's response, and each filter is a sum of two separable ones.
 A field is a sum of two outer products, so a whole plane of responses is one matrix product of rank 4.
-GASF is symmetric and GADF antisymmetric, so a histogram needs only the pixels on one side of the diagonal.
 """
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,21 +16,17 @@ from numpy.typing import ArrayLike, NDArray
 from emilab.core.errors import EmilabError
 from emilab.core.recording import Floats
 from emilab.dsp.gramian import IMAGE_SIZE, checked_segment, resized_angles
+from emilab.dsp.texture_counts import BITS, TIE, Codes, HalfCounter, packed
 
 Kind = Literal["lbp", "lpq"]
-Codes = NDArray[np.uint8]
 
 BINS: dict[Kind, int] = {"lbp": 59, "lpq": 256}
-TIE = 1e-12
-"""A response this close to 0 is 0, which sets its bit. Rounding leaves about 1e-15 of an exact tie."""
 
 # A field is (c s) M (c s)ᵀ: M for GASF, and for GADF.
 _FIELDS = np.array([[[1.0, 0.0], [0.0, -1.0]], [[0.0, -1.0], [1.0, 0.0]]])
-# Sized so that a band's responses, and a batch of segments, stay in the processor's cache.
-_BANDS = 5
 _BATCH_SAMPLES = 16_000
-_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, np.newaxis], axis=1, bitorder="little")
-_BIT_VALUES = 1 << np.arange(8, dtype=np.uint8)
+_STEADY = 1e-4
+_STEADY_BY_CHANCE = 2
 
 
 class _Texture(NamedTuple):
@@ -60,13 +55,8 @@ def gaf_features(segments: ArrayLike | Iterable[ArrayLike], kind: Kind = "lbp") 
         raise EmilabError(f'The kind of texture is "lbp" or "lpq", not {kind!r}.')
     texture = _texture(kind)
     rows = _checked_segments(segments)
-    counter = _HalfCounter(texture)
-    features = np.empty((len(rows), 2, BINS[kind]))
-    factors = (pair for batch in _batches(rows) for pair in zip(*_factors(batch, texture), strict=True))
-    for histograms, (lefts, right) in zip(features, factors, strict=True):
-        for field, left in enumerate(lefts):
-            histograms[field] = np.bincount(texture.bins, counter.count(left, right, field))
-    return features.reshape(len(rows), 2 * BINS[kind]) / texture.size**2
+    counts = list(_counts(rows, texture))
+    return np.reshape(counts, (len(rows), 2 * BINS[kind])) / texture.size**2
 
 
 def lbp_pictures(segment: ArrayLike) -> tuple[Codes, Codes]:
@@ -80,9 +70,22 @@ def lpq_pictures(segment: ArrayLike) -> tuple[Codes, Codes]:
 
 
 def _pictures(segment: ArrayLike, texture: _Texture) -> tuple[Codes, Codes]:
-    (lefts,), (right,) = _factors(checked_segment(segment)[np.newaxis], texture)
-    gasf, gadf = (texture.bins[_packed(left @ right >= -TIE)] for left in lefts)
+    (lefts,), (right,) = _factors(resized_angles(checked_segment(segment)[np.newaxis]), texture)
+    gasf, gadf = (texture.bins[packed(left @ right >= -TIE)] for left in lefts)
     return gasf, gadf
+
+
+def _counts(rows: list[NDArray[Any]], texture: _Texture) -> Iterator[NDArray[Any]]:
+    """The pixels in each bin, for each field of each segment."""
+    counter = HalfCounter(np.einsum("bmi,bmj->bij", texture.down, texture.across), texture.size)
+    for batch in _batches(rows):
+        angles = resized_angles(batch)
+        is_free = _free_of_ties(angles, batch.shape[1])
+        for lefts, right, free in zip(*_factors(angles, texture), is_free, strict=True):
+            if free:
+                lefts, right = lefts.astype(np.float32), right.astype(np.float32)
+            count = counter.count_untied if free else counter.count
+            yield from (np.bincount(texture.bins, count(lefts[field], right, field)) for field in range(2))
 
 
 def _checked_segments(segments: Any) -> list[NDArray[Any]]:
@@ -104,10 +107,10 @@ def _batches(rows: list[NDArray[Any]]) -> Iterator[NDArray[Any]]:
             yield np.array(alike[start : start + step])
 
 
-def _factors(segments: NDArray[Any], texture: _Texture) -> tuple[Floats, Floats]:
+def _factors(angles: Floats, texture: _Texture) -> tuple[Floats, Floats]:
     """left[segment, field] @ right[segment] is the eight planes of responses."""
-    count, size = len(segments), texture.size
-    shifted = sliding_window_view(resized_angles(segments), size, axis=2).copy()
+    count, size = len(angles), texture.size
+    shifted = sliding_window_view(angles, size, axis=2).copy()
     mixed = (_FIELDS.transpose(0, 2, 1) @ shifted.reshape(count, 1, 2, -1)).reshape(count, 2, 2, -1, size)
     left, right = np.empty((count, 2, 16, 2, size)), np.empty((count, 16, 2, size))
     np.matmul(texture.down.reshape(16, -1), mixed, out=left.swapaxes(2, 3))
@@ -115,58 +118,18 @@ def _factors(segments: NDArray[Any], texture: _Texture) -> tuple[Floats, Floats]
     return left.reshape(count, 2, 8, 4, size).swapaxes(3, 4), right.reshape(count, 8, 4, size)
 
 
-def _packed(planes: NDArray[np.bool_]) -> Codes:
-    codes: Codes = np.einsum("b,b...->...", _BIT_VALUES, planes.view(np.uint8))
-    return codes
+def _free_of_ties(angles: Floats, length: int) -> NDArray[np.bool_]:
+    """Which segments single precision can serve, as nothing in them makes responses cancel.
 
-
-class _HalfCounter:
-    """Counts a picture's 256 codes from bands of rows that start at the diagonal.
-
-    A pixel to the right of its band's square also stands for its mirror image, whose responses are its own
-    in another order, some of them negated. Negating flips a bit, except at a tie.
+    Flat, repeated, mirrored and inverted stretches all repeat a value of s. A pure tone turns at a steady pace.
+    In a short segment a pixel has too few samples to rule out chance.
     """
-
-    def __init__(self, texture: _Texture) -> None:
-        size = texture.size
-        edges = list(pairwise(size * band // _BANDS for band in range(_BANDS + 1)))
-        has_mirror = [np.tile(np.arange(top, size) >= bottom, bottom - top) for top, bottom in edges]
-        self._offsets = 256 * np.concatenate(has_mirror).astype(np.uint16)
-        self._at_least, self._above = np.empty((2, 8, len(self._offsets)), np.bool_)
-        responses = np.empty(8 * max(map(len, has_mirror)))
-        ends = pairwise(np.cumsum([0, *map(len, has_mirror)]).tolist())
-        self._bands = [
-            (slice(top, bottom), responses[: 8 * (stop - start)].reshape(8, -1), slice(start, stop))
-            for (top, bottom), (start, stop) in zip(edges, ends, strict=True)
-        ]
-        filters = np.einsum("bmi,bmj->bij", texture.down, texture.across)
-        # Row b of `match` is ±1 at the filter that is filter b transposed.
-        transposed = np.einsum("bij,kji->bk", filters, filters) / (filters**2).sum(axis=(1, 2))
-        match = np.trunc(transposed * (1 + 1e-9))
-        order = np.abs(match).argmax(axis=1)
-        self._negated = [int(_BIT_VALUES[match.sum(axis=0) == sign].sum()) for sign in (-1, 1)]
-        self._mirrored = _BITS[:, order] @ _BIT_VALUES
-
-    def count(self, left: Floats, right: Floats, field: int) -> NDArray[np.intp]:
-        negated = self._negated[field]
-        for rows, responses, pixels in self._bands:
-            planes = responses.reshape(8, rows.stop - rows.start, -1)
-            np.matmul(left[:, rows], right[:, :, rows.start :], out=planes)
-            np.greater_equal(responses, -TIE, out=self._at_least[:, pixels])
-            if negated:
-                np.greater(responses, TIE, out=self._above[:, pixels])
-        codes = _packed(self._at_least)
-        slots = codes + self._offsets
-        counts = np.zeros(512, np.intp)
-        np.add.at(counts, slots, 1)  # A third faster than bincount, which first looks for the range.
-        own = counts[:256] + counts[256:]
-        if negated:
-            ties = (codes ^ _packed(self._above)) & negated
-            tied = np.flatnonzero(ties != 0)
-            counts -= np.bincount(slots[tied], minlength=512)
-            counts += np.bincount(slots[tied] ^ ties[tied], minlength=512)
-        total: NDArray[np.intp] = own + counts[256:][self._mirrored ^ negated]
-        return total
+    cos, sin = angles.swapaxes(0, 1)
+    repeats = (np.diff(np.sort(sin)) < TIE).any(axis=1)
+    pace = sin[:, 1:] * cos[:, :-1] - cos[:, 1:] * sin[:, :-1]
+    steady = (np.abs(np.diff(pace)) < _STEADY * np.abs(pace[:, 1:])).sum(axis=1) > _STEADY_BY_CHANCE
+    free: NDArray[np.bool_] = ~(repeats | steady) & (length >= 4 * IMAGE_SIZE)
+    return free
 
 
 @cache
@@ -184,9 +147,11 @@ def _lbp() -> _Texture:
     centre = np.broadcast_to(np.eye(5)[2], (8, 5))
     patch_of_code = np.zeros((256, 5, 5), np.int8)
     rows, columns = np.rint(offsets).astype(np.intp) + 2
-    patch_of_code[:, rows, columns] = np.where(_BITS, 1, -1)
+    patch_of_code[:, rows, columns] = np.where(BITS, 1, -1)
     bins = local_binary_pattern(patch_of_code.reshape(-1, 5), 8, 2, "nri_uniform")[2::5, 2]
-    return _Texture(np.stack([down, -centre], 1), np.stack([across, centre], 1), bins.astype(np.uint8))
+    # down ⊗ across − centre ⊗ centre, with the large parts cancelled beforehand.
+    parts = np.stack([down - centre, centre], 1), np.stack([across, across - centre], 1)
+    return _Texture(*parts, bins.astype(np.uint8))
 
 
 def _lpq() -> _Texture:

@@ -45,7 +45,7 @@ def filtered_areas(recording: Recording, channel: int) -> list[Floats]:
 
 
 def describe(recording: Recording, channel: int) -> tuple[float, float]:
-    """The areas' level, and a checksum by which all three methods know the same phrases. It fits a float32."""
+    """The areas' level, and a checksum by which all methods know the same phrases. It fits a float32."""
     areas = filtered_areas(recording, channel)
     return level_of(areas), zlib.crc32(np.concatenate(areas).data) >> 8
 

@@ -35,7 +35,7 @@ class _Shelf(NamedTuple):
 
     @classmethod
     def of(cls, members: Sequence[str]) -> "_Shelf":
-        return cls(hashlib.sha256(" ".join(members).encode()).hexdigest()[:24], tuple(members))
+        return cls(hashlib.sha256("\n".join(members).encode()).hexdigest()[:24], tuple(members))
 
 
 class _Comparison(NamedTuple):
@@ -112,7 +112,7 @@ class Library:
             return
         catalogue = task.cache.get(self._catalogue_key)
         for line in [] if catalogue is None else catalogue.tolist():
-            shelf = _Shelf.of(line.decode().split())
+            shelf = _Shelf.of(line.decode().splitlines())
             if shelf.name not in self._given_up and self._places.keys().isdisjoint(shelf.members):
                 self._put_up(shelf)
         small = [name for name, shelf in self._shelves.items() if 2 * len(shelf.members) < _SHELF_SIZE]
@@ -130,7 +130,7 @@ class Library:
             if hold or any(task.cache.get(_index_key(shelf.name, area)) is None for area in range(AREAS)):
                 self._held[shelf.name] = indexes
             self._put_up(shelf)
-            lines = [" ".join(each.members) for each in self._shelves.values()]
+            lines = ["\n".join(each.members) for each in self._shelves.values()]
             task.cache.put(self._catalogue_key, np.array(lines, np.bytes_))
 
     def _phrases(self, items: Sequence[Item], task: Task) -> Iterator[list[Keys]]:

@@ -1,0 +1,131 @@
+"""The papers' methods beside the usual libraries, on one core. Needs the `bench` extra."""
+
+import time
+from collections.abc import Callable
+from itertools import combinations
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.timing import show
+from emilab.core.progress import Progress
+from emilab.dsp.lempel_ziv import key_similarity, lz_phrases, phrase_keys
+from emilab.dsp.textures import gaf_features
+from emilab.learn.catalog import create_method
+from emilab.learn.estimators import Table
+from emilab.learn.method import Options, Source
+from emilab.learn.methods.forest import EMI_FOREST, LINE_FOREST, Recipe, fit_forest
+from emilab.learn.methods.lz_bytes import area_bytes, filtered_areas, level_of, step_for
+from emilab.simulate.emi import EMI_CLASSES, simulate_emi
+from emilab.simulate.line import LINE_CLASSES, simulate_line
+from tests.dsp import literal
+
+CAPTURES = 500
+CAPTURES_INTERSECTED = 50
+
+Work = Callable[[], object]
+
+
+def seconds_in_turn(*works: Work, repeats: int) -> list[float]:
+    """The least processor time of each. Taking turns gives them the same share of any disturbance."""
+    times = np.empty((repeats, len(works)))
+    for repeat, number in np.ndindex(times.shape):
+        started = time.process_time()
+        works[number]()
+        times[repeat, number] = time.process_time() - started
+    return list(times.min(axis=0))
+
+
+def show_ratio(work: str, ours_s: float, peer_s: float, target: float) -> None:
+    figure = f"{peer_s / ours_s:,.1f}× ({ours_s * 1e3:,.2f} ms against {peer_s * 1e3:,.0f} ms)"
+    show(work, figure, f"{target}×", peer_s / ours_s >= target)
+
+
+def textures(segments: np.ndarray) -> None:
+    few = segments[:: len(segments) // 3][:3]
+
+    def at_full_size() -> None:
+        for pair in literal.pyts_fields(few):
+            literal.histograms([literal.skimage_lbp(literal.pillow_resized(field)) for field in pair], 59)
+
+    def by_shortcut() -> None:
+        for pair in literal.pyts_fields(segments[:20], literal.SIZE):
+            literal.histograms([literal.skimage_lbp(field) for field in pair], 59)
+            literal.histograms([literal.scipy_lpq(field) for field in pair], 256)
+
+    lbp_s, lpq_s, full_s, shortcut_s = seconds_in_turn(
+        lambda: gaf_features(segments, "lbp"),
+        lambda: gaf_features(segments, "lpq"),
+        at_full_size,
+        by_shortcut,
+        repeats=7,
+    )
+    work = "GASF + GADF + LBP of 2000 samples, against pyts at full size, Pillow and scikit-image"
+    show_ratio(work, lbp_s / len(segments), full_s / len(few), 200)
+    work = "The same with LPQ too, against pyts's shortcut, scikit-image and SciPy"
+    show_ratio(work, (lbp_s + lpq_s) / len(segments), shortcut_s / 20, 20)
+
+
+def phrases() -> None:
+    import antropy
+
+    areas = []
+    for seed in range(CAPTURES):
+        recording = simulate_line(LINE_CLASSES[seed % 7], seed, asset=f"station {seed % 20}").recording
+        areas.append(np.concatenate(filtered_areas(recording, 0), dtype=np.float32)[:90_000])
+    step = step_for(float(np.median([level_of([area]) for area in areas])))
+    texts = [area_bytes(area, step) for area in areas]
+
+    symbols = np.frombuffer(texts[0], np.uint8)
+    antropy.lziv_complexity(symbols[:100])  # Compiles it.
+    (peer_s,) = seconds_in_turn(lambda: antropy.lziv_complexity(symbols), repeats=1)
+    (ours_s,) = seconds_in_turn(lambda: [lz_phrases(texts[0]) for _ in range(20)], repeats=3)
+    show_ratio("Lempel-Ziv phrases of 90,000 bytes, against antropy", ours_s / 20, peer_s, 200)
+
+    keys = [phrase_keys(text) for text in texts]
+    pairs = list(combinations([set(lz_phrases(text)) for text in texts[:CAPTURES_INTERSECTED]], 2))
+    ours_s, peer_s = seconds_in_turn(
+        lambda: key_similarity(keys), lambda: [literal.set_similarity(*pair) for pair in pairs], repeats=2
+    )
+    work = f"Similarity of {CAPTURES} captures from their phrases, against sets (scaled from {len(pairs):,} pairs)"
+    show_ratio(work, ours_s, peer_s / len(pairs) * CAPTURES * (CAPTURES - 1) / 2, 15)
+
+
+def alif() -> None:
+    method, source = create_method("alif-entropy", Options()), Source(simulate_emi("PD"), None, Progress())
+    (seconds,) = seconds_in_turn(lambda: method.extract(source), repeats=3)
+    show("alif-entropy on 10 s at 24 kHz", f"{seconds:.2f} s", "5 s", seconds < 5)
+
+
+def forest(name: str, recipe: Recipe, rows: np.ndarray, classes: np.ndarray) -> None:
+    from sklearn.ensemble import RandomForestClassifier
+
+    peer = RandomForestClassifier(
+        recipe.trees,
+        criterion="entropy",
+        max_depth=None if recipe.depth == np.inf else recipe.depth,
+        max_features=None if recipe.all_features else "sqrt",
+    )
+    table = Table(rows, classes, np.ones(len(rows)))
+    ours_s, peer_s = seconds_in_turn(
+        lambda: fit_forest(table, recipe, Progress()).predict_proba(rows),
+        lambda: peer.fit(rows, classes).predict_proba(rows),
+        repeats=2,
+    )
+    show_ratio(f"{name}, fitted and applied to {len(rows)} rows, against scikit-learn", ours_s, peer_s, 2)
+
+
+def main() -> None:
+    recordings = [simulate_emi(name, duration_s=5) for name in EMI_CLASSES]
+    segments = np.concatenate([each.signals[0].values.reshape(-1, 2000)[:59] for each in recordings])
+    rows, classes = gaf_features(segments).astype(np.float32), np.arange(len(segments)) // 59
+    with threadpool_limits(1):
+        textures(segments[::3])
+        phrases()
+        alif()
+        forest("The EMI paper's forest", EMI_FOREST, rows, classes)
+        forest("The line paper's forest", LINE_FOREST, rows[:, :14], classes)
+
+
+if __name__ == "__main__":
+    main()
