@@ -57,7 +57,7 @@ def yes_or_no(text: str) -> bool:
 
 def iso_time(text: str) -> str:
     """ISO 8601, with no time of day or zone that the text lacks."""
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, ArithmeticError):
         if found := _TIME_IN_A_NAME.fullmatch(text):
             year, month, day, hour, minute, second = (int(piece or 0) for piece in found.groups())
             moment = datetime(year, month, day, hour, minute, second)

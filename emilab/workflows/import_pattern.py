@@ -40,6 +40,8 @@ class NamePattern:
     """It describes the end of a path, with or without the file's suffix. `*` stands for any text."""
 
     def __init__(self, text: str) -> None:
+        # In "{tuned}kHz" the unit belongs to the field, or 150 kHz would be read as 150 Hz.
+        text = re.sub(r"(?i)(\{tuned\}) ?[kmg](hz)?(?![a-z])", r"\1", text)
         pieces = re.split(r"(\{[^{}]*\}|\*+)", text.strip().replace("\\", "/").strip("/"))
         literals = pieces[::2]
         slots = ["*" if slot[0] == "*" else slot[1:-1].strip().lower() for slot in pieces[1::2]]

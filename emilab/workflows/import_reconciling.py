@@ -26,7 +26,7 @@ class Incoming(NamedTuple):
 
 def derived_id(label: Label) -> str:
     """The same for the same opinion, so that a row without an id is recognised when it comes again."""
-    opinion = (label.recording_id, label.channel, label.class_id, label.start, label.stop, label.expert)
+    opinion = (label.id, label.recording_id, label.channel, *_opinion(label))
     return str(uuid.uuid5(_LABEL_NAMESPACE, json.dumps(opinion)))
 
 

@@ -55,7 +55,16 @@ def test_times(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["01/02/2024", "March 2024", "14:30", "45372", "2024-13-01", "1 May 2024 10:00 CST"]
+    "text",
+    [
+        "01/02/2024",
+        "March 2024",
+        "14:30",
+        "45372",
+        "2024h" + "9" * 30 + "h",
+        "2024-13-01",
+        "1 May 2024 10:00 CST",
+    ],
 )
 def test_doubtful_times_are_refused(text):
     with pytest.raises(EmilabError, match=text):

@@ -245,3 +245,15 @@ def test_an_export_s_labels_never_land_on_other_samples(project, tmp_path):
         add(other, write_signals(tmp_path / "elsewhere", "a.wav", length=2001))
         assert "other samples" in apply(other, export(project, tmp_path / "out.csv")).problems[0]
         assert not held(other)
+
+
+def test_a_row_moved_to_another_channel_keeps_the_first_channel_free(project, survey, table, tmp_path):
+    add(project, write_signals(survey, "two.wav", channels=2))
+    first = "file,label,channel\ntwo.wav,PD,0\n"
+    apply(project, table, first)
+    moved = export(project, table).read_text().replace(",PD,0,", ",PD,1,")
+    with Project.open(tmp_path / "other", create=True, expert="ann") as other:
+        add(other, survey)
+        apply(other, table, moved)
+        apply(other, table, first)
+        assert held(other, "channel") == [("two.wav", "PD", 0), ("two.wav", "PD", 1)]

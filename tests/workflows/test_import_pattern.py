@@ -19,6 +19,7 @@ from emilab.workflows.import_pattern import NamePattern
             "North/day 1/T1 1.5MHz.wav",
             {"site": "North", "asset": "T1", "tuned_hz": 1.5e6},
         ),
+        ("{tuned}kHz", "150kHz.wav", {"tuned_hz": 150e3}),
         ("{asset}_*", "T1_take_2.wav", {"asset": "T1"}),
         ("*_{point}", "T1_take_CT2.wav", {"point": "CT2"}),
         ("*{time}", "Litter20241219113124.wav", {"time": "2024-12-19T11:31:24"}),
