@@ -25,8 +25,7 @@ def average(values: Singles) -> Singles:
 def band_means(spectrum: Singles, edges: tuple[float, ...]) -> Singles:
     """The mean between each two `edges`, in shares of the spectrum. A band too narrow takes the next bin."""
     starts, widths = _bands(spectrum.shape[-1], edges)
-    means: Singles = np.add.reduceat(spectrum, starts, axis=-1)[..., :-1] / widths
-    return means
+    return np.asarray(np.add.reduceat(spectrum, starts, axis=-1)[..., :-1] / widths)
 
 
 def octaves(first: float, last: float, step: float) -> tuple[float, ...]:

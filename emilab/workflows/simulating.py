@@ -28,6 +28,8 @@ def write_survey(
     total, done = sum(counts.values()), 0
     rows: list[list[Cell]] = []
     with explain_os_error(f"write to {folder}"), ExitStack() as drafts:
+        if folder.is_file():
+            raise EmilabError(f"{folder} is a file. Choose a new or empty folder.")
         if taken := next((name for name in (LABELS_FILE, *counts) if (folder / name).exists()), None):
             raise EmilabError(f"{folder} already holds “{taken}”. Choose a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)

@@ -43,6 +43,7 @@ def test_nothing_is_overwritten(cli, tmp_path):
     (tmp_path / "labels.csv").write_text("mine")
     code, _, message = cli("simulate", tmp_path, *SMALL)
     assert code == 1 and "labels.csv" in message
+    assert "is a file" in cli("simulate", tmp_path / "labels.csv", *SMALL)[2]
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
