@@ -1,5 +1,6 @@
 """WAV, FLAC, Ogg and the other sound files of libsndfile, and the one writer of WAV and FLAC."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ _UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000)
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    with soundfile.SoundFile(path) as sound:
+    with _opened(path) as sound:
         _check_complete(sound.extra_info)
         check_size(sound.frames, sound.channels)
         frames = _frames(sound)
@@ -53,23 +54,31 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def stored_bytes(path: Path) -> int:
-    with soundfile.SoundFile(path) as sound:
+    with _opened(path) as sound:
         itemsize = np.dtype(_NUMBER_TYPES.get(sound.subtype, "float32")).itemsize
         check_size(sound.frames, sound.channels)
         return int(sound.frames * sound.channels * itemsize)
 
 
+def _opened(path: Path) -> Any:
+    # soundfile takes any file named .raw to have no header.
+    return soundfile.SoundFile(io.BytesIO(path.read_bytes()) if path.suffix.lower() == ".raw" else path)
+
+
 def _check_complete(log: str) -> None:
     """libsndfile reads what there is of a short file, and says so only in its log."""
-    short = re.search(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", log, re.MULTILINE)
-    if short and int(short[1]) not in _UNKNOWN_SIZES and int(short[1]) > int(short[2]):
-        raise cut_off(f"it should hold {int(short[1]):,} bytes of samples and has {int(short[2]):,}")
+    short = re.search(r"^\s*(?:data|SSND|riff|Riff size) : (\d+) \(should be (\d+)\)", log, re.MULTILINE)
+    # Some writers count the eight bytes of a chunk's own header too.
+    if short and int(short[1]) not in _UNKNOWN_SIZES and int(short[1]) > int(short[2]) + 8:
+        raise cut_off(f"it should hold {int(short[1]):,} bytes and has {int(short[2]):,}")
+    if "lacks an end-of-stream" in log and "Junk after the last page" in log:
+        raise cut_off()
 
 
 def _frames(sound: Any) -> NDArray[Any]:
     """Read in blocks where the length in the header cannot be checked against the file's size."""
     dtype = _NUMBER_TYPES.get(sound.subtype, "float32")
-    is_packed = sound.format in ("FLAC", "OGG", "MP3")
+    is_packed = sound.format in ("FLAC", "OGG")
     block_length = _BLOCK_VALUES // sound.channels if is_packed else max(sound.frames, 1)
     try:
         blocks = [sound.read(block_length, dtype, always_2d=True)]
@@ -78,7 +87,7 @@ def _frames(sound: Any) -> NDArray[Any]:
     except soundfile.LibsndfileError as error:
         raise UnreadableFile("It is cut off or damaged part of the way in. Copy it again.") from error
     frames: NDArray[Any] = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-    if len(frames) < sound.frames and sound.format != "MP3":
+    if len(frames) < sound.frames:
         raise cut_off()
     return frames
 

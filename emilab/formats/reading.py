@@ -46,10 +46,9 @@ _RAW = Reader("raw binary", "readers.raw", (".raw", ".pcm"))
 _OTHER_BINARY = Reader("binary", "readers.other_scopes", (".bin",))
 READERS = (
     Reader("WAV", "audio", (".wav", ".rf64", ".bwf", ".w64"), rb"(RIF[FX]|RF64|BW64)....WAVE|riff\x2e\x91"),
-    Reader("FLAC", "audio", (".flac",), rb"fLaC"),
+    Reader("FLAC", "audio", (".flac",), rb"(ID3.*?)?fLaC"),
     Reader("Ogg", "audio", (".ogg", ".oga", ".opus"), rb"OggS"),
     Reader("AIFF", "audio", (".aif", ".aiff"), rb"FORM....AIF[FC]"),
-    Reader("MP3", "audio", (".mp3",), rb"ID3[\x02-\x04]\0"),
     Reader("NPY", "readers.numpy_files", (".npy",), rb"\x93NUMPY"),
     Reader("NPZ", "readers.numpy_files", (".npz",), rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy"),
     Reader(
@@ -71,9 +70,10 @@ READERS = (
     _TEXT,
 )
 # Formats whose older or rarer forms have no signature, so that the suffix has to be believed.
-_KNOWN_BY_SUFFIX = (".mat", ".wfm", ".mp3")
+_KNOWN_BY_SUFFIX = (".mat", ".wfm")
 _NO_SIGNALS = {
     rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a": "It is a picture, not a signal.",
+    rb"ID3[\x02-\x04]\0|....ftyp": "It is an MP3 or MP4 file, which emilab does not read. Convert it to WAV.",
     rb"%PDF": "It is a PDF document, not a signal.",
     rb"PK\x03\x04|\x1f\x8b\x08|7z\xbc\xaf|Rar!": "It is an archive. Unpack it first.",
     rb"\xd0\xcf\x11\xe0": "It is an old or password-protected Office file. Save it as .xlsx or CSV.",
@@ -135,7 +135,7 @@ def reader_for(path: Path) -> Reader:
 
 def _reader_without_signature(head: bytes, suffix: str) -> Reader:
     for signature, cause in _NO_SIGNALS.items():
-        if re.match(signature, head):
+        if re.match(signature, head, re.DOTALL):
             raise UnreadableFile(cause)
     named = next((reader for reader in READERS if suffix in reader.suffixes), None)
     has_control_bytes = re.search(rb"[\0-\x08\x0e-\x19\x1c-\x1f]", head)

@@ -98,6 +98,15 @@ SAME = {
     "rate in a column": "a,b,sample_rate\n" + rows_of(lambda t, a, b: f"{a},{b},2000"),
     "interval with its unit": "Time interval :,500.0uS\n,CH1,CH2\n"
     + rows_of(lambda t, a, b: f"{t * 2e3:.0f},{a},{b}"),
+    "dashes for units": "time,ch1,ch2\n-,-,-\n" + BODY,
+    "times beyond the samples": "x-axis,1,2\nsecond,Volt,Volt\n-1.0E-03,,\n-5.0E-04,,\n"
+    + BODY
+    + "+3.0E-01,,\n",
+    "interval among the names": "CH1V,CH2V,t0 =-2.0e+00, tInc = 5.0e-04,\n"
+    + rows_of(lambda t, a, b: f"{a},{b},,"),
+    "interval for each channel": "Sample Interval,CH1:0.0005 CH2:0.0005\n"
+    + rows_of(lambda t, a, b: f"{a},{b}"),
+    "settings above an empty column": "A,x,y\nHResolution,5e-4,5e-4\n" + rows_of(lambda t, a, b: f",{a},{b}"),
     "iso with zone": stamped(lambda moment: moment.isoformat(timespec="microseconds")),
     "iso with z": stamped(lambda moment: moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")),
     "iso without zone": stamped(lambda moment: moment.strftime("%Y-%m-%d %H:%M:%S.%f")),
@@ -148,6 +157,27 @@ def test_a_file_without_a_rate_asks_for_it(read, text):
     np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES[:1])
 
 
+@pytest.mark.parametrize(
+    ("text", "units"),
+    [
+        ("Time(s),CH1V,CH2V\n" + BODY, ["V", "V"]),
+        ("time,U / mV,noise_uV\n" + BODY, ["mV", "µV"]),
+        ("Vertical Units,CH1:V CH2:A,,\nSecond,Value,Value\n" + BODY, ["V", "A"]),
+        ("Vertical Units,V,\nVertical Scale,0.05,\nWaveform Data,\n" + "-19,\n3,\n" * 9, [None]),
+    ],
+    ids=range(4),
+)
+def test_units(read, text, units):
+    assert [signal.unit for signal in read(text, rate_hz=5.0)[0].signals] == units
+
+
+@pytest.mark.parametrize("word", ["∞", "Infinity", "9.9E+37"])
+def test_an_over_range_sample_keeps_its_row(read, word):
+    first, second = read(with_line(3, f"0.0005,{word},1.0"))[0].signals
+    assert (first.clipped, second.clipped) == (True, False)
+    assert (len(first), first.values[1]) == (LENGTH, VALUES[0].max())
+
+
 def test_the_files_own_rate_wins(read):
     assert read(CLEAN, rate_hz=5.0)[0].rate_hz == 2000
 
@@ -191,6 +221,7 @@ def test_rounded_times_give_the_true_rate(read, rate_hz, form):
         ("Frequency (Hz),Level (dBµV),Limit\n" + BODY, "spectrum"),
         ("Horizontal Units,Hz\n" + BODY, "spectrum"),
         (rows_of(lambda t, a, b: f"{t},{a},({abs(b)})"), r"Line 1 has '\("),
+        (with_line(2, '0.0,"' + "9" * 140_000 + "x,1.0"), "Line 2 has '999"),
         ("time\n" + rows_of(lambda t, a, b: f"{t}"), "no signal"),
     ],
     ids=lambda value: value if 0 < len(value) < 40 else "",

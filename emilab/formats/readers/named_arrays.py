@@ -62,8 +62,10 @@ def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float |
             settings[name] = str(array)
         elif array.size > 1 and array.dtype.kind in "iufc":
             arrays[name] = array
-    long = {name: array for name, array in arrays.items() if array.size >= _MIN_SIGNAL_LENGTH}
-    return long or arrays, settings
+    if any(array.size >= _MIN_SIGNAL_LENGTH for array in arrays.values()):
+        short = [name for name, array in arrays.items() if array.size < _MIN_SIGNAL_LENGTH]
+        arrays = {name: array for name, array in arrays.items() if name not in short or _is_axis(name, array)}
+    return arrays, settings
 
 
 def _leaf(name: str) -> str:

@@ -24,13 +24,10 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
             return
         schema = parquet.schema_arrow
         rate_hz = _stated_rate(schema)
-        if lists := [
-            field.name for field in schema if _is_number(getattr(field.type, "value_type", pa.null()))
-        ]:
+        if lists := [field.name for field in schema if _is_list_of_numbers(field.type)]:
             yield from _from_lists(parquet, lists, rate_hz, options)
             return
-        names = [field.name for field in schema if _is_number(field.type) or _is_time(field.type)]
-        names = _chosen(names, options)
+        names = _chosen(schema, options)
         if not names:
             raise UnreadableFile("None of its columns holds numbers.")
         check_size(parquet.metadata.num_rows * len(names))
@@ -68,13 +65,18 @@ def _is_time(kind: Any) -> bool:
     return bool(pa.types.is_timestamp(kind) or pa.types.is_duration(kind))
 
 
-def _chosen(names: list[str], options: ReadOptions) -> list[str]:
+def _is_list_of_numbers(kind: Any) -> bool:
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    return is_list and _is_number(kind.value_type)
+
+
+def _chosen(schema: Any, options: ReadOptions) -> list[str]:
     """The columns that the user named, with any time column; or else all."""
-    named = matching_names(names, options.array)
-    times = [
-        name for name in names if vocabulary.names_time(vocabulary.split_unit(name)[0]) and name not in named
-    ]
-    return times + named if named else names
+    numbers = [field.name for field in schema if _is_number(field.type)]
+    times = [field.name for field in schema if _is_time(field.type)]
+    if named := matching_names(numbers, options.array):
+        times += [name for name in numbers if vocabulary.names_time(vocabulary.split_unit(name)[0])]
+    return list(dict.fromkeys(times + (named or numbers)))
 
 
 def _column(name: str, array: Any) -> Column:

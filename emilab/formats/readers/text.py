@@ -35,6 +35,9 @@ def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recor
     if header.length and len(rows) < header.length and table.stop == len(text):
         raise cut_off(f"its header says {header.length:,} samples and it has {len(rows):,}")
     del text
+    # Some oscilloscopes write the converter's counts below a header that speaks of volts.
+    if header.states_screen_scale and np.array_equal(values, np.rint(values)):
+        stated = stated._replace(units=())
     if _may_lie_in_rows(values, header, options):
         yield from from_array(values.T, stated, options)
         return

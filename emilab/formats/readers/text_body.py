@@ -19,6 +19,7 @@ from emilab.formats.readers.text_table import Table
 _FIRST_BLOCK_CHARS = 4096
 _BLOCK_CHARS = 1 << 20
 _MAX_ARROW_WIDTH = 2000
+_SCPI_OVER_RANGE = 9.9e37
 
 
 class Body(NamedTuple):
@@ -45,6 +46,8 @@ def read_body(text: str, table: Table) -> Body:
         target = values[:, done : done + count]
         if not _read_regular(block, table, target):
             _read_by_row(block, table, target, len(table.header) + done + 1)
+        if (over_range := np.abs(target) >= _SCPI_OVER_RANGE).any():
+            target[over_range] = np.copysign(np.inf, target[over_range])
         if np.isnan(target[0]).any():
             block_lines = block.split("\n")
             for row in np.flatnonzero(np.isnan(target).all(axis=0)).tolist():

@@ -63,8 +63,8 @@ class Dialect(NamedTuple):
     def cells(self, line: str) -> list[str]:
         if self.separator == SPACES:
             return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t]+', line)]
-        if '"' not in line:
-            return [cell.strip() for cell in line.split(self.separator)]
+        if '"' not in line or len(line) > csv.field_size_limit():
+            return [cell.strip().strip('"') for cell in line.split(self.separator)]
         return [
             cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
         ]

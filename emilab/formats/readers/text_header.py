@@ -14,11 +14,11 @@ from emilab.formats.readers.text_table import Table
 _HEADING_ROWS = 3
 _LONGEST_SETTING = 2000
 _NAME_KEYS = r"trace ?name|source"
-_LENGTH_KEYS = r"record length|block ?size|samples|number of data points"
+_LENGTH_KEYS = r"(?:record|memory) length|block ?size|samples|number of data points"
 _SETTING = (
     r"(?<![^\W\d])(?P<key>{keys})(?![^\W_])[ _]?(?:[(\[]|in )?(?P<key_unit>[^\W\d][\w/]{{0,8}})?[)\]]?"
-    r"(?P<between>[\s\"':=,;|]+)(?:analog:)?(?P<value>[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?)"
-    r"(?: ?(?P<unit>(?:[^\W\d]|\ufffd)[\w/\ufffd]*)|[\s\",;]+(?P<next_cell>[^\s\",;]+))?"
+    r"(?P<between>[\s\"':=,;|]+)(?:(?:analog|ch\d):)?(?P<value>[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?)"
+    r"(?: ?(?!ch\d)(?P<unit>(?:[^\W\d]|\ufffd)[\w/\ufffd]*)|[\s\",;]+(?P<next_cell>[^\s\",;]+))?"
 )
 _PEAK_DETECT = re.compile(
     r"(?:peak|pk)[ _-]?detect\b(?!\W*(?:off|no|false)\b)|glitch capture|(?:point format|pt fmt)\W+env",
@@ -33,6 +33,7 @@ class Header(NamedTuple):
     stated: Stated
     length: int | None
     trigger_length: int | None
+    states_screen_scale: bool
 
 
 def read_header(table: Table, first_rows: Sequence[str]) -> Header:
@@ -55,7 +56,8 @@ def read_header(table: Table, first_rows: Sequence[str]) -> Header:
         next((int(value) for _, value, _ in _settings(lines, keys, table.dialect) if 0 < value < 1e15), None)
         for keys in (_LENGTH_KEYS, "segment ?size")
     )
-    return Header(_headings(table), stated, length, trigger_length)
+    states_screen_scale = any(line.lower().startswith("vertical scale") for line in lines)
+    return Header(_headings(table), stated, length, trigger_length, states_screen_scale)
 
 
 def _settings(lines: Sequence[str], keys: str, dialect: Dialect) -> Iterator[tuple[str, float, str | None]]:
@@ -97,7 +99,7 @@ def _texts(rows: Sequence[list[str]], keys: str) -> list[str]:
         if row and (found := pattern.fullmatch(row[0])):
             cells = [found[1] or "", *row[1:]]
             words = [cell for cell in cells if cell and not is_value(cell) and not pattern.fullmatch(cell)]
-            return [word.rpartition(":")[2].strip() for word in words]
+            return [piece.strip() for word in words for piece in re.split(r"\bCH\d:", word) if piece.strip()]
     return []
 
 

@@ -52,6 +52,19 @@ def find_table(text: str, options: ReadOptions, preview: str) -> Table:
     probed = [dialect.cells(_probe(line)) for line in head]
     has_margin = columns[0] == 0 or (columns[0] == 1 and not any(row[0] for row in rows))
     first = _first_row(probed, columns[:_PROBE_COLUMNS], clocks, has_margin)
+    if _starts_with_time(rows, columns):
+        # An oscilloscope may write the times of its whole screen, also where it took no sample.
+        only_time = re.compile(
+            rf"[-+.\dE]+{re.escape(dialect.separator)}[\s{dialect.separator}]*", re.IGNORECASE
+        )
+        while first < len(head) - 1 and only_time.fullmatch(head[first]):
+            first += 1
+        while (
+            stop < len(text)
+            and (end := text.rfind("\n", 0, stop)) > 0
+            and only_time.fullmatch(text[end + 1 : stop])
+        ):
+            stop = end
     first_rows = [row for row in probed[first : first + _FIRST_ROWS] if any(row)]
     columns = sorted({*columns, *_ending_early(first_rows)})
     cells = [
@@ -169,6 +182,11 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[list[int], set[int]]:
     return columns, clocks
 
 
+def _starts_with_time(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
+    times = [number(row[0], ".") or 0.0 for row in rows if row]
+    return len(columns) > 1 and len(times) > 5 and all(before < after for before, after in pairwise(times))
+
+
 def _ending_early(first_rows: Sequence[Sequence[str]]) -> list[int]:
     """Columns that start as full as the others. If they are empty in the last rows, that is a gap."""
     width = min(map(len, first_rows), default=0)
@@ -209,7 +227,8 @@ def _kind(row: Sequence[str], columns: Sequence[int], clocks: set[int], has_marg
         clock_s(cell) is not None or (column not in clocks and resembles_value(cell)) or cell.lower() == "nan"
         for column, cell in zip(columns, cells, strict=True)
     ]
-    if not any(are_values) or (len(row) < len(columns) and len(row) == 1):
+    # Dashes below the names stand for "no unit".
+    if not any(are_values) or not "".join(cells).strip("-") or (len(row) < len(columns) and len(row) == 1):
         return "words"
     if len(columns) == 1 and not is_value(cells[0]) and re.search("[^\\W\\d]", cells[0]):
         return "words"

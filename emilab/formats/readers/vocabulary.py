@@ -22,7 +22,7 @@ RATE_KEYS = (
 )
 INTERVAL_KEYS = (
     r"sampl(?:e|ing)[ _-]?(?:interval|period)|t(?:ime)?[ _]?(?:interval|step)|h_?resolution|delta[ _]?[xt]|dt"
-    r"|(?:x[ _]?|wf_)?increment|x_?incr?|x_?delta"
+    r"|(?:x[ _]?|wf_)?increment|[xt]_?incr?|x_?delta"
 )
 UNIT_KEYS = r"vertical[ _]?units?|v_?unit|y[ _]?units?(?:_label)?|units?"
 AXIS_UNIT_KEYS = r"horizontal[ _]?units?|h_?unit|x[ _]?units?(?:_label)?|time[ _]?units?"
@@ -76,7 +76,9 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     bracketed = re.fullmatch(r"(.*?)\s*[(\[](?:in )?([^()\[\]]*)[)\]]", heading)
     if bracketed and is_unit(bracketed[2].strip()):
         return bracketed[1], tidy_unit(bracketed[2].strip())
-    trailing = re.fullmatch(r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _])(\S+?)", heading, re.IGNORECASE)
+    trailing = re.fullmatch(
+        r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _]|(?<=^CH\d))([^\s_]+)", heading, re.IGNORECASE
+    )
     # Phases are called U, V, W and R, S, T.
     if trailing and is_electric_unit(trailing[2]) and plain_name(trailing[1]) != "phase":
         return trailing[1], tidy_unit(trailing[2])
