@@ -86,4 +86,8 @@ def _row(place: str, line: str) -> LabelRow:
         raise EmilabError("it marks a point. Drag it out to a region in Audacity")
     if not (name := (region[3] or "").strip()):
         raise EmilabError("the region has no text to name its class")
-    return LabelRow(place, label=name, start_s=start_s, stop_s=stop_s)
+    # Exported tracks write doubts out, and those must not become classes.
+    if name.endswith(" (disputed)"):
+        raise EmilabError(f"“{name}” is a disagreement. Leave one class as its text")
+    row = LabelRow(place, label=name.removesuffix(" (unsure)"), start_s=start_s, stop_s=stop_s)
+    return row if row.label == name else row._replace(certainty="unsure")

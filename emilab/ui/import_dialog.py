@@ -60,7 +60,9 @@ class ImportDialog(QDialog):
             reference_edit.setPlaceholderText(
                 "None. Choose the channel that holds the mains voltage, if one does"
             )
-        self.preview = QTableWidget(editTriggers=QTableWidget.EditTrigger.NoEditTriggers, wordWrap=False)
+        self.preview = QTableWidget()
+        self.preview.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.preview.setWordWrap(False)
         self.preview.setAlternatingRowColors(True)
         self.preview.setTabKeyNavigation(False)
         self.preview.setAccessibleName("What the names give")
@@ -108,7 +110,9 @@ class ImportDialog(QDialog):
     def _field_buttons(self) -> QHBoxLayout:
         row = QHBoxLayout()
         for field, caption in FIELDS.items():
-            button = QToolButton(text=caption, toolTip=f"Puts {{{field}}} into the pattern")
+            button = QToolButton()
+            button.setText(caption)
+            button.setToolTip(f"Puts {{{field}}} into the pattern")
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             button.clicked.connect(partial(self._insert, f"{{{field}}}"))
             row.addWidget(button)

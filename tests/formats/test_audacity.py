@@ -61,3 +61,10 @@ def test_lines_that_are_no_regions_are_named(tmp_path):
 def test_columns_of_numbers_are_no_track(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
     assert not is_track(tmp_path / "a.txt")
+
+
+def test_doubts_in_an_exported_track_are_no_classes(tmp_path):
+    (tmp_path / "a.txt").write_text("0\t1\tPD (unsure)\n1\t2\tPD or Corona (disputed)\n")
+    track = read_track(tmp_path / "a.txt")
+    assert [(row.label, row.certainty) for row in track.rows] == [("PD", "unsure")]
+    assert "disagreement" in track.problems[0]
