@@ -1,6 +1,6 @@
 """A project at one revision, and the cache that features are kept in."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from itertools import compress
 from operator import is_not
@@ -40,6 +40,8 @@ class Snapshot:
     settings: Mapping[str, Any]
     load: Callable[[RecordingInfo], Recording]
     """Memory-maps the samples, with the recording's rate, details and scale applied. Picklable."""
+    last_step: tuple[int, frozenset[str]] | None = None
+    """The revision that it was made from and `changed_since` that, where known."""
 
     def of_profile(self, profile: Profile) -> Iterator[RecordingInfo]:
         return (info for info in self.recordings.values() if info.profile == profile)
@@ -58,8 +60,10 @@ class Snapshot:
     def stretches(self, info: RecordingInfo, channel: int) -> tuple[Stretch, ...]:
         return resolve(self.labels_of(info, channel), info.length)
 
-    def changed_since(self, old: "Snapshot") -> set[str]:
+    def changed_since(self, old: "Snapshot") -> Set[str]:
         """The ids of the recordings that came or went, or whose labels or details changed."""
+        if self.last_step and self.last_step[0] == old.revision:
+            return self.last_step[1]
         return _differing(old.labels, self.labels) | _differing(old.recordings, self.recordings)
 
 

@@ -47,7 +47,10 @@ def caught_up(connection: sqlite3.Connection, old: Snapshot) -> Snapshot:
     if "recording" in changed:
         new = _with_recordings(connection, new, changed["recording"])
     if _merges(classes) != _merges(old.classes):
-        return replace(new, labels=_reusing(old.labels, _all_labels(connection, classes)))
+        return replace(new, labels=_reusing(old.labels, _all_labels(connection, classes)), last_step=None)
+    new = replace(
+        new, last_step=(old.revision, frozenset(changed.get("recording", []) + changed.get("label", [])))
+    )
     return _with_labels(connection, new, changed["label"]) if "label" in changed else new
 
 

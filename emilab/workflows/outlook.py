@@ -1,6 +1,6 @@
 """What the expert may see: the project, the latest suggestions, and in blind mode less of both."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from emilab.core.label import Label
@@ -67,13 +67,13 @@ class Tally:
 
     def count(self, outlook: Outlook) -> int:
         old, new = self._counted, outlook.snapshot
+        changed: Collection[str]
         if old is None or old.only_expert != outlook.only_expert:
-            changed = set(new.labels)
+            changed, self._labelled = new.labels, set()
         else:
             changed = new.changed_since(old.snapshot)
-        self._labelled -= changed
-        self._labelled.update(
-            each for each in changed if (info := new.recordings.get(each)) and outlook.labels(info)
-        )
+            self._labelled -= changed
+        infos = filter(None, map(new.recordings.get, changed))
+        self._labelled.update(info.id for info in infos if outlook.labels(info))
         self._counted = outlook
         return len(self._labelled)

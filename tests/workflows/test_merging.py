@@ -5,7 +5,6 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from emilab.core.progress import Progress
-from emilab.formats.label_table import write_label_table
 from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows import classes, details
@@ -106,7 +105,7 @@ def test_classes_added_or_merged_on_both_sides_stay_usable(copies):
 def test_the_command_merges_a_table_and_gives_kappa(copies, cli, tmp_path):
     ann, bob = copies
     label(bob, 0, "Corona")
-    write_label_table(tmp_path / "bob.csv", bob.snapshot)
+    cli("export", bob.folder, tmp_path / "bob.csv")
     for _ in range(2):
         code, output, _ = cli("merge", ann.folder, tmp_path / "bob.csv")
         ann.refresh()
