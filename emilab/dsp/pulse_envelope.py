@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from emilab.core.recording import Signal
 from emilab.dsp.mains import find_sine, spread_sample
 from emilab.dsp.pulse_clipping import Rails
-from emilab.dsp.pulse_measures import Indices, highest_in_groups, running_quantile
+from emilab.dsp.pulse_measures import Indices, highest_in_groups, running_quantile, windows
 from emilab.dsp.pulse_settings import FAST_RATE_HZ, PulseSettings
 from emilab.dsp.pulse_table import Pulses
 from emilab.dsp.pulse_whitening import ROUNDING_NOISE, Singles, converter_step
@@ -24,6 +24,7 @@ _RECTIFIED_SHARE, _RECTIFIED_PER_SPREAD = 0.28, 2.3
 _LULL_CROSSINGS, _LULL_SHARE, _LULL_DEPTH = 8, 0.02, 0.4
 _NOISE_PER_LULL, _BASELINE_PER_LULL = 0.65, 1.4
 _VALLEY = 0.6
+_TAIL_SAMPLES, _TAIL_LEVEL, _TAIL_SHARE = 16, 0.3, 0.15
 _OVERSHOOT_S, _OVERSHOOT_SHARE = 0.4e-3, 0.15
 _SWELL_S, _SWELL_NOISES = 1.5e-3, 1.2
 _FEWEST_FLICKERS, _FLICKERS_COMPARED = 8, 101
@@ -62,6 +63,7 @@ def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     excess = envelope - baseline
     peaks = distinct_peaks(excess, settings.threshold * noise, _VALLEY)
     peaks = _without_overshoots(excess, peaks, max(_OVERSHOOT_S * rate_hz, 8))
+    peaks = _without_tails(excess, peaks)
     peaks = _without_flicker(excess, peaks, noise, int(np.clip(_SWELL_S * rate_hz, 8, 128)))
     peak, first, last = humps(excess, peaks)
     height = excess[peak]
@@ -140,6 +142,19 @@ def _without_overshoots(excess: Singles, peaks: Indices, within: float) -> Indic
         later, earlier = peaks[back:], peaks[:-back]
         stays[back:] &= (later - earlier > within) | (excess[later] > _OVERSHOOT_SHARE * excess[earlier])
     return peaks[stays]
+
+
+def _without_tails(excess: Singles, peaks: Indices) -> Indices:
+    """As a high pulse sinks slowly through the threshold, noise on its tail crosses it again and again."""
+    if len(peaks) < 2:
+        return peaks
+    height = excess[peaks]
+    is_raised = (
+        np.median(windows(excess, peaks - _TAIL_SAMPLES, _TAIL_SAMPLES), axis=1) > _TAIL_LEVEL * height
+    )
+    is_raised[0] = False
+    leader = np.flatnonzero(~is_raised)[np.cumsum(~is_raised) - 1]
+    return np.asarray(peaks[height > _TAIL_SHARE * height[leader]])
 
 
 def _without_flicker(excess: Singles, peaks: Indices, noise: Singles, swell: int) -> Indices:

@@ -68,3 +68,9 @@ def test_an_arc_is_one_pulse_although_it_flickers():
     assert signal_pulses(np.sqrt(power) * rayleigh(48_000), 24e3).pulses.sample == pytest.approx(
         middles, abs=60
     )
+
+
+def test_noise_on_a_long_tail_makes_no_more_pulses():
+    starts = np.arange(1000, 99_000, 2000)
+    values = np.hypot(added(noise(100_000), dict.fromkeys(starts, decaying(300, 40))), noise(100_000, 1))
+    assert len(signal_pulses(values, 192e3).pulses) == pytest.approx(len(starts), abs=2)
