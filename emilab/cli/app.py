@@ -1,5 +1,6 @@
 """Runs a command, and brings its errors to the user."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,6 +17,9 @@ _HELP = """Review, label and classify EMI and partial-discharge recordings.
 
 
 def run(arguments: Sequence[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's code page lacks must not stop a command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if arguments[0] == "--version":
         print(f"emilab {__version__}")
         return 0

@@ -28,3 +28,15 @@ class Progress:
         self.check()
         if self._on_report:
             self._on_report(done, total, text)
+
+
+class InnerProgress(Progress):
+    """Cancelled whenever `outer` is. Its own count goes to `on_report`, if anywhere, and not to `outer`."""
+
+    def __init__(self, outer: Progress, on_report: Callable[[int, int, str], None] | None = None) -> None:
+        super().__init__(on_report)
+        self._outer = outer
+
+    @property
+    def cancelled(self) -> bool:
+        return self._outer.cancelled

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emilab.formats.spreadsheet import _is_reinterpreted
+from emilab.formats.spreadsheet import is_reinterpreted
 
 LONG_TABLE_SUFFIXES = (".csv", ".parquet")
 _ROW_GROUP_BYTES = 32 << 20
@@ -40,7 +40,7 @@ def _table(block: Mapping[str, Any], is_csv: bool) -> Any:
     import pyarrow as pa
 
     def text(value: str) -> str:
-        return f"'{value}" if is_csv and _is_reinterpreted(value) else value
+        return f"'{value}" if is_csv and is_reinterpreted(value) else value
 
     def column(values: Any) -> Any:
         if not isinstance(values, np.ndarray):

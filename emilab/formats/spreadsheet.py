@@ -85,7 +85,7 @@ def read_text(path: Path, *, head_only: bool = False) -> str:
         ) from error
 
 
-def _is_reinterpreted(text: str) -> bool:
+def is_reinterpreted(text: str) -> bool:
     """Whether a spreadsheet would take it for a formula, number or date, apostrophes aside."""
     bare = text.lstrip("'")
     return bool(_REINTERPRETED.fullmatch(bare)) and not _SURVIVES_AS_NUMBER.fullmatch(bare)
@@ -96,7 +96,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]
     writer = csv.writer(text)
     for row in (columns, *rows):
         writer.writerow(
-            [f"'{cell}" if isinstance(cell, str) and _is_reinterpreted(cell) else cell for cell in row]
+            [f"'{cell}" if isinstance(cell, str) and is_reinterpreted(cell) else cell for cell in row]
         )
     content = text.getvalue()
     # Excel needs the byte-order mark to read accents. Plain ASCII is spared it, as some scripts trip on it.
@@ -110,7 +110,7 @@ def _csv_rows(text: str, separator: str, path: Path) -> Iterator[list[str | floa
     line = 1
     try:
         for row in reader:
-            yield [cell[1:] if cell[:1] == "'" and _is_reinterpreted(cell) else cell for cell in row]
+            yield [cell[1:] if cell[:1] == "'" and is_reinterpreted(cell) else cell for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:
         raise EmilabError(
@@ -136,7 +136,7 @@ def _write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
     def as_text(text: str) -> Any:
         cell = WriteOnlyCell(sheet, text)
         cell.data_type = "s"
-        if text[0] == "'" or _is_reinterpreted(text):
+        if text[0] == "'" or is_reinterpreted(text):
             cell.quotePrefix = True
         return cell
 

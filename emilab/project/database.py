@@ -79,6 +79,8 @@ def connect(path: Path) -> sqlite3.Connection:
     )
     try:
         connection.execute("PRAGMA trusted_schema = OFF")
+        # A large edit then stays in memory, and shuts out other programs' readers only while it commits.
+        connection.execute("PRAGMA cache_spill = OFF")
         # Also syncs the folder once the journal is deleted, which is the moment of commit.
         connection.execute("PRAGMA synchronous = EXTRA")
     except sqlite3.Error:

@@ -11,6 +11,11 @@ Kind = Literal["class", "recording", "label", "setting"]
 WHOLE = ""
 RECORDING_FIELDS = ("name", "rate_hz", "profile", "removed", *Details._fields)
 
+# `default` meets only NumPy's scalars.
+_as_json = json.JSONEncoder(
+    separators=(",", ":"), allow_nan=False, default=lambda scalar: scalar.item()
+).encode
+
 
 class Edit(NamedTuple):
     """Gives one field of one subject a value, as JSON, or with None takes its value away.
@@ -65,8 +70,3 @@ def set_detail(recording_id: str, field: str, value: object) -> Edit:
 def set_setting(key: str, value: object) -> Edit:
     """None goes back to the default."""
     return Edit("setting", key, WHOLE, None if value is None else _as_json(value))
-
-
-def _as_json(value: object) -> str:
-    # `default` meets only NumPy's scalars.
-    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=lambda scalar: scalar.item())

@@ -26,7 +26,7 @@ def read(connection: sqlite3.Connection, load: Callable[[RecordingInfo], Recordi
         recordings={info.id: info for info in infos if not info.removed},
         removed={info.id: info for info in infos if info.removed},
         labels=_all_labels(connection, classes),
-        settings=_settings(connection),
+        settings=_settings(connection.execute("SELECT * FROM settings")),
         load=load,
     )
 
@@ -43,7 +43,7 @@ def caught_up(connection: sqlite3.Connection, old: Snapshot) -> Snapshot:
         old, revision=log.revision(connection), classes=old.classes if classes == old.classes else classes
     )
     if "setting" in changed:
-        new = replace(new, settings=_reusing(old.settings, _settings(connection)))
+        new = replace(new, settings=_with_settings(connection, old.settings, changed["setting"]))
     if "recording" in changed:
         new = _with_recordings(connection, new, changed["recording"])
     if _merges(classes) != _merges(old.classes):
@@ -58,8 +58,16 @@ def _reusing(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     return {key: old[key] if old.get(key) == value else value for key, value in new.items()}
 
 
-def _settings(connection: sqlite3.Connection) -> dict[str, Any]:
-    return {key: json.loads(value) for key, value in connection.execute("SELECT * FROM settings")}
+def _settings(rows: Iterable[_Row]) -> dict[str, Any]:
+    return {key: json.loads(value) for key, value in rows}
+
+
+def _with_settings(connection: sqlite3.Connection, old: Mapping[str, Any], keys: list[str]) -> dict[str, Any]:
+    settings = dict(old)
+    for key in keys:
+        settings.pop(key, None)
+        settings |= _settings(connection.execute("SELECT * FROM settings WHERE key = ?", (key,)))
+    return settings
 
 
 def _classes(connection: sqlite3.Connection) -> dict[str, LabelClass]:

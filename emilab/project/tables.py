@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from emilab.core.label import Label
@@ -41,12 +41,18 @@ def _fields(heads: _Heads) -> dict[str, Any]:
     return fields
 
 
-def _put(connection: sqlite3.Connection, table: str, columns: Sequence[str], fields: dict[str, Any]) -> None:
-    # An update keeps the row's place, which is the order shown.
-    connection.execute(
+def _put(
+    connection: sqlite3.Connection, table: str, columns: tuple[str, ...], fields: dict[str, Any]
+) -> None:
+    connection.execute(_upsert(table, columns), [fields[name] for name in columns])
+
+
+@cache
+def _upsert(table: str, columns: tuple[str, ...]) -> str:
+    """An update keeps the row's place, which is the order shown."""
+    return (
         f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))}) "
-        f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns[1:])}",
-        [fields[name] for name in columns],
+        f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns[1:])}"
     )
 
 

@@ -1,4 +1,4 @@
-"""The menu commands that need a dialog or a background job."""
+"""The menu commands that need a dialog or a background job. The largest dialogs load on first use."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,10 +11,8 @@ from emilab.ui.choosing import ask_text, choose_files, choose_folder, confirm
 from emilab.ui.classes_dialog import ClassesDialog
 from emilab.ui.compare_dialog import CompareDialog
 from emilab.ui.details_dialog import DetailsDialog
-from emilab.ui.export_dialog import ExportDialog
 from emilab.ui.model_dialogs import EarlierDialog, OptionsDialog
 from emilab.ui.plain import message_box
-from emilab.ui.report_dialog import ReportDialog
 from emilab.ui.saving_dialog import SavingDialog
 from emilab.ui.threshold_dialogs import AcceptDialog, TriageDialog
 from emilab.ui.workbench import Workbench
@@ -64,10 +62,14 @@ def merge_project(bench: Workbench, other: Path) -> None:
 
 
 def export(bench: Workbench) -> None:
+    from emilab.ui.export_dialog import ExportDialog
+
     _open_saving(bench, ExportDialog(bench.project, bench.jobs, bench.review.queue.ids, bench))
 
 
 def report(bench: Workbench) -> None:
+    from emilab.ui.report_dialog import ReportDialog
+
     _open_saving(bench, ReportDialog(bench.project, bench.jobs, bench.training.current_results(), bench))
 
 

@@ -8,6 +8,7 @@ from emilab.core.recording import Details, RecordingInfo
 from emilab.core.units import counted, with_prefix
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
+from emilab.workflows.report_assessments import Asset, following_renames
 
 
 def value_of(info: RecordingInfo, field: str) -> Any:
@@ -61,6 +62,12 @@ def set_details(
         for field, value in values.items()
         if value != value_of(info, field)
     ]
+    if values.keys() & {"site", "asset"}:
+        renamed = {
+            info.id: Asset(*(values.get(field, value_of(info, field)) for field in ("site", "asset")))
+            for info in infos
+        }
+        changes += following_renames(project.snapshot, renamed)
     project.commit(f"Edit the details of {_named(infos)}", changes, place=place)
 
 

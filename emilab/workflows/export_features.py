@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from emilab.core.errors import EmilabError
-from emilab.core.progress import Progress
+from emilab.core.progress import InnerProgress, Progress
 from emilab.core.units import with_prefix
 from emilab.formats.long_table import write_long_table
 from emilab.learn.catalog import find_method
 from emilab.learn.method import Rows
 from emilab.learn.results import Place, Request
 from emilab.workflows.export_dataset import Dataset, Item, Written, columns_of
-from emilab.workflows.inner_progress import InnerProgress
 from emilab.workflows.training import chosen_request, method_features
 
 # The features of one batch are in memory together.

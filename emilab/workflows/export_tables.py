@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from emilab.core.label import Stretch
-from emilab.core.progress import Progress
+from emilab.core.progress import InnerProgress, Progress
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
@@ -19,7 +19,6 @@ from emilab.formats.safe_names import safe_name
 from emilab.formats.spreadsheet import write_table
 from emilab.workflows.detection import pulses_of
 from emilab.workflows.export_dataset import Choice, label_text, nothing_labelled
-from emilab.workflows.inner_progress import InnerProgress
 
 
 def write_labels(choice: Choice, draft: Path, progress: Progress) -> str:

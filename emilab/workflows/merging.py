@@ -12,6 +12,7 @@ from emilab.project.edits import set_detail
 from emilab.project.project import Project
 from emilab.workflows.filtering import Filter, matching
 from emilab.workflows.import_labels import merge_label_table
+from emilab.workflows.report_assessments import differing_assessments
 
 
 class Merged(NamedTuple):
@@ -63,6 +64,7 @@ def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
     differing = sum(
         after.recordings.get(key, info).details != info.details for key, info in theirs.recordings.items()
     )
+    assessed = ", ".join(differing_assessments(after, theirs))
     disputed = len(matching(after, Filter(state="disputed")))
     sentences = (
         (added, f"Added {counted(len(added), 'label')} by {experts}."),
@@ -75,6 +77,7 @@ def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
             differing,
             f"Kept this project's details for {counted(differing, 'recording')} where the copies differ.",
         ),
+        (assessed, f"Kept this project's assessment of {assessed}. The other copy has another."),
         (disputed, f"Experts disagree on {counted(disputed, 'recording')}: see the filter Disagreements."),
     )
     return " ".join(sentence for applies, sentence in sentences if applies) or "Merged. No label changed."

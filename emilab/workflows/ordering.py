@@ -1,17 +1,16 @@
 """The table of orders that the queue can have."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from emilab.core.names import natural_key
 from emilab.core.recording import RecordingInfo
 from emilab.learn import advice
 from emilab.learn.results import Place, Suggestions
 from emilab.workflows.outlook import Outlook
 
-_DIGITS = re.compile(r"\d+")
 _BLANK_LAST = "\U0010ffff"
 
 
@@ -25,15 +24,6 @@ class Order(NamedTuple):
     @property
     def by_model(self) -> bool:
         return self.ranking is not None
-
-
-def _natural(text: str) -> str:
-    """Puts a2 before a10."""
-    return _DIGITS.sub(_padded, text.casefold()) or _BLANK_LAST
-
-
-def _padded(digits: re.Match[str]) -> str:
-    return digits[0].zfill(20)
 
 
 def _label(outlook: Outlook, info: RecordingInfo) -> str:
@@ -60,8 +50,8 @@ ORDERS = {
     "harmful": Order("Most likely harmful first", ranking=advice.most_harmful_first),
     "suspect": Order("Suspect labels first", ranking=_suspects),
     "suggestion": Order("By suggestion", ranking=_by_suggested_class),
-    "name": Order("By name", key=lambda _, info: _natural(info.title)),
-    "asset": Order("By asset", key=lambda _, info: _natural(info.details.asset)),
+    "name": Order("By name", key=lambda _, info: natural_key(info.title)),
+    "asset": Order("By asset", key=lambda _, info: natural_key(info.details.asset) or _BLANK_LAST),
     "time": Order("By time", key=lambda _, info: info.details.time or _BLANK_LAST),
     "label": Order("By label", key=_label),
 }

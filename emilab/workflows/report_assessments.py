@@ -1,14 +1,14 @@
 """A project's assets, and the expert's severity, recommendation and retest date for each."""
 
-import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.core.label import now
+from emilab.core.names import natural_key
 from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.project import edits
@@ -44,7 +44,9 @@ def recordings_by_asset(snapshot: Snapshot) -> dict[Asset, list[RecordingInfo]]:
     found: dict[Asset, list[RecordingInfo]] = defaultdict(list)
     for info in snapshot.recordings.values():
         found[Asset(info.details.site, info.details.asset)].append(info)
-    order = sorted(found, key=lambda asset: (_natural(asset.site), not asset.name, _natural(asset.name)))
+    order = sorted(
+        found, key=lambda asset: (natural_key(asset.site), not asset.name, natural_key(asset.name))
+    )
     return {asset: found[asset] for asset in order}
 
 
@@ -87,6 +89,27 @@ def assess(project: Project, asset: Asset, severity: str, recommendation: str, r
     project.commit(f"Assess {asset.title}", [edits.set_setting(_key(asset), value)], undoable=False)
 
 
+def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> list[edits.Edit]:
+    """Edits that carry an assessment along when all recordings of its asset get the same new site or name."""
+    by_key: dict[str, dict[str, Any]] = {}
+    for asset, infos in recordings_by_asset(snapshot).items():
+        new_name, *others = {renamed.get(info.id, asset) for info in infos}
+        stored = _by_site(snapshot, asset).get(asset.site)
+        if stored and not others and new_name.site not in _by_site(snapshot, new_name):
+            by_key.setdefault(_key(new_name), dict(_by_site(snapshot, new_name)))[new_name.site] = stored
+    return [edits.set_setting(key, value) for key, value in by_key.items()]
+
+
+def differing_assessments(ours: Snapshot, theirs: Snapshot) -> list[str]:
+    """The titles of the assets that the other copy has assessed otherwise."""
+    return [
+        asset.title
+        for asset in recordings_by_asset(theirs)
+        if (their_own := assessment_of(theirs, asset)).expert
+        and their_own[:3] != assessment_of(ours, asset)[:3]
+    ]
+
+
 def _key(asset: Asset) -> str:
     return f"finding/{asset.name}"
 
@@ -98,7 +121,3 @@ def _by_site(snapshot: Snapshot, asset: Asset) -> dict[str, Any]:
 
 def _sites(snapshot: Snapshot, name: str) -> set[str]:
     return {info.details.site for info in snapshot.recordings.values() if info.details.asset == name}
-
-
-def _natural(text: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), text.casefold())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.errors import Cancelled, EmilabError
-from emilab.core.progress import Progress
+from emilab.core.progress import InnerProgress, Progress
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import microvolts_per, with_prefix
@@ -21,7 +21,6 @@ from emilab.dsp.pulse_table import Pulses, SignalPulses
 from emilab.dsp.pyramid import Pyramid
 from emilab.workflows import report_drawing as drawing
 from emilab.workflows.detection import PulseFinder
-from emilab.workflows.inner_progress import InnerProgress
 from emilab.workflows.report_drawing import Plot
 from emilab.workflows.report_findings import Finding, Sighting, moment_of
 

@@ -11,6 +11,7 @@ from emilab.workflows import classes, details
 from emilab.workflows.agreement import agreements
 from emilab.workflows.filtering import Filter, matching
 from emilab.workflows.merging import merge
+from emilab.workflows.report_assessments import Asset, assess, assessment_of
 from emilab.workflows.review import Review
 from tests.projects import class_named, infos_of, label_names, make_label, make_project, noise
 
@@ -128,3 +129,13 @@ def test_kappa_matches_scikit_learn_and_settling_does_not_raise_it(tmp_path):
         label(project, int(np.flatnonzero(first != second)[0]), "PD")
         (pair,) = agreements(project.snapshot)
     assert (pair.signals, pair.kappa) == (40, pytest.approx(cohen_kappa_score(first, second)))
+
+
+def test_an_assessment_follows_its_renamed_asset_and_a_rival_one_is_reported(copies):
+    ann, bob = copies
+    for project, severity in ((ann, "high"), (bob, "low")):
+        details.set_details(project, infos_of(project), {"asset": "T1"})
+        assess(project, Asset("", "T1"), severity, "", None)
+    assert "assessment of T1" in bring(ann, bob)
+    details.set_details(ann, infos_of(ann), {"asset": "T2", "site": "North"})
+    assert assessment_of(ann.snapshot, Asset("North", "T2")).severity == "high"
