@@ -63,9 +63,8 @@ class HalfCounter:
         tally = self._tally(codes)
         if not negated:
             return self._total(tally, tally, field)
-        return self._total(
-            tally, self._tally(codes & ~np.uint8(negated) | packed(self._above) & negated), field
-        )
+        codes ^= (codes ^ packed(self._above)) & np.uint8(negated)
+        return self._total(tally, self._tally(codes), field)
 
     def count_untied(
         self, left: NDArray[np.float32], right: NDArray[np.float32], field: int

@@ -19,7 +19,7 @@ class SlowFit(Method):
 
     def fit(self, training: Sequence[Block], task: Task) -> Model:
         key = (tuple(training), task.harmful.tobytes(), task.class_weights)
-        self._models[key] = self._models.pop(key, None) or self.fit_anew(training, task)
+        self._models[key] = self._models.pop(key) if key in self._models else self.fit_anew(training, task)
         if len(self._models) > _MODELS_KEPT:
             del self._models[next(iter(self._models))]
         return self._models[key]
