@@ -70,7 +70,9 @@ class PulseModel(QAbstractTableModel):
         self.show(self.found, np.sort(self.order), self._unit)
 
     def row_of(self, pulse: int | None) -> int | None:
-        rows = np.flatnonzero(self.order == pulse) if pulse is not None else ()
+        if pulse is None:
+            return None
+        rows = np.flatnonzero(self.order == pulse)
         return int(rows[0]) if len(rows) else None
 
     def sample_in(self, row: int) -> int:
