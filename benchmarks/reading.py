@@ -29,11 +29,11 @@ RATE_HZ = 40_000_000
 OPTIONS = ReadOptions(rate_hz=RATE_HZ, number_type="int16", channel_count=4)
 VSB_SIGNALS = (60, 600)
 _PEAK_MEMORY = """
-import resource, sys
+import re, sys
 from pathlib import Path
 from benchmarks.reading import import_seconds
 import_seconds(Path(sys.argv[1]), repeats=1)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+print(1024 * int(re.search("VmHWM:[^0-9]*([0-9]+)", Path("/proc/self/status").read_text())[1]))
 """
 
 
@@ -126,7 +126,7 @@ def show_vsb(folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if sys.platform != "win32":
+        if sys.platform == "linux":
             show_vsb(folder)
         text = write_text(folder / "small.csv", ROWS)
         peer_s = best_seconds(lambda: pd.read_csv(text, skiprows=3, dtype=np.float64, na_filter=False))

@@ -221,7 +221,7 @@ def test_rounded_times_give_the_true_rate(read, rate_hz, form):
         ("Frequency (Hz),Level (dBµV),Limit\n" + BODY, "spectrum"),
         ("Horizontal Units,Hz\n" + BODY, "spectrum"),
         (rows_of(lambda t, a, b: f"{t},{a},({abs(b)})"), r"Line 1 has '\("),
-        (with_line(2, '0.0,"' + "9" * 140_000 + "x,1.0"), "Line 2 has '999"),
+        (with_line(300, '0.149,"' + "9" * 140_000 + "x,1.0"), "Line 300 has '999"),
         ("time\n" + rows_of(lambda t, a, b: f"{t}"), "no signal"),
     ],
     ids=lambda value: value if 0 < len(value) < 40 else "",

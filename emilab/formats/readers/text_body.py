@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from emilab.formats.readers.text_table import Table
 # The first block is small because settings beside the table make its first rows irregular.
 _FIRST_BLOCK_CHARS = 4096
 _BLOCK_CHARS = 1 << 20
+_THREADS = 2
+_NARROW_WIDTH = 16
 _MAX_ARROW_WIDTH = 2000
 _SCPI_OVER_RANGE = 9.9e37
 
@@ -34,46 +37,53 @@ class Body(NamedTuple):
 
 
 def read_body(text: str, table: Table) -> Body:
-    lines = text.count("\n", table.start, table.stop) + 1
-    check_size(lines * len(table.columns))
-    if lines * len(table.columns) > 4 * len(text):
-        raise UnreadableFile("Its lines differ so much in length that they form no table.")
-    values = np.empty((len(table.columns), lines))
-    blank, bare = [], []
+    spans = list(_block_spans(text, table))
+    pieces: list[Floats] = []
+    blank: list[int] = []
+    bare: list[int] = []
     done = 0
-    for block in _blocks(text, table):
-        count = block.count("\n") + 1
-        target = values[:, done : done + count]
-        if not _read_regular(block, table, target):
-            _read_by_row(block, table, target, len(table.header) + done + 1)
-        if (over_range := np.abs(target) >= _SCPI_OVER_RANGE).any():
-            target[over_range] = np.copysign(np.inf, target[over_range])
-        if np.isnan(target[0]).any():
-            block_lines = block.split("\n")
-            for row in np.flatnonzero(np.isnan(target).all(axis=0)).tolist():
-                if not block_lines[row].strip(" "):
-                    blank.append(done + row)
-                elif not block_lines[row].strip(table.dialect.separator + ' "'):
-                    bare.append(done + row)
-        done += count
+    pool = ThreadPoolExecutor(_THREADS, "emilab-text")
+    try:
+        for span, values in zip(
+            spans, pool.map(lambda span: _read_regular(text[span], table), spans), strict=True
+        ):
+            if values is None:
+                values = _read_by_row(text[span], table, len(table.header) + done + 1)
+            check_size((done + values.shape[1]) * len(values))
+            if not max(values.max(), -values.min()) < _SCPI_OVER_RANGE:
+                over_range = np.abs(values) >= _SCPI_OVER_RANGE
+                values[over_range] = np.copysign(np.inf, values[over_range])
+                lines = text[span].split("\n")
+                for row in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
+                    if not lines[row].strip(table.dialect.separator + ' "'):
+                        (bare if lines[row].strip(" ") else blank).append(done + row)
+            pieces.append(values)
+            done += values.shape[1]
+    finally:
+        pool.shutdown(cancel_futures=True)
     last_cells = table.dialect.cells(text[text.rfind("\n", 0, table.stop) + 1 : table.stop])
     if table.stop == len(text) and not any(last_cells[table.columns[-1] :]):
-        raise cut_off(f"it ends in the middle of line {len(table.header) + lines}")
-    return Body(values, np.array(blank, np.int64), np.array(bare, np.int64))
+        raise cut_off(f"it ends in the middle of line {len(table.header) + done}")
+    return Body(np.concatenate(pieces, axis=1), np.array(blank, np.int64), np.array(bare, np.int64))
 
 
-def _blocks(text: str, table: Table) -> Iterator[str]:
+def _block_spans(text: str, table: Table) -> Iterator[slice]:
     start, size = table.start, _FIRST_BLOCK_CHARS
     while (end := text.find("\n", start + size, table.stop)) >= 0:
-        yield text[start:end]
+        yield slice(start, end)
         start, size = end + 1, _BLOCK_CHARS
-    yield text[start : table.stop]
+    yield slice(start, table.stop)
 
 
-def _read_regular(block: str, table: Table, target: Floats) -> bool:
-    """False if any row needs a closer look."""
-    if table.width > _MAX_ARROW_WIDTH or table.columns[-1] >= table.width:
-        return False
+def _is_mostly_void(block: str, table: Table) -> bool:
+    """Many empty lines in a wide table would take far more memory than their text."""
+    return table.width > _NARROW_WIDTH and block.count("\n") * table.width > _NARROW_WIDTH * len(block)
+
+
+def _read_regular(block: str, table: Table) -> Floats | None:
+    """None if any row needs a closer look."""
+    if table.width > _MAX_ARROW_WIDTH or table.columns[-1] >= table.width or _is_mostly_void(block, table):
+        return None
     separator, decimal = table.dialect
     block = block.replace("∞", "inf") + "\n"
     if separator == SPACES:
@@ -102,15 +112,17 @@ def _read_regular(block: str, table: Table, target: Floats) -> bool:
             ),
         )
     except pa.ArrowInvalid:
-        return False
-    if parsed.num_rows != target.shape[1]:
-        return False
-    for row, column in zip(target, parsed.columns, strict=True):
+        return None
+    # A quotation mark that is never closed swallows line ends.
+    if '"' in block and parsed.num_rows != block.count("\n"):
+        return None
+    rows = np.empty((parsed.num_columns, parsed.num_rows))
+    for row, column in zip(rows, parsed.columns, strict=True):
         values = column.to_numpy()
         if values.dtype.kind == "M":
             values = (values - values.astype("datetime64[D]")) / np.timedelta64(1, "s") % DAY_S
         row[:] = values
-    return True
+    return rows
 
 
 def _single_spaced(block: str) -> str:
@@ -120,9 +132,12 @@ def _single_spaced(block: str) -> str:
     return block.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
 
 
-def _read_by_row(block: str, table: Table, target: Floats, first_line: int) -> None:
-    dialect = table.dialect
-    for row, line in enumerate(block.split("\n")):
+def _read_by_row(block: str, table: Table, first_line: int) -> Floats:
+    if _is_mostly_void(block, table):
+        raise UnreadableFile("Its lines differ so much in length that they form no table.")
+    dialect, lines = table.dialect, block.split("\n")
+    target = np.empty((len(table.columns), len(lines)))
+    for row, line in enumerate(lines):
         cells = dialect.cells(line)
         if any(
             cell and number(cell, dialect.decimal) is not None
@@ -142,6 +157,7 @@ def _read_by_row(block: str, table: Table, target: Floats, first_line: int) -> N
                 "Correct it or, if another capture starts there, save each as its own file."
             )
         target[:, row] = values
+    return target
 
 
 def _value(cell: str, decimal: str, is_clock: bool) -> float | None:

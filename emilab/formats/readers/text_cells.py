@@ -88,6 +88,8 @@ def number(cell: str, decimal: str) -> float | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
     if _NUMBERS[decimal].fullmatch(cell):
+        if decimal == "." and not cell.strip("0123456789.+-eE"):
+            return float(cell)
         digits = re.sub(f"[^-+0-9eEdD{decimal}]", "", cell)
         return float(digits.replace(",", ".").lower().replace("d", "e"))
     if cell.lower() in _MISSING or _SPREADSHEET_ERROR.fullmatch(cell):

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
@@ -69,7 +69,7 @@ def find_table(text: str, options: ReadOptions, preview: str) -> Table:
     columns = sorted({*columns, *_ending_early(first_rows)})
     cells = [
         row[column]
-        for row in probed[first:] + rows
+        for row in probed[first : first + _TAIL_LINES] + rows
         for column in columns[:_PROBE_COLUMNS]
         if column < len(row)
     ]
@@ -128,7 +128,8 @@ def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions, p
     def splits(separator: str) -> bool:
         return 2 * sum(len(Dialect(separator).cells(_probe(line))) > 1 for line in tail) > len(tail)
 
-    separator = min([*filter(splits, _SEPARATORS), "\t"], key=stray_digits)
+    splitting = [*filter(splits, _SEPARATORS), "\t"]
+    separator = min(splitting, key=stray_digits) if len(splitting) > 1 else "\t"
     if separator == "," and all(
         re.fullmatch(r"\s*[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?\s*", line) for line in tail
     ):
@@ -172,7 +173,7 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[list[int], set[int]]:
     further = (
         column
         for column in range(_PROBE_COLUMNS, width)
-        if any(row[column : column + 1] > [""] for row in rows)
+        if any(any(row[column : column + 1]) for row in rows)
     )
     columns += further
     if width > _PROBE_COLUMNS and not any(
@@ -201,27 +202,24 @@ def _first_row(
     rows: Sequence[Sequence[str]], columns: Sequence[int], clocks: set[int], has_margin: bool
 ) -> int:
     """A row that is spoilt belongs to the table, so that it is reported and no sample before it is lost."""
-    kinds = [_kind(row, columns, clocks, has_margin) for row in rows]
-    filled = [index for index, kind in enumerate(kinds) if kind != "empty"]
-    for position, index in enumerate(filled):
-        if kinds[index] != "values":
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    holds_values = (_holds_values(rows[index], columns, clocks, has_margin) for index in filled)
+    for position, (is_row, next_is_row) in enumerate(pairwise(chain(holds_values, [True]))):
+        if not is_row:
             continue
-        next_kind = kinds[filled[position + 1]] if position + 1 < len(filled) else "values"
         # One row of numbers among rows of words is a setting, such as a count below "Points".
-        is_setting = position > 0 and next_kind == "words" and (len(columns) > 1 or position > 1)
+        is_setting = position > 0 and not next_is_row and (len(columns) > 1 or position > 1)
         if not is_setting and not _numbers_the_columns(
             [rows[later] for later in filled[position:][:_FIRST_ROWS]], columns
         ):
-            return index
+            return filled[position]
     if len(rows) < _HEAD_LINES:
         raise _no_table()
     raise UnreadableFile(f"No table of numbers starts within its first {_HEAD_LINES} lines.")
 
 
-def _kind(row: Sequence[str], columns: Sequence[int], clocks: set[int], has_margin: bool) -> str:
+def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], has_margin: bool) -> bool:
     """`has_margin`: no row of the table starts with a word, so a row that does is a setting."""
-    if not any(row):
-        return "empty"
     cells = [row[column] if column < len(row) else "" for column in columns]
     are_values = [
         clock_s(cell) is not None or (column not in clocks and resembles_value(cell)) or cell.lower() == "nan"
@@ -229,15 +227,15 @@ def _kind(row: Sequence[str], columns: Sequence[int], clocks: set[int], has_marg
     ]
     # Dashes below the names stand for "no unit".
     if not any(are_values) or not "".join(cells).strip("-") or (len(row) < len(columns) and len(row) == 1):
-        return "words"
+        return False
     if len(columns) == 1 and not is_value(cells[0]) and re.search("[^\\W\\d]", cells[0]):
-        return "words"
+        return False
     name = row[0]
     is_word = bool(re.search(r"[^\W\d]", name)) and not resembles_value(name) and clock_s(name) is None
     is_spoilt_value = re.fullmatch(r"[^\s:=]{1,8}\s[-+]?\d+(?:[.,]\d+)?", name)
     if is_word and not is_spoilt_value and (has_margin or (columns[0] == 1 and stated_rate(name, 2.0))):
-        return "words"
-    return "values" if are_values[0] or all(are_values[1:]) else "words"
+        return False
+    return are_values[0] or all(are_values[1:])
 
 
 def _numbers_the_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
