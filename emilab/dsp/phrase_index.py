@@ -16,7 +16,7 @@ KEY_BITS = 56
 MOST_LISTS = 256
 
 # A phrase that joins more than this share of all pairs is cheaper in a dense product than in a sparse one.
-_DENSE_SHARE = 0.002
+_DENSE_SHARE = 0.001
 _DENSE_AT_ONCE = 2048
 
 

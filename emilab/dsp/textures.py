@@ -25,6 +25,7 @@ BINS: dict[Kind, int] = {"lbp": 59, "lpq": 256}
 # A field is (c s) M (c s)ᵀ: M for GASF, and for GADF.
 _FIELDS = np.array([[[1.0, 0.0], [0.0, -1.0]], [[0.0, -1.0], [1.0, 0.0]]])
 _BATCH_SAMPLES = 16_000
+_FAINT = 1e-4
 _STEADY = 1e-4
 _STEADY_BY_CHANCE = 2
 
@@ -122,13 +123,14 @@ def _free_of_ties(angles: Floats, length: int) -> NDArray[np.bool_]:
     """Which segments single precision can serve, as nothing in them makes responses cancel.
 
     Flat, repeated, mirrored and inverted stretches all repeat a value of s. A pure tone turns at a steady pace.
-    In a short segment a pixel has too few samples to rule out chance.
+    Beside a huge pulse, responses are as faint as ties. A short segment can cancel by chance.
     """
     cos, sin = angles.swapaxes(0, 1)
     repeats = (np.diff(np.sort(sin)) < TIE).any(axis=1)
     pace = sin[:, 1:] * cos[:, :-1] - cos[:, 1:] * sin[:, :-1]
     steady = (np.abs(np.diff(pace)) < _STEADY * np.abs(pace[:, 1:])).sum(axis=1) > _STEADY_BY_CHANCE
-    free: NDArray[np.bool_] = ~(repeats | steady) & (length >= 4 * IMAGE_SIZE)
+    faint = (np.abs(np.diff(cos)) < _FAINT).mean(axis=1) > 0.5
+    free: NDArray[np.bool_] = ~(repeats | steady | faint) & (length >= 4 * IMAGE_SIZE)
     return free
 
 
