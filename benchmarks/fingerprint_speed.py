@@ -26,7 +26,7 @@ def compare(name: str, signals: list[np.ndarray], rate_hz: float, aeon_python: P
     """MiniRocket gets a long signal a second at a time, which suits it best."""
     sources = [Source(Recording((Signal("", one),), rate_hz), None, Progress()) for one in signals]
     method, times = Fingerprint(), []
-    for _ in range(7):
+    for _ in range(15):
         start = time.process_time()
         for source in sources:
             method.extract(source)

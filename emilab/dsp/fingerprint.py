@@ -45,7 +45,7 @@ def fingerprint_parts(segment: Floats, rate_hz: float) -> dict[str, Singles]:
     powers = spectrum.frame_powers(samples)
     mean_power = np.ones(len(powers), np.float32) @ powers / len(powers)
     white = spectrum.whitened(samples, mean_power)
-    both = np.stack([samples[-len(white) :], white])
+    both = np.concatenate([samples[-len(white) :], white]).reshape(2, -1)
     amplitudes = quantiles(both, pulses.SHARES)
     _, lowest, _, low, lower, _, upper, _, _, highest, _ = amplitudes[0].tolist()
     envelopes = _envelopes(both, low)

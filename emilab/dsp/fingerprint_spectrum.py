@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import fft
+from scipy.linalg import lapack
 
 from emilab.dsp.fingerprint_tools import (
     TINY,
@@ -78,13 +79,13 @@ def fine_spectrum(samples: Singles) -> Singles:
 def whitened(samples: Singles, mean_power: Singles) -> Singles:
     """The error of linear prediction, in which pulses stand clear of hum and resonances. Its RMS is 1.
 
-    It starts 32 samples late. Filtering by one matrix product is ten times faster than `np.convolve`.
+    It starts 32 samples late. One matrix product does the filtering, as `np.convolve` is slow for 33 taps.
     """
     correlation = (mean_power + (1e-5 * mean_power.max() + TINY)) @ _TO_AUTOCORRELATION
     taps = np.zeros(2 * _ORDER, np.float32)
     taps[0] = 1
-    taps[1 : _ORDER + 1] = -np.linalg.solve(correlation[_LAG_DIFFERENCES], correlation[1:])
-    error: Singles = (np.ascontiguousarray(_overlapping(samples, _ORDER)) @ taps[_TAP_OF]).ravel()
+    taps[1 : _ORDER + 1] = -lapack.dposv(correlation.take(_LAG_DIFFERENCES).T, correlation[1:])[1]
+    error: Singles = (np.ascontiguousarray(_overlapping(samples, _ORDER)) @ taps.take(_TAP_OF)).ravel()
     error *= 1 / np.sqrt(error @ error / len(error) + TINY)
     return error
 

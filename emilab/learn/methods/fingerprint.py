@@ -58,12 +58,12 @@ def _rows(values: Floats, rate_hz: float, progress: Progress) -> Rows:
     spans = segment_spans(values, rate_hz)
     if not spans:
         return no_rows("It is silent: all its samples are equal.")
-    prints = []
+    rows = []
     for start, stop in spans:
         progress.check()
-        prints.append(fingerprint(values[start:stop], rate_hz))
-    features, ends = np.array(prints), np.array(spans, np.int64)
-    return Rows(np.hstack([features, np.diff(ends), features[:, [_RANGE]]], dtype=np.float32), ends)
+        features = fingerprint(values[start:stop], rate_hz)
+        rows.append(np.concatenate([features, [stop - start, features[_RANGE]]]))
+    return Rows(np.array(rows, np.float32), np.array(spans, np.int64))
 
 
 def _pooled(block: Block) -> Matrix:
