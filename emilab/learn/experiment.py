@@ -49,7 +49,12 @@ class Verdicts(NamedTuple):
         if step > 1:
             block = Block([replace(item, rows=item.rows[start : start + step]) for start in starts])
             spans = np.column_stack((spans[starts, 0], np.maximum.reduceat(spans[:, 1], starts)))
-        return Strip(spans, self.judge.verdicts(block, Progress())[0])
+        along, whole = (self.judge.model.predict(each, Progress()) for each in (block, Block([item])))
+        if along.distance is not None and whole.distance is not None:
+            # One row lies further out than the mean of many, and is no stranger for that.
+            nearer = min(1.0, whole.distance[0] / max(float(np.median(along.distance)), 1e-12))
+            along = along._replace(distance=along.distance * nearer)
+        return Strip(spans, self.judge.calibrated(block, along)[0])
 
 
 class Judged(NamedTuple):

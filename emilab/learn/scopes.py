@@ -16,7 +16,6 @@ _DROP_FOR_A_CLASS = 0.75
 # A method that takes each recording at its own rate is trusted down to this share of its slowest.
 _UNRESAMPLED_REACH = 0.45
 _SEVERAL_UNITS = "several"
-_NEEDS_TWO = "Suggestions start once two classes have a label."
 
 
 class Condition(NamedTuple):
@@ -29,7 +28,8 @@ class Condition(NamedTuple):
     @classmethod
     def of(cls, simulated: bool, rate_hz: float, units: Iterable[str | None]) -> "Condition":
         kinds = {"µV" if microvolts_per(unit) else unit or "" for unit in units}
-        return cls(simulated, rate_hz, kinds.pop() if len(kinds) == 1 else _SEVERAL_UNITS)
+        # Rates that were fitted to printed times differ in their last digits.
+        return cls(simulated, float(f"{rate_hz:.5g}"), kinds.pop() if len(kinds) == 1 else _SEVERAL_UNITS)
 
 
 class Scope(NamedTuple):
@@ -55,11 +55,14 @@ class Scopes:
     ) -> None:
         self._recordings, self._classes = recordings, classes
         self._resampled, self._has_level = resampled, has_level
+        kinds = {condition.simulated for condition in recordings}
+        self.working_rates_hz = {simulated: self._working_rate_hz(simulated) for simulated in kinds}
+        """By whether the recordings are simulated."""
 
     def classes(self, simulated: bool) -> set[int]:
         return self._classes_in(Scope(simulated, None, True))
 
-    def working_rate_hz(self, simulated: bool) -> float:
+    def _working_rate_hz(self, simulated: bool) -> float:
         """The commonest rate of the labelled recordings, and the slower of equally common ones."""
         rates: Counter[float] = Counter()
         for condition, recordings in self._recordings.items():
@@ -80,8 +83,8 @@ class Scopes:
         condition = condition._replace(simulated=condition.simulated and can_simulate)
         if len(self.classes(condition.simulated)) < 2:
             if can_simulate:
-                return "Simulated recordings never teach a model for measured ones. " + _NEEDS_TWO
-            return _NEEDS_TWO
+                return "Simulated recordings never teach a model for measured ones. Label some measured ones."
+            return "Suggestions start once two classes have a label."
         scope = Scope(condition.simulated, self._rate_for(condition), True)
         teachers = [other for other in self._recordings if scope.learns_from(other)]
         slowest = min(other.rate_hz for other in teachers)
@@ -97,12 +100,12 @@ class Scopes:
         """Where exactly one class has labels: the scope that a second will most likely call for."""
         if len(self.classes(simulated)) != 1:
             return None
-        return Scope(simulated, self.working_rate_hz(simulated) if self._resampled else None, True)
+        return Scope(simulated, self.working_rates_hz[simulated] if self._resampled else None, True)
 
     def _rate_for(self, condition: Condition) -> float | None:
         if not self._resampled:
             return None
-        working = self.working_rate_hz(condition.simulated)
+        working = self.working_rates_hz[condition.simulated]
         ladder = (working * rung / (1 << octave) for octave in count() for rung in _RUNGS)
         return next(rate for rate in ladder if condition.rate_hz >= _SAME_BAND * rate)
 

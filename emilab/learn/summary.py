@@ -177,7 +177,7 @@ def _held_out(parts: Sequence[Judged], known: Ints, width: int) -> HeldOut:
     shown = _joined([part.validation.study.shown for part in parts], bool)
 
     def of_shown(arrays: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:
-        return _joined(arrays, kind)[shown]
+        return _joined(arrays, kind).compress(shown)
 
     probabilities = _stacked([part.held_out[:, known] for part in parts], len(known))[shown]
     rare = of_shown([part.validation.plan.rare for part in parts], bool)

@@ -164,7 +164,7 @@ class Run:
         if not total:
             yield Needs(**vars(self._base), text=self._needs(scopes, bool(tests)))
             return
-        rate_hz = self.scopes.working_rate_hz(self._simulated)
+        rate_hz = self.scopes.working_rates_hz[self._simulated]
         notes = self._notes(scopes, rate_hz)
         board = Scoreboard(
             self._base, self.ledger.classes, list(tests.values()), rate_hz, self._simulated, notes
@@ -184,28 +184,22 @@ class Run:
         due = time.monotonic() + _SECONDS_BETWEEN_SUGGESTIONS
         for scope, entries in members.items():
             if isinstance(scope, Scope) and self._validation(scope):
-                for _ in self._experiment(scope).maker.prepare(
-                    entries, self.task.progress, "Analysing recordings"
-                ):
+                maker = self._experiment(scope).maker
+                for _ in maker.prepare(entries, self.task.progress, "Analysing recordings"):
                     if (started := time.monotonic()) > due:
                         yield self._suggestions(members)
-                        due = time.monotonic() + max(
-                            _SECONDS_BETWEEN_SUGGESTIONS, 10 * (time.monotonic() - started)
-                        )
+                        # Judging all so far must stay a small part of the time.
+                        pause_s = max(_SECONDS_BETWEEN_SUGGESTIONS, 10 * (time.monotonic() - started))
+                        due = time.monotonic() + pause_s
         yield self._suggestions(members)
-
-    def _experiment(self, scope: Scope) -> Experiment:
-        return self._bench.experiment(self.recipe, scope)
 
     def suggest_outside(self, scope: Scope, signals: Sequence[Outside]) -> list[Suggestion]:
         """By the model of all labels. Empty if there is none."""
         validation = self._validation(scope) if signals else None
         if validation is None:
             return []
-        block, judge = (
-            Block(list(map(self._experiment(scope).maker.outside, signals))),
-            validation.judge(FINAL),
-        )
+        block = Block([validation.study.maker.outside(signal) for signal in signals])
+        judge = validation.judge(FINAL)
         assert judge
         validation.study.method.prepare([labelled for labelled, _ in validation.blocks], [block], self.task)
         known = np.unique(validation.study.classes)
@@ -216,11 +210,12 @@ class Run:
             for shares, is_unlike in zip(probabilities[:, known], unlike.tolist(), strict=True)
         ]
 
+    def _experiment(self, scope: Scope) -> Experiment:
+        return self._bench.experiment(self.recipe, scope)
+
     def _study(self, scope: Scope) -> Study | None:
         if scope not in self._studies:
-            teaching = {
-                c for c in {entry.condition for entry in self.ledger.labelled} if scope.learns_from(c)
-            }
+            teaching = set(filter(scope.learns_from, {entry.condition for entry in self.ledger.labelled}))
             teachers = [entry for entry in self.ledger.labelled if entry.condition in teaching]
             scored = scope.simulated == self._simulated
             shown = {condition for condition, home in self._homes.items() if scored and home == scope}

@@ -63,6 +63,18 @@ def test_faster_recordings_are_resampled_to_the_commonest_rate(spy):
     assert {one.rate_hz for one in spy.extracted} == {RATE_HZ}
 
 
+def test_rates_that_differ_in_their_last_digits_are_one():
+    rows = [(replace(one, rate_hz=RATE_HZ + index * 1e-4), name) for index, (one, name) in enumerate(tones())]
+    scores, _ = train(snapshot_of(rows), "spy")
+    assert (scores.rate_hz, scores.fold_count, scores.notes) == (RATE_HZ, 5, ())
+
+
+def test_the_rows_of_a_familiar_signal_are_not_taken_for_strangers():
+    fresh = tone("new", "mid", rows=60)
+    _, suggestions = train(snapshot_of([*tones(10, rows=60), (fresh, None)]), "spy")
+    assert np.median(suggestions.strip(describe(fresh).id, 0).probabilities.max(axis=1)) > 0.8
+
+
 def test_a_slow_recording_is_judged_and_scored_on_the_band_that_it_shares():
     slow = tone("slow", "mid", rate_hz=RATE_HZ / 2)
     assert suggestion_for(slow, tones()).class_id == class_id("emi", "mid")
