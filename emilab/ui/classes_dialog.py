@@ -15,6 +15,7 @@ from emilab.ui.controls import (
     TextTable,
     button,
     check_box,
+    heading,
     muted_label,
     warning_label,
 )
@@ -49,9 +50,11 @@ class ClassesDialog(Dialog):
         self.problem = warning_label()
         grid = QGridLayout()
         rows = (
-            (button("Add", self._add), self.new_name, self.new_harmful),
+            (heading("Selected class"),),
             (button("Rename to", self._rename), self.name, self.harmful),
             (self.merge, self.target, self.retire),
+            (heading("New class"),),
+            (button("Add", self._add), self.new_name, self.new_harmful),
         )
         for row, widgets in enumerate(rows):
             for column, widget in enumerate(widgets):
@@ -61,9 +64,8 @@ class ClassesDialog(Dialog):
         layout.addLayout(grid)
         for part in (self.problem, muted_label("Each change is saved at once. Edit ▸ Undo takes it back.")):
             layout.addWidget(part)
-        box = self.buttons()
-        layout.addWidget(box)
-        self.resize(560, 560)
+        layout.addWidget(self.buttons())
+        self.resize(560, 600)
         self._show_classes()
         self.new_name.setFocus(Qt.FocusReason.OtherFocusReason)
 

@@ -146,6 +146,9 @@ class Dialog(QDialog):
         if accept_text:
             self.accept_button = box.button(kinds.Ok)
             self.accept_button.setText(accept_text)
+        else:
+            # Enter in a field does what the field is for, and must not close the dialog too.
+            box.button(kinds.Close).setAutoDefault(False)
         box.accepted.connect(self.accept)
         box.rejected.connect(self.reject)
         return box

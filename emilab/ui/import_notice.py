@@ -36,9 +36,9 @@ class ImportNotice(QWidget):
         self._notes: list[str] = []
         self._offered: list[Path] = []
         self.text = plain_label(wrap=True)
-        self.offer_button = QPushButton("&Import labels")
-        self.details_button = QPushButton("&Details…")
-        self.close_button = QPushButton("&Close")
+        self.offer_button = QPushButton("Import labels")
+        self.details_button = QPushButton("Details…")
+        self.close_button = QPushButton("Close")
         self.offer_button.clicked.connect(self._accept_offer)
         self.details_button.clicked.connect(self._show_details)
         self.close_button.clicked.connect(self._dismiss)

@@ -80,7 +80,7 @@ class LabelPanel(QWidget):
         for widget in (self.keys, self.certainty, self.mixed, self.note):
             widget.setEnabled(info is not None)
         self.target.setText(_target_text(review, info, place) if info and place else "")
-        self._show_offer(found)
+        self._show_offer(found, given)
         standing = _standing(review, info, place) if info and place else ""
         disputed = bool(review.disputes())
         self.standing.setText(f"Disputed. A class key settles it. {standing}" if disputed else standing)
@@ -89,7 +89,7 @@ class LabelPanel(QWidget):
             QPalette.ColorRole.BrightText if disputed else QPalette.ColorRole.WindowText
         )
 
-    def _show_offer(self, found: Suggestion | None) -> None:
+    def _show_offer(self, found: Suggestion | None, given: set[str]) -> None:
         review, why_none = self._review, ""
         offered = review.offered_classes()
         if review.blind:
@@ -97,7 +97,8 @@ class LabelPanel(QWidget):
         elif review.several:
             text = "Enter: accept their suggestions"
         elif found and len(offered) == 1:
-            text = f"Enter: accept {offered[0].name} ({chance(found.probability)})"
+            verb = "accept" if not given else "keep" if given == {found.class_id} else "change to"
+            text = f"Enter: {verb} {offered[0].name} ({chance(found.probability)})"
         elif offered:
             text = f"Enter: accept {', '.join(item.name for item in offered)}"
         elif (

@@ -98,7 +98,7 @@ def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
 
 
 def _split_text(scores: Scores) -> str:
-    tested = counted(int(scores.in_headline.sum()), "simulated label" if scores.simulated else "label")
+    tested = counted(int(scores.in_headline.sum()), "simulated signal" if scores.simulated else "signal")
     flattering = (
         ", which flatters" if scores.split in _PAPERS_PROTOCOLS and not scores.headline_optimistic else ""
     )

@@ -95,10 +95,10 @@ class Workbench(QSplitter):
             self.status.show_saved(False)
             self.report(error)
         else:
-            if self.project.snapshot is not before:
+            if changed := self.project.snapshot is not before:
                 self.status.show_saved(True)
             if isinstance(said, str) and said:
-                self.status.say(said)
+                self.status.say(f"✓ {said}" if changed else said)
         self.refresh()
 
     def report(self, error: EmilabError) -> None:

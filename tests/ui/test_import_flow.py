@@ -85,7 +85,7 @@ def test_a_table_in_the_folder_is_offered_without_taking_the_keyboard(qtbot, flo
     assert (
         QApplication.focusWidget() is flow.parent().centralWidget() and not QApplication.activeModalWidget()
     )
-    qtbot.keyClick(flow.parent(), Qt.Key.Key_I, Qt.KeyboardModifier.AltModifier)
+    qtbot.mouseClick(flow.notice.offer_button, Qt.MouseButton.LeftButton)
     qtbot.waitUntil(lambda: held(project) == [("slot/T1_A.wav", "PD")] and not flow.busy)
     assert not flow.notice.isVisible()
 
