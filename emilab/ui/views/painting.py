@@ -83,14 +83,33 @@ def draw_markers(
     painter: QPainter, frame: Frame, samples: NDArray[Any], colour: str, *, kept: bool, top: float
 ) -> None:
     """Triangles for kept pulses and crosses for rejected ones. `samples` are sorted."""
+    if not len(samples):
+        return
     slots = int(frame.width / (4 if kept else 6)) + 1
-    edges = np.searchsorted(
-        samples, np.ceil(np.linspace(frame.left, frame.right, slots + 1)).astype(np.int64)
-    )
-    first_of_slot = samples[edges[:-1][np.diff(edges) > 0]]
-    image = marker_image(kept, colour, painter.device().devicePixelRatioF())
-    for left in (frame.x(first_of_slot) - MARKER_SIZE / 2).tolist():
-        painter.drawImage(QPointF(left, top), image)
+    edges = frame.left + np.arange(slots + 1) * ((frame.right - frame.left) / slots)
+    firsts = np.searchsorted(samples, np.ceil(edges).astype(np.int64))
+    shown = samples[firsts[:-1][firsts[1:] > firsts[:-1]]]
+    # All in one picture, which costs less than a call for each marker.
+    ratio = painter.device().devicePixelRatioF()
+    stamp, columns = _stamp(kept, ratio), math.ceil(frame.width * ratio) + 1
+    side = len(stamp)
+    covered = np.clip((frame.x(shown) * ratio).astype(np.intp), 0, columns - 1)[:, None] + np.arange(side)
+    cells = covered[:, None, :] + np.arange(side)[:, None] * (columns + side)
+    opacity = np.bincount(cells.ravel(), np.tile(stamp.ravel(), len(shown)), side * (columns + side))
+    levels = np.minimum(opacity, 255).astype(np.uint8)
+    image = QImage(levels.data, columns + side, side, columns + side, QImage.Format.Format_Alpha8)
+    inked = QImage(image.size(), QImage.Format.Format_ARGB32_Premultiplied)
+    inked.fill(QColor(colour))
+    inked.setAlphaChannel(image)
+    inked.setDevicePixelRatio(ratio)
+    painter.drawImage(QPointF(-(side // 2) / ratio, top), inked)
+
+
+@lru_cache(maxsize=8)
+def _stamp(kept: bool, ratio: float) -> Floats:
+    """A marker's opacity, from 0 to 255."""
+    image = marker_image(kept, "black", ratio)
+    return (np.frombuffer(image.constBits(), np.uint32) >> 24).reshape(image.height(), -1).astype(np.float64)
 
 
 @lru_cache(maxsize=32)

@@ -81,8 +81,13 @@ class Plot(pg.GraphicsView):
 
     @property
     def frame(self) -> Frame:
-        (left, right), (bottom, top) = self.box.state["viewRange"]
-        return Frame(left, right, bottom, top, max(self.box.width(), 1.0), max(self.box.height(), 1.0))
+        size = self.box.size()
+        bottom, top = self.box.state["viewRange"][1]
+        return Frame(*self.x_range(), bottom, top, max(size.width(), 1), max(size.height(), 1))
+
+    def x_range(self) -> tuple[float, float]:
+        left, right = self.box.state["viewRange"][0]
+        return left, right
 
     def show_message(self, text: str) -> None:
         """Shown in place of the data until it is set to nothing again."""

@@ -1,7 +1,7 @@
 """Plots over time that zoom and pan together, and the overview beneath the waveform."""
 
-from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QShowEvent, QWheelEvent
+from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from emilab.core.recording import Span
@@ -67,17 +67,11 @@ class TimePlot(Plot):
         super().__init__(name, with_axes=with_axes)
         self.timeline = timeline
         self._held_sample: float | None = None
-        timeline.moved.connect(self.follow_timeline)
+        timeline.moved.connect(self.redraw)
         timeline.cursor_moved.connect(self.redraw)
 
-    def follow_timeline(self) -> None:
-        if self.isVisible():
-            self.box.setXRange(self.timeline.left, self.timeline.right, padding=0)
-            self.redraw()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        self.follow_timeline()
+    def x_range(self) -> tuple[float, float]:
+        return self.timeline.left, self.timeline.right
 
     def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
         return time_ticks(low, high, self.timeline.rate_hz, pixels)
@@ -119,33 +113,29 @@ class Overview(TimePlot):
         self._pyramid: Pyramid | None = None
         self._spans: list[tuple[Span, QColor]] = []
         self._grip = 0.0
+        self._drawn: tuple[object, QImage] | None = None
         self.setFixedHeight(28)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setToolTip("The whole signal. Drag here to move along it.")
 
     def show_signal(self, pyramid: Pyramid | None) -> None:
-        self._pyramid = pyramid
+        if pyramid is not self._pyramid:
+            self._pyramid, self._drawn = pyramid, None
         self.redraw()
 
     def show_spans(self, spans: list[tuple[Span, QColor]]) -> None:
         self._spans = spans
         self.redraw()
 
-    def follow_timeline(self) -> None:
-        if self.frame.right != self.timeline.length:
-            self.box.setXRange(0, self.timeline.length, padding=0)
-        self.redraw()
+    def x_range(self) -> tuple[float, float]:
+        return 0, self.timeline.length
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         if self._pyramid is None:
             return
         for span, colour in self._spans:
             painter.fillRect(frame.band(*span), translucent(colour, 0.3))
-        outline = outline_of(self._pyramid, 0, self.timeline.length, round(frame.width))
-        low, high = float(outline.low.min()), float(outline.high.max())
-        margin = (high - low) / 10 or abs(high) or 1.0
-        lane = frame._replace(bottom=low - margin, top=high + margin)
-        draw_outline(painter, lane, outline, translucent(colours().muted, 0.55))
+        painter.drawImage(0, 0, self._curve(self._pyramid, frame, painter.device().devicePixelRatioF()))
         in_view = frame.band(self.timeline.left, self.timeline.right, 3)
         in_view = in_view.intersected(QRectF(0, 0, frame.width - 1, frame.height))
         if self.timeline.width < self.timeline.length:
@@ -160,3 +150,21 @@ class Overview(TimePlot):
 
     def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
         self.timeline.pan(self.sample_at(point) - self._grip - self.timeline.left)
+
+    def _curve(self, pyramid: Pyramid, frame: Frame, ratio: float) -> QImage:
+        """Drawn once, since panning and zooming leave it as it is."""
+        key = frame, ratio, colours()
+        if self._drawn is None or self._drawn[0] != key:
+            image = QImage(
+                QSizeF(frame.width, frame.height).toSize() * ratio, QImage.Format.Format_ARGB32_Premultiplied
+            )
+            image.setDevicePixelRatio(ratio)
+            image.fill(0)
+            outline = outline_of(pyramid, frame.left, frame.right, image.width())
+            low, high = float(outline.low.min()), float(outline.high.max())
+            margin = (high - low) / 10 or abs(high) or 1.0
+            with QPainter(image) as painter:
+                lane = frame._replace(bottom=low - margin, top=high + margin)
+                draw_outline(painter, lane, outline, translucent(colours().muted, 0.55))
+            self._drawn = key, image
+        return self._drawn[1]

@@ -78,7 +78,7 @@ class Waveform(TimePlot):
         for lane in self.lanes():
             curve, unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
             for value, text in amplitude_ticks(curve.bottom, curve.top, max(curve.height / 32, 3.5), unit):
-                ticks.append((1 - (lane.curve_top + curve.y(value)) / self.frame.height, text))
+                ticks.append((1 - (lane.curve_top + curve.y(value)) / pixels, text))
         return ticks
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
