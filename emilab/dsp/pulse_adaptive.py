@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats
 from emilab.dsp.pulse_clipping import Rails, any_between
 from emilab.dsp.pulse_measures import Indices, running_quantile, summits, windows
-from emilab.dsp.pulse_rules import height_elsewhere
+from emilab.dsp.pulse_repair import Crests, beside_long_runs, cut_crests, split_runs
+from emilab.dsp.pulse_rules import height_elsewhere, nearest
 from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulse_shape import measure
 from emilab.dsp.pulse_table import Pulses
@@ -21,9 +22,9 @@ from emilab.dsp.pulse_whitening import (
     Singles,
     centred,
     continued,
-    convolution_matrix,
     filtered,
     history_rows,
+    prediction_errors,
     receiver_band,
     whitening_filter,
 )
@@ -47,9 +48,8 @@ _CROWD_MARGIN = 1.5
 _REFLECTED_SHARE, _MARGINAL = 0.65, 1.3
 _UNSETTLED = 3.0  # Over √n: four standard errors of a level taken from n samples.
 _TAIL_LENGTHS = 32  # For how many times the least distance between pulses one may ring on.
+_LEFT_SHARE = 0.5
 _LULL, _GUARD = 256, 8
-_CLIPPING_LEAD, _CLIPPING_LAG = 8, 16
-_AFTERMATH_SHARE = 0.5
 
 
 def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
@@ -61,7 +61,7 @@ def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     means = stored[: len(stored) // factor * factor].reshape(-1, factor).mean(axis=1, dtype=np.float64)
     if means.min() == means.max():
         return fine
-    coarse = _at_one_rate(means, rate_hz / factor, settings, clipped // factor)
+    coarse = _at_one_rate(means, rate_hz / factor, settings, np.unique(clipped // factor))
     coarse = replace(coarse, sample=coarse.sample * factor + factor // 2)
     within = factor * _PULSE_LENGTH
     coarse = coarse[coarse.height >= _RESOLVED_SHARE * height_elsewhere(coarse, fine, within)]
@@ -81,7 +81,7 @@ def _at_one_rate(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, 
     pulses = _sudden_pulses(values, rows, WHOLE_BAND, rate_hz, settings, clipped)
     if band := receiver_band(values):
         in_band = _sudden_pulses(values, rows, band, rate_hz, settings, clipped)
-        if in_band.height.sum() >= _IN_BAND_SHARE * pulses.height.sum():
+        if in_band.height @ ~in_band.by_clipping >= _IN_BAND_SHARE * (pulses.height @ ~pulses.by_clipping):
             pulses = in_band
     return replace(pulses, amp1=pulses.amp1 * step, amp2=pulses.amp2 * step)
 
@@ -92,42 +92,73 @@ def _sudden_pulses(
     """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
     taps = whitening_filter(rows, band.floor)
     length, reach = len(values), settings.reach(rate_hz)
-    values, clipped = continued(values, taps, _MARGIN), clipped + _MARGIN
+    values, (short_runs, long_runs) = continued(values, taps, _MARGIN), split_runs(clipped + _MARGIN)
+    crests = cut_crests(values, taps, short_runs)
+    values[crests.at] += crests.cut
+    if len(short_runs):
+        # The highest swings were left out of the first fit, and would not be foreseen.
+        taps = whitening_filter(history_rows(values, long_runs), band.floor)
     signature = np.convolve(taps, _TEMPLATE)[: min(_PULSE_LENGTH, len(taps))]
     gain = float(np.linalg.norm(signature))
-    match = filtered(values, np.convolve(taps, signature[::-1] / gain), len(signature) - 1)
+    kernel = np.convolve(taps, signature[::-1] / gain)
+    match = filtered(values, kernel, len(signature) - 1)
     np.abs(match, out=match)
-    apart = max(_PULSE_LENGTH, 2 * reach)
-    at, noise = _candidates(match, min(_CANDIDATE, settings.threshold), apart)
+    levels, apart = _noise_levels(match), max(_PULSE_LENGTH, 2 * reach)
 
-    in_crowd = _in_crowd(values, at, match[at] / gain)
-    strength = match[at] / (noise * np.where(in_crowd, _CROWD_MARGIN, 1))
-    above = (strength > settings.threshold) & (at >= _MARGIN) & (at < len(values) - _MARGIN)
-    at, noise, strength = at[above], noise[above], strength[above]
-    by_clipping = _by_clipping(values, taps, at, settings.threshold * noise, clipped)
-    by_clipping |= _after_clipping(match, at, strength < _MARGINAL * settings.threshold, clipped)
+    def noise_at(samples: Indices) -> Floats:
+        return levels.take(samples // _NOISE_BLOCK, mode="clip").astype(np.float64)
+
+    at = summits(match, _above(match, min(_CANDIDATE, settings.threshold) * levels), apart)
+    strength = match[at] / noise_at(at) / np.where(_in_crowd(values, at, match[at] / gain), _CROWD_MARGIN, 1)
+    above = (strength > settings.threshold) & (at >= _MARGIN) & (at < _MARGIN + length)
+    at, strength = at[above], strength[above]
+    crests = crests.deepest(apart)
+    notches = _notches(crests, np.abs(kernel).max() / noise_at(crests.at), rate_hz)
+    by_clipping = beside_long_runs(values, taps, at, settings.threshold * noise_at(at), long_runs, _MARGIN)
+    by_clipping |= _left_by_restoring(at, strength, notches, settings.threshold)
     new, free = by_clipping.copy(), at[~by_clipping]
-    new[~by_clipping] = ~_in_tail(
-        values, taps, free, match[free], noise[~by_clipping], settings.threshold, apart
+    new[~by_clipping] = ~_in_tail(values, taps, free, match[free], noise_at(free), settings.threshold, apart)
+    at, strength, by_clipping = at[new], strength[new], by_clipping[new]
+
+    sample, amp1, amp2, width = measure(values, taps, band, at, noise_at(at), reach, roughly=by_clipping)
+    found = replace(Pulses.unjudged(sample, amp1, amp2, width / rate_hz, strength), by_clipping=by_clipping)
+    is_shown = (notches.strength > settings.threshold) & ~any_between(
+        at, crests.at - apart, crests.at + apart
     )
-    at, noise, strength, by_clipping = at[new], noise[new], strength[new], by_clipping[new]
-
-    sample, amp1, amp2, width = measure(values, taps, band, at, noise, reach, roughly=by_clipping)
-    sample = np.clip(sample - _MARGIN, 0, length - 1)
-    pulses = Pulses.unjudged(sample, amp1, amp2, width / rate_hz, strength)
-    return replace(pulses, by_clipping=by_clipping)[np.argsort(sample, kind="stable")]
+    pulses = Pulses.joined([found, notches[is_shown]])
+    pulses = replace(pulses, sample=np.clip(pulses.sample - _MARGIN, 0, length - 1))
+    return pulses[np.argsort(pulses.sample, kind="stable")]
 
 
-def _candidates(match: Singles, least: float, apart: int) -> tuple[Indices, Floats]:
-    """The peaks of `least` noise levels or more, and the noise level at each."""
+def _notches(crests: Crests, strength_per_step: Floats, rate_hz: float) -> Pulses:
+    """The false hits that restored crests would have been."""
+    at, cut = crests
+    amp1, amp2, width_s = np.maximum(-cut, 0), np.maximum(cut, 0), np.full(len(at), 1 / rate_hz)
+    pulses = Pulses.unjudged(at, amp1, amp2, width_s, np.abs(cut) * strength_per_step)
+    return replace(pulses, by_clipping=np.ones(len(at), np.bool_))
+
+
+def _left_by_restoring(at: Indices, strength: Floats, notches: Pulses, threshold: float) -> NDArray[np.bool_]:
+    """A restored crest is an estimate, so a much weaker peak near it may be its error."""
+    if not len(notches):
+        return np.zeros(len(at), np.bool_)
+    notch = notches[nearest(notches.sample, at)]
+    error = np.maximum(_LEFT_SHARE * notch.strength, np.minimum(notch.strength, _MARGINAL * threshold))
+    return np.asarray((np.abs(notch.sample - at) < _MARGIN) & (strength < error))
+
+
+def _noise_levels(match: Singles) -> Singles:
+    """One for each whole block."""
     size = min(_NOISE_BLOCK, len(match))
     blocks = match[: len(match) // size * size].reshape(-1, size)
     means = blocks @ np.full(size, _SIGMA_PER_MEAN / size, np.float32)
-    noise = np.maximum(running_quantile(means, _NOISE_BLOCKS, 0.5), ROUNDING_NOISE)
-    in_blocks = np.flatnonzero(blocks > least * noise[:, None])
-    in_rest = blocks.size + np.flatnonzero(match[blocks.size :] > least * noise[-1])
-    at = summits(match, np.concatenate([in_blocks, in_rest]), apart)
-    return at, noise.take(at // size, mode="clip").astype(np.float64)
+    return np.asarray(np.maximum(running_quantile(means, _NOISE_BLOCKS, 0.5), ROUNDING_NOISE))
+
+
+def _above(match: Singles, by_block: Singles) -> Indices:
+    whole = min(len(by_block) * _NOISE_BLOCK, len(match))
+    in_blocks = np.flatnonzero(match[:whole].reshape(len(by_block), -1) > by_block[:, None])
+    return np.concatenate([in_blocks, whole + np.flatnonzero(match[whole:] > by_block[-1])])
 
 
 def _in_crowd(values: Singles, at: Indices, sudden: Singles) -> NDArray[np.bool_]:
@@ -135,11 +166,6 @@ def _in_crowd(values: Singles, at: Indices, sudden: Singles) -> NDArray[np.bool_
     swing = np.ptp(windows(values, at, _PULSE_LENGTH), axis=1) / 2
     blunt = swing > _BLUNT * sudden
     return np.asarray(blunt & (np.count_nonzero(blunt) > max(_CROWD * len(values), 10)))
-
-
-def _errors(values: Singles, taps: Floats, starts: Indices, size: int) -> Singles:
-    history = len(taps) - 1
-    return np.asarray(windows(values, starts - history, history + size) @ convolution_matrix(taps, size))
 
 
 def _in_tail(
@@ -155,7 +181,7 @@ def _in_tail(
         is_near = at[back:] - at[:-back] < _TAIL_LENGTHS * apart
         earlier[back:] = np.maximum(earlier[back:], height[:-back] * is_near)
     follows = np.flatnonzero(earlier)
-    before = np.abs(_errors(values, taps, at[follows] - _GUARD - _LULL, _LULL))[:, ::-1]
+    before = np.abs(prediction_errors(values, taps, at[follows] - _GUARD - _LULL, _LULL))[:, ::-1]
     level = np.cumsum(before, axis=1) / np.arange(1, _LULL + 1) * _SIGMA_PER_MEAN
     # Whitening itself spreads a pulse over its taps, and that is no sign of an unsettled line.
     lull = np.clip(at[follows] - at[follows - 1] - len(taps) - _GUARD, 0, _LULL)
@@ -166,28 +192,3 @@ def _in_tail(
     in_tail = np.zeros(len(at), np.bool_)
     in_tail[follows] = is_reflection | (height[follows] < threshold * level[:, _PULSE_LENGTH])
     return in_tail
-
-
-def _by_clipping(
-    values: Singles, taps: Floats, at: Indices, least: Floats, clipped: Indices
-) -> NDArray[np.bool_]:
-    """Which are beside clipped samples, unless they drove the signal to the rail themselves.
-
-    Clipping falls short of the prediction, whereas a pulse jumps beyond it, at or before the first clipped sample.
-    """
-    beside = any_between(clipped, at - _CLIPPING_LAG, at + _CLIPPING_LEAD)
-    near = np.flatnonzero(beside)
-    first = clipped[np.searchsorted(clipped, at[near] - _CLIPPING_LAG)]
-    errors = _errors(values, taps, first - _CLIPPING_LEAD, _CLIPPING_LEAD + 1)
-    jumped = (errors * np.sign(values[first])[:, None]).max(axis=1, initial=0) > least[near]
-    beside[near] = ~jumped | any_between(clipped, first - len(taps) - _CLIPPING_LEAD, first - 1)
-    return beside
-
-
-def _after_clipping(
-    match: Singles, at: Indices, is_marginal: NDArray[np.bool_], clipped: Indices
-) -> NDArray[np.bool_]:
-    """Clipping is felt, more weakly, for the whole length of the filter."""
-    before = windows(match, at - _MARGIN, _MARGIN - _PULSE_LENGTH).max(axis=1)
-    is_weak = match[at] < np.where(is_marginal, 1 / _AFTERMATH_SHARE, _AFTERMATH_SHARE) * before
-    return np.asarray(is_weak & any_between(clipped, at - _MARGIN, at - _CLIPPING_LAG))

@@ -12,7 +12,7 @@ from emilab.dsp.mains import spread_indices
 _READ_AT_ONCE = 1 << 20
 _SAMPLED, _OUTERMOST = 1 << 15, 500
 _FEWEST = 3
-_PILE_UP = 2.5
+_PILE_UP, _THINNING, _CHANCE_SIGMAS = 2.5, 1.2, 3.0
 _STEPS_COMPARED = 3
 
 
@@ -75,7 +75,9 @@ def _piled_up(stored: NDArray[Any], value: float, middle: float) -> int:
         near = piece[(piece >= low) & (piece <= high)]
         depths, counts = np.unique(np.abs(near.astype(np.float64) - value), return_counts=True)
         tally.update(dict(zip(depths[: _STEPS_COMPARED + 1].tolist(), counts.tolist(), strict=False)))
-    # With no values beside it, it is the top of like pulses or of a square wave.
-    usual = max((tally[depth] for depth in sorted(tally)[1 : _STEPS_COMPARED + 1]), default=count)
-    # Beyond what chance, or the crest of a clean sine, would put there.
-    return count if count > _PILE_UP * usual + 2 * math.sqrt(usual) else 0
+    inward = [tally[depth] for depth in sorted(tally)[1 : _STEPS_COMPARED + 1]]
+    if not inward:  # The top of like pulses, or of a square wave.
+        return 0
+    # Values thin out toward a free extreme. Only toward the crest of a clean sine do they grow denser.
+    usual = inward[0] if inward[-1] > _THINNING * inward[0] else _PILE_UP * max(inward)
+    return count if count > usual + _CHANCE_SIGMAS * math.sqrt(usual) else 0

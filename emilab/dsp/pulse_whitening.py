@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats
 from emilab.dsp.denoise import MEDIAN_PER_SIGMA
 from emilab.dsp.mains import spread_indices, spread_sample
+from emilab.dsp.pulse_measures import Indices, windows
 
 Singles = NDArray[np.float32]
 ORDER = 64
@@ -126,6 +127,12 @@ def convolution_matrix(taps: Floats, outputs: int) -> Singles:
     """Rows of `len(taps) - 1 + outputs` samples times this are their last `outputs` samples, filtered."""
     padded = np.pad(taps[::-1], outputs - 1).astype(np.float32)
     return np.ascontiguousarray(sliding_window_view(padded, outputs)[:, ::-1])
+
+
+def prediction_errors(values: Singles, taps: Floats, starts: Indices, size: int) -> Singles:
+    """A row of `size` whitened samples from each start."""
+    history = len(taps) - 1
+    return np.asarray(windows(values, starts - history, history + size) @ convolution_matrix(taps, size))
 
 
 def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:

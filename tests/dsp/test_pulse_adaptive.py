@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import butter, resample_poly, sosfilt
 
 from benchmarks import antenna
+from emilab.dsp.pulse_settings import DEFAULT
 from emilab.dsp.pulse_whitening import filtered
 from emilab.dsp.pulses import Pulses, signal_pulses
 from tests.dsp.pulse_signals import added, decaying, noise, sine
@@ -71,11 +74,18 @@ def test_long_ringing_is_one_pulse_and_a_weak_one_after_it_another():
     assert signal_pulses(values, 40e6).pulses.sample == pytest.approx([20_000, 20_700], abs=1)
 
 
-def test_clipped_interference_is_named_but_a_pulse_that_clips_is_kept():
+def test_a_sine_whose_tops_are_cut_off_gives_no_kept_pulse_but_the_real_one():
+    values = added(130 * sine(200_000, 10e6) + noise(200_000), {9000: decaying(30)}).clip(-100, 100)
+    pulses = signal_pulses(values, 10e6, replace(DEFAULT, symmetric=False, outside_areas=False)).pulses
+    assert pulses.sample[pulses.kept].tolist() == [9000]
+
+
+@pytest.mark.parametrize("decay", [2.5, 30])
+def test_clipped_interference_is_named_but_a_pulse_that_clips_is_kept(decay):
     swell = 1 + 0.8 * np.exp(-(((np.arange(200_000) % 20_000 - 9000) / 60) ** 2))
-    values = added(noise(200_000) + 90 * swell * sine(200_000, 40e6, 3.1e6), {103_000: decaying(300)})
+    values = added(noise(200_000) + 90 * swell * sine(200_000, 40e6, 3.1e6), {103_000: decaying(400, decay)})
     found = signal_pulses(np.rint(values).clip(-128, 127).astype(np.int8), 40e6)
-    assert found.pulses.sample[found.pulses.kept] == pytest.approx([103_000], abs=2)
+    assert found.pulses.sample[found.pulses.kept] == pytest.approx([103_000], abs=20)
     assert found.pulses.rejected_by.count("clipped") >= 10
 
 

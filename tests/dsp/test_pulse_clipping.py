@@ -14,6 +14,10 @@ def test_rails_are_found_whatever_the_converters_range(kind):
     assert find_rails(stored).touched(stored).tolist() == np.flatnonzero(stored == 70).tolist()
 
 
+def test_light_clipping_is_found_too():
+    assert find_rails(np.rint(noise(400_000, level=8)).clip(None, 28)).high == 28
+
+
 def test_a_few_samples_beyond_the_rail_do_not_hide_it():
     assert find_rails(added(noise(100_000).clip(None, 2.5), {500: np.array([9, 8.0])})).high == 2.5
 
