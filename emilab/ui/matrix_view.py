@@ -20,7 +20,7 @@ _CENTRE, _LEFT, _RIGHT = (
     Qt.AlignmentFlag.AlignRight,
 )
 _FIGURES = ("Prec", "Rec", "F")
-_LARGEST_CELL = 44
+_LARGEST_CELL = 60
 
 
 class MatrixView(QWidget):

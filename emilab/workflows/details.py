@@ -27,7 +27,7 @@ def describe(info: RecordingInfo) -> str:
         about.sensor,
         about.time.replace("T", " "),
         f"tuned to {with_prefix(about.tuned_hz, 'Hz')}" if about.tuned_hz else "",
-        f"{with_prefix(info.duration_s, 's')} at {with_prefix(info.rate_hz, 'Hz')}",
+        f"{with_prefix(info.duration_s, 's')} at {with_prefix(info.rate_hz, 'S/s' if info.profile == 'line' else 'Hz')}",
         about.note,
     )
     return " · ".join(filter(None, parts))
