@@ -9,6 +9,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import nptdms
@@ -129,16 +130,17 @@ def main() -> None:
         if sys.platform == "linux":
             show_vsb(folder)
         text = write_text(folder / "small.csv", ROWS)
-        peer_s = best_seconds(lambda: pd.read_csv(text, skiprows=3, dtype=np.float64, na_filter=False))
-        ratio = import_seconds(text) / peer_s
-        show(
-            "Text, 800,000 × 4", f"{ratio:.2f}× pandas.read_csv ({peer_s * 1e3:.0f} ms)", "1.5×", ratio <= 1.5
-        )
+        (folder / "windows.csv").write_bytes(text.read_bytes().replace(b"\n", b"\r\n"))
+        for title, path in (("Text", text), ("Text with Windows line ends", folder / "windows.csv")):
+            peer_s = best_seconds(partial(pd.read_csv, path, skiprows=3, dtype=np.float64, na_filter=False))
+            ratio = import_seconds(path) / peer_s
+            figure = f"{ratio:.2f}× pandas.read_csv ({peer_s * 1e3:.0f} ms)"
+            show(f"{title}, 800,000 × 4", figure, "1.5×", ratio <= 1.5)
         samples = counts(10 * ROWS)
         for file_name, write in BINARY_WRITERS.items():
             path = folder / file_name
             write(path, samples[: 3 * ROWS])
-            peer_s = best_seconds(lambda path=path: read_hash_and_copy(path))
+            peer_s = best_seconds(partial(read_hash_and_copy, path))
             ratio = import_seconds(path) / peer_s
             figure = f"{ratio:.2f}× reading, hashing and copying ({peer_s * 1e3:.0f} ms)"
             show(f"{file_name}, 2,400,000 × 4", figure, "2×", ratio <= 2)

@@ -139,9 +139,12 @@ def _reader_without_signature(head: bytes, suffix: str) -> Reader:
             raise UnreadableFile(cause)
     named = next((reader for reader in READERS if suffix in reader.suffixes), None)
     has_control_bytes = re.search(rb"[\0-\x08\x0e-\x19\x1c-\x1f]", head)
-    is_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not has_control_bytes
-    if named in (_RAW, _OTHER_BINARY):
-        return named or _RAW
+    is_mostly_ascii = 2 * sum(byte < 0x80 for byte in head) > len(head)
+    is_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
+        not has_control_bytes and is_mostly_ascii
+    )
+    if named and named in (_RAW, _OTHER_BINARY):
+        return named
     if named in (_TEXT, None):
         if is_text and (named or head.isascii()):
             return _TEXT

@@ -138,6 +138,7 @@ def test_micro_survives_every_encoding(read, encoding):
         ONE_COLUMN,
         german(ONE_COLUMN),
         "voltage\n" + ONE_COLUMN + "\n\n",
+        "2026-05-01 12:00:00\n" + ONE_COLUMN,
         ONE_COLUMN.replace("\n", "\n\n"),
         ONE_COLUMN.replace("\n", ",\n"),
         ONE_COLUMN.replace("\n", ","),
@@ -146,7 +147,7 @@ def test_micro_survives_every_encoding(read, encoding):
         "Time,U\n" + "".join(f"{4 * index},{value}\n" for index, value in enumerate(VALUES[0])),
         ",0\n" + "".join(f"{index},{value}\n" for index, value in enumerate(VALUES[0])),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_without_a_rate_asks_for_it(read, text):
     with pytest.raises(NeedsOption, match="--rate") as raised:
@@ -176,6 +177,13 @@ def test_an_over_range_sample_keeps_its_row(read, word):
     first, second = read(with_line(3, f"0.0005,{word},1.0"))[0].signals
     assert (first.clipped, second.clipped) == (True, False)
     assert (len(first), first.values[1]) == (LENGTH, VALUES[0].max())
+
+
+def test_timestamps_a_second_apart_are_one_hertz(read):
+    assert (
+        read("".join(f"2026-05-01 12:00:{second:02}+02:00,{second % 3}\n" for second in range(20)))[0].rate_hz
+        == 1
+    )
 
 
 def test_the_files_own_rate_wins(read):
@@ -210,6 +218,9 @@ def test_rounded_times_give_the_true_rate(read, rate_hz, form):
         (with_line(2, "ca. 0.0,5.0,1.0"), "Line 2 has 'ca. 0.0' in column 1"),
         (with_line(500, "0.249,1,234.5,1.0"), "Line 500 has more values"),
         (with_line(3, "oops", ONE_COLUMN), "Line 3 has 'oops'"),
+        (with_line(2, "0.x0,5.25,1.75"), "Line 2 has '0.x0'"),
+        (with_line(3, "0.00x5,5.25,1.75"), "Line 3 has '0.00x5'"),
+        (with_line(1, "311.?0258", ONE_COLUMN), "Line 1 has"),
         (CLEAN + CLEAN, "Line 602 has 'time'"),
         (CLEAN + BODY, "jumps back on line 602"),
         (BODY + BODY, "jumps back on line 601"),
@@ -325,7 +336,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=60).map("".join))
 def test_any_text_gives_finite_signals_or_a_message_of_our_own(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.csv"

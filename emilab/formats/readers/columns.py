@@ -259,7 +259,7 @@ def _rate_of(axis: Axis, unit: str | None) -> float | None:
     seconds_per_unit = vocabulary.seconds_per(unit)
     if seconds_per_unit is None:
         return axis.rate_hz(1.0) if axis.step < 1 - 1e-9 else None
-    return None if abs(axis.step * seconds_per_unit - 1) < 1e-9 else axis.rate_hz(seconds_per_unit)
+    return None if seconds_per_unit == 1 and abs(axis.step - 1) < 1e-9 else axis.rate_hz(seconds_per_unit)
 
 
 def _signals(columns: Sequence[Column], stated: Stated, axis: Axis | None) -> list[Signal]:

@@ -108,5 +108,6 @@ def _columns(values: Floats, table: Table, header: Header) -> list[Column]:
         elif np.ptp(line) != 0 or len(table.clocks) == 1:
             known = np.isfinite(line)
             line[known] = np.unwrap(line[known], period=DAY_S)
-            columns.append(Column("time", line, "s"))
+            # In seconds, a step of 1 would be taken for a count.
+            columns.append(Column("time", line * 1e3, "ms"))
     return columns

@@ -76,9 +76,8 @@ def read_text(path: Path) -> str:
         raise UnreadableFile(
             f"It is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for a text file. Save it in parts."
         )
-    data = path.read_bytes()
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    with path.open("rb") as file:
+        return path.read_text(json.detect_encoding(file.read(4)), errors="replace")
 
 
 def number(cell: str, decimal: str) -> float | None:

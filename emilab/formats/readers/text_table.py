@@ -4,11 +4,19 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.readers.text_cells import SPACES, Dialect, clock_s, is_value, number, resembles_value
+from emilab.formats.readers.text_cells import (
+    SPACES,
+    Dialect,
+    clock_s,
+    is_date,
+    is_value,
+    number,
+    resembles_value,
+)
 from emilab.formats.readers.vocabulary import stated_rate
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
@@ -106,15 +114,17 @@ def _last_rows(text: str) -> tuple[list[str], int]:
     if not rows:
         raise _no_table()
     # A footer such as "Total: 5000 points" has numbers too, but starts with a word where no row does.
-    worded = [
-        bool(re.match(r"\W*[^\W\d]{2}", row)) and not is_value(re.split(r"[\t;|, ]", row)[0]) for row in rows
-    ]
-    if 0 < (count := worded.index(False) if False in worded else 0) < len(rows) // 2 and not any(
-        worded[count : 2 * count + 2]
-    ):
-        stop = text.rindex(rows[count], 0, text.rindex(rows[count - 1], 0, stop)) + len(rows[count])
+    count = len(list(takewhile(_starts_with_word, rows)))
+    if 0 < count < len(rows) // 2 and not any(map(_starts_with_word, rows[count : 2 * count + 2])):
+        footer_start = text.rindex(rows[count - 1], 0, stop)
         rows = rows[count:]
+        stop = text.rindex(rows[0], 0, footer_start) + len(rows[0])
     return rows[::-1], stop
+
+
+def _starts_with_word(line: str) -> bool:
+    found = re.match(r"\W*([^\W\d]{2,})", line)
+    return bool(found and not is_value(found[1]))
 
 
 def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions, preview: str) -> str:
@@ -203,12 +213,16 @@ def _first_row(
 ) -> int:
     """A row that is spoilt belongs to the table, so that it is reported and no sample before it is lost."""
     filled = [index for index, row in enumerate(rows) if any(row)]
-    holds_values = (_holds_values(rows[index], columns, clocks, has_margin) for index in filled)
+    holds_values = (
+        _holds_values(rows[index], columns, clocks, has_margin) or _is_spoilt(rows[index], columns)
+        for index in filled
+    )
     for position, (is_row, next_is_row) in enumerate(pairwise(chain(holds_values, [True]))):
         if not is_row:
             continue
         # One row of numbers among rows of words is a setting, such as a count below "Points".
-        is_setting = position > 0 and not next_is_row and (len(columns) > 1 or position > 1)
+        before_words = not next_is_row and _starts_with_word(" ".join(rows[filled[position + 1]]))
+        is_setting = before_words and position > (0 if len(columns) > 1 else 1)
         if not is_setting and not _numbers_the_columns(
             [rows[later] for later in filled[position:][:_FIRST_ROWS]], columns
         ):
@@ -222,7 +236,7 @@ def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], 
     """`has_margin`: no row of the table starts with a word, so a row that does is a setting."""
     cells = [row[column] if column < len(row) else "" for column in columns]
     are_values = [
-        clock_s(cell) is not None or (column not in clocks and resembles_value(cell)) or cell.lower() == "nan"
+        clock_s(cell) is not None if column in clocks else resembles_value(cell)
         for column, cell in zip(columns, cells, strict=True)
     ]
     # Dashes below the names stand for "no unit".
@@ -236,6 +250,16 @@ def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], 
     if is_word and not is_spoilt_value and (has_margin or (columns[0] == 1 and stated_rate(name, 2.0))):
         return False
     return are_values[0] or all(are_values[1:])
+
+
+def _is_spoilt(row: Sequence[str], columns: Sequence[int]) -> bool:
+    """It starts like a number and is nearly all digits, which no title or setting is but a date."""
+    text = "".join(row)
+    if not re.match(r"[^#]?[-+]?\d", text) or all(
+        is_date(cell) or clock_s(cell) is not None or not cell for cell in row
+    ):
+        return False
+    return len(row) > columns[-1] and sum(map(str.isdecimal, text)) > 2 * sum(map(str.isalpha, text))
 
 
 def _numbers_the_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
