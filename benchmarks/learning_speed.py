@@ -35,7 +35,7 @@ class JitteredCache(MemoryCache):
         return table
 
 
-def relabelling(count: int, target_s: float, clock=time.perf_counter) -> None:
+def relabelling(count: int, target_s: float) -> None:
     few = [(recording, name) for recording, (name,) in simulate_survey("emi", 45, 1)]
     cache = MemoryCache()
     train(snapshot_of(few), trainer=new_trainer(cache))
@@ -57,9 +57,9 @@ def relabelling(count: int, target_s: float, clock=time.perf_counter) -> None:
     seconds = []
     for index in (*range(3), *range(count, count + 4)):
         snapshot = relabelled(snapshot, {ids[index]: few[(index + 1) % len(few)][1]})
-        started = clock()
+        started = time.perf_counter()
         train(snapshot, trainer=trainer)
-        seconds.append(clock() - started)
+        seconds.append(time.perf_counter() - started)
     middle = float(np.median(seconds))
     work = f"One label to scores and suggestions, {count:,} of {len(rows):,} ten-second recordings labelled"
     show(work, f"{middle:.2f} s (slowest {max(seconds):.2f} s)", f"{target_s} s", middle <= target_s)
@@ -87,8 +87,10 @@ def two_cores(folder: Path) -> None:
 def classifying(folder: Path) -> None:
     """Three phases of 800,000 samples, as in the VSB set. The time to start and train is taken off."""
     captures = [simulate_line(f"an{seed % 7}", seed, rate_hz=40e6) for seed in range(14)]
-    make_project(folder / "project", [(capture[0], capture[1]) for capture in captures]).close()
-    for index in range(300):
+    make_project(
+        folder / "project", [(replace(one, details=Details()), names) for one, names, _ in captures]
+    ).close()
+    for index in range(200):
         (into := folder / ("few" if index < 2 else "many")).mkdir(exist_ok=True)
         samples = np.column_stack([signal.stored for signal in captures[index % 14][0].signals])
         np.save(into / f"{index}.npy", np.roll(samples, index, axis=0))
@@ -105,17 +107,24 @@ def classifying(folder: Path) -> None:
             "40e6",
         ]
         started, busy = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+        assert b"no suggestion" not in printed
         return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - busy
 
     run("few")
-    (start_s, start_busy_s), (all_s, busy_s) = run("few"), run("many")
+    start_s, start_busy_s = run("few")
+    few_peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    all_s, busy_s = run("many")
+    growth = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / few_peak
+    show(
+        "classify, peak memory of a process with 198 files against 2", f"{growth:.2f}×", "flat", growth < 1.2
+    )
     cores = Cores.available(beside_window=False).helpers + 1
-    speed = 3 * 296 / (all_s - start_s) / cores
+    speed = 3 * 196 / (all_s - start_s) / cores
     busy = (busy_s - start_busy_s) / (all_s - start_s)
     figure = f"{speed:.0f} signals a second a core, {busy:.1f} of {cores} cores busy"
     show(
-        "classify, 298 line captures of 3 × 800,000 samples",
+        "classify, 198 line captures of 3 × 800,000 samples",
         f"{figure}, {start_s:.1f} s to start",
         "25",
         speed >= 25,
@@ -123,11 +132,12 @@ def classifying(folder: Path) -> None:
 
 
 def main() -> None:
-    relabelling(1000, 0.3)
-    relabelling(10_000, 1.0)
-    for measure in (two_cores, classifying):
+    # A child's peak memory starts from its parent's, so this goes first.
+    for measure in (classifying, two_cores):
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder))
+    relabelling(1000, 0.3)
+    relabelling(10_000, 1.0)
 
 
 if __name__ == "__main__":
