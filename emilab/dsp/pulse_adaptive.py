@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats
 from emilab.dsp.pulse_clipping import Rails, any_between
 from emilab.dsp.pulse_measures import Indices, running_quantile, summits, windows
-from emilab.dsp.pulse_repair import Crests, beside_long_runs, cut_crests, split_runs
-from emilab.dsp.pulse_rules import height_elsewhere, nearest
+from emilab.dsp.pulse_repair import beside_long_runs, left_by_restoring, restore_crests, split_runs
+from emilab.dsp.pulse_rules import height_elsewhere
 from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulse_shape import measure
 from emilab.dsp.pulse_table import Pulses
@@ -48,7 +48,6 @@ _CROWD_MARGIN = 1.5
 _REFLECTED_SHARE, _MARGINAL = 0.65, 1.3
 _UNSETTLED = 3.0  # Over √n: four standard errors of a level taken from n samples.
 _TAIL_LENGTHS = 32  # For how many times the least distance between pulses one may ring on.
-_LEFT_SHARE = 0.5
 _LULL, _GUARD = 256, 8
 
 
@@ -90,75 +89,58 @@ def _sudden_pulses(
     values: Singles, rows: Floats, band: Band, rate_hz: float, settings: PulseSettings, clipped: Indices
 ) -> Pulses:
     """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
-    taps = whitening_filter(rows, band.floor)
-    length, reach = len(values), settings.reach(rate_hz)
+    length, reach, threshold = len(values), settings.reach(rate_hz), settings.threshold
+    apart, taps = max(_PULSE_LENGTH, 2 * reach), whitening_filter(rows, band.floor)
     values, (short_runs, long_runs) = continued(values, taps, _MARGIN), split_runs(clipped + _MARGIN)
-    crests = cut_crests(values, taps, short_runs)
-    values[crests.at] += crests.cut
+    crests = restore_crests(values, taps, short_runs).deepest(apart)
     if len(short_runs):
         # The highest swings were left out of the first fit, and would not be foreseen.
         taps = whitening_filter(history_rows(values, long_runs), band.floor)
-    signature = np.convolve(taps, _TEMPLATE)[: min(_PULSE_LENGTH, len(taps))]
-    gain = float(np.linalg.norm(signature))
-    kernel = np.convolve(taps, signature[::-1] / gain)
-    match = filtered(values, kernel, len(signature) - 1)
-    np.abs(match, out=match)
-    levels, apart = _noise_levels(match), max(_PULSE_LENGTH, 2 * reach)
+    match = _Match(values, taps)
 
-    def noise_at(samples: Indices) -> Floats:
-        return levels.take(samples // _NOISE_BLOCK, mode="clip").astype(np.float64)
+    at = summits(match.height, match.above(min(_CANDIDATE, threshold)), apart)
+    in_crowd = _in_crowd(values, at, match.height[at] / match.gain)
+    strength = match.height[at] / match.noise(at) / np.where(in_crowd, _CROWD_MARGIN, 1)
+    above = (strength > threshold) & (at >= _MARGIN) & (at < _MARGIN + length)
+    at, strength, noise = at[above], strength[above], match.noise(at[above])
 
-    at = summits(match, _above(match, min(_CANDIDATE, settings.threshold) * levels), apart)
-    strength = match[at] / noise_at(at) / np.where(_in_crowd(values, at, match[at] / gain), _CROWD_MARGIN, 1)
-    above = (strength > settings.threshold) & (at >= _MARGIN) & (at < _MARGIN + length)
-    at, strength = at[above], strength[above]
-    crests = crests.deepest(apart)
-    notches = _notches(crests, np.abs(kernel).max() / noise_at(crests.at), rate_hz)
-    by_clipping = beside_long_runs(values, taps, at, settings.threshold * noise_at(at), long_runs, _MARGIN)
-    by_clipping |= _left_by_restoring(at, strength, notches, settings.threshold)
-    new, free = by_clipping.copy(), at[~by_clipping]
-    new[~by_clipping] = ~_in_tail(values, taps, free, match[free], noise_at(free), settings.threshold, apart)
-    at, strength, by_clipping = at[new], strength[new], by_clipping[new]
+    notches = crests.as_pulses(match.of_one_step / match.noise(crests.at), rate_hz)
+    by_clipping = beside_long_runs(values, taps, at, threshold * noise, long_runs, _MARGIN)
+    by_clipping |= left_by_restoring(at, strength, notches, _MARGINAL * threshold, _MARGIN)
+    new, free = by_clipping.copy(), ~by_clipping
+    new[free] = ~_in_tail(values, taps, at[free], match.height[at[free]], noise[free], threshold, apart)
+    at, strength, noise, by_clipping = at[new], strength[new], noise[new], by_clipping[new]
 
-    sample, amp1, amp2, width = measure(values, taps, band, at, noise_at(at), reach, roughly=by_clipping)
+    sample, amp1, amp2, width = measure(values, taps, band, at, noise, reach, roughly=by_clipping)
     found = replace(Pulses.unjudged(sample, amp1, amp2, width / rate_hz, strength), by_clipping=by_clipping)
-    is_shown = (notches.strength > settings.threshold) & ~any_between(
-        at, crests.at - apart, crests.at + apart
-    )
-    pulses = Pulses.joined([found, notches[is_shown]])
+    is_alone = ~any_between(at, crests.at - apart, crests.at + apart)
+    pulses = Pulses.joined([found, notches[is_alone & (notches.strength > threshold)]])
     pulses = replace(pulses, sample=np.clip(pulses.sample - _MARGIN, 0, length - 1))
     return pulses[np.argsort(pulses.sample, kind="stable")]
 
 
-def _notches(crests: Crests, strength_per_step: Floats, rate_hz: float) -> Pulses:
-    """The false hits that restored crests would have been."""
-    at, cut = crests
-    amp1, amp2, width_s = np.maximum(-cut, 0), np.maximum(cut, 0), np.full(len(at), 1 / rate_hz)
-    pulses = Pulses.unjudged(at, amp1, amp2, width_s, np.abs(cut) * strength_per_step)
-    return replace(pulses, by_clipping=np.ones(len(at), np.bool_))
+class _Match:
+    """The magnitude of the matched filter's output, and its noise level by blocks."""
 
+    def __init__(self, values: Singles, taps: Floats) -> None:
+        signature = np.convolve(taps, _TEMPLATE)[: min(_PULSE_LENGTH, len(taps))]
+        self.gain = float(np.linalg.norm(signature))
+        kernel = np.convolve(taps, signature[::-1] / self.gain)
+        self.of_one_step = float(np.abs(kernel).max())
+        self.height = filtered(values, kernel, len(signature) - 1)
+        np.abs(self.height, out=self.height)
+        size = min(_NOISE_BLOCK, len(values))
+        self._blocks = self.height[: len(values) // size * size].reshape(-1, size)
+        means = self._blocks @ np.full(size, _SIGMA_PER_MEAN / size, np.float32)
+        self._levels: Singles = np.maximum(running_quantile(means, _NOISE_BLOCKS, 0.5), ROUNDING_NOISE)
 
-def _left_by_restoring(at: Indices, strength: Floats, notches: Pulses, threshold: float) -> NDArray[np.bool_]:
-    """A restored crest is an estimate, so a much weaker peak near it may be its error."""
-    if not len(notches):
-        return np.zeros(len(at), np.bool_)
-    notch = notches[nearest(notches.sample, at)]
-    error = np.maximum(_LEFT_SHARE * notch.strength, np.minimum(notch.strength, _MARGINAL * threshold))
-    return np.asarray((np.abs(notch.sample - at) < _MARGIN) & (strength < error))
+    def noise(self, at: Indices) -> Floats:
+        return np.asarray(self._levels.take(at // _NOISE_BLOCK, mode="clip"), np.float64)
 
-
-def _noise_levels(match: Singles) -> Singles:
-    """One for each whole block."""
-    size = min(_NOISE_BLOCK, len(match))
-    blocks = match[: len(match) // size * size].reshape(-1, size)
-    means = blocks @ np.full(size, _SIGMA_PER_MEAN / size, np.float32)
-    return np.asarray(np.maximum(running_quantile(means, _NOISE_BLOCKS, 0.5), ROUNDING_NOISE))
-
-
-def _above(match: Singles, by_block: Singles) -> Indices:
-    whole = min(len(by_block) * _NOISE_BLOCK, len(match))
-    in_blocks = np.flatnonzero(match[:whole].reshape(len(by_block), -1) > by_block[:, None])
-    return np.concatenate([in_blocks, whole + np.flatnonzero(match[whole:] > by_block[-1])])
+    def above(self, strength: float) -> Indices:
+        least, rest = strength * self._levels, self._blocks.size
+        in_blocks = np.flatnonzero(self._blocks > least[:, None])
+        return np.concatenate([in_blocks, rest + np.flatnonzero(self.height[rest:] > least[-1])])
 
 
 def _in_crowd(values: Singles, at: Indices, sudden: Singles) -> NDArray[np.bool_]:

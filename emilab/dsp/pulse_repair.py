@@ -1,5 +1,6 @@
 """What clipping does to a whitened signal: each cut crest is unforeseen, and would pass for a pulse."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,13 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats
 from emilab.dsp.pulse_clipping import any_between
 from emilab.dsp.pulse_measures import Indices, highest_in_groups, windows
+from emilab.dsp.pulse_rules import nearest
+from emilab.dsp.pulse_table import Pulses
 from emilab.dsp.pulse_whitening import Singles, prediction_errors
 
 _LONGEST_CREST = 12
 _LEAD = 8
+_LEFT_SHARE = 0.5
 
 
 class Crests(NamedTuple):
@@ -29,6 +33,14 @@ class Crests(NamedTuple):
         )
         return Crests(self.at[chosen], self.cut[chosen])
 
+    def as_pulses(self, strength_per_step: Floats, rate_hz: float) -> Pulses:
+        """The false hits that they would have been: notches that point inward."""
+        amp1, amp2, count = np.maximum(-self.cut, 0), np.maximum(self.cut, 0), len(self.at)
+        pulses = Pulses.unjudged(
+            self.at, amp1, amp2, np.full(count, 1 / rate_hz), np.abs(self.cut) * strength_per_step
+        )
+        return replace(pulses, by_clipping=np.ones(count, np.bool_))
+
 
 def split_runs(clipped: Indices) -> tuple[Indices, Indices]:
     """The clipped samples in runs short enough to restore, and the others."""
@@ -37,8 +49,8 @@ def split_runs(clipped: Indices) -> tuple[Indices, Indices]:
     return clipped[is_short], clipped[~is_short]
 
 
-def cut_crests(values: Singles, taps: Floats, at: Indices) -> Crests:
-    """The additions to these samples, away from the middle, that leave the least prediction error."""
+def restore_crests(values: Singles, taps: Floats, at: Indices) -> Crests:
+    """Moves these samples of `values` outward, by what leaves the least prediction error."""
     if not len(at):
         return Crests(at, np.zeros(0))
     from scipy.linalg import solveh_banded
@@ -50,7 +62,20 @@ def cut_crests(values: Singles, taps: Floats, at: Indices) -> Crests:
         band[: len(at) - ahead] = by_distance[np.minimum(at[ahead:] - at[: len(at) - ahead], order + 1)]
     bands[0] *= 1 + 1e-9
     cut = solveh_banded(bands, -windows(values, at - order, 2 * order + 1) @ correlation, lower=True)
-    return Crests(at, np.where(cut * values[at] > 0, cut, 0))
+    cut = np.where(cut * values[at] > 0, cut, 0)
+    values[at] += cut
+    return Crests(at, cut)
+
+
+def left_by_restoring(
+    at: Indices, strength: Floats, notches: Pulses, marginal: float, felt: int
+) -> NDArray[np.bool_]:
+    """A restored crest is an estimate, so a peak near it that is much weaker, or marginal, may be its error."""
+    if not len(notches):
+        return np.zeros(len(at), np.bool_)
+    notch = notches[nearest(notches.sample, at)]
+    error = np.maximum(_LEFT_SHARE * notch.strength, np.minimum(notch.strength, marginal))
+    return np.asarray((np.abs(notch.sample - at) < felt) & (strength < error))
 
 
 def beside_long_runs(

@@ -15,7 +15,7 @@ from emilab.dsp.pulse_table import VERDICTS, Pulses, SignalPulses
 Flags = NDArray[np.bool_]
 
 _TRAIN_LENGTH = 6
-_TRAIN_NEIGHBOURS = 3  # A train is still seen with two other pulses between its first two.
+_TRAIN_NEIGHBOURS = 3  # A train is still seen with two other pulses between any two of its own.
 _PEAK_JITTER = 1.5  # Samples.
 _PHASES = 3
 
@@ -51,7 +51,8 @@ def regularly_spaced(sample: NDArray[np.int64], tolerance: float) -> Flags:
             expected = sample[members[-1]] + spacing
             following = nearest(sample, expected)
             fits = np.abs(sample[following] - expected) <= np.maximum(tolerance * spacing, _PEAK_JITTER)
-            members = np.vstack([members, following])[:, fits & (following > members[-1])]
+            is_next = (following > members[-1]) & (following <= members[-1] + _TRAIN_NEIGHBOURS)
+            members = np.vstack([members, following])[:, fits & is_next]
         regular[members] = True
     return regular
 
