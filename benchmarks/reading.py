@@ -91,6 +91,8 @@ BINARY_WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
     "int16.npz": lambda path, samples: np.savez(path, samples=samples),
     "int16.raw": lambda path, samples: samples.tofile(path),
     "int16.tdms": write_tdms,
+    "int16.flac": lambda path, samples: soundfile.write(path, samples, 96_000),
+    "int16.parquet": lambda path, samples: pd.DataFrame(samples, columns=list("abcd")).to_parquet(path),
     "float64.mat": lambda path, samples: scipy.io.savemat(path, {"samples": samples / 7000}),
 }
 

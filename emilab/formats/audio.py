@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,7 +63,14 @@ def stored_bytes(path: Path) -> int:
 
 def _opened(path: Path) -> Any:
     # soundfile takes any file named .raw to have no header.
-    return soundfile.SoundFile(io.BytesIO(path.read_bytes()) if path.suffix.lower() == ".raw" else path)
+    return soundfile.SoundFile(
+        io.BytesIO(path.read_bytes()) if path.suffix.lower() == ".raw" else _native(path)
+    )
+
+
+def _native(target: Path | BinaryIO) -> Path | BinaryIO | bytes:
+    """On Linux a name need not be UTF-8, and soundfile takes such a one only as bytes."""
+    return os.fsencode(target) if isinstance(target, Path) and os.name == "posix" else target
 
 
 def _check_complete(log: str) -> None:
@@ -140,7 +148,7 @@ def write_audio(
     with explain_os_error("write the sound file"):
         try:
             with soundfile.SoundFile(
-                target, "w", header_rate_hz, frames.shape[1], subtype, format=container
+                _native(target), "w", header_rate_hz, frames.shape[1], subtype, format=container
             ) as sound:
                 sound.comment = _TAG_START + json.dumps(tag, separators=(",", ":"))
                 sound.write(frames)

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 import scipy.io.wavfile
@@ -46,6 +49,13 @@ def test_a_tag_that_an_editor_has_outdated_is_not_believed(tmp_path):
         new.write(old.read()[:, 1])
     (edited,) = emilab.read(tmp_path / "b.wav")
     assert (edited.rate_hz, edited.signals[0].unit, edited.details.simulated) == (8000, None, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8(tmp_path):
+    path = tmp_path / os.fsdecode(b"Z\xe4hler.wav")
+    write_audio(path, RECORDING)
+    assert emilab.read(path)[0].length == RECORDING.length
 
 
 def test_a_failed_write_says_so(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,11 @@ def stated_classes(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...
         return vsb.stated_classes(vsb.measurements_of(path, parquet, options) or {})
 
 
-def _opened(path: Path) -> Any:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     # As a file object, so that pyarrow cannot take the name for an address.
-    return pq.ParquetFile(pa.OSFile(str(path)), pre_buffer=False)
+    with path.open("rb") as file:
+        yield pq.ParquetFile(file, pre_buffer=False)
 
 
 def _is_number(kind: Any) -> bool:
