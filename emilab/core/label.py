@@ -100,7 +100,7 @@ def _holding(covering: list[Label]) -> tuple[Label, ...]:
     with_span = {label.expert for label in covering if label.span}
     on_top = [label for label in covering if label.span or label.expert not in with_span]
     overruled = {settled for label in on_top for settled in label.settles}
-    return tuple(label for label in on_top if label.id not in overruled)
+    return tuple(label for label in on_top if label.id not in overruled) or tuple(on_top)
 
 
 def _state(holding: tuple[Label, ...]) -> State:

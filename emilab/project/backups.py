@@ -7,9 +7,11 @@ from datetime import datetime
 from pathlib import Path
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
-from emilab.project import database, log, tables
+from emilab.core.files import appearing_whole, sweep_drafts
+from emilab.project import database, snapshots, tables
 from emilab.project.database import STORE_NAME, DamagedProject
+from emilab.project.rescue import rescue
+from emilab.project.signal_files import SignalFiles
 
 KEPT = 5
 _PAGES_PER_STEP = 512
@@ -17,7 +19,9 @@ _PAGES_PER_STEP = 512
 
 def backups(folder: Path) -> list[Path]:
     """Newest first. Each is named by its revision, since clocks can be wrong."""
-    return sorted(folder.glob("backups/revision-*.sqlite"), reverse=True)
+    with suppress(OSError):
+        return sorted(folder.glob("backups/revision-*.sqlite"), reverse=True)
+    return []
 
 
 def back_up(folder: Path, revision: int) -> None:
@@ -37,12 +41,17 @@ def back_up(folder: Path, revision: int) -> None:
             _check(copy, folder)
         for old in backups(folder)[KEPT:]:
             old.unlink(missing_ok=True)
+        sweep_drafts(target.parent)
 
 
 def newest_sound(folder: Path) -> Path | None:
     for path in backups(folder):
-        with suppress(sqlite3.DatabaseError, EmilabError), closing(database.connect(path)) as copy:
+        with (
+            suppress(sqlite3.DatabaseError, EmilabError, *tables.MALFORMED),
+            closing(database.connect(path)) as copy,
+        ):
             _check(copy, folder)
+            snapshots.read(copy, SignalFiles(folder).load)
             return path
     return None
 
@@ -54,7 +63,7 @@ def restore(folder: Path, backup: Path) -> Path:
     with explain_os_error("restore the backup"), appearing_whole(store) as draft:
         shutil.copyfile(backup, draft)
         if store.exists():
-            _rescue_later_edits(store, draft)
+            rescue(store, draft)
             shutil.copyfile(store, aside)
         # Left in place, the damaged file's journal would be played back into the restored one.
         store.with_name(f"{STORE_NAME}-journal").unlink(missing_ok=True)
@@ -65,15 +74,3 @@ def _check(connection: sqlite3.Connection, folder: Path) -> None:
     database.check_format(connection, folder)
     if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
         raise DamagedProject(folder, "some of its pages cannot be read")
-
-
-def _rescue_later_edits(damaged: Path, restored: Path) -> None:
-    with closing(database.connect(restored)) as target:
-        seen = log.revision(target)
-        rescued = []
-        with suppress(sqlite3.DatabaseError), closing(database.connect(damaged)) as source:
-            for entry in log.entries(source, "seq > ?", seen):
-                rescued.append(entry)
-        with suppress(*tables.MALFORMED), database.transaction(target, writing=True):
-            log.take_in(target, rescued)
-            tables.bring_up_to_date(target, seen)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.files import appearing_whole
+from emilab.core.npy import NPY_HEADER_LOCK
 
 CAP_BYTES = 8 << 30
 # The cache must never take the space that the next label needs.
@@ -50,7 +51,8 @@ class DiskCache:
             body = content[_CHECKSUM_BYTES:]
             if _checksum(key, body) != content[:_CHECKSUM_BYTES]:
                 raise ValueError(key)
-            array: NDArray[Any] = np.load(io.BytesIO(body), allow_pickle=False)
+            with NPY_HEADER_LOCK:
+                array: NDArray[Any] = np.load(io.BytesIO(body), allow_pickle=False)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError, EOFError, MemoryError):

@@ -12,8 +12,8 @@ WHOLE = ""
 RECORDING_FIELDS = ("name", "rate_hz", "profile", "removed", *Details._fields)
 
 # `default` meets only NumPy's scalars.
-_as_json = json.JSONEncoder(
-    separators=(",", ":"), allow_nan=False, default=lambda scalar: scalar.item()
+_encode = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=lambda scalar: scalar.item()
 ).encode
 
 
@@ -70,3 +70,12 @@ def set_detail(recording_id: str, field: str, value: object) -> Edit:
 def set_setting(key: str, value: object) -> Edit:
     """None goes back to the default."""
     return Edit("setting", key, WHOLE, None if value is None else _as_json(value))
+
+
+def storable(text: str) -> str:
+    """A file name can hold bytes that are no text, which SQLite refuses."""
+    return text.encode(errors="replace").decode()
+
+
+def _as_json(value: object) -> str:
+    return storable(_encode(value))

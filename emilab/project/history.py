@@ -50,7 +50,10 @@ def step(connection: sqlite3.Connection, expert: str, *, redo: bool) -> Action |
     for entry in done if redo else reversed(done):
         before = _value_before(connection, entry)
         expected, wanted = (before, entry.value) if redo else (entry.value, before)
-        if log.value_in_force(log.heads(connection, entry.kind, entry.subject).get(entry.field)) == expected:
+        rivals = log.heads(connection, entry.kind, entry.subject).get(entry.field, [])
+        if log.value_in_force(rivals) == expected:
+            # What a merged copy had set there comes into force, rather than being undone too.
+            wanted = next((rival.value for rival in rivals[1:] if rival.value != expected), wanted)
             log.append(connection, [Edit(entry.kind, entry.subject, entry.field, wanted)], expert)
     connection.execute("UPDATE actions SET undone = ? WHERE seq = ?", (not redo, action.seq))
     return action

@@ -1,6 +1,7 @@
 """An open project: the door to its store, signal files and cache."""
 
 import getpass
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,7 @@ from emilab.project.signal_files import SignalFiles
 
 
 def is_project(folder: Path) -> bool:
-    return (folder / STORE_NAME).is_file() or bool(backups.backups(folder))
+    return os.path.isfile(folder / STORE_NAME) or bool(backups.backups(folder))  # noqa: PTH113 (never raises)
 
 
 def login_name() -> str:
@@ -111,9 +112,9 @@ class Project:
         compact = compacted(recording)
         info = RecordingInfo(
             id=recording_id(compact),
-            name=_storable(recording.name or Path(source).name),
+            name=edits.storable(recording.name or Path(source).name),
             part=recording.part,
-            source=_storable(Path(source).absolute().as_posix()),
+            source=edits.storable(Path(source).absolute().as_posix()),
             rate_hz=float(recording.rate_hz),
             length=recording.length,
             profile=profile or guess_profile(recording.rate_hz, recording.length),
@@ -149,8 +150,9 @@ class Project:
     ) -> None:
         """All of the changes or none, on disk on return. `text` names the step in the Undo menu."""
         with self._writing("save"):
+            changes = tables.under_stored_classes(self._connection, self.snapshot.classes, changes)
             if undoable:
-                history.record(self._connection, self.expert, text, place, changes)
+                history.record(self._connection, self.expert, edits.storable(text), place, changes)
             else:
                 log.append(self._connection, changes, self.expert)
 
@@ -176,8 +178,17 @@ class Project:
         with self._writing("purge"):
             purged = list(self.snapshot.removed.values())
             history.forget_removals(self._connection, (info.id for info in purged))
+        failures = []
         for info in purged:
-            self.files.delete(info)
+            try:
+                self.files.delete(info)
+            except EmilabError as error:
+                failures.append(error)
+        if failures:
+            # Windows keeps a file that is still mapped for viewing.
+            raise EmilabError(
+                f"{failures[0]} All but {len(failures)} were purged. Open the project anew for the rest."
+            )
 
     def log_entries(self) -> list[log.Entry]:
         """The log, up to the revision of `snapshot`."""
@@ -195,6 +206,8 @@ class Project:
         known = {entry.id for entry in self.log_entries()}
         new = [entry for entry in other.log_entries() if entry.id not in known]
         progress.check()
+        if new:
+            self.back_up()
         with self._writing("merge", blame=other.folder):
             log.take_in(self._connection, new)
 
@@ -237,8 +250,3 @@ def _blaming(folder: Path) -> Iterator[None]:
         yield
     except tables.MALFORMED as error:
         raise DamagedProject(folder, "it holds an entry that makes no sense") from error
-
-
-def _storable(path_text: str) -> str:
-    """A file name can hold bytes that are no text, which SQLite refuses."""
-    return path_text.encode(errors="replace").decode()

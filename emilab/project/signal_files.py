@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import appearing_whole, sweep_drafts
+from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.recording import Recording, RecordingInfo, Signal
 
 # A mapped file keeps a descriptor open, and a process has few.
@@ -69,6 +70,7 @@ class SignalFiles:
     def delete(self, info: RecordingInfo) -> None:
         with explain_os_error(f"delete the samples of {info.title}"):
             self._path(info).unlink(missing_ok=True)
+            sweep_drafts(self._path(info).parent)
 
     @contextmanager
     def _writing(self, info: RecordingInfo) -> Iterator[BinaryIO]:
@@ -90,7 +92,8 @@ class SignalFiles:
         path = self._path(info)
         advice = "Its labels are safe. Add the original file again to bring the samples back."
         try:
-            rows = np.lib.format.open_memmap(path, mode="r")
+            with NPY_HEADER_LOCK:
+                rows = np.lib.format.open_memmap(path, mode="r")
             if rows.shape != (len(info.signals), info.length) or rows.dtype.kind not in "iuf":
                 raise ValueError(rows.shape)
         except FileNotFoundError as error:

@@ -1,15 +1,18 @@
 """The tables of current state, rewritten from the log in the transaction that appends to it."""
 
 import json
+import math
 import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from operator import index
 from typing import Any
 
-from emilab.core.label import Label
-from emilab.core.profile import LabelClass
-from emilab.core.recording import Details, RecordingInfo
+from emilab.core.label import CERTAINTIES, ORIGINS, Label
+from emilab.core.profile import PROFILES, LabelClass
+from emilab.core.recording import Details, RecordingInfo, SignalInfo
 from emilab.project import log
-from emilab.project.edits import WHOLE
+from emilab.project.edits import WHOLE, Edit, put_label
 
 _RECORDING_COLUMNS = (*RecordingInfo._fields[:-1], *Details._fields)
 MALFORMED = (
@@ -22,13 +25,30 @@ MALFORMED = (
 )
 """What reading a nonsensical entry or row raises."""
 
+_OPTIONAL_NUMBERS = ("tuned_hz", "mains_hz", "microvolts_per_unit")
 _Heads = dict[str, list[log.Entry]]
 
 
 def bring_up_to_date(connection: sqlite3.Connection, seen: int) -> None:
     """Rewrites the rows of every subject that was edited after revision `seen`."""
-    for kind, subject in log.subjects_since(connection, seen):
+    # Labels last, since they are checked against their recordings.
+    for kind, subject in sorted(log.subjects_since(connection, seen), key=lambda pair: pair[0] == "label"):
         _WRITERS[kind](connection, subject, log.heads(connection, kind, subject))
+
+
+def under_stored_classes(
+    connection: sqlite3.Connection, classes: Mapping[str, LabelClass], changes: Iterable[Edit]
+) -> Iterator[Edit]:
+    """Editing a label of a merged class leaves it that class's, so that the two can be separated again."""
+    merged = {item.id: item.merged_into for item in classes.values() if item.merged_into}
+    for edit in changes:
+        if merged and edit.kind == "label" and edit.value:
+            label = Label(**json.loads(edit.value))
+            query = "SELECT class_id FROM labels WHERE recording_id = ? AND id = ?"
+            for (stored,) in connection.execute(query, (edit.subject, edit.field)).fetchall():
+                if merged.get(stored) == label.class_id:
+                    edit = put_label(label._replace(class_id=stored))
+        yield edit
 
 
 def _fields(heads: _Heads) -> dict[str, Any]:
@@ -63,18 +83,58 @@ def _write_class(connection: sqlite3.Connection, subject: str, heads: _Heads) ->
         *_, last = log.entries(connection, "subject = ? AND field = ? AND value IS NOT NULL", subject, WHOLE)
         heads = heads | {WHOLE: [last]}
     fields = _fields(heads) | {"id": subject, "withdrawn": withdrawn}
+    _require(fields["profile"] in PROFILES)
     _put(connection, "classes", (*LabelClass._fields, "withdrawn"), fields)
 
 
 def _write_recording(connection: sqlite3.Connection, subject: str, heads: _Heads) -> None:
     fields = Details._field_defaults | _fields(heads) | {"id": subject}
+    signals, reference = [SignalInfo._make(row) for row in fields["signals"]], fields["reference_channel"]
+    _require(
+        fields["profile"] in PROFILES
+        and _are_positive(fields["rate_hz"], fields["length"], len(signals))
+        and _are_positive(*(fields[name] for name in _OPTIONAL_NUMBERS if fields[name] is not None))
+        and math.isfinite(fields["phase_shift_deg"])
+        and all(math.isfinite(signal.scale) and math.isfinite(signal.offset) for signal in signals)
+        and (reference is None or (reference in range(len(signals)) and len(signals) > 1))
+    )
     _put(connection, "recordings", _RECORDING_COLUMNS, fields | {"signals": json.dumps(fields["signals"])})
 
 
+def _label(rivals: list[log.Entry]) -> Label:
+    """Where two copies changed one label, it keeps the notes of both."""
+    first, *others = (Label(**json.loads(entry.value)) for entry in rivals if entry.value)
+    if not others:
+        return first
+    return first._replace(
+        note="; ".join(dict.fromkeys(label.note for label in (first, *others) if label.note))
+    )
+
+
+def _require(holds: bool) -> None:
+    """What could not be shown must not get in, from a merge least of all."""
+    if not holds:
+        raise ValueError
+
+
+def _are_positive(*numbers: float) -> bool:
+    return all(0 < number < math.inf for number in numbers)
+
+
 def _write_labels(connection: sqlite3.Connection, subject: str, heads: _Heads) -> None:
-    labels = [
-        Label(**json.loads(value)) for rivals in heads.values() if (value := log.value_in_force(rivals))
-    ]
+    labels = [_label(rivals) for rivals in heads.values() if log.value_in_force(rivals)]
+    length, signal_count = connection.execute(
+        "SELECT length, json_array_length(signals) FROM recordings WHERE id = ?", (subject,)
+    ).fetchone()
+    for label in labels:
+        start, stop = label.extent(length)
+        _require(
+            label.recording_id == subject
+            and label.channel in range(signal_count)
+            and 0 <= index(start) < index(stop) <= length
+            and label.certainty in CERTAINTIES
+            and label.origin in ORIGINS
+        )
     connection.execute("DELETE FROM labels WHERE recording_id = ?", (subject,))
     connection.executemany(
         f"INSERT INTO labels VALUES ({', '.join('?' * len(Label._fields))})",

@@ -123,7 +123,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         _recording(
             "mixed",
             "Mixed sources",
-            "Ctrl+M",
+            "+ Ctrl+M",
             lambda b: b.review.set_mixed(not b.review.draft.mixed),
             lambda b: b.review.draft.mixed,
         ),

@@ -44,7 +44,7 @@ class ClassesDialog(Dialog):
         self.merge = button("Merge into", self._merge, "The selected class's labels then count as that class")
         self.retire = button(
             "Retire",
-            lambda: self._on_selected(lambda item: classes.set_retired(project, item, not item.retired)),
+            lambda: self._on_selected(self._retire_or_bring_back),
             "A retired class keeps its labels, but has no key and is not trained on",
         )
         self.problem = warning_label()
@@ -73,18 +73,14 @@ class ClassesDialog(Dialog):
         snapshot = self._project.snapshot
         counts = classes.label_counts(snapshot)
         row = max(self.table.currentRow(), 0)
-        self._listed = [
-            item
-            for item in snapshot.classes.values()
-            if item.profile == self._profile and not item.merged_into
-        ]
+        self._listed = [item for item in snapshot.classes.values() if item.profile == self._profile]
         self.table.fill(
             (
                 item.key.upper() if item.active else "",
                 item.name,
                 "harmful" if item.harmful else "harmless",
                 f"{counts[item.id]:,}",
-                "retired" if item.retired else "in use",
+                classes.standing(snapshot, item),
             )
             for item in self._listed
         )
@@ -98,9 +94,11 @@ class ClassesDialog(Dialog):
         item = self._selected()
         self.name.setText(item.name)
         self.harmful.setChecked(item.harmful)
-        self.retire.setText("Bring back" if item.retired else "Retire")
+        self.retire.setText(
+            "Separate again" if item.merged_into else "Bring back" if item.retired else "Retire"
+        )
         self.target.offer((other, other.name) for other in self._listed if other.active and other != item)
-        self.merge.setEnabled(self.target.count() > 0)
+        self.merge.setEnabled(self.target.count() > 0 and not item.merged_into)
 
     def _add(self) -> None:
         name, harmful = self.new_name.text(), self.new_harmful.isChecked()
@@ -115,6 +113,12 @@ class ClassesDialog(Dialog):
 
     def _merge(self) -> None:
         self._on_selected(lambda item: classes.merge_classes(self._project, item, self.target.value))
+
+    def _retire_or_bring_back(self, item: LabelClass) -> None:
+        if item.merged_into:
+            classes.separate_class(self._project, item)
+        else:
+            classes.set_retired(self._project, item, not item.retired)
 
     def _on_selected(self, change: Callable[[LabelClass], None]) -> None:
         self._apply(lambda: change(self._selected()))

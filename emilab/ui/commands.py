@@ -54,7 +54,7 @@ def choose_project_to_merge(bench: Workbench) -> None:
 
 def merge_project(bench: Workbench, other: Path) -> None:
     def done(merged: merging.Merged) -> None:
-        bench.do(lambda: merged.summary)
+        bench.show_outcome(merged.summary)
         message_box(bench, merged.summary).open()
 
     project = bench.project
@@ -70,6 +70,8 @@ def export(bench: Workbench) -> None:
 def report(bench: Workbench) -> None:
     from emilab.ui.report_dialog import ReportDialog
 
+    if bench.review.blind:
+        raise NothingToDo("The report shows everyone's labels. Turn off Label ▸ Blind mode first.")
     _open_saving(bench, ReportDialog(bench.project, bench.jobs, bench.training.current_results(), bench))
 
 
@@ -119,7 +121,6 @@ def purge(bench: Workbench) -> None:
 def name_expert(bench: Workbench) -> None:
     def rename(typed: str) -> None:
         if name := " ".join(typed.split()):
-            bench.do(bench.review.keep_draft_note)
             bench.project.expert = bench.preferences.expert = name
             bench.preferences.save()
             bench.do(bench.review.arrange)
@@ -199,7 +200,7 @@ def _suggestions(bench: Workbench) -> Suggestions:
 
 
 def _in_background(bench: Workbench, title: str, change: Callable[[], str]) -> None:
-    bench.jobs.start(lambda _: change(), lambda said: bench.do(lambda: said), title=title)
+    bench.jobs.start(lambda _: change(), bench.show_outcome, title=title)
 
 
 def _open(bench: Workbench, dialog: QDialog) -> None:

@@ -21,7 +21,6 @@ _STANDING_LINES = 2
 class LabelPanel(QWidget):
     certainty_chosen = Signal(str)
     mixed_chosen = Signal(bool)
-    note_typed = Signal(str)
 
     def __init__(self, review: Review) -> None:
         super().__init__()
@@ -42,7 +41,6 @@ class LabelPanel(QWidget):
         self.mixed.clicked.connect(self.mixed_chosen)
         self.edit_classes = button("Classes…", tip="Add, rename, merge or retire classes")
         self.note = QLineEdit(placeholderText="Note")
-        self.note.editingFinished.connect(self.finish_note)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(5)
@@ -57,11 +55,6 @@ class LabelPanel(QWidget):
             layout.addWidget(part)
         layout.addLayout(options)
         layout.addWidget(self.note)
-
-    def finish_note(self) -> None:
-        if self.note.isModified():
-            self.note.setModified(False)
-            self.note_typed.emit(self.note.text().strip())
 
     def show_review(self) -> None:
         review, info, place = self._review, self._review.info, self._review.place

@@ -122,14 +122,14 @@ class MainWindow(QMainWindow):
             box.open()
 
     def leave(self, then: Callable[[], object]) -> None:
-        """Closes the project, after asking if that would cut off an import or export."""
+        """Closes the project, after asking if that would lose anything."""
 
         def go() -> None:
             self.close_project()
             then()
 
-        if self.bench and (job := self.status.shown_job()):
-            confirm(self, f"{job.title} is not finished. Stop it?", "Stop it", go, "Let it finish")
+        if loss := self._loss_on_leaving():
+            confirm(self, f"{loss} Close the project all the same?", "Close it", go)
         else:
             go()
 
@@ -158,13 +158,13 @@ class MainWindow(QMainWindow):
             self.take_paths(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.bench and self.status.shown_job():
+        if self._loss_on_leaving():
             event.ignore()
             self.leave(self.close)
             return
         self.preferences.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
         if self.bench:
-            self.bench.save_everything()
+            self.bench.remember_place()
         self.preferences.save()
         self.quitting.emit()
         self.hide()
@@ -172,6 +172,14 @@ class MainWindow(QMainWindow):
             dialog.reject()
         self.close_project()
         self.jobs.close()
+
+    def _loss_on_leaving(self) -> str:
+        if self.bench and self.bench.has_unsaved_note:
+            self.bench.do()
+            if self.bench.has_unsaved_note:
+                return "Your note could not be saved."
+        job = self.status.shown_job() if self.bench else None
+        return f"{job.title} is not finished." if job else ""
 
     def _open(
         self,
@@ -227,7 +235,15 @@ class MainWindow(QMainWindow):
         self.jobs.start(lambda _: opening.assess(error), self._offer_restore)
 
     def _offer_restore(self, damage: Damage) -> None:
+        def report(bench: Workbench) -> None:
+            bench.status.say("Restored. Check your latest labels: any that could not be read are missing.")
+
         if damage.backup:
-            confirm(self, damage.text, "Restore", lambda: self._open(lambda _: opening.restore(damage)))
+            confirm(
+                self,
+                damage.text,
+                "Restore",
+                lambda: self._open(lambda _: opening.restore(damage), then=report),
+            )
         else:
             self.tell(damage.text)

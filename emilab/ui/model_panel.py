@@ -94,7 +94,7 @@ def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
         return "Out of date" if model.problem else ""
     if scores and not scores.finished:
         return f"Fold {scores.folds_done} of {scores.fold_count}…"
-    return model.activity or "Out of date: retraining…"
+    return model.activity or ("Out of date: retraining…" if scores else "Training…")
 
 
 def _split_text(scores: Scores) -> str:

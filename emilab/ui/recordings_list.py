@@ -60,7 +60,7 @@ class _Rows(QAbstractTableModel):
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole and (info := self.info(index)):
-            return plain_tooltip(f"{info.title}\n{describe(info)}")
+            return plain_tooltip(f"{info.title}\n{describe(self.outlook.as_shown(info))}")
         if role == Qt.ItemDataRole.DisplayRole and (info := self.info(index)):
             texts = (info.title, label_text(self.outlook, info), suggestion_text(self.outlook, info))
             return " | ".join(filter(None, texts))

@@ -82,11 +82,18 @@ class Workbench(QSplitter):
         working = self.imports.busy or self.jobs.running or self.chores.running
         return not working and self.training.idle and self.advisor.idle and self.views.is_idle()
 
-    def do(self, change: Callable[[], object]) -> None:
+    @property
+    def has_unsaved_note(self) -> bool:
+        """It stays in its field, and holds the selection, until it is on disk or deleted."""
+        return self.labels.note.isModified()
+
+    def do(self, change: Callable[[], object] = lambda: None) -> None:
         """Whatever the user asks for goes through here, so "Saved" shows only after a change is on disk."""
         before = self.project.snapshot
         try:
-            self.labels.finish_note()
+            if self.has_unsaved_note:
+                self.review.set_note(self.labels.note.text().strip())
+                self.labels.note.setModified(False)
             said = change()
         except NothingToDo as refusal:
             self.status.say(str(refusal))
@@ -101,6 +108,11 @@ class Workbench(QSplitter):
                 self.status.say(f"✓ {said}" if changed else said)
         self.refresh()
 
+    def show_outcome(self, text: str) -> None:
+        """Of work that has ended in the background."""
+        self.status.say(text)
+        self.refresh()
+
     def report(self, error: EmilabError) -> None:
         if isinstance(error, DamagedProject) and error.folder == self.project.folder:
             self.damaged.emit(error)
@@ -109,7 +121,7 @@ class Workbench(QSplitter):
 
     def refresh(self) -> None:
         review = self.review
-        review.follow_project()
+        review.follow_project(stay=self.has_unsaved_note)
         self.advisor.follow_review()
         outlook, info, place = review.outlook, review.info, review.place
         snapshot = outlook.snapshot
@@ -121,7 +133,7 @@ class Workbench(QSplitter):
             self.views.set_span(place.span)
             self.views.set_suggestion_strip(review.strip.runs(snapshot) if review.strip else ())
         self.views.prefetch(snapshot, review.upcoming(_PREFETCHED))
-        self.header.show_recording(info)
+        self.header.show_recording(info and outlook.as_shown(info))
         self.recordings.show_review()
         self.similar.show_lookalikes(self.advisor.lookalikes)
         self.similar.setVisible(any(each.signals for each in outlook.suggestions.values()))
@@ -139,16 +151,16 @@ class Workbench(QSplitter):
     def choose_method(self, name: str, profile: Profile) -> None:
         self.choose_request(chosen_request(self.project.snapshot, profile)._replace(method=name))
 
-    def save_everything(self) -> None:
-        """A note being typed, and where the expert is."""
-        self.do(self.review.keep_draft_note)
+    def remember_place(self) -> None:
         if self.review.place:
             self.preferences.last_viewed[self.key] = self.review.place.recording_id
         self.preferences.save()
 
     def shutdown(self) -> None:
         """Stops every thread, then closes the project."""
-        self.save_everything()
+        if self.has_unsaved_note:
+            self.do()
+        self.remember_place()
         self._training_starts.stop()
         self.imports.close()
         self.training.set_paused(True)
@@ -191,7 +203,7 @@ class Workbench(QSplitter):
         labels.accept.clicked.connect(lambda: self.do(review.accept))
         labels.certainty_chosen.connect(asks(review.set_certainty))
         labels.mixed_chosen.connect(asks(review.set_mixed))
-        labels.note_typed.connect(asks(review.set_note))
+        labels.note.editingFinished.connect(lambda: self.do())
         self.model.method_chosen.connect(lambda name: self.choose_method(name, self.profile))
         self.model.matrix.cell_chosen.connect(asks(self._list_cell))
         views.channel_chosen.connect(asks(lambda channel: review.change_place(channel=channel, span=None)))
@@ -211,7 +223,7 @@ class Workbench(QSplitter):
             self._training_starts.timeout,
         ):
             changed.connect(self.refresh)
-        self.imports.finished.connect(lambda summary: self.do(lambda: summary))
+        self.imports.finished.connect(self.show_outcome)
         self.training.changed.connect(self._show_model)
         self.training.suggested.connect(self._take_suggestions)
         self.housekeeping.failed.connect(self.report)

@@ -62,6 +62,17 @@ def merge_classes(project: Project, item: LabelClass, into: LabelClass) -> None:
     )
 
 
+def separate_class(project: Project, item: LabelClass) -> None:
+    """Takes back a merge, a colleague's too. The class gets the labels back that were given as it."""
+    project.commit(f"Separate {item.name} again", [edits.set_class_field(item.id, "merged_into", "")])
+
+
+def standing(snapshot: Snapshot, item: LabelClass) -> str:
+    if item.merged_into:
+        return f"merged into {snapshot.classes[item.merged_into].name}"
+    return "retired" if item.retired else "in use"
+
+
 def label_counts(snapshot: Snapshot) -> Counter[str]:
     """By class id, over the recordings that are not removed."""
     return Counter(

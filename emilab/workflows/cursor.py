@@ -12,6 +12,9 @@ from emilab.workflows.filtering import Filter
 from emilab.workflows.outlook import Outlook
 from emilab.workflows.queue import Queue, Shortlist
 
+Target = tuple[RecordingInfo, int, Span | None]
+"""A recording, a channel, and a span or the whole signal."""
+
 
 class Cursor:
     """One selection, which all views follow."""
@@ -89,15 +92,19 @@ class Cursor:
         if order:
             self.queue.order, self.queue.descending = order
         self.queue.rebuild(self.outlook)
+        # A key must never reach rows that the list no longer shows as selected.
+        self.select(self.place)
         if shortlist or self._row() is None or (order and self.queue.leads):
             self.select(None)
             self.step(0)
 
-    def follow_project(self) -> None:
-        """Call after anything else has changed the project."""
-        row = self._row()
+    def follow_project(self, *, stay: bool = False) -> None:
+        """Call after anything else has changed the project. `stay` keeps even a recording that was removed."""
+        row, shown = self._row(), self.queue.ids
         self.queue.follow(self.outlook)
-        if self.place is None or (row is not None and self._row() is None):
+        if self.several and self.queue.ids[: len(shown)] != shown:
+            self.select(self.place)
+        if self.place is None or (row is not None and self._row() is None and not stay):
             self.select(None)
             if ids := self.queue.ids:
                 self.go_to(ids[min(row or 0, len(ids) - 1)])
@@ -124,7 +131,7 @@ class Cursor:
                     yield recording_id
         yield from islice(ids, after, None)
 
-    def _targets(self, one_signal: bool) -> list[tuple[RecordingInfo, int, Span | None]]:
+    def _targets(self, one_signal: bool) -> list[Target]:
         place, info = self.place, self.info
         if place and info and not self.several and (place.span or one_signal):
             return [(info, place.channel, place.span)] if place.channel in info.channels else []

@@ -19,6 +19,7 @@ def value_of(info: RecordingInfo, field: str) -> Any:
 def describe(info: RecordingInfo) -> str:
     """One line of what is known about a recording."""
     about = info.details
+    rate = with_prefix(info.rate_hz, "S/s" if info.profile == "line" else "Hz")
     parts = (
         "Simulated" if about.simulated and "simulated" not in about.site.casefold() else "",
         about.site,
@@ -27,7 +28,7 @@ def describe(info: RecordingInfo) -> str:
         about.sensor,
         about.time.replace("T", " "),
         f"tuned to {with_prefix(about.tuned_hz, 'Hz')}" if about.tuned_hz else "",
-        f"{with_prefix(info.duration_s, 's')} at {with_prefix(info.rate_hz, 'S/s' if info.profile == 'line' else 'Hz')}",
+        f"{with_prefix(info.duration_s, 's')} at {rate}",
         about.note,
     )
     return " · ".join(filter(None, parts))

@@ -47,18 +47,19 @@ def assign(
     A settlement replaces only an earlier settlement, so every first opinion stays on record.
     """
     replaced = own_labels(snapshot, info, channel, span, opinion.expert)
-    settled_before = any(old.settles for old in replaced)
+    settled_before = {overruled for old in replaced for overruled in old.settles}
     if settling and not settled_before:
         replaced = []
     label = _placed(info, channel, span, opinion, replaced)
-    if settling or settled_before:
-        overruled = (
-            other.id
-            for other in snapshot.labels_of(info, channel)
-            if other.class_id != opinion.class_id and other not in replaced and _overrules(label, other)
-        )
-        label = label._replace(settles=tuple(overruled))
-    if len(replaced) == 1 and replaced[0].class_id == label.class_id:
+    overruled = (
+        other.id
+        for other in snapshot.labels_of(info, channel)
+        if other.class_id != opinion.class_id
+        and other not in replaced
+        and (other.id in settled_before or (settling and _overrules(label, other)))
+    )
+    label = label._replace(settles=tuple(overruled))
+    if len(replaced) == 1 and (replaced[0].class_id, replaced[0].settles) == (label.class_id, label.settles):
         return _repeated(replaced[0], label)
     return [*map(drop_label, replaced), put_label(label)]
 
@@ -115,7 +116,7 @@ def _repeated(old: Label, new: Label) -> list[Edit]:
     """The same class again keeps the label's id, and never takes back a confirmation by inspection."""
     certainty = "confirmed" if (old.certainty, new.certainty) == ("confirmed", "sure") else new.certainty
     origin = new.origin if old.origin == "bulk" else old.origin
-    kept = old._replace(certainty=certainty, origin=origin, note=new.note, settles=new.settles)
+    kept = old._replace(certainty=certainty, origin=origin, note=new.note)
     return [] if kept == old else [put_label(kept._replace(when=new.when))]
 
 

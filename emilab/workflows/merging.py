@@ -1,5 +1,6 @@
 """Bringing in a colleague's copy of a project, or their label table."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from emilab.core.units import counted
 from emilab.project.database import STORE_NAME
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
+from emilab.workflows.classes import standing
 from emilab.workflows.filtering import Filter, matching
 from emilab.workflows.import_labels import merge_label_table
 from emilab.workflows.report_assessments import differing_assessments
@@ -39,13 +41,31 @@ def merge(project: Project, other: Path, progress: Progress, *, new_classes: boo
 
 
 def _keep_what_was_labelled_meanwhile(project: Project, source: Project, before: Snapshot) -> None:
-    """A colleague's removal does not take away labels that they never saw."""
-    kept = [
-        set_detail(recording_id, "removed", False)
-        for recording_id in before.recordings.keys() & project.snapshot.removed.keys()
-        if {label.id for label in before.labels.get(recording_id, ())} - source.label_ids_ever(recording_id)
-    ]
+    """A removal in either copy does not take away labels that its author never saw."""
+
+    def label_ids(snapshot: Snapshot, key: str) -> set[str]:
+        return {label.id for label in snapshot.labels.get(key, ())}
+
+    def has_unseen_labels(key: str) -> bool:
+        if key in before.recordings:
+            return bool(label_ids(before, key) - source.label_ids_ever(key))
+        return key in source.snapshot.recordings and bool(
+            label_ids(project.snapshot, key) - label_ids(before, key)
+        )
+
+    kept = [set_detail(key, "removed", False) for key in project.snapshot.removed if has_unseen_labels(key)]
     project.commit("Keep labelled recordings", kept, undoable=False)
+
+
+def _class_changes(before: Snapshot, after: Snapshot) -> Iterator[str]:
+    for old in before.classes.values():
+        new = after.classes.get(old.id, old)
+        if new.name != old.name:
+            yield f"{old.name} is now called {new.name}"
+        if new.harmful != old.harmful:
+            yield f"{new.name} is now {'harmful' if new.harmful else 'harmless'}"
+        if standing(after, new) != standing(before, old):
+            yield f"{new.name} is now {standing(after, new)}"
 
 
 def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
@@ -65,6 +85,13 @@ def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
         after.recordings.get(key, info).details != info.details for key, info in theirs.recordings.items()
     )
     assessed = ", ".join(differing_assessments(after, theirs))
+    reworded = sum(
+        old.get(key, label)._replace(class_id=label.class_id) != label for key, label in new.items()
+    )
+    moved = sum(
+        after.recordings.get(key, info).profile != info.profile for key, info in before.recordings.items()
+    )
+    class_changes = "; ".join(_class_changes(before, after))
     disputed = len(matching(after, Filter(state="disputed")))
     sentences = (
         (added, f"Added {counted(len(added), 'label')} by {experts}."),
@@ -72,6 +99,9 @@ def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
         (recordings, f"Added {counted(recordings, 'recording')}."),
         (removed, f"The other copy had removed {counted(removed, 'recording')}: see the filter Removed."),
         (classes, f"New classes: {classes}."),
+        (class_changes, f"As in the other copy, {class_changes}. Edit ▸ Classes can change that back."),
+        (reworded, f"Their own authors had edited {counted(reworded, 'label')}."),
+        (moved, f"The profile of {counted(moved, 'recording')} changed, so the old profile's labels rest."),
         (edited, f"Took over the details of {counted(edited, 'recording')}."),
         (
             differing,

@@ -22,6 +22,10 @@ class Outlook:
     def info(self, recording_id: str) -> RecordingInfo | None:
         return self.snapshot.recordings.get(recording_id) or self.snapshot.removed.get(recording_id)
 
+    def as_shown(self, info: RecordingInfo) -> RecordingInfo:
+        """A recording's note can hold an opinion, so blind mode hides it."""
+        return info._replace(details=info.details._replace(note="")) if self.only_expert else info
+
     def labels(self, info: RecordingInfo) -> list[Label]:
         return visible_labels(self.snapshot, info, self.only_expert)
 

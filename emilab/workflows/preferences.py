@@ -45,6 +45,9 @@ class Preferences:
     """Earlier projects, by project folder. Kept here because a project may not name files outside itself."""
     geometry: str = ""
 
+    def __post_init__(self) -> None:
+        self._as_saved = asdict(self)
+
     @classmethod
     def load(cls) -> "Preferences":
         loaded = cls()
@@ -53,18 +56,26 @@ class Preferences:
             for name in (item.name for item in fields(cls)):
                 if type(stored.get(name)) is type(getattr(loaded, name)):
                     setattr(loaded, name, stored[name])
-        return loaded
+        return cls(**asdict(loaded))
 
     def save(self) -> None:
-        """Nothing in them is worth stopping the user for, so a failure passes."""
+        """Writes only what changed here, since another window may have saved too. A failure passes."""
+        stored, ours = asdict(self.load()), asdict(self)
+        for name, value in ours.items():
+            if isinstance(value, dict):
+                stored[name] |= {
+                    key: each for key, each in value.items() if each != self._as_saved[name].get(key)
+                }
+            elif value != self._as_saved[name]:
+                stored[name] = value
+        self._as_saved = ours
         with suppress(OSError):
             data_folder().mkdir(parents=True, exist_ok=True)
             with appearing_whole(_path()) as draft:
-                draft.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+                draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
 
     def note_opened(self, folder: Path) -> None:
         self.recent = list(dict.fromkeys([str(folder), *self.recent]))[:_RECENT_KEPT]
-        self.last_viewed = {name: last for name, last in self.last_viewed.items() if name in self.recent}
         self.save()
 
 

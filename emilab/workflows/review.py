@@ -13,7 +13,7 @@ from emilab.learn.results import Place, Suggestion
 from emilab.project.edits import Edit, drop_label, put_label, set_detail
 from emilab.project.project import Project
 from emilab.workflows import labelling
-from emilab.workflows.cursor import Cursor
+from emilab.workflows.cursor import Cursor, Target
 from emilab.workflows.insight import SignalStrip
 from emilab.workflows.labelling import Opinion
 
@@ -24,10 +24,11 @@ class NothingToDo(EmilabError):
 
 @dataclass(frozen=True)
 class Draft:
-    """What the expert has set for the selection before giving it a class."""
+    """What the expert has set for the recording before giving it a class."""
 
     certainty: Certainty = "sure"
     note: str = ""
+    """Until a label takes it over, it is saved at the end of the recording's note."""
     mixed: bool = False
     """Class keys add sources, and stay on the selection."""
 
@@ -41,8 +42,8 @@ class Review(Cursor):
         super().__init__(project, blind=blind)
 
     def select(self, place: Place | None, several: Sequence[str] = ()) -> None:
-        if place != self.place:
-            self.keep_draft_note()
+        same_recording = place and self.place and place.recording_id == self.place.recording_id
+        if not same_recording or bool(self.several) != (len(several) > 1):
             self.draft = Draft()
         super().select(place, several)
 
@@ -55,7 +56,7 @@ class Review(Cursor):
             for label in labelling.own_labels(snapshot, info, channel, span, expert)
         ]
 
-    def disputes(self, *, one_signal: bool = False) -> list[tuple[RecordingInfo, int, Span | None]]:
+    def disputes(self, *, one_signal: bool = False) -> list[Target]:
         """What a class key would settle. Nobody settles blind, unsure or unseen."""
         if self.blind or self.several or self.draft.mixed or self.draft.certainty == "unsure":
             return []
@@ -72,7 +73,7 @@ class Review(Cursor):
 
     def offered_classes(self) -> list[LabelClass]:
         """What `accept` would give one recording. Empty unless each signal has a suggestion to trust."""
-        targets = [] if self.several else self.disputes() or self._targets(False)
+        targets = [] if self.several else self.disputes() or self._open_to_suggestions(self._targets(False))
         found = [self._suggestion(*target) for target in targets]
         classes = [self.project.snapshot.classes[each.class_id] for each in found if each and not each.unlike]
         return [] if len(classes) < len(found) else classes[:1] if len(set(classes)) == 1 else classes
@@ -106,7 +107,7 @@ class Review(Cursor):
 
     def accept(self) -> str:
         """Gives each selected signal its own suggestion. Several recordings at once count as unseen."""
-        targets = self._labelable(False)
+        targets = self._open_to_suggestions(self._labelable(False))
         outlook, disputes = self.outlook, self.disputes()
         changes: list[Edit] = []
         names = []
@@ -140,8 +141,9 @@ class Review(Cursor):
 
     def set_note(self, note: str) -> str:
         if self.several or not (own := self.own_labels()):
+            text = self._commit(f"Note on {self._selection_text(False)}", self._in_place_of_draft_note(note))
             self.draft = replace(self.draft, note=note)
-            return ""
+            return text
         # Another signal's own, different note is not this one's to replace.
         shown = self.shown().note
         changes = [put_label(label._replace(note=note)) for label in own if label.note == shown]
@@ -158,16 +160,6 @@ class Review(Cursor):
 
     def set_mixed(self, mixed: bool) -> None:
         self.draft = replace(self.draft, mixed=mixed)
-
-    def keep_draft_note(self) -> None:
-        """A note that never got its label goes to the recording, so that no words are lost."""
-        note, self.draft = self.draft.note, replace(self.draft, note="")
-        if note:
-            changes = [
-                set_detail(info.id, "note", "; ".join(filter(None, (info.details.note, note))))
-                for info in self.selected_infos
-            ]
-            self._commit(f"Note on {self._selection_text(False)}", changes)
 
     def choose_label(self, label_id: str) -> None:
         if label := self._label(label_id):
@@ -187,6 +179,7 @@ class Review(Cursor):
         action = self.project.redo() if redo else self.project.undo()
         if action is None:
             raise NothingToDo(f"There is nothing to {'redo' if redo else 'undo'}.")
+        self.draft = Draft()
         self.follow_project()
         if action.place and action.place[0] in self.project.snapshot.recordings:
             recording_id, channel, span = action.place
@@ -200,11 +193,20 @@ class Review(Cursor):
         strip = self.strip
         return self.outlook.usable(strip.over(span)) if strip and strip.is_of(info.id, channel) else None
 
+    def _open_to_suggestions(self, targets: list[Target]) -> list[Target]:
+        """Not a signal that the expert has given another class than the one in view."""
+        if self.several or self.place is None:
+            return targets
+        own = self.own_labels()
+        in_view = {label.class_id for label in own if label.channel == self.place.channel}
+        apart = {label.channel for label in own if label.class_id not in in_view}
+        return [target for target in targets if target[1] not in apart]
+
     def _label(self, label_id: str) -> Label | None:
         labels = self.outlook.labels(info) if (info := self.info) else []
         return next((label for label in labels if label.id == label_id), None)
 
-    def _labelable(self, one_signal: bool) -> list[tuple[RecordingInfo, int, Span | None]]:
+    def _labelable(self, one_signal: bool) -> list[Target]:
         targets = self._targets(one_signal)
         if not targets:
             raise NothingToDo(
@@ -213,6 +215,14 @@ class Review(Cursor):
         if any(info.removed for info, _, _ in targets):
             raise NothingToDo("Restore this recording before you label it.")
         return targets
+
+    def _in_place_of_draft_note(self, note: str) -> list[Edit]:
+        def with_note(whole: str) -> str:
+            earlier = whole.removesuffix(self.draft.note).removesuffix("; ") if self.draft.note else whole
+            return "; ".join(filter(None, (earlier, note)))
+
+        changed = ((info, with_note(info.details.note)) for info in self.selected_infos)
+        return [set_detail(info.id, "note", new) for info, new in changed if new != info.details.note]
 
     def _opinion(self, class_id: str, origin: Origin) -> Opinion:
         return Opinion(self.project.expert, class_id, self.draft.certainty, origin, self.draft.note)
@@ -232,7 +242,7 @@ class Review(Cursor):
     def _commit_labels(self, text: str, changes: list[Edit], *, stay: bool) -> str:
         stay = stay or self.draft.mixed or bool(self.place and self.place.span and not self.several)
         following = None if stay else next(self._onward(), None)
-        self._commit(text, changes)
+        self._commit(text, changes and changes + self._in_place_of_draft_note(""))
         self.draft = Draft(mixed=self.draft.mixed)
         if following:
             self.go_to(following)

@@ -66,3 +66,19 @@ def test_a_damaged_backup_is_passed_over(project):
     newest, older = backups.backups(project.folder)
     overwrite_table(newest, "edits")
     assert backups.newest_sound(project.folder) == older
+
+
+def test_labels_on_a_broken_page_of_the_log_are_rescued_from_the_tables(project):
+    project.back_up()
+    third = infos_of(project)[2]
+    for start in range(100):
+        project.commit("Span", [edits.put_label(make_label(project, third, "PD", span=(start, start + 1)))])
+    store = project.folder / "project.sqlite"
+    content = bytearray(store.read_bytes())
+    page = content.index(b'"start":40,') // 4096 * 4096
+    content[page : page + 4096] = bytes(4096)
+    store.write_bytes(content)
+    project.close()
+    backups.restore(project.folder, backups.newest_sound(project.folder))
+    with Project.open(project.folder) as restored:
+        assert sorted(label.start for label in restored.snapshot.labels[third.id]) == list(range(100))

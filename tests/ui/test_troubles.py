@@ -97,3 +97,32 @@ def test_quitting_does_not_wait_for_a_worker_that_cannot_be_stopped(survey):
         [sys.executable, "-c", QUITTER, survey], capture_output=True, text=True, timeout=120
     )
     assert (ended.returncode, ended.stdout) == (0, "training\n")
+
+
+def test_a_note_that_cannot_be_saved_stays_in_its_field_and_holds_the_window(user, survey):
+    user.open(survey, train=False)
+    user.project._connection.execute("PRAGMA query_only = 1")
+    user.press("Ctrl+N")
+    user.type("precious")
+    user.press("Return")
+    user.dismiss_message()
+    assert not user.window.close()
+    assert any("note could not be saved" in box.text() for box in user.dialogs(QMessageBox))
+    assert user.bench.labels.note.text() == "precious"
+
+
+def test_a_note_stays_with_a_recording_that_is_removed_meanwhile(user, survey):
+    user.open(survey, train=False)
+    first = user.review.info
+    user.press("Ctrl+N")
+    user.type("mine")
+    user.project.commit("Remove", [edits.set_detail(first.id, "removed", True)])
+    user.bench.refresh()
+    user.press("Return")
+    noted = [
+        label.recording_id
+        for labels in user.project.snapshot.labels.values()
+        for label in labels
+        if label.note
+    ]
+    assert noted == [first.id]

@@ -1,6 +1,7 @@
 """Many recordings, classes, details, several experts and the model's helps, through the real window."""
 
 import shutil
+from dataclasses import replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
@@ -245,3 +246,17 @@ def test_everything_fits_a_small_screen_in_the_dark(user, survey):
     needed = user.window.minimumSizeHint()
     assert needed.width() <= 1366 and needed.height() <= 700
     assert user.bench.recordings.list.grab().toImage().pixelColor(100, 200).lightness() < 100
+
+
+def test_enter_leaves_a_signal_that_was_labelled_apart(user, survey):
+    with Project.open(survey) as project:
+        first, second = (project.snapshot.load(infos_of(project)[row]) for row in (1, 4))
+        project.add(
+            [project.stage(replace(first, name="pair", signals=first.signals + second.signals), "pair")]
+        )
+    user.open(survey)
+    user.click_row(15)
+    user.press("PgDown", "Alt+1", "PgUp")
+    user.settle()
+    user.press("Return")
+    assert label_names(user.project)[15] == ["Arcing", "Exciter"]

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-from emilab.project import edits
+from emilab.project import edits, log
 from emilab.project.project import Project
 from emilab.workflows import classes, details
 from emilab.workflows.agreement import agreements
@@ -139,3 +140,51 @@ def test_an_assessment_follows_its_renamed_asset_and_a_rival_one_is_reported(cop
     assert "assessment of T1" in bring(ann, bob)
     details.set_details(ann, infos_of(ann), {"asset": "T2", "site": "North"})
     assert assessment_of(ann.snapshot, Asset("North", "T2")).severity == "high"
+
+
+def test_a_colleagues_change_to_a_class_is_named(copies):
+    ann, bob = copies
+    classes.merge_classes(bob, class_named(bob, "PD"), class_named(bob, "Corona"))
+    assert "PD is now merged into Corona" in bring(ann, bob)
+
+
+def test_rival_settlements_stay_a_dispute_however_often_they_are_repeated(copies):
+    ann, bob = copies
+    for _ in range(4):
+        label(ann, 0, "PD")
+        label(bob, 0, "Corona")
+        bring(ann, bob)
+        bring(bob, ann)
+        assert [stretch.state for stretch in ann.snapshot.stretches(infos_of(ann)[0], 0)] == ["disputed"]
+
+
+def test_no_note_is_lost_to_a_merge_or_a_later_undo(copies):
+    ann, other = copies
+    other.expert = "ann"
+    for project, note in ((ann, "ours"), (other, "theirs")):
+        Review(project).set_note(note)
+        details.set_details(project, infos_of(project)[1:], {"note": note})
+    bring(ann, other)
+    ann.undo()
+    assert (Review(ann).shown().note, infos_of(ann)[1].details.note) == ("ours; theirs", "theirs")
+
+
+def test_a_recording_removed_here_returns_with_a_colleagues_new_label(copies):
+    ann, bob = copies
+    details.set_removed(ann, infos_of(ann), True)
+    label(bob, 1, "Arcing")
+    bring(ann, bob)
+    assert label_names(ann) == [["Arcing"]]
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("rate_hz", 0), ("tuned_hz", "abc"), ("reference_channel", 0), ("profile", "x")]
+)
+def test_a_copy_with_nonsense_is_refused_whole(copies, field, value):
+    ann, bob = copies
+    label(bob, 1, "Arcing")
+    log.append(bob._connection, [edits.set_detail(infos_of(bob)[0].id, field, value)], "bob")
+    with pytest.raises(EmilabError, match="bob is damaged"):
+        bring(ann, bob)
+    ann.refresh()
+    assert label_names(ann) == [["PD"], []]

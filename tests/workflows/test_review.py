@@ -3,7 +3,7 @@ import pytest
 from emilab.core.recording import Span
 from emilab.learn.results import Place
 from emilab.project import edits
-from emilab.workflows import details
+from emilab.workflows import classes, details
 from emilab.workflows.filtering import Filter, matching
 from emilab.workflows.outlook import Tally
 from emilab.workflows.review import NothingToDo, Review
@@ -68,8 +68,47 @@ def test_relabelling_keeps_the_note_and_the_same_class_keeps_a_confirmation(revi
 
 def test_a_note_without_a_label_goes_to_the_recording(review):
     review.set_note("ask Bob")
+    review.set_note("ask Cy")
+    review.go_to(review.queue.ids[0], review.queue.ids)
     review.step(1)
-    assert infos_of(review.project)[0].details.note == "ask Bob" and review.shown().note == ""
+    assert [info.details.note for info in infos_of(review.project)] == ["ask Cy", "Near the Bushing", "", ""]
+
+
+def test_a_label_takes_over_the_note_and_doubt_that_came_before_its_span(review):
+    review.step(1)
+    review.change_place(span=Span(1, 5))
+    review.set_note("faint")
+    review.toggle_unsure()
+    review.change_place(span=Span(1, 9))
+    give(review, "Corona")
+    (label,) = review.own_labels()
+    assert (label.note, label.certainty, review.info.details.note) == ("faint", "unsure", "Near the Bushing")
+
+
+def test_a_key_never_reaches_rows_that_a_filter_has_hidden(review):
+    review.go_to(review.queue.ids[0], review.queue.ids)
+    review.arrange(wanted=Filter("a1"))
+    give(review, "Corona")
+    assert label_names(review.project) == [["Corona"], ["PD"], [], []]
+
+
+def test_an_old_settlement_does_not_overrule_a_new_opinion_unseen(review):
+    review.step(1)
+    by_bob(review, "Corona")
+    give(review, "PD", one_signal=True)
+    by_bob(review, "Arcing", span=(0, 4000))
+    review.blind = True
+    give(review, "PD", one_signal=True)
+    assert states(review) == [(0, 4000, "disputed")]
+
+
+def test_a_label_edited_while_its_class_is_merged_returns_on_separating(review):
+    project = review.project
+    classes.merge_classes(project, class_named(project, "PD"), class_named(project, "Corona"))
+    review.step(1)
+    review.set_note("edited")
+    classes.separate_class(project, class_named(project, "PD"))
+    assert label_names(project)[1] == ["PD"] and review.shown().note == "edited"
 
 
 def test_a_second_source_on_a_span_mixes_with_the_label_beneath(review):

@@ -1,0 +1,63 @@
+"""Getting what can still be read out of a damaged store."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from emilab.core.errors import EmilabError
+from emilab.core.snapshot import Snapshot
+from emilab.project import database, edits, log, snapshots, tables
+from emilab.project.signal_files import SignalFiles
+
+_UNREADABLE_ROWS_TRIED = 5000
+_FAILURES = (sqlite3.DatabaseError, EmilabError, *tables.MALFORMED)
+
+
+def rescue(damaged: Path, restored: Path) -> None:
+    """The log and the tables of current state each hold every label, so either may make up for the other."""
+    load = SignalFiles(damaged.parent).load
+    later: list[log.Entry] = []
+    with closing(database.connect(restored)) as target:
+        seen, backed_up = log.revision(target), snapshots.read(target, load)
+        catching_up: list[edits.Edit] = []
+        with suppress(*_FAILURES), closing(database.connect(damaged)) as source:
+            later += _readable_entries(source, seen)
+            catching_up += list(_differences(backed_up, snapshots.read(source, load)))
+        for entries, changes in ((later, catching_up), (later, []), ([], catching_up)):
+            with suppress(*_FAILURES), database.transaction(target, writing=True):
+                log.take_in(target, entries)
+                log.append(target, changes, "")
+                tables.bring_up_to_date(target, seen)
+                snapshots.read(target, load)
+                return
+
+
+def _readable_entries(source: sqlite3.Connection, seen: int) -> Iterator[log.Entry]:
+    """Row by row, stepping over those on a broken page."""
+    failures = 0
+    while failures < _UNREADABLE_ROWS_TRIED:
+        seen += 1
+        try:
+            entry = next(log.entries(source, "seq = ?", seen), None)
+        except sqlite3.DatabaseError:
+            entry = None
+        failures = 0 if entry else failures + 1
+        if entry:
+            yield entry
+
+
+def _differences(old: Snapshot, new: Snapshot) -> Iterator[edits.Edit]:
+    yield from (edits.put_class(item) for item in new.classes.values() if item != old.classes.get(item.id))
+    old_infos = {**old.recordings, **old.removed}
+    for info in (*new.recordings.values(), *new.removed.values()):
+        if info != old_infos.get(info.id):
+            yield edits.put_recording(info)
+    for key in old.labels.keys() | new.labels.keys():
+        before, after = old.labels.get(key, ()), new.labels.get(key, ())
+        kept = {label.id for label in after}
+        yield from (edits.drop_label(label) for label in before if label.id not in kept)
+        yield from (edits.put_label(label) for label in after if label not in before)
+    yield from (
+        edits.set_setting(*pair) for pair in new.settings.items() if pair[1] != old.settings.get(pair[0])
+    )
