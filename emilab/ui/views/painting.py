@@ -76,7 +76,8 @@ def _draw_columns(painter: QPainter, frame: Frame, outline: Outline, colour: QCo
     )
     image = QImage(inked.data, columns, rows, columns, QImage.Format.Format_Indexed8)
     image.setColorTable([0, colour.rgba()])
-    painter.drawImage(QRectF(0, 0, frame.width, frame.height), image)
+    image.setDevicePixelRatio(ratio)
+    painter.drawImage(0, 0, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
 
 
 def draw_markers(
@@ -96,13 +97,19 @@ def draw_markers(
     covered = np.clip((frame.x(shown) * ratio).astype(np.intp), 0, columns - 1)[:, None] + np.arange(side)
     cells = covered[:, None, :] + np.arange(side)[:, None] * (columns + side)
     opacity = np.bincount(cells.ravel(), np.tile(stamp.ravel(), len(shown)), side * (columns + side))
-    levels = np.minimum(opacity, 255).astype(np.uint8)
-    image = QImage(levels.data, columns + side, side, columns + side, QImage.Format.Format_Alpha8)
-    inked = QImage(image.size(), QImage.Format.Format_ARGB32_Premultiplied)
-    inked.fill(QColor(colour))
-    inked.setAlphaChannel(image)
-    inked.setDevicePixelRatio(ratio)
-    painter.drawImage(QPointF(-(side // 2) / ratio, top), inked)
+    inked = _shades(colour).take(opacity.astype(np.intp), mode="clip")
+    width = columns + side
+    image = QImage(inked.data, width, side, 4 * width, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    painter.drawImage(QPointF(-(side // 2) / ratio, top), image)
+
+
+@lru_cache(maxsize=8)
+def _shades(colour: str) -> NDArray[np.uint32]:
+    """The colour at each opacity from 0 to 255, premultiplied."""
+    ink = QColor(colour)
+    parts = np.arange(256)[:, None] * [255, ink.red(), ink.green(), ink.blue()] // 255
+    return np.asarray((parts << [24, 16, 8, 0]).sum(axis=1), np.uint32)
 
 
 @lru_cache(maxsize=8)
