@@ -88,7 +88,7 @@ def _write_class(connection: sqlite3.Connection, subject: str, heads: _Heads) ->
 
 
 def _write_recording(connection: sqlite3.Connection, subject: str, heads: _Heads) -> None:
-    fields = Details._field_defaults | _fields(heads) | {"id": subject}
+    fields: dict[str, Any] = Details._field_defaults | _fields(heads) | {"id": subject}
     signals, reference = [SignalInfo._make(row) for row in fields["signals"]], fields["reference_channel"]
     _require(
         fields["profile"] in PROFILES
