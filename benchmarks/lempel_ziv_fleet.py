@@ -94,7 +94,7 @@ def measure(project: Project, captures: int, request: Request) -> None:
     started = time.perf_counter()
     list(trainer.run(project.snapshot, request, Progress()))
     seconds = time.perf_counter() - started
-    show("One more capture, until it has its suggestions", f"{seconds:.1f} s", "5 s", seconds <= 5)
+    show("One more unlabelled capture, until it has its suggestions", f"{seconds:.1f} s", "5 s", seconds <= 5)
     peak = peak_gigabytes(cores.helpers)
     show(f"Peak memory of {1 + cores.helpers} processes", f"{peak:.2f} GB", "4 GB", peak <= 4)
 
