@@ -22,7 +22,7 @@ class Advisor(QObject):
         self._asked: tuple[tuple[str, int], Suggestions] | None = None
         self._job: Job | None = None
         # A moment later, so that the next recording is drawn before this work competes with it.
-        self._soon = QTimer(self, singleShot=True, interval=40)
+        self._soon = QTimer(self, singleShot=True, interval=60)
         self._soon.timeout.connect(self._fetch)
 
     @property

@@ -42,12 +42,14 @@ class MatrixView(QWidget):
         return QSize(200, 110)
 
     def show_scores(self, scores: Scores | None, classes: Mapping[str, LabelClass]) -> None:
-        known = scores is not None and all(each in classes for each in scores.class_ids)
-        self._classes = [classes[each] for each in scores.class_ids] if scores and known else []
-        if scores and known and scores is not self.scores:
-            self._counts, self._by_class = scores.confusion, scores.by_class
-        self.scores = scores if known else None
-        self.update()
+        if scores and not all(each in classes for each in scores.class_ids):
+            scores = None
+        shown = [classes[each] for each in scores.class_ids] if scores else []
+        if scores is not self.scores or shown != self._classes:
+            self.scores, self._classes = scores, shown
+            if scores:
+                self._counts, self._by_class = scores.confusion, scores.by_class
+            self.update()
 
     def cell_area(self, row: int, column: int) -> QRectF:
         first = self._first_cell()

@@ -50,10 +50,14 @@ class Training(QObject):
 
     @property
     def idle(self) -> bool:
-        return self._seen is not None and not any(model.awaited for model in self.models.values())
+        return self._seen is self._project.snapshot and not any(
+            model.awaited for model in self.models.values()
+        )
 
     def current_results(self) -> list[Result]:
-        models = (model for model in self.models.values() if model.current)
+        models = (
+            model for model in self.models.values() if model.current and self._seen is self._project.snapshot
+        )
         return [result for model in models for result in (model.outcome, model.suggestions) if result]
 
     def follow_project(self, first: Profile) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from emilab.core.errors import EmilabError
@@ -33,7 +33,8 @@ from emilab.workflows.training import choose_request, chosen_request
 
 _PREFETCHED = 2
 # Training starts with seconds of imports, which must not come before the first waveform.
-_TRAINING_DELAY_MS = 400
+_FIRST_TRAINING_DELAY_MS = 400
+_AFTER_PAINTING_MS = 20
 
 
 class Workbench(QSplitter):
@@ -59,11 +60,11 @@ class Workbench(QSplitter):
         self.labels, self.model = LabelPanel(review), ModelPanel()
         self.looping = False
         self._tally = Tally()
-        self._training_starts = QTimer(self, singleShot=True, interval=_TRAINING_DELAY_MS)
+        self._work_ahead = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._place_panels()
         self._connect_panels()
         self._connect_background()
-        self._training_starts.start()
+        self._work_ahead.start(_FIRST_TRAINING_DELAY_MS)
         self.refresh()
         status.show_saved(True)
 
@@ -79,7 +80,7 @@ class Workbench(QSplitter):
     @property
     def idle(self) -> bool:
         """Everything is imported, trained and drawn."""
-        working = self.imports.busy or self.jobs.running or self.chores.running
+        working = self.imports.busy or self.jobs.running or self.chores.running or self._work_ahead.isActive()
         return not working and self.training.idle and self.advisor.idle and self.views.is_idle()
 
     @property
@@ -132,7 +133,6 @@ class Workbench(QSplitter):
             self.views.set_labels(labels, snapshot.classes, own_ids)
             self.views.set_span(place.span)
             self.views.set_suggestion_strip(review.strip.runs(snapshot) if review.strip else ())
-        self.views.prefetch(snapshot, review.upcoming(_PREFETCHED))
         self.header.show_recording(info and outlook.as_shown(info))
         self.recordings.show_review()
         self.similar.show_lookalikes(self.advisor.lookalikes)
@@ -140,8 +140,8 @@ class Workbench(QSplitter):
         self.labels.show_review()
         self.status.count.setText(f"{self._tally.count(outlook):,} of {len(snapshot.recordings):,} labelled")
         self.status.who.setText(f"Expert: {self.project.expert}{', blind' if review.blind else ''}")
-        if not self._training_starts.isActive():
-            self.training.follow_project(self.profile)
+        if not self._work_ahead.isActive():
+            self._work_ahead.start(_AFTER_PAINTING_MS)
         self._show_model()
         self.refreshed.emit()
 
@@ -161,7 +161,7 @@ class Workbench(QSplitter):
         if self.has_unsaved_note:
             self.do()
         self.remember_place()
-        self._training_starts.stop()
+        self._work_ahead.stop()
         self.imports.close()
         self.training.set_paused(True)
         self.jobs.drain()
@@ -216,12 +216,8 @@ class Workbench(QSplitter):
         views.failed.connect(self.failed)
 
     def _connect_background(self) -> None:
-        for changed in (
-            self.imports.committed,
-            self.advisor.changed,
-            self.housekeeping.changed,
-            self._training_starts.timeout,
-        ):
+        self._work_ahead.timeout.connect(self._prefetch_and_retrain)
+        for changed in (self.imports.committed, self.advisor.changed, self.housekeeping.changed):
             changed.connect(self.refresh)
         self.imports.finished.connect(self.show_outcome)
         self.training.changed.connect(self._show_model)
@@ -229,6 +225,11 @@ class Workbench(QSplitter):
         self.housekeeping.failed.connect(self.report)
         self.housekeeping.remarked.connect(self.status.say)
         self.chores.failed.connect(self.status.say)
+
+    def _prefetch_and_retrain(self) -> None:
+        self.training.follow_project(self.profile)
+        self.views.prefetch(self.project.snapshot, self.review.upcoming(_PREFETCHED))
+        self._show_model()
 
     def _show_model(self) -> None:
         profile = self.profile

@@ -14,7 +14,10 @@ def log_path() -> Path:
 
 
 def start_logging() -> None:
-    """Without a folder to write to, errors go to standard error."""
+    """Errors also go to standard error."""
+    terminal = logging.StreamHandler()
+    terminal.setLevel(logging.ERROR)
+    logging.getLogger().addHandler(terminal)
     with suppress(OSError):
         data_folder().mkdir(parents=True, exist_ok=True)
         handler = RotatingFileHandler(log_path(), maxBytes=500_000, backupCount=1, encoding="utf-8")

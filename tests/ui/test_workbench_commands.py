@@ -199,6 +199,7 @@ def test_pausing_marks_the_scores_as_out_of_date(user, survey):
     user.open(survey)
     user.menu("pause")
     user.press("Del")
+    user.settle()
     assert "out of date" in user.bench.model.activity.text()
     user.menu("pause")
     user.settle()
