@@ -1,0 +1,47 @@
+"""What goes into the packaged app, and what stays out."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# Libraries offer these or import them if they can, and the app uses none.
+LEFT_OUT_MODULES = (
+    # Only `emilab.find_pulses`, for programmers, gives a DataFrame.
+    "pandas",
+    *("tkinter", "setuptools", "pkg_resources", "wheel", "networkx", "imageio", "tifffile"),
+    *("PIL.AvifImagePlugin", "PIL.WebPImagePlugin", "PIL._avif", "PIL._webp", "PIL.ImageTk", "PIL.ImageQt"),
+    *("pyarrow.flight", "pyarrow._flight", "pyarrow._s3fs", "pyarrow._gcsfs", "pyarrow._azurefs"),
+    *("pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtTest", "PySide6.QtUiTools", "readline"),
+)
+# Qt draws by itself on a desktop, reads only PNG and SVG, uses no network, and plays plain samples.
+_UNUSED_QT_PLUGIN = re.compile(
+    r"^(egldeviceintegrations|generic|xcbglintegrations|wayland-graphics-integration-\w+|networkinformation|tls)/"
+    r"|^imageformats/(?!(lib)?qsvg)"
+    r"|/(lib)?(q(eglfs|linuxfb|minimal|vkkhrdisplay|vnc|direct2d|gtk3|tvirtualkeyboard)|ffmpegmedia)[^/]*$"
+)
+_UNUSED_FILE = re.compile(
+    r"PySide6/(Qt/)?translations/|PySide6/opengl32sw|sklearn/datasets/|skimage/data/.*(?<!\.pyi)$"
+    r"|matplotlib/mpl-data/(sample_data|images)/|.*\.(pyx|pxd|pxi|tp|h|c|cpp|lib|a)$"
+    # These must match the computer's own C library, drivers and fonts, and every Linux desktop has them.
+    r"|lib(mvec|stdc\+\+|gcc_s|fontconfig|freetype|png16|X11|X11-xcb)\.so"
+)
+
+
+def own_modules() -> list[str]:
+    """All of them, since commands, readers and methods are imported by name."""
+    paths = (path.relative_to(ROOT).with_suffix("") for path in (ROOT / "emilab").rglob("*.py"))
+    return sorted(".".join(path.parts).removesuffix(".__init__") for path in paths)
+
+
+def used_qt_plugins(plugins: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """For the hooks: a plugin that is dropped there takes the libraries that it links with it."""
+    return [
+        plugin for plugin in plugins if not _UNUSED_QT_PLUGIN.search("/".join(PurePath(plugin[0]).parts[-2:]))
+    ]
+
+
+def used_files(entries: Iterable[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+    """Each entry is PyInstaller's: the name in the folder, the source and the kind."""
+    return [entry for entry in entries if not _UNUSED_FILE.match(PurePath(entry[0]).as_posix())]
