@@ -90,11 +90,14 @@ def measure(project: Project, captures: int, request: Request) -> None:
         show(f"{stage}: steps repeated after a stop", str(repeated), "at most 256", repeated <= 256)
     show("Longest wait for a progress report", f"{max(watch.longest_silence_s for watch in watches):.1f} s")
 
-    add_capture(project, captures, labelled=False)
-    started = time.perf_counter()
-    list(trainer.run(project.snapshot, request, Progress()))
-    seconds = time.perf_counter() - started
-    show("One more unlabelled capture, until it has its suggestions", f"{seconds:.1f} s", "5 s", seconds <= 5)
+    for labelled, what in enumerate(
+        ("unlabelled capture, to its suggestions", "labelled one, to new scores")
+    ):
+        add_capture(project, captures + labelled, labelled=bool(labelled))
+        started = time.perf_counter()
+        list(trainer.run(project.snapshot, request, Progress()))
+        seconds = time.perf_counter() - started
+        show(f"One more {what}", f"{seconds:.1f} s", "5 s", seconds <= 5)
     peak = peak_gigabytes(cores.helpers)
     show(f"Peak memory of {1 + cores.helpers} processes", f"{peak:.2f} GB", "4 GB", peak <= 4)
 
