@@ -9,6 +9,16 @@ from emilab.cli.console import console
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import with_prefix
 from emilab.learn.results import Scores
+from emilab.workflows.score_table import (
+    HARM_HEADINGS,
+    HEADINGS,
+    caption,
+    figures,
+    has_both_kinds,
+    notes,
+    tenths_of_percent,
+    two_places,
+)
 from emilab.workflows.training import Comparison
 
 
@@ -18,18 +28,20 @@ def print_scores(scores: Scores, snapshot: Snapshot) -> None:
     lines = [
         f"{scores.request.method} on {kind}{scores.profile} recordings, {with_prefix(scores.rate_hz, 'Hz')}",
         f"Split: {scores.split_text}",
-        f"Accuracy: {_percent(scores.accuracy)} of {scores.in_headline.sum():,} labelled signals and spans, "
-        f"{_percent(scores.segment_accuracy)} of their segments",
+        f"Accuracy: {tenths_of_percent(scores.accuracy)} of {scores.in_headline.sum():,} labelled signals "
+        f"and spans, {tenths_of_percent(scores.segment_accuracy)} of their segments",
     ]
     if scores.interval is not None:
-        mean = _percent(fmean(scores.fold_accuracies))
-        lines.append(f"Mean of {len(scores.fold_accuracies)} folds: {mean} ± {_percent(scores.interval)}")
-    if _has_both_kinds(scores):
+        mean = tenths_of_percent(fmean(scores.fold_accuracies))
+        lines.append(
+            f"Mean of {len(scores.fold_accuracies)} folds: {mean} ± {tenths_of_percent(scores.interval)}"
+        )
+    if has_both_kinds(scores):
         found = scores.detection
         lines.append(
-            f"Harmful against harmless: recall {_percent(found.recall)}, "
-            f"precision {_percent(found.precision)}, F-score {_percent(found.f_score)}, "
-            f"Matthews {_plain(found.matthews)}"
+            f"Harmful against harmless: recall {tenths_of_percent(found.recall)}, "
+            f"precision {tenths_of_percent(found.precision)}, "
+            f"F-score {tenths_of_percent(found.f_score)}, Matthews {two_places(found.matthews)}"
         )
     marks = ["*" if why and not scores.headline_optimistic else "" for why in scores.optimistic]
     header = [
@@ -43,7 +55,7 @@ def print_scores(scores: Scores, snapshot: Snapshot) -> None:
         [
             f"{index + 1} {names[index]}{marks[index]}",
             *map(str, counts),
-            *map(_percent, (row.precision, row.recall, row.f_score)),
+            *map(tenths_of_percent, (row.precision, row.recall, row.f_score)),
         ]
         for index, (counts, row) in enumerate(zip(scores.confusion.tolist(), scores.by_class, strict=True))
     ]
@@ -57,54 +69,18 @@ def print_scores(scores: Scores, snapshot: Snapshot) -> None:
 
 def print_comparison(rows: Sequence[Comparison]) -> None:
     lines = []
-    notes: dict[str, list[str]] = {}
     for results in ([row.honest for row in rows], [row.paper for row in rows]):
-        scored = [result for result in results if isinstance(result, Scores)]
-        for result in results:
-            for note in result.notes if isinstance(result, Scores) else [result.text]:
-                notes.setdefault(note, []).append(result.request.method)
-        if scored:
-            detects = any(map(_has_both_kinds, scored))
-            header = ["Method", "Accuracy", "Segments", "± 95%", "Variance", "Precision", "Recall", "F-score"]
-            header += ["Harmful: recall", "precision", "Matthews"] * detects
-            title = f"Split: {scored[0].split_text}" + (
-                ", on simulated recordings" if scored[0].simulated else ""
-            )
-            lines += [title, *_table([header, *(_figures(each)[: len(header)] for each in scored)]), ""]
-    for note, methods in notes.items():
-        named = list(dict.fromkeys(methods))
-        lines.append(note if len(named) == len(rows) else f"{', '.join(named)}: {note}")
-    console().print("\n".join(lines).rstrip())
-
-
-def _figures(scores: Scores) -> list[str]:
-    found = scores.detection
-    return [
-        scores.request.method,
-        *map(_percent, (scores.accuracy, scores.segment_accuracy, scores.interval)),
-        "–" if scores.variance is None else f"{scores.variance * 1e4:.1f}",
-        *(_percent(scores.mean_over_classes(figure)) for figure in ("precision", "recall", "f_score")),
-        *map(_percent, (found.recall, found.precision)),
-        _plain(found.matthews),
-    ]
-
-
-def _has_both_kinds(scores: Scores) -> bool:
-    return bool(scores.harmful.any() and not scores.harmful.all())
-
-
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
-
-
-def _plain(figure: float | None) -> str:
-    return "–" if figure is None else f"{figure:.2f}"
+        if scored := [result for result in results if isinstance(result, Scores)]:
+            width = len(HEADINGS) - (0 if any(map(has_both_kinds, scored)) else len(HARM_HEADINGS))
+            table = [cells[:width] for cells in (HEADINGS, *map(figures, scored))]
+            lines += [caption(scored), *_table(table), ""]
+    console().print("\n".join([*lines, *notes(rows)]).rstrip())
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     """Never squeezed to the terminal's width, which would cut figures off."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return [
-        "  ".join([name + " " * (widths[0] - cell_len(name)), *map(str.rjust, figures, widths[1:])])
-        for name, *figures in rows
+        "  ".join([name + " " * (widths[0] - cell_len(name)), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in rows
     ]

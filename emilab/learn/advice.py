@@ -62,8 +62,10 @@ def most_useful_first(suggestions: Suggestions, among: set[str] | None = None) -
     doubt = 1 - (ranked[:, -1] - ranked[:, -2])
     order = np.argsort(-doubt, kind="stable")
     candidates, labelled = order[:_CANDIDATES], suggestions.held_out
-    references = labelled.points[_each_class_in_turn(labelled.truth)[:_REFERENCES]]
-    first = farthest_first(suggestions.points[rows[candidates]], references, np.sqrt(doubt[candidates]))
+    points, references = suggestions.points(
+        rows[candidates], _each_class_in_turn(labelled.truth)[:_REFERENCES]
+    )
+    first = farthest_first(points, references, np.sqrt(doubt[candidates]))
     return _recordings(suggestions, rows[np.concatenate([candidates[first], order[_CANDIDATES:]])])
 
 
@@ -137,15 +139,15 @@ def suspect_labels(suggestions: Suggestions) -> list[Suspect]:
 
 
 def most_similar(suggestions: Suggestions, recording_id: str, channel: int, count: int = 5) -> list[Similar]:
-    """The nearest labelled signals or spans, one of each other recording."""
+    """The nearest labelled signals or spans, one of each other recording. Its own label plays no part."""
     row, labelled = suggestions.rows.get((recording_id, channel)), suggestions.held_out
     if row is None:
         return []
-    distances = _distances(labelled.points, suggestions.points[row : row + 1])[:, 0]
+    distances = suggestions.distances(row)
     nearest: dict[str, Similar] = {}
     for index in np.argsort(distances, kind="stable"):
         place = labelled.places[index]
-        if place.recording_id != recording_id and labelled.scopes[index] == suggestions.scopes[row]:
+        if place.recording_id != recording_id and np.isfinite(distances[index]):
             found = Similar(place, suggestions.class_ids[labelled.truth[index]], float(distances[index]))
             nearest.setdefault(place.recording_id, found)
         if len(nearest) == count:

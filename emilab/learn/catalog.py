@@ -16,6 +16,11 @@ class Entry(NamedTuple):
     options: tuple[str, ...] = ("class_weights",)
     """The fields of `Options` that it heeds."""
 
+    @property
+    def reads_samples(self) -> bool:
+        """Whether its models call `Item.source`."""
+        return self.module == "lz"
+
     def heeded(self, options: Options) -> Options:
         return Options(**{name: getattr(options, name) for name in self.options})
 

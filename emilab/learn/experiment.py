@@ -10,10 +10,10 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.learn.catalog import create_method
 from emilab.learn.features import FeatureStore
-from emilab.learn.items import ItemMaker, Shelf, in_units_of_spread, row_by_row
+from emilab.learn.items import ItemMaker, Shelf, row_by_row
 from emilab.learn.judge import Judge
 from emilab.learn.ledger import Entry
-from emilab.learn.method import Block, Flags, Ints, Item, Matrix, Task
+from emilab.learn.method import Block, Flags, Ints, Item, Task
 from emilab.learn.protocols import PAPER_SPLITS, PaperProtocol
 from emilab.learn.results import Split, Strip
 from emilab.learn.splits import NO_FOLD
@@ -34,15 +34,15 @@ class Verdicts(NamedTuple):
     entries: list[Entry]
     probabilities: Floats
     unlike: Flags
-    points: Matrix
     judge: Judge
-    store: FeatureStore
+    round: int
 
-    def strip(self, index: int) -> Strip:
-        item, info = self.block.items[index], self.entries[index].info
-        spans = self.store.whole(info)[info.channels.index(item.channel)].spans
-        if len(spans) == 1:
-            return Strip(spans, self.probabilities[index : index + 1])
+    def strip(self, index: int, maker: ItemMaker) -> Strip:
+        item = self.block.items[index]
+        rows, spans, _ = maker.rows_of(self.entries[index], item.channel, Progress())
+        item = replace(item, rows=rows)
+        if len(spans) <= 1:
+            return Strip(spans, self.probabilities[index : index + len(spans)])
         step = -(-len(spans) // _MOST_STRIP_ROWS)
         starts = np.arange(0, len(spans), step)
         block = row_by_row([item])
@@ -64,7 +64,6 @@ class Judged(NamedTuple):
     verdicts: list[Verdicts]
     held_out: Floats
     unlike: Flags
-    points: Matrix
 
 
 class Experiment:
@@ -102,9 +101,6 @@ class Experiment:
         numbers = np.array([number for *_, number in others])
         blocks = self._signal_shelf.arrange([item for item, *_ in others], numbers, recordings)
         self.method.prepare([block for block, _ in validation.blocks], [block for block, _ in blocks], task)
-        embed = self._embedder(validation)
-        points = np.concatenate([embed(block) for block, _ in validation.blocks])
-        points = points[np.argsort(np.concatenate([members for _, members in validation.blocks]))]
         held, unlike = validation.held_out_verdicts()
         verdicts = []
         for number in np.unique(validation.round_of[tested]).tolist():
@@ -112,28 +108,14 @@ class Experiment:
             assert judge
             block = Block([cases[index].item for index in members.tolist()])
             owners = [cases[index].entry for index in members.tolist()]
-            verdicts.append(
-                Verdicts(
-                    block, owners, held[members], unlike[members], points[members], judge, self.maker.store
-                )
-            )
+            verdicts.append(Verdicts(block, owners, held[members], unlike[members], judge, number))
         for block, members in blocks:
-            judge, owners = (
-                validation.judge(int(numbers[members[0]])),
-                [others[index][1] for index in members.tolist()],
-            )
+            number, owners = int(numbers[members[0]]), [others[index][1] for index in members.tolist()]
+            judge = validation.judge(number)
             assert judge
-            verdicts.append(
-                Verdicts(
-                    block,
-                    owners,
-                    *judge.verdicts(block, task.progress),
-                    embed(block),
-                    judge,
-                    self.maker.store,
-                )
-            )
-        return Judged(validation, verdicts, held, unlike, points), reasons
+            found = judge.verdicts(self.maker.filled(block, owners, task.progress), task.progress)
+            verdicts.append(Verdicts(block, owners, *found, judge, number))
+        return Judged(validation, verdicts, held, unlike), reasons
 
     def _sorted_out(
         self, validation: Validation, entries: Sequence[Entry]
@@ -162,25 +144,8 @@ class Experiment:
             else:
                 reasons |= same_reason([entry], _ONLY_RECORDING if prepared else _WAITING)
             if prepared:
-                reasons |= prepared.reasons
+                reasons.update(prepared.reasons)
         return np.array(tested, np.int64), others, reasons
-
-    def _embedder(self, validation: Validation) -> Callable[[Block], Matrix]:
-        """The final model's points, or else scaled mean rows."""
-        final = validation.judge(FINAL)
-        assert final
-        model, labelled = final.model, [block for block, _ in validation.blocks]
-        if self.method.embed(model, labelled[0]) is not None:
-            return lambda block: np.asarray(self.method.embed(model, block), np.float32)
-        means = np.concatenate([block.means for block in labelled])
-        classes = np.concatenate([block.classes for block in labelled])
-        scaled = in_units_of_spread(means)
-        # A feature that varies little within the classes counts up to four times.
-        within = sum(
-            scaled(means[classes == index]).var(axis=0) * np.mean(classes == index) for index in set(classes)
-        )
-        stress = np.asarray(1 / np.sqrt(within + 1 / 16), np.float32)
-        return lambda block: scaled(block.means) * stress
 
 
 def same_reason(entries: Sequence[Entry], why: str) -> Reasons:

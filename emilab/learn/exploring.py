@@ -29,7 +29,9 @@ def least_familiar(maker: ItemMaker, entries: Sequence[Entry], progress: Progres
     is_open = np.array([not entry.labels for entry, _ in signals], bool)
     if not is_open.any():
         return ()
-    means = Block([item for _, item in signals]).means
+    means = maker.filled(
+        Block([item for _, item in signals]), [entry for entry, _ in signals], progress
+    ).means
     points = in_units_of_spread(means)(means)
     order = np.flatnonzero(is_open)[farthest_first(points[is_open], points[~is_open], np.ones(is_open.sum()))]
     return tuple(dict.fromkeys(signals[index][0].info.id for index in order))

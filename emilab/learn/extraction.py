@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
     detector: Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Samples:
     """An `Item.source`: loads a recording, or a span of it, as its method gets it."""
 

@@ -1,4 +1,4 @@
-"""Features kept in memory and in the project's cache, so that a new label only refits."""
+"""Features kept in the project's cache, and up to a limit in memory, so that a new label only refits."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +14,15 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo, Span
 from emilab.core.snapshot import FeatureCache
 from emilab.learn.extraction import Recipe, Samples, extract, extractor
-from emilab.learn.method import Rows, no_rows
+from emilab.learn.method import Matrix, Rows, no_rows
 from emilab.learn.parallel import Cores
 
 # A row serves a span that holds this much of it, if such rows cover this much of the span.
 _ROW_INSIDE = 0.9
 _SPAN_COVERED = 0.5
 _FIELDS = ("signal", "span", "values")
+_MOST_BYTES_HELD = 32 << 20
+_NO_VALUES = no_rows("").values
 
 
 class Origin(NamedTuple):
@@ -30,15 +32,26 @@ class Origin(NamedTuple):
     cache: FeatureCache
 
 
+class Digest(NamedTuple):
+    """What stays in memory of one signal's features."""
+
+    values: Matrix
+    """Its condensed rows. Empty if they are several and there was no room: `FeatureStore.at` has them."""
+    row_count: int
+    reason: str
+
+
 class FeatureStore:
     """The features of one recipe."""
 
     def __init__(self, recipe: Recipe, cache: FeatureCache, cores: Cores) -> None:
         self.recipe = recipe
         self._cache, self._cores = cache, cores
-        version = extractor(recipe.method, recipe.options).version
-        self.prefix = json.dumps(["features", version, *recipe], sort_keys=True)
-        self._known: dict[str, list[Rows]] = {}
+        self._method = extractor(recipe.method, recipe.options)
+        self.prefix = json.dumps(["features", self._method.version, *recipe], sort_keys=True)
+        self._digests: dict[str, tuple[Digest, ...]] = {}
+        self._held: dict[str, list[Rows]] = {}
+        self._held_bytes = 0
         self._unreadable: dict[str, str] = {}
 
     def key(self, info: RecordingInfo, span: Span | None = None) -> str:
@@ -56,10 +69,13 @@ class FeatureStore:
     def fetch(
         self, wanted: Sequence[tuple[RecordingInfo, Origin]], progress: Progress, text: str
     ) -> Iterator[int]:
-        """Brings whole recordings into memory, and yields the index of each as it arrives."""
+        """Makes the digests of whole recordings, and yields the index of each as it arrives."""
         missing: list[int] = []
         for index, (info, origin) in enumerate(wanted):
-            if self._recall(self.key(info), info, origin):
+            key = self.key(info)
+            if key not in self._digests and (recalled := self._recall(key, info, origin)):
+                self._digest(key, recalled)
+            if key in self._digests:
                 if index % 256 == 255:
                     progress.report(index - len(missing), len(wanted), text)
                 yield index
@@ -68,20 +84,24 @@ class FeatureStore:
                 missing.append(index)
         jobs = [self.samples(*wanted[index]) for index in missing]
         for done, found in enumerate(self._cores.map(_extract_job, jobs, progress)):
-            self._keep(wanted[missing[done]][0], None, found)
+            info = wanted[missing[done]][0]
+            self._keep(info, None, found)
+            if not isinstance(found, str):
+                self._digest(self.key(info), found)
             progress.report(len(wanted) - len(missing) + done + 1, len(wanted), text)
             yield missing[done]
 
-    def whole(self, info: RecordingInfo) -> list[Rows]:
+    def digests(self, info: RecordingInfo) -> tuple[Digest, ...]:
         """For each measured signal of a fetched recording."""
-        return self._rows(info, None)
+        known = self._digests.get(self.key(info))
+        return known or (Digest(_NO_VALUES, 0, self._unreadable[info.id]),) * len(info.channels)
 
     def at(
         self, info: RecordingInfo, origin: Origin, channel: int, span: Span | None, progress: Progress
     ) -> Rows:
-        """Of a fetched recording. A span gets the rows inside it or, if too few, features of its own."""
+        """A span gets the rows inside it or, if too few, features of its own. Any thread may ask."""
         position = info.channels.index(channel)
-        rows = self.whole(info)[position]
+        rows = self._rows(info, origin, None, progress)[position]
         if span is None or span == (0, info.length):
             return rows
         starts, stops = rows.spans.T
@@ -92,32 +112,45 @@ class FeatureStore:
             return Rows(rows.values[inside], rows.spans[inside])
         if guess_profile(info.rate_hz, length) != "line" == info.profile:
             return no_rows("The span is too short: a line method needs a whole mains cycle.")
-        if not self._recall(self.key(info, span), info, origin):
-            self._keep(info, span, _extract_job(self.samples(info, origin, span), progress))
-        return self._rows(info, span)[position]
+        return self._rows(info, origin, span, progress)[position]
 
-    def _rows(self, info: RecordingInfo, span: Span | None) -> list[Rows]:
-        known = self._known.get(self.key(info, span))
-        return [no_rows(self._unreadable[info.id])] * len(info.channels) if known is None else known
+    def _rows(self, info: RecordingInfo, origin: Origin, span: Span | None, progress: Progress) -> list[Rows]:
+        return self._recall(self.key(info, span), info, origin) or self._keep(
+            info, span, _extract_job(self.samples(info, origin, span), progress)
+        )
 
-    def _recall(self, key: str, info: RecordingInfo, origin: Origin) -> bool:
-        if key not in self._known:
-            found = _read(self._cache, key, len(info.channels))
-            if found is None and origin.cache is not self._cache:
-                found = _read(origin.cache, key, len(info.channels))
-            if found is None:
-                return False
-            self._known[key] = found
-        return True
+    def _recall(self, key: str, info: RecordingInfo, origin: Origin) -> list[Rows] | None:
+        found = self._held.get(key) or _read(self._cache, key, len(info.channels))
+        if found is None and origin.cache is not self._cache:
+            found = _read(origin.cache, key, len(info.channels))
+        if found:
+            self._hold(key, found)
+        return found
 
-    def _keep(self, info: RecordingInfo, span: Span | None, found: list[Rows] | str) -> None:
+    def _keep(self, info: RecordingInfo, span: Span | None, found: list[Rows] | str) -> list[Rows]:
         if isinstance(found, str):
             self._unreadable[info.id] = found
-            return
+            return [no_rows(found)] * len(info.channels)
         self._unreadable.pop(info.id, None)
         key = self.key(info, span)
-        self._known[key] = found
+        self._hold(key, found)
         _write(self._cache, key, found)
+        return found
+
+    def _hold(self, key: str, found: list[Rows]) -> None:
+        """The first to come stay. Each run goes through all, so the latest are no likelier to be needed."""
+        size = sum(rows.values.nbytes for rows in found)
+        if key not in self._held and self._held_bytes + size <= _MOST_BYTES_HELD:
+            self._held[key] = found
+            self._held_bytes += size
+
+    def _digest(self, key: str, found: list[Rows]) -> None:
+        digests = []
+        for values, _, reason in found:
+            condensed = self._method.condensed(values) if len(values) > 1 else values
+            has_room = len(condensed) == 1 or key in self._held
+            digests.append(Digest(condensed if has_room else _NO_VALUES, len(values), reason))
+        self._digests[key] = tuple(digests)
 
 
 def _extract_job(samples: Samples, progress: Progress) -> list[Rows] | str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Span
 from emilab.learn.extraction import Samples
@@ -15,6 +16,8 @@ from emilab.learn.method import Block, Ints, Item, Matrix, Rows
 from emilab.learn.results import Place
 
 _BLOCK_ITEMS = 384
+# What a method notes on a block can take a megabyte, so in a large project the blocks grow.
+_USUAL_BLOCKS = 48
 
 
 class Case(NamedTuple):
@@ -23,6 +26,8 @@ class Case(NamedTuple):
     item: Item
     place: Place
     entry: Entry
+    row_count: int
+    """Before they were condensed."""
 
 
 class Prepared(NamedTuple):
@@ -30,8 +35,8 @@ class Prepared(NamedTuple):
     unusable: tuple[str, ...]
     """Why each of the other examples has no features."""
     signals: tuple[Item, ...]
-    """Whole and without their classes."""
-    reasons: dict[tuple[str, int], str]
+    """Whole and without their classes. Some may lack their rows: see `ItemMaker.filled`."""
+    reasons: tuple[tuple[tuple[str, int], str], ...]
     """Why each of the other signals has none."""
 
 
@@ -46,7 +51,7 @@ class Outside(NamedTuple):
 
 
 def _without_columns(values: Matrix, columns: tuple[int, ...]) -> Matrix:
-    if not columns:
+    if not columns or not len(values):
         return values
     values = values.copy()
     values[:, columns] = 0
@@ -104,7 +109,27 @@ class ItemMaker:
             )
             for span in (Span(start, middle), Span(middle, stop))
         )
-        return None if isinstance(early, str) or isinstance(late, str) else (early, late)
+        return None if isinstance(early, str) or isinstance(late, str) else (early.item, late.item)
+
+    def rows_of(self, entry: Entry, channel: int, progress: Progress) -> Rows:
+        """All those of a signal, not condensed."""
+        rows = self.store.at(entry.info, entry.origin, channel, None, progress)
+        return rows._replace(values=_without_columns(rows.values, self._hidden_columns))
+
+    def in_full(self, case: Case, progress: Progress) -> Item:
+        """With a row for each segment."""
+        if len(case.item.rows) == case.row_count:
+            return case.item
+        return self._reloaded(case.item, case.entry, progress)
+
+    def filled(self, block: Block, entries: Sequence[Entry], progress: Progress) -> Block:
+        """With the rows that there was no room for. Let go of it soon."""
+        if block.counts.all():
+            return block
+        pairs = zip(block.items, entries, strict=True)
+        return Block(
+            [item if len(item.rows) else self._reloaded(item, entry, progress) for item, entry in pairs]
+        )
 
     def outside(self, signal: Outside) -> Item:
         key = f"{self.store.prefix} outside {signal.recording_id} {signal.rate_hz} {signal.channel}"
@@ -114,31 +139,41 @@ class ItemMaker:
         )
         return Item(key, signal.recording_id, signal.channel, rows, samples, signal.recording_id)
 
+    def _reloaded(self, item: Item, entry: Entry, progress: Progress) -> Item:
+        rows = self.rows_of(entry, item.channel, progress)
+        if not len(rows.values):
+            raise EmilabError(rows.reason)
+        return replace(item, rows=rows.values)
+
     def _prepared(self, entry: Entry, progress: Progress) -> Prepared:
         info = entry.info
-        labelled = [(self._labelled(entry, example, progress), example.place) for example in entry.examples]
-        whole = list(zip(info.channels, self.store.whole(info), strict=True))
+        labelled = [self._labelled(entry, example, progress) for example in entry.examples]
+        whole = list(zip(info.channels, self.store.digests(info), strict=True))
         return Prepared(
-            tuple(Case(item, place, entry) for item, place in labelled if isinstance(item, Item)),
-            tuple(reason for reason, _ in labelled if isinstance(reason, str)),
-            tuple(self._item(entry, channel, None, rows) for channel, rows in whole if len(rows.values)),
-            {(info.id, channel): rows.reason for channel, rows in whole if not len(rows.values)},
+            tuple(case for case in labelled if isinstance(case, Case)),
+            tuple(reason for reason in labelled if isinstance(reason, str)),
+            tuple(self._item(entry, channel, None, one.values) for channel, one in whole if one.row_count),
+            tuple(((info.id, channel), one.reason) for channel, one in whole if not one.row_count),
         )
 
-    def _labelled(self, entry: Entry, example: Example, progress: Progress) -> Item | str:
+    def _labelled(self, entry: Entry, example: Example, progress: Progress) -> Case | str:
         _, channel, span = example.place
-        rows = self.store.at(entry.info, entry.origin, channel, span, progress)
-        if not len(rows.values):
-            return rows.reason
-        item = self._item(entry, channel, span, rows)
-        return replace(item, class_index=example.class_index, weight=example.weight)
+        values, row_count, reason = self.store.digests(entry.info)[entry.info.channels.index(channel)]
+        if span or (row_count and not len(values)):
+            values, _, reason = self.store.at(entry.info, entry.origin, channel, span, progress)
+            row_count = len(values)
+        if not row_count:
+            return reason
+        item = self._item(entry, channel, span, values)
+        item = replace(item, class_index=example.class_index, weight=example.weight)
+        return Case(item, example.place, entry, row_count)
 
-    def _item(self, entry: Entry, channel: int, span: Span | None, rows: Rows) -> Item:
+    def _item(self, entry: Entry, channel: int, span: Span | None, values: Matrix) -> Item:
         return Item(
             f"{self.store.key(entry.info, span)} {channel}",
             entry.info.id,
             channel,
-            _without_columns(rows.values, self._hidden_columns),
+            _without_columns(values, self._hidden_columns),
             self.store.samples(entry.info, entry.origin, span),
             group_name(entry.info),
         )
@@ -155,7 +190,8 @@ class Shelf:
         if not items:
             return []
         _, cell, sizes = np.unique(cells, return_inverse=True, return_counts=True)
-        buckets = 2 ** np.ceil(np.log2(np.maximum(sizes / _BLOCK_ITEMS, 1))).astype(np.int64)
+        most = max(_BLOCK_ITEMS, len(items) // _USUAL_BLOCKS)
+        buckets = 2 ** np.ceil(np.log2(np.maximum(sizes / most, 1))).astype(np.int64)
         slots = cell * buckets.max() + (recordings >> 16) % buckets[cell]
         order = np.lexsort((recordings, slots))
         arranged = []

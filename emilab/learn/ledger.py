@@ -43,7 +43,7 @@ class Groups(NamedTuple):
         return cls(_code(f"site {site}") if site else asset, asset, _code(info.id))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Entry:
     """A recording with its labels. It is the same object for as long as neither changes."""
 

@@ -64,7 +64,7 @@ class Source(NamedTuple):
     """Call `check` at least twice a second."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Item:
     """One thing to learn from or to judge: a signal, or a labelled stretch of it. It has at least one row."""
 
@@ -83,7 +83,7 @@ class Item:
 
 
 class Block:
-    """Up to a few hundred items that are always on the same side of a split.
+    """Some hundreds of items that are always on the same side of a split.
 
     A block that a new label leaves alone is the same object in the next run, and in every fold. So what a
     method keeps with `memo`, such as class sums and scatter, makes folds and new labels mere updates.
@@ -182,6 +182,10 @@ class Method(ABC):
     @abstractmethod
     def extract(self, source: Source) -> Sequence[Rows]:
         """Finite features for each of `source.recording.channels`. May raise `EmilabError` for all."""
+
+    def condensed(self, rows: Matrix) -> Matrix:
+        """What models need of a whole signal's rows. Where that is one row, only it stays in memory."""
+        return rows
 
     def prepare(self, labelled: Sequence[Block], others: Sequence[Block], task: Task) -> None:  # noqa: B027
         """Called before a run's fits, and again before any further signals are judged.

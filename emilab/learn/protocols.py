@@ -24,7 +24,8 @@ class PaperProtocol:
         self.study = study
         order = np.argsort(study.codes[:, 2], kind="stable")
         order = order[study.shown[order]]
-        counts = np.array([len(case.item.rows) for case in study.cases])
+        self._items = [study.maker.in_full(case, study.task.progress) for case in study.cases]
+        counts = np.array([len(item.rows) for item in self._items])
         self._folds = [np.full(count, NO_FOLD) for count in counts]
         if split == "segment":
             by_row = shuffled_folds(np.repeat(study.classes[order], counts[order]), MOST_TALLIES)
@@ -65,7 +66,7 @@ class PaperProtocol:
     def _blocks(self, number: int) -> list[tuple[Block, Ints]]:
         items, members = [], []
         for index in np.argsort(self.study.codes[:, 2], kind="stable").tolist():
-            item, inside = self.study.cases[index].item, self._folds[index] == number
+            item, inside = self._items[index], self._folds[index] == number
             if inside.any():
                 share = float(inside.mean())
                 items.append(

@@ -234,8 +234,6 @@ class HeldOut(NamedTuple):
     in_headline: Flags
     optimistic: bool
     """Even the headline's were judged by models that knew their assets."""
-    points: Matrix
-    scopes: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,9 +252,10 @@ class Suggestions(Result):
     unlike: Flags
     labelled: Flags
     """The signal has a label of any kind."""
-    points: Matrix
-    """Near points are alike, if their `scopes` are equal: rates and units can call for several models."""
-    scopes: Ints
+    points: Callable[[Ints, Ints], tuple[Matrix, Matrix]]
+    """For some rows and some of `held_out`: near points are alike."""
+    distances: Callable[[int], Floats]
+    """From a row to each of `held_out`. Infinite where rates or units call for another model."""
     held_out: HeldOut
     reasons: Mapping[tuple[str, int], str]
     general_reason: str

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from emilab.core.profile import LabelClass
 from emilab.core.units import counted
 from emilab.learn.experiment import Judged, Reasons
+from emilab.learn.likeness import Likeness
 from emilab.learn.method import UNLABELLED, Flags, Ints
 from emilab.learn.protocols import PaperProtocol
 from emilab.learn.results import HeldOut, Result, Scores, Strip, Suggestions
@@ -84,7 +85,7 @@ class Scoreboard:
         )
 
     def _segment_accuracy(self, chosen: Flags) -> float | None:
-        rows = np.array([len(case.item.rows) for case in self._cases])[chosen].sum()
+        rows = np.array([case.row_count for case in self._cases])[chosen].sum()
         right = self._shown([test.outcome.right_rows for test in self._tests])[chosen].sum()
         return float(right / rows) if rows else None
 
@@ -122,8 +123,7 @@ def gather_suggestions(
     known = np.unique(_joined([part.validation.study.classes for part in parts], int))
     signals = [(item.recording_id, item.channel) for each in verdicts for item in each.block.items]
     rows = {signal: row for row, signal in enumerate(signals)}
-    starts = np.cumsum([0, *(len(each.block) for each in verdicts)])
-    width = max((part.points.shape[1] for part in parts), default=0)
+    likeness = Likeness(parts)
     labelled = (
         item.class_index != UNLABELLED or any(label.channel == item.channel for label in entry.labels or ())
         for each in verdicts
@@ -134,8 +134,8 @@ def gather_suggestions(
         row = rows.get((recording_id, channel))
         if row is None:
             return None
-        at = int(np.searchsorted(starts, row, "right")) - 1
-        spans, probabilities = verdicts[at].strip(row - starts[at])
+        scope, its, index = likeness.locate(row)
+        spans, probabilities = its.strip(index, parts[scope].validation.study.maker)
         return Strip(spans, probabilities[:, known])
 
     return Suggestions(
@@ -147,11 +147,9 @@ def gather_suggestions(
         probabilities=_stacked([each.probabilities[:, known] for each in verdicts], len(known)),
         unlike=_joined([each.unlike for each in verdicts], bool),
         labelled=np.fromiter(labelled, bool),
-        points=_stacked([each.points for each in verdicts], width),
-        scopes=np.repeat(
-            np.arange(len(parts)), [sum(len(each.block) for each in part.verdicts) for part in parts]
-        ),
-        held_out=_held_out(parts, known, width),
+        points=likeness.points,
+        distances=likeness.distances,
+        held_out=_held_out(parts, known),
         reasons=reasons,
         general_reason="It was added after the last training.",
         pending=pending,
@@ -165,14 +163,10 @@ def _joined(arrays: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:
 
 
 def _stacked(parts: Sequence[NDArray[Any]], width: int) -> NDArray[Any]:
-    padded = (
-        part if part.shape[1] == width else np.pad(part, ((0, 0), (0, width - part.shape[1])))
-        for part in parts
-    )
-    return np.vstack([np.zeros((0, width), np.float32), *padded])
+    return np.vstack([np.zeros((0, width)), *parts])
 
 
-def _held_out(parts: Sequence[Judged], known: Ints, width: int) -> HeldOut:
+def _held_out(parts: Sequence[Judged], known: Ints) -> HeldOut:
     places = [case.place for part in parts for case in part.validation.study.cases]
     shown = _joined([part.validation.study.shown for part in parts], bool)
 
@@ -191,6 +185,4 @@ def _held_out(parts: Sequence[Judged], known: Ints, width: int) -> HeldOut:
         judged=judged,
         in_headline=judged & (optimistic | ~rare),
         optimistic=optimistic,
-        points=_stacked([part.points for part in parts], width)[shown],
-        scopes=of_shown([np.full(len(part.points), scope) for scope, part in enumerate(parts)], int),
     )

@@ -126,7 +126,7 @@ class Validation:
     def _held_out(self, number: int) -> list[tuple[Block, Ints]]:
         return [pair for pair, rounds in zip(self.blocks, self._held_in, strict=True) if number in rounds]
 
-    def _training(self, *without: int) -> list[tuple[Block, Ints]]:
+    def training(self, *without: int) -> list[tuple[Block, Ints]]:
         return [
             pair
             for pair, rounds in zip(self.blocks, self._held_in, strict=True)
@@ -136,7 +136,7 @@ class Validation:
     def _model(self, *without: int) -> Model | None:
         key = frozenset(without)
         if key not in self._models:
-            training = [block for block, _ in self._training(*without)]
+            training = [block for block, _ in self.training(*without)]
             self._models[key] = fit_model(self.study.method, training, self.study.task)
         return self._models[key]
 
@@ -156,7 +156,8 @@ class Validation:
                 into.distances[members[wanted]] = prediction.distance[wanted]
 
     def _count_rows(self, model: Model, members: Ints, block: Block | None) -> None:
-        block = block or Block([self.study.cases[index].item for index in members.tolist()])
+        study = self.study
+        block = block or Block([study.maker.in_full(study.cases[i], study.task.progress) for i in members])
         if not len(block):
             return
         answers = self.outcome.answers[members]
@@ -181,7 +182,7 @@ class Validation:
             if count_segments:
                 self._count_rows(model, members, late)
                 # As a share of all its rows, like the others.
-                counts = np.array([len(study.cases[index].item.rows) for index in self._halves])
+                counts = np.array([study.cases[index].row_count for index in self._halves])
                 self.outcome.right_rows[members] = self.outcome.right_rows[members] * counts // late.counts
 
     def _homes(self) -> dict[int, str]:
@@ -207,6 +208,6 @@ class Validation:
             return calibrate(usable)
         # Nothing could be held out. The training set's own margins are too wide, which errs towards doubt.
         evidence = self._blank_evidence()
-        for block, members in self._training(number):
+        for block, members in self.training(number):
             self._predict(model, block, members, np.ones(len(members), bool), evidence)
         return calibrate(evidence.usable())._replace(ceiling=UNTESTED_CEILING, unlike_from=None)

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from emilab.core.errors import EmilabError
@@ -74,6 +73,8 @@ class _Analysed(NamedTuple):
     rate_hz: float
     model: tuple[Profile, Scope] | None
     rows: dict[int, Rows]
+    recording: Recording | None = None
+    """Only for a method that reads the samples when it judges."""
 
 
 def classify_files(
@@ -122,9 +123,9 @@ def _classified(
         batch += found
         progress.report(file_number + 1, len(files), "Classifying")
         if time.monotonic() > due or len(batch) >= _BATCH_RECORDINGS:
-            yield from _judged(batch, runs, options)
+            yield from _judged(batch, runs)
             batch, due = [], time.monotonic() + _BATCH_SECONDS
-    yield from _judged(batch, runs, options)
+    yield from _judged(batch, runs)
 
 
 def _jobs(whole: _Job) -> Iterator[_Job]:
@@ -172,15 +173,17 @@ def _analysed(job: _Job, number: int, recording: Recording, progress: Progress) 
         recording.rate_hz,
         (profile, scope),
         by_channel,
+        recording if find_method(recipe.method).reads_samples else None,
     )
 
 
-def _read_again(file: SignalFile, number: int, options: ReadOptions) -> Recording:
-    return compacted(next(islice(read_each(file.path, options), number, None)))
+def _given(recording: Recording | None) -> Recording:
+    assert recording
+    return recording
 
 
 def _judged(
-    batch: Sequence[_Analysed | Failed], runs: Mapping[Profile, Run], options: ReadOptions
+    batch: Sequence[_Analysed | Failed], runs: Mapping[Profile, Run]
 ) -> Iterator[Classified | Failed]:
     by_model: dict[tuple[Profile, Scope], list[_Analysed]] = defaultdict(list)
     for each in batch:
@@ -199,7 +202,7 @@ def _judged(
                     each.rate_hz,
                     channel,
                     each.rows[channel].values,
-                    partial(_read_again, each.file, each.number, options),
+                    partial(_given, each.recording),
                 )
                 for each, channel in signals
             ],

@@ -9,7 +9,19 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.dsp.fingerprint import LEVEL_FEATURES, SHORTEST_SEGMENT, fingerprint, segment_spans
-from emilab.learn.method import Block, Matrix, Method, Model, Options, Prediction, Rows, Source, Task, no_rows
+from emilab.learn.method import (
+    Block,
+    Ints,
+    Matrix,
+    Method,
+    Model,
+    Options,
+    Prediction,
+    Rows,
+    Source,
+    Task,
+    no_rows,
+)
 from emilab.learn.methods.fingerprint_classifier import Classifier, fit_classifier
 from emilab.learn.methods.fingerprint_space import Examples
 
@@ -24,7 +36,7 @@ class _Fitted(NamedTuple):
     classifier: Classifier
 
     def predict(self, block: Block, progress: Progress) -> Prediction:
-        return self.classifier.judge(block.memo(_pooled))
+        return self.classifier.judge(_points(block))
 
 
 class Fingerprint(Method):
@@ -39,13 +51,16 @@ class Fingerprint(Method):
             for channel in recording.channels
         ]
 
+    def condensed(self, rows: Matrix) -> Matrix:
+        return _pooled(rows.copy(), np.array([len(rows)]))
+
     def fit(self, training: Sequence[Block], task: Task) -> Model:
         blocks = [block.memo(_examples) for block in training if len(block)]
         return _Fitted(fit_classifier(blocks, len(task.harmful), task.class_weights))
 
     def embed(self, model: Model, block: Block) -> Matrix:
         assert isinstance(model, _Fitted)
-        return model.classifier.space.place(block.memo(_pooled))
+        return model.classifier.space.place(_points(block))
 
 
 def create(name: str, options: Options) -> Method:
@@ -66,22 +81,26 @@ def _rows(values: Floats, rate_hz: float, progress: Progress) -> Rows:
     return Rows(np.array(rows, np.float32), np.array(spans, np.int64))
 
 
-def _pooled(block: Block) -> Matrix:
-    """Each item's mean fingerprint, in which quiet stretches count for little.
+def _points(block: Block) -> Matrix:
+    rows = block.rows()
+    return (rows if len(rows) == len(block) else _pooled(rows, block.counts))[:, :_LENGTH]
+
+
+def _pooled(rows: Matrix, counts: Ints) -> Matrix:
+    """Each item's mean row, in which quiet stretches count for little. It overwrites `rows`.
 
     A source that comes and goes is then known by the time when it is there. Rows within 3 dB of the loud
     ones count in full, and so one stray bang cannot take over.
     """
-    rows, counts = block.rows(), block.counts
-    item, loudness = np.repeat(np.arange(len(block)), counts), rows[:, _LOUDNESS]
+    item, loudness = np.repeat(np.arange(len(counts)), counts), rows[:, _LOUDNESS]
     firsts = np.cumsum(counts) - counts
     loud = loudness[np.lexsort((loudness, item))][firsts + np.rint(_LOUD_SHARE * (counts - 1)).astype(int)]
     weights = rows[:, _LENGTH] * np.minimum(2 * np.exp(2 * np.minimum(loudness - loud[item], 0)), 1)
     rows *= (weights / np.add.reduceat(weights, firsts)[item])[:, None]
-    return np.add.reduceat(rows[:, :_LENGTH], firsts)
+    return np.add.reduceat(rows, firsts)
 
 
 def _examples(block: Block) -> Examples:
     lots = np.array([zlib.crc32(item.key.encode()) for item in block.items], np.int64)
     groups = np.array([zlib.crc32(item.group.encode()) for item in block.items], np.int64)
-    return Examples.of(block.memo(_pooled), block.classes, block.weights, lots, groups)
+    return Examples.of(_points(block), block.classes, block.weights, lots, groups)
