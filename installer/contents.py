@@ -13,6 +13,7 @@ LEFT_OUT_MODULES = (
     *("tkinter", "setuptools", "pkg_resources", "wheel", "networkx", "imageio", "tifffile"),
     *("PIL.AvifImagePlugin", "PIL.WebPImagePlugin", "PIL._avif", "PIL._webp", "PIL.ImageTk", "PIL.ImageQt"),
     *("pyarrow.flight", "pyarrow._flight", "pyarrow._s3fs", "pyarrow._gcsfs", "pyarrow._azurefs"),
+    *(f"skimage.{part}" for part in ("filters", "restoration", "morphology", "measure", "transform", "io")),
     *("pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtTest", "PySide6.QtUiTools", "readline"),
 )
 # Qt draws by itself on a desktop, reads only PNG and SVG, uses no network, and plays plain samples.
@@ -23,7 +24,7 @@ _UNUSED_QT_PLUGIN = re.compile(
 )
 _UNUSED_FILE = re.compile(
     r"PySide6/(Qt/)?translations/|PySide6/opengl32sw|sklearn/datasets/|skimage/data/.*(?<!\.pyi)$"
-    r"|matplotlib/mpl-data/(sample_data|images)/|.*\.(pyx|pxd|pxi|tp|h|c|cpp|lib|a)$"
+    r"|matplotlib/mpl-data/(sample_data|images|fonts/(afm|pdfcorefonts))/|.*\.(pyx|pxd|pxi|tp|h|c|cpp|lib|a)$"
     # These must match the computer's own C library, drivers and fonts, and every Linux desktop has them.
     r"|lib(mvec|stdc\+\+|gcc_s|fontconfig|freetype|png16|X11|X11-xcb)\.so"
 )

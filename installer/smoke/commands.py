@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from emilab import __version__
@@ -80,8 +82,30 @@ def check_report(program: Program) -> str:
 def check_helpers(program: Program) -> str:
     if sys.platform != "linux" or not Cores.available(beside_window=False).helpers:
         return "not checked: that needs Linux and two cores"
-    expect(program.helper_worked, "No helper process took up work.")
+    # Helpers start only for long work, and emilab carries on silently if they cannot.
+    program.run("simulate", "long survey", "--emi", "3", "--line", "0", "--seconds", "60")
+    program.run("add", "long project", "long survey", "--labels", "long survey/labels.csv")
+    with program.start("evaluate", "long project", "--method", "alif-entropy") as process:
+        try:
+            while not _has_working_helper(process.pid):
+                expect(process.poll() is None, "No helper process took up work.")
+                time.sleep(0.1)
+        finally:
+            process.terminate()
     return "seen at work"
+
+
+def _has_working_helper(pid: int) -> bool:
+    """Only a job loads SciPy in a child process."""
+    with suppress(OSError):
+        tasks = Path(f"/proc/{pid}/task").glob("*/children")
+        children = (child for task in tasks for child in task.read_text().split())
+        return any(
+            b"--multiprocessing-fork" in Path(f"/proc/{child}/cmdline").read_bytes()
+            and "/scipy/" in Path(f"/proc/{child}/maps").read_text()
+            for child in children
+        )
+    return False
 
 
 def _recordings(folder: Path) -> set[tuple[str, str, float]]:

@@ -2,11 +2,9 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 _PATIENCE_S = 600
@@ -41,7 +39,6 @@ class Program:
     def __init__(self, executable: Path, scratch: Path) -> None:
         self.executable, self.scratch = executable, scratch
         self.data_folder = scratch / "home" / "emilab"
-        self.helper_worked = False
         console = executable.with_name("emilab-cli.exe")
         self._console = console if console.exists() else executable
         folders = {"HOME": "home", "USERPROFILE": "home", "PATH": "nothing", "TEMP": "temp", "TMPDIR": "temp"}
@@ -56,7 +53,7 @@ class Program:
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             process = self._start(self._console, *arguments, stdout=output, stderr=errors)
             try:
-                wait_until(lambda: self.has_ended(process), f"emilab {arguments[0]} to end")
+                wait_until(lambda: process.poll() is not None, f"emilab {arguments[0]} to end")
             finally:
                 process.kill()
             output.seek(0)
@@ -66,21 +63,8 @@ class Program:
         expect(is_sound, f"emilab {' '.join(map(str, arguments))} gave {process.returncode}:\n{complaint}")
         return printed
 
-    def open_demo(self) -> subprocess.Popen[bytes]:
-        return self._start(self.executable, "demo")
-
-    def has_ended(self, process: subprocess.Popen[bytes]) -> bool:
-        """Also looks for a helper process at work, since emilab carries on silently if none can start."""
-        if sys.platform == "linux" and not self.helper_worked:
-            with suppress(OSError):
-                for children in Path(f"/proc/{process.pid}/task").glob("*/children"):
-                    for child in children.read_text().split():
-                        is_helper = b"--multiprocessing-fork" in Path(f"/proc/{child}/cmdline").read_bytes()
-                        # Only a job loads SciPy there.
-                        self.helper_worked |= (
-                            is_helper and "/scipy/" in Path(f"/proc/{child}/maps").read_text()
-                        )
-        return process.poll() is not None
+    def start(self, *arguments: str | Path) -> subprocess.Popen[bytes]:
+        return self._start(self.executable, *arguments)
 
     def _start(self, *command: str | Path, **streams) -> subprocess.Popen[bytes]:
         return subprocess.Popen(command, cwd=self.scratch, env=self.environment, **streams)

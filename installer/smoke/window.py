@@ -25,12 +25,12 @@ _OFTEN_MISSING = (
 def check_window(program: Program, screenshot: Path | None) -> str:
     with ExitStack() as stack:
         heard = stack.enter_context(_sound_server(program)) if sys.platform == "linux" else None
-        process = program.open_demo()
+        process = program.start("demo")
         stack.callback(process.kill)
 
         def has_features() -> bool:
             _log_without_errors(program)
-            expect(not program.has_ended(process), f"The window ended with {process.returncode}.")
+            expect(process.poll() is None, f"The window ended with {process.returncode}.")
             return any(path.is_file() for path in program.data_folder.glob("Demo*/cache/*/*"))
 
         try:
@@ -66,17 +66,17 @@ def _is_drawn() -> bool:
 def _use_keyboard(program: Program, heard: Path) -> None:
     demo = next(filter(is_project, program.data_folder.glob("Demo*")))
 
-    def revision() -> int:
+    def labels() -> int:
         with Project.open(demo, read_only=True) as project:
-            return project.snapshot.revision
+            return len(project.snapshot.labels)
 
-    before = revision()
+    before = labels()
     find = ["xdotool", "search", "--onlyvisible", "--name", "^Demo.*emilab$"]
     subprocess.run([*find, "windowfocus", "--sync"], check=True, timeout=60)
     subprocess.run(["xdotool", "key", "space"], check=True)
     wait_until(lambda: np.count_nonzero(np.fromfile(heard, np.int16)) > 4000, "sound", 60)
     subprocess.run(["xdotool", "key", "4"], check=True)
-    wait_until(lambda: revision() > before, "the label to be saved", 60)
+    wait_until(lambda: labels() > before, "the label to be saved", 60)
 
 
 def _check_libraries(program: Program, pid: int) -> None:
