@@ -1,4 +1,4 @@
-"""Calibration, "unlike anything labelled" and suspect labels, with the default EMI method."""
+"""Calibration, "unlike anything labelled" and suspect labels, with the default methods."""
 
 import numpy as np
 
@@ -15,6 +15,7 @@ def show_calibration(work: str, outcomes: np.ndarray, wants_reach: bool = False)
     reach, right = len(confident) / len(outcomes), confident[:, 1].mean() if len(confident) else 1
     figure = f"{outcomes[:, 1].mean():.0%} right; {reach:.0%} reach 90%"
     figure += f", and {right:.1%} of those {len(confident)} are right" if len(confident) else ""
+    figure += f"; {outcomes[:, 2].mean():.1%} called unlike"
     target = "90% right" + ", 80% reach" * wants_reach
     show(work, figure, target, right >= 0.9 and (reach >= 0.8 or not wants_reach))
 
@@ -33,7 +34,6 @@ def calibration(data: Hidden) -> None:
     everything = range(len(data.ids))
     outcomes = data.outcome(data.train(everything)[1], everything)
     show_calibration(f"{data.name}, all labels", outcomes, data.name in ("acoustic", "defects"))
-    show(f"{data.name}, all labels", f"{outcomes[:, 2].mean():.0%} of known classes called unlike")
     random = np.random.default_rng(_SEED)
     cases = [(1, False), (2, False), (3, False), (5, False), (10, False)]
     for per_class, one_asset in [*cases[:4], (4, True)] if data.name == "bearings" else cases:
@@ -79,6 +79,7 @@ def main() -> None:
         calibration(data)
         left_out_class(data)
         suspects(data)
+    calibration(measured("antenna"))
 
 
 if __name__ == "__main__":

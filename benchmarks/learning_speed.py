@@ -35,7 +35,8 @@ class JitteredCache(MemoryCache):
         return table
 
 
-def relabelling(count: int, target_s: float) -> None:
+def large_project(count: int, labelled: int) -> tuple:
+    """A snapshot, a trainer whose cache has its features, and the class of each recording."""
     few = [(recording, name) for recording, (name,) in simulate_survey("emi", 45, 1)]
     cache = MemoryCache()
     train(snapshot_of(few), trainer=new_trainer(cache))
@@ -45,23 +46,28 @@ def relabelling(count: int, target_s: float) -> None:
     rows = [
         (
             replace(recording, name=str(index), details=Details(asset=f"asset {index // 20}")),
-            name if index < count else None,
+            name if index < labelled else None,
         )
-        for index in range(count + count // 5)
+        for index in range(count)
         for recording, name in [few[index % len(few)]]
     ]
     snapshot = snapshot_of(rows)
+    cache = JitteredCache({key: tables[index % len(few)] for index, key in enumerate(snapshot.recordings)})
+    return snapshot, new_trainer(cache), [few[index % len(few)][1] for index in range(count)]
+
+
+def relabelling(count: int, target_s: float) -> None:
+    snapshot, trainer, names = large_project(count + count // 5, count)
     ids = list(snapshot.recordings)
-    trainer = new_trainer(JitteredCache({key: tables[index % len(few)] for index, key in enumerate(ids)}))
     train(snapshot, trainer=trainer)
     seconds = []
     for index in (*range(3), *range(count, count + 4)):
-        snapshot = relabelled(snapshot, {ids[index]: few[(index + 1) % len(few)][1]})
+        snapshot = relabelled(snapshot, {ids[index]: names[index + 1]})
         started = time.perf_counter()
         train(snapshot, trainer=trainer)
         seconds.append(time.perf_counter() - started)
     middle = float(np.median(seconds))
-    work = f"One label to scores and suggestions, {count:,} of {len(rows):,} ten-second recordings labelled"
+    work = f"One label to scores and suggestions, {count:,} of {len(ids):,} ten-second recordings labelled"
     show(work, f"{middle:.2f} s (slowest {max(seconds):.2f} s)", f"{target_s} s", middle <= target_s)
 
 

@@ -18,6 +18,11 @@ _NEWTON_STEPS = 12
 _LEAST_DISTANCES = 4
 _USUAL_SHARE = 0.95
 _UNLIKE_MARGIN = 0.15
+# A few labels show little of how a class varies. With this many the limit lies e times further out.
+_FEW_LABELS, _FEW_LABELS_POWER = 7, 1.7
+# Copies, and captures without a pulse, lie at no distance at all. That says nothing of the others.
+_NEAREST_SHARE = 0.05
+_DOUBTFUL_FROM = 2.5
 
 
 class Evidence(NamedTuple):
@@ -38,35 +43,43 @@ class Evidence(NamedTuple):
         return self.select(known[np.arange(len(known)), self.truth] & (known.sum(axis=1) > 1))
 
 
+class Limits(NamedTuple):
+    """Distances, for each class that may be the best."""
+
+    doubtful: Floats
+    """From here on it may be of a class that has no label yet, so no held-out label speaks for it."""
+    unlike: Floats
+
+
 class Calibration(NamedTuple):
     """p ∝ (1 + gap / knee)^-power, with gap the score's distance from the best, kept below `ceiling`."""
 
     knee: float
     power: float
     ceiling: float
-    unlike_from: Floats | None
-    """The distance, for each class that may be the best."""
+    limits: Limits | None
 
     def apply(self, prediction: Prediction, untested: Flags | None = None) -> tuple[Floats, Flags]:
         """Probabilities, and which items are unlike anything labelled. The best class stays the best."""
         known = np.isfinite(prediction.scores)
         even = known / known.sum(axis=1, keepdims=True)
         shares = _shares(_closeness(prediction.scores, self.knee), known, self.power)
-        ceiling = np.full(len(shares), self.ceiling)
+        unlike = doubtful = np.zeros(len(shares), bool)
+        if prediction.distance is not None and self.limits is not None:
+            best = prediction.scores.argmax(axis=1)
+            doubtful, unlike = (prediction.distance > limit[best] for limit in self.limits)
         if untested is not None:
-            ceiling[untested] = min(self.ceiling, UNTESTED_CEILING)
+            doubtful = doubtful | untested
+        ceiling = np.where(doubtful & ~unlike, min(self.ceiling, UNTESTED_CEILING), self.ceiling)
         chance = even.max(axis=1)
         kept = np.clip((ceiling - chance) / np.maximum(1 - chance, 1e-9), 0.05, 1)
-        unlike = np.zeros(len(shares), bool)
-        if prediction.distance is not None and self.unlike_from is not None:
-            unlike = prediction.distance > self.unlike_from[prediction.scores.argmax(axis=1)]
-            kept[unlike] *= UNLIKE_KEEPS
+        kept[unlike] *= UNLIKE_KEEPS
         return even + kept[:, None] * (shares - even), unlike
 
 
 def calibrate(evidence: Evidence) -> Calibration:
     """`evidence` is usable and not empty."""
-    unlike_from = _unlike_from(evidence)
+    limits = _limits(evidence)
     # Recordings of one asset say much the same, so n of them count as √n.
     _, members, sizes = np.unique(evidence.groups, return_inverse=True, return_counts=True)
     step = -(-len(members) // _MOST_EXAMPLES)
@@ -94,7 +107,7 @@ def calibrate(evidence: Evidence) -> Calibration:
     confident = shares.max(axis=1) >= _CONFIDENT
     right = weights[confident & (shares.argmax(axis=1) == truth)].sum()
     borne_out = (right + 1) / (weights[confident].sum() + 2) >= _CONFIDENT
-    return Calibration(knee, power, 1 - doubt / 2 if borne_out else _CONFIDENT - 0.01, unlike_from)
+    return Calibration(knee, power, 1 - doubt / 2 if borne_out else _CONFIDENT - 0.01, limits)
 
 
 def _closeness(scores: Floats, knee: float) -> Floats:
@@ -125,18 +138,21 @@ def _best_power(closeness: Floats, known: Flags, targets: Floats, weights: Float
     return max(power, 1e-3)
 
 
-def _unlike_from(evidence: Evidence) -> Floats | None:
-    """Beyond nearly all held-out distances, and further where they are few.
+def _limits(evidence: Evidence) -> Limits | None:
+    """Unlike is beyond nearly all held-out distances, and further where they are few.
 
     Each class moves the limit by its own typical distance: faults vary more than quiet captures do.
     """
     if len(evidence.truth) < _LEAST_DISTANCES or np.isnan(evidence.distances).any():
         return None
-    logs = np.log(np.maximum(evidence.distances, 1e-12))
-    typical = np.full(evidence.scores.shape[1], np.median(logs))
+    nearest = _NEAREST_SHARE * np.quantile(evidence.distances, 0.9)
+    logs = np.log(np.maximum(evidence.distances, max(nearest, 1e-12)))
+    typical, independent = np.full(evidence.scores.shape[1], np.median(logs)), 0.0
     for index in np.unique(evidence.truth):
-        own = logs[evidence.truth == index]
-        typical[index] += (np.median(own) - typical[index]) * len(own) / (len(own) + _LEAST_DISTANCES)
+        own = evidence.truth == index
+        count = np.sqrt(np.unique(evidence.groups[own], return_counts=True)[1]).sum()
+        typical[index] += (np.median(logs[own]) - typical[index]) * count / (count + _LEAST_DISTANCES)
+        independent += count
     excess = np.quantile(logs - typical[evidence.truth], _USUAL_SHARE)
-    limits: Floats = np.exp(typical + excess + _UNLIKE_MARGIN + 1 / len(logs))
-    return limits
+    margin = _UNLIKE_MARGIN + (_FEW_LABELS / independent) ** _FEW_LABELS_POWER
+    return Limits(_DOUBTFUL_FROM * np.exp(typical), np.exp(typical + excess + margin))

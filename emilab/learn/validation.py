@@ -210,4 +210,4 @@ class Validation:
         evidence = self._blank_evidence()
         for block, members in self.training(number):
             self._predict(model, block, members, np.ones(len(members), bool), evidence)
-        return calibrate(evidence.usable())._replace(ceiling=UNTESTED_CEILING, unlike_from=None)
+        return calibrate(evidence.usable())._replace(ceiling=UNTESTED_CEILING, limits=None)

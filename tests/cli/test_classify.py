@@ -41,7 +41,9 @@ def test_every_signal_gets_a_row_and_a_bad_file_is_named(
     assert "channel 1  high" in cli("classify", project, folder / "a.npy", "--rate", 8000)[1]
 
 
-def test_a_method_that_reads_the_samples_again_classifies_line_captures(cli, tmp_path):
+def test_a_method_that_reads_the_samples_again_classifies_line_captures(cli, tmp_path, monkeypatch):
+    reads, read_each = [], classifying.read_each
+    monkeypatch.setattr(classifying, "read_each", lambda *given: reads.append(given) or read_each(*given))
     captures = [simulate_line(name, seed)[:2] for seed, name in enumerate(["an0", "an0", "an3", "an3"])]
     rows = [(replace(one, details=Details()), list(names)) for one, names in captures]
     make_project(tmp_path / "project", rows).close()
@@ -57,6 +59,7 @@ def test_a_method_that_reads_the_samples_again_classifies_line_captures(cli, tmp
         "--json",
     )
     assert (code, [row["label"] for row in json.loads(out)]) == (0, ["an0"])
+    assert len(reads) == 1
 
 
 def test_a_line_capture_gets_no_class_from_an_emi_model(cli, project, tmp_path):

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from emilab.core.profile import class_id
+from emilab.core.recording import Details
 from emilab.learn import advice
+from emilab.simulate.emi import simulate_emi
 from tests.learn.spy import tone, tones
 from tests.learn.surveys import describe, snapshot_of, train
 
@@ -77,6 +81,28 @@ def test_similar_signals_are_other_labelled_ones_nearest_first(suggestions):
     assert [one.class_id for one in similar] == [class_id("emi", "high")] * 5
     assert key("high 3") not in {one.place.recording_id for one in similar}
     assert np.all(np.diff([one.distance for one in similar]) >= 0)
+
+
+def test_a_mislabelled_signal_is_shown_what_it_really_resembles():
+    names = ["PD", "Exciter", "Random noise"] * 4
+    rows = [
+        (replace(simulate_emi(name, n, duration_s=1), name=str(n), details=Details()), name)
+        for n, name in enumerate(names)
+    ]
+    _, found = train(snapshot_of([*rows[:7], (rows[7][0], "PD"), *rows[8:]]))
+    assert advice.most_similar(found, key("7"), 0)[0].class_id == class_id("emi", "Exciter")
+
+
+def test_only_signals_of_one_model_are_compared(spy):
+    slow = tones(2, prefix="slow ", rate_hz=4000)
+    _, found = train(
+        snapshot_of([*tones(), *slow, (tone("new", "mid", rate_hz=4000), None), (tone("fast", "low"), None)]),
+        "spy",
+    )
+    similar = advice.most_similar(found, key("new"), 0, 20)
+    assert {one.place.recording_id for one in similar} == {describe(one).id for one, _ in slow}
+    assert similar[0].class_id == class_id("emi", "mid")
+    assert set(advice.most_useful_first(found)) == {key("new"), key("fast")}
 
 
 def test_without_a_model_there_is_no_advice(spy):

@@ -33,6 +33,30 @@ def test_confidence_takes_enough_independent_evidence():
     assert max(few.max(), one_sided.max()) < 0.9 < many.min()
 
 
+def test_a_few_labels_call_no_ordinary_member_unlike():
+    random, new = np.random.default_rng(0), evidence(300, 20, 1).scores
+
+    def share_unlike(count, further=1):
+        learned = evidence(count, 20)._replace(distances=random.lognormal(0, 0.8, count))
+        return calibrate(learned).apply(Prediction(new, further * random.lognormal(0, 0.8, 300)))[1].mean()
+
+    for count in (4, 6, 9, 30):
+        assert np.mean([share_unlike(count) for _ in range(30)]) < 0.06
+    assert share_unlike(9, further=100) > 0.9
+
+
+def test_copies_at_no_distance_do_not_make_strangers_of_the_rest():
+    learned = evidence(300, 20)
+    learned.distances[(learned.truth == 0) & (np.arange(300) > 60)] = 1e-6
+    assert not calibrate(learned).apply(Prediction(np.array([[20.0, 0, 0]]), np.ones(1)))[1]
+
+
+def test_a_signal_far_out_in_its_class_gets_no_confidence_even_if_not_unlike():
+    learned = evidence(300, 20)._replace(distances=np.random.default_rng(0).lognormal(0, 1, 300))
+    shares, unlike = calibrate(learned).apply(Prediction(np.array([[20.0, 0, 0]] * 2), np.array([1, 3.5])))
+    assert (unlike.any(), shares[1, 0] <= 0.75 < 0.9 < shares[0, 0]) == (False, True)
+
+
 def test_a_far_item_is_unlike_and_an_unseen_class_gets_nothing():
     scores = np.array([[20, 0, -np.inf]] * 2)
     shares, unlike = calibrate(evidence(90, 20)).apply(Prediction(scores, np.array([1.2, 3.0])))
