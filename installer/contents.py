@@ -6,6 +6,8 @@ from pathlib import Path, PurePath
 
 ROOT = Path(__file__).resolve().parents[1]
 
+# pyqtgraph imports the first two by name, and compiled code imports the last.
+UNSEEN_IMPORTS = ("PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets", "skimage._shared.transform")
 # Libraries offer these or import them if they can, and the app uses none.
 LEFT_OUT_MODULES = (
     # Only `emilab.find_pulses`, for programmers, gives a DataFrame.

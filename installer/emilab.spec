@@ -15,7 +15,7 @@ INSTALLER, RESOURCES = contents.ROOT / "installer", contents.ROOT / "resources"
 analysis = Analysis(
     [str(INSTALLER / "entry.py")],
     pathex=[str(contents.ROOT)],
-    hiddenimports=[*contents.own_modules(), "PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets"],
+    hiddenimports=[*contents.own_modules(), *contents.UNSEEN_IMPORTS],
     excludes=list(contents.LEFT_OUT_MODULES),
     hookspath=[str(INSTALLER / "hooks")],
     # RigolWFM imports pyplot, and emilab draws nothing with it.
