@@ -10,10 +10,10 @@ def microvolts_per(unit: str | None) -> float | None:
     return None if volts is None else volts * 1e6
 
 
-def with_prefix(value: float, unit: str) -> str:
+def with_prefix(value: float, unit: str, digits: int = 4) -> str:
     """24000, "Hz" gives "24 kHz"."""
     factor, prefix = next((step for step in _PREFIXES if abs(value) >= step[0] * 0.99995), (1.0, ""))
-    return f"{value / factor:.4g} {prefix}{unit}"
+    return f"{value / factor:.{digits}g} {prefix}{unit}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from emilab.learn.results import Suggestion
 from emilab.ui.controls import bold, chance, draw_text, smaller
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import class_colour, colours, translucent
-from emilab.workflows.guide import description
+from emilab.workflows.guide import description, hint
 
 ONE_SIGNAL_MODIFIER = "Alt"
 _ROWS_WITHOUT_SCROLLING = 8
@@ -59,9 +59,10 @@ class ClassButton(QAbstractButton):
                 rest.adjust(0, 0, -taken - 2, 0)
             painter.setFont(self.font())
             name = f"✓ {self.item.name}" if self.given else self.item.name
-            draw_text(
-                painter, rest, name, ink.text if self.isEnabled() else ink.muted, Qt.AlignmentFlag.AlignLeft
-            )
+            left = Qt.AlignmentFlag.AlignLeft
+            taken = draw_text(painter, rest, name, ink.text if self.isEnabled() else ink.muted, left)
+            painter.setFont(smaller(self.font(), 0.85))
+            draw_text(painter, rest.adjusted(taken + 5, 0, 0, 0), hint(self.item), ink.muted, left)
 
 
 class ClassKeys(QScrollArea):

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog
-
 from emilab.core.units import counted
 from emilab.learn.results import Suggestions
 from emilab.ui.choosing import ask_text, choose_files, choose_folder, confirm
 from emilab.ui.classes_dialog import ClassesDialog
 from emilab.ui.compare_dialog import CompareDialog
+from emilab.ui.controls import DeleteWhenDone
 from emilab.ui.details_dialog import DetailsDialog
 from emilab.ui.model_dialogs import EarlierDialog, OptionsDialog
 from emilab.ui.plain import message_box
@@ -25,6 +24,7 @@ from emilab.workflows.queue import Shortlist
 from emilab.workflows.review import NothingToDo
 from emilab.workflows.training import chosen_request
 
+_KAPPA = "Kappa is 1 for full agreement, and 0 for no more than chance would give."
 _TABLES = "Label tables and tracks (*.csv *.tsv *.txt *.xlsx *.parquet);;All files (*)"
 
 
@@ -77,12 +77,18 @@ def report(bench: Workbench) -> None:
 
 def edit_details(bench: Workbench) -> None:
     if infos := bench.review.selected_infos:
-        _open(bench, DetailsDialog(bench.project, infos, bench.review.place, bench))
+        dialog, revision = (
+            DetailsDialog(bench.project, infos, bench.review.place, bench),
+            bench.project.snapshot.revision,
+        )
+        dialog.finished.connect(lambda: bench.show_last_step(revision))
+        dialog.open()
 
 
 def edit_classes(bench: Workbench) -> None:
     dialog = ClassesDialog(bench.project, bench.profile, bench)
-    dialog.changed.connect(bench.refresh)
+    revision = bench.project.snapshot.revision
+    dialog.changed.connect(lambda: bench.show_last_step(revision))
     dialog.open()
 
 
@@ -136,7 +142,9 @@ def toggle_blind(bench: Workbench) -> None:
 
 def show_agreement(bench: Workbench) -> None:
     def show(texts: list[str]) -> None:
-        message_box(bench, "\n\n".join(texts) or "No signal has labels of two experts yet.").open()
+        message_box(
+            bench, "\n\n".join([*texts, _KAPPA]) if texts else "No signal has labels of two experts yet."
+        ).open()
 
     snapshot = bench.project.snapshot
     bench.jobs.start(lambda _: [pair.text for pair in agreements(snapshot)], show)
@@ -203,11 +211,8 @@ def _in_background(bench: Workbench, title: str, change: Callable[[], str]) -> N
     bench.jobs.start(lambda _: change(), bench.show_outcome, title=title)
 
 
-def _open(bench: Workbench, dialog: QDialog) -> None:
-    dialog.finished.connect(bench.refresh)
-    dialog.open()
-
-
 def _open_saving(bench: Workbench, dialog: SavingDialog) -> None:
     dialog.saved.connect(bench.status.say)
-    _open(bench, dialog)
+    dialog.finished.connect(bench.refresh)
+    DeleteWhenDone(dialog, bench.jobs, lambda: dialog.running)
+    dialog.open()

@@ -11,7 +11,16 @@ from emilab.core.progress import Progress
 from emilab.learn.catalog import methods_of
 from emilab.learn.results import Needs, Scores
 from emilab.project.project import Project
-from emilab.ui.controls import PROFILE_NAMES, Dialog, TextTable, button, heading, muted_label, row_of
+from emilab.ui.controls import (
+    PROFILE_NAMES,
+    DeleteWhenDone,
+    Dialog,
+    TextTable,
+    button,
+    heading,
+    muted_label,
+    row_of,
+)
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import plain_label
 from emilab.workflows import score_table
@@ -61,8 +70,7 @@ class CompareDialog(Dialog):
             ):
                 arrive(row)
 
-        # The job calls back, so the dialog must outlive it.
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)
+        DeleteWhenDone(self, jobs, lambda: self.job in jobs.running)
         self._arrived.connect(self._take, Qt.ConnectionType.QueuedConnection)
         self._problem = ""
         self.job = jobs.start(work, lambda _: None, title="Comparing methods", on_error=self._fail)
@@ -71,7 +79,6 @@ class CompareDialog(Dialog):
     def done(self, result: int) -> None:
         self.job.cancel()
         super().done(result)
-        self._follow_job()
 
     def _take(self, row: Comparison) -> None:
         self.rows.append(row)
@@ -88,8 +95,6 @@ class CompareDialog(Dialog):
             self.status.setText(
                 f"{name}. {job.text}: {job.done:,} of {job.total:,}" if job.total else f"{name}…"
             )
-        elif self.isHidden():
-            self.deleteLater()
         else:
             self.status.setText(self._problem or ("Stopped." if job.progress.cancelled else ""))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QFont, QPainter, QPalette
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from emilab.core.profile import LabelClass
+from emilab.ui.jobs import Jobs
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.theme import class_colour
 
@@ -152,6 +153,21 @@ class Dialog(QDialog):
         box.accepted.connect(self.accept)
         box.rejected.connect(self.reject)
         return box
+
+
+class DeleteWhenDone(QObject):
+    """Deletes a dialog once it is closed and its job, which calls back into it, has ended."""
+
+    def __init__(self, dialog: QDialog, jobs: Jobs, is_working: Callable[[], bool]) -> None:
+        super().__init__(dialog)
+        self._dialog, self._is_working = dialog, is_working
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)
+        for signal in (dialog.finished, jobs.changed):
+            signal.connect(self._check, Qt.ConnectionType.QueuedConnection)
+
+    def _check(self) -> None:
+        if self._dialog.isHidden() and not self._is_working():
+            self._dialog.deleteLater()
 
 
 class TextTable(QTableWidget):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from emilab.core.errors import EmilabError
 from emilab.core.recording import RecordingInfo
-from emilab.core.units import counted
+from emilab.core.units import counted, with_prefix
 from emilab.learn.results import Place
 from emilab.project.project import Project
 from emilab.ui.controls import Choice, Dialog, muted_label, warning_label
@@ -18,11 +18,11 @@ _TYPED = (
     ("asset", "Asset", "Scores are tested on assets that the model has not seen"),
     ("point", "Measuring point", ""),
     ("sensor", "Sensor", ""),
-    ("time", "Time", "2026-03-31 14:05"),
-    ("tuned_hz", "Tuned frequency", "1.2 MHz"),
+    ("time", "Time", "such as 2026-03-31 14:05"),
+    ("tuned_hz", "Tuned frequency", "such as 1.2 MHz"),
     ("mains_hz", "Mains frequency", "Detected unless given"),
     ("note", "Note", ""),
-    ("rate_hz", "Sample rate", "24 kHz"),
+    ("rate_hz", "Sample rate", "such as 24 kHz or 40 MS/s"),
     ("microvolts_per_unit", "Scale to µV", "The µV that a value of 1 in the file stands for"),
 )
 _VARIOUS = "Various: left as they are"
@@ -96,4 +96,12 @@ class DetailsDialog(Dialog):
 def _as_text(field: str, value: Any) -> str:
     if value is None or value is _UNCHANGED:
         return ""
-    return f"{value:.12g}{' Hz' if field.endswith('_hz') else ''}" if isinstance(value, float) else str(value)
+    if field.endswith("_hz"):
+        return with_prefix(value, "Hz", digits=12)
+    return (
+        value.replace("T", " ")
+        if field == "time"
+        else f"{value:.12g}"
+        if isinstance(value, float)
+        else str(value)
+    )

@@ -20,7 +20,7 @@ class GuideDialog(Dialog):
         self._jobs = Jobs(self, threads=1)
         self._seed = 0
         self.list = QListWidget()
-        self.list.addItems([f"{item.key}   {item.name}" for item in self._classes])
+        self.list.addItems([f"{item.key}   {item.name}  {guide.hint(item)}" for item in self._classes])
         self.list.setFixedWidth(170)
         self.title, self.text, self.example = heading(), plain_label(wrap=True), ExampleView()
         self.text.setMinimumHeight(2 * self.fontMetrics().lineSpacing())

@@ -36,7 +36,7 @@ class ImportNotice(QWidget):
         self._notes: list[str] = []
         self._offered: list[Path] = []
         self.text = plain_label(wrap=True)
-        self.offer_button = QPushButton("Import labels")
+        self.offer_button = QPushButton("Import them")
         self.details_button = QPushButton("Details…")
         self.close_button = QPushButton("Close")
         self.offer_button.clicked.connect(self._accept_offer)
@@ -65,7 +65,7 @@ class ImportNotice(QWidget):
         lines = [summary, *map(_shortened, (self._problems or self._notes)[:1])]
         if self._offered:
             others = f" and {counted(len(self._offered) - 1, 'more file')}" if self._offered[1:] else ""
-            lines.append(f"There are labels in {self._offered[0].name}{others}. Import them too?")
+            lines.append(f"There are labels or details in {self._offered[0].name}{others}. Import them too?")
         self.text.setText("\n".join(filter(None, lines)))
         self.offer_button.setVisible(bool(self._offered))
         self.details_button.setVisible(bool(self._problems or self._notes))

@@ -113,6 +113,8 @@ def _target_text(review: Review, info: RecordingInfo, place: Place) -> str:
     if place.span:
         start, length = place.span.start / info.rate_hz, (place.span.stop - place.span.start) / info.rate_hz
         return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
+    if rest := review.still_open():
+        return f"{', '.join(info.signals[channel].name for _, channel, _ in rest)}: not labelled yet"
     if len(info.channels) > 1:
         return f"all {len(info.channels)} signals (with Alt, the selected one)"
     return "the whole recording"
@@ -129,16 +131,17 @@ def _standing(review: Review, info: RecordingInfo, place: Place) -> str:
         if label.channel == place.channel and label.extent(info.length).overlap(extent)
     ]
     if not labels:
-        return review.why_no_suggestion() or "No label yet."
+        note = review.outlook.as_shown(info).details.note
+        return f"No label yet. Note: {note}" if note else review.why_no_suggestion() or "No label yet."
     overruled = {settled for label in labels for settled in label.settles}
-    said = (_label_text(review, label, label.id in overruled) for label in labels)
+    said = (_label_text(review, label, label.id in overruled, info.length) for label in labels)
     return " · ".join(dict.fromkeys(said))
 
 
-def _label_text(review: Review, label: Label, overruled: bool) -> str:
+def _label_text(review: Review, label: Label, overruled: bool, length: int) -> str:
     is_own = label.expert == review.project.expert
     remarks = (
-        "span" if label.span else "",
+        "" if label.span is None else "mixed" if label.span == (0, length) else "span",
         "" if label.certainty == "sure" else label.certainty,
         _ORIGIN_REMARKS.get(label.origin, ""),
         "overruled" if overruled else "settled" if label.settles else "",

@@ -24,6 +24,7 @@ from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.training import ModelState
 from emilab.workflows.training import chosen_request
 
+_BLIND = "Blind mode hides the scores, since they would tell where you differ from others."
 _PAPERS_PROTOCOLS = ("segment", "holdout")
 
 
@@ -64,21 +65,23 @@ class ModelPanel(QWidget):
         layout.addWidget(self.needs, 1)
         layout.addWidget(self.notes)
 
-    def show_model(self, snapshot: Snapshot, profile: Profile, model: ModelState, paused: bool) -> None:
+    def show_model(
+        self, snapshot: Snapshot, profile: Profile, model: ModelState, *, paused: bool, blind: bool
+    ) -> None:
         request = chosen_request(snapshot, profile)
         self.method.offer((entry.name, entry.name) for entry in methods_of(profile))
         self.method.show_value(request.method)
         self.method.setToolTip(plain_tooltip(find_method(request.method).description))
         # Another method's scores must never stand under this one's name.
-        outcome = model.outcome if model.outcome and model.outcome.request == request else None
+        outcome = model.outcome if model.outcome and model.outcome.request == request and not blind else None
         scores = outcome if isinstance(outcome, Scores) else None
         self.activity.setText(_activity(model, scores, paused))
         show_text(self.problem, model.problem)
         self.matrix.show_scores(scores, snapshot.classes)
         self.matrix.setVisible(scores is not None)
         self.needs.setVisible(scores is None)
-        self.needs.setText(outcome.text if isinstance(outcome, Needs) else "")
-        self.headline.setText(f"Accuracy {percent(scores.accuracy)}" if scores else "")
+        self.needs.setText(_BLIND if blind else outcome.text if isinstance(outcome, Needs) else "")
+        self.headline.setText(_headline(scores) if scores else "")
         show_text(self.split, _split_text(scores) if scores else "")
         show_text(self.harm, _harm_text(scores) if scores else "")
         notes = _notes(scores) if scores else []
@@ -95,6 +98,12 @@ def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
     if scores and not scores.finished:
         return f"Fold {scores.folds_done} of {scores.fold_count}…"
     return model.activity or ("Out of date: retraining…" if scores else "Training…")
+
+
+def _headline(scores: Scores) -> str:
+    if scores.finished and len(set(scores.truth[scores.in_headline].tolist())) < 2:
+        return "Only one class is tested"
+    return f"Accuracy {percent(scores.accuracy)}"
 
 
 def _split_text(scores: Scores) -> str:

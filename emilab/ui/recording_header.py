@@ -23,9 +23,15 @@ class RecordingHeader(QAbstractButton):
     def sizeHint(self) -> QSize:
         return QSize(200, self.fontMetrics().height() + 2)
 
-    def show_recording(self, info: RecordingInfo | None) -> None:
+    def show_recording(self, info: RecordingInfo | None, *, any_added: bool) -> None:
         self.title = info.title if info else "No recording"
-        self.about = describe(info) if info else "Drop files or folders on the window to add them."
+        self.about = (
+            describe(info)
+            if info
+            else ""
+            if any_added
+            else "Drop files or folders on the window to add them."
+        )
         self.setAccessibleName(self.title)
         self.setToolTip(plain_tooltip(f"{self.about}\nClick to edit the details." if info else ""))
         self.update()

@@ -25,11 +25,14 @@ from emilab.workflows.review import Review
 _Index = QModelIndex | QPersistentModelIndex
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "mixed": "Mixed: ", "disputed": "Disputed: "}
+_LEAST_ADVICE_WIDTH = 60
 _NO_PARENT = QModelIndex()
 
 
 def label_text(outlook: Outlook, info: RecordingInfo) -> str:
-    return _STATE_TEXTS.get(outlook.state(info), "") + ", ".join(
+    labels = outlook.labels(info)
+    unseen = labels and all(label.origin == "bulk" for label in labels)
+    return ("Bulk: " if unseen else _STATE_TEXTS.get(outlook.state(info), "")) + ", ".join(
         item.name for item in outlook.classes_of(info)
     )
 
@@ -40,7 +43,10 @@ def suggestion_text(outlook: Outlook, info: RecordingInfo) -> str:
         return ""
     if found.unlike:
         return "unlike any label"
-    return f"{outlook.snapshot.classes[found.class_id].name}? {chance(found.probability)}"
+    item = outlook.snapshot.classes[found.class_id]
+    return (
+        f"{'agrees' if outlook.classes_of(info) == [item] else f'{item.name}?'} {chance(found.probability)}"
+    )
 
 
 class _Rows(QAbstractTableModel):
@@ -88,18 +94,18 @@ class _RowPainter(QStyledItemDelegate):
         lower = upper.translated(0, upper.height())
         painter.setFont(smaller(option.font))
         asset_width = draw_text(painter, _right_part(upper, 0.42), info.details.asset, ink.muted, _RIGHT)
-        advice_width = draw_text(
-            painter, _right_part(lower, 0.55), suggestion_text(outlook, info), ink.muted, _RIGHT
-        )
-        lower.adjust(0, 0, -advice_width - 6, 0)
         if classes := outlook.classes_of(info):
             painter.setFont(bold(smaller(option.font)))
             colour = ink.warning if outlook.state(info) == "disputed" else ink.text
-            draw_text(
-                painter, draw_swatch(painter, lower, classes[0]), label_text(outlook, info), colour, _LEFT
-            )
+            lower = draw_swatch(painter, lower, classes[0])
+            taken = draw_text(painter, lower, label_text(outlook, info), colour, _LEFT)
         else:
-            draw_text(painter, lower, "no label", ink.muted, _LEFT)
+            taken = draw_text(painter, lower, "no label", ink.muted, _LEFT)
+        painter.setFont(smaller(option.font))
+        if lower.width() - taken > _LEAST_ADVICE_WIDTH:
+            draw_text(
+                painter, lower.adjusted(taken + 8, 0, 0, 0), suggestion_text(outlook, info), ink.muted, _RIGHT
+            )
         painter.setFont(option.font)
         draw_text(painter, upper.adjusted(0, 0, -asset_width - 6, 0), info.title, ink.text, _LEFT)
 

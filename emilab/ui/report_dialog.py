@@ -30,10 +30,10 @@ from emilab.ui.saving_dialog import Save, SavingDialog
 from emilab.workflows.export_target import Saved, usual_folder
 from emilab.workflows.report import EXAMPLES, SUFFIXES, check_report_target, write_report
 from emilab.workflows.report_assessments import SEVERITIES, Asset, assessment_of, recordings_by_asset
-from emilab.workflows.report_findings import review
+from emilab.workflows.report_findings import harmful_class_names, review
 from emilab.workflows.report_model import model_results
 
-_ASSET, _SITE, _SEVERITY, _RECORDINGS = range(4)
+_ASSET, _SITE, _FOUND, _SEVERITY = range(4)
 
 
 class ReportDialog(SavingDialog):
@@ -70,7 +70,7 @@ class ReportDialog(SavingDialog):
         name = f"{project.folder.name} report {date.today()}.html"
         self.suggest_path(usual_folder(project.folder) / name, SUFFIXES)
         self.asset_list.setFocus()
-        self.resize(900, 580)
+        self.resize(1080, 600)
 
     def chosen_assets(self) -> list[Asset]:
         return [
@@ -118,19 +118,17 @@ class ReportDialog(SavingDialog):
     def _fill_list(self) -> None:
         self.asset_list.setRootIsDecorated(False)
         self.asset_list.setUniformRowHeights(True)
-        self.asset_list.setHeaderLabels(["Asset", "Site", "Severity", "Recordings"])
+        self.asset_list.setHeaderLabels(["Asset", "Site", "Found", "Severity"])
         for asset, infos in self._recordings.items():
-            item = QTreeWidgetItem(
-                self.asset_list, [asset.title, asset.site, self._severity(asset), f"{len(infos):,}"]
-            )
+            found = ", ".join(harmful_class_names(self._project.snapshot, infos))
+            item = QTreeWidgetItem(self.asset_list, [asset.title, asset.site, found, self._severity(asset)])
             item.setCheckState(_ASSET, Qt.CheckState.Checked)
-            item.setTextAlignment(_RECORDINGS, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             self.items[asset] = item
         self.asset_list.setColumnHidden(_SITE, len({asset.site for asset in self.items}) < 2)
         header = self.asset_list.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(_ASSET, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(_FOUND, QHeaderView.ResizeMode.Stretch)
 
     def _lay_out(self) -> None:
         self.all_button = QPushButton("Tick all", autoDefault=False)
@@ -145,7 +143,7 @@ class ReportDialog(SavingDialog):
         left.addWidget(self.asset_list)
         left.addLayout(ticks)
         top = QHBoxLayout()
-        top.addLayout(left, 9)
+        top.addLayout(left, 13)
         top.addWidget(self.editor, 10)
         form = QFormLayout()
         form.addRow("&Title", self.title_edit)

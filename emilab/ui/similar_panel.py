@@ -14,6 +14,8 @@ from emilab.ui.views.plot import Frame
 from emilab.workflows.details import describe
 from emilab.workflows.insight import SIMILAR_SHOWN, Lookalike
 
+_SKETCH_WIDTH = 96
+
 
 class _Row(QAbstractButton):
     def __init__(self) -> None:
@@ -30,7 +32,7 @@ class _Row(QAbstractButton):
         ink, area = colours(), QRectF(self.rect())
         with QPainter(self) as painter:
             painter.fillRect(area, ink.stripe if self.underMouse() else ink.base)
-            upper = QRectF(len(low) + 10, 1, area.width() - len(low) - 14, area.height() / 2 - 1)
+            upper = QRectF(_SKETCH_WIDTH + 10, 1, area.width() - _SKETCH_WIDTH - 14, area.height() / 2 - 1)
             painter.setFont(bold(smaller(self.font())))
             draw_text(
                 painter, draw_swatch(painter, upper, item), item.name, ink.text, Qt.AlignmentFlag.AlignLeft
@@ -45,6 +47,8 @@ class _Row(QAbstractButton):
             )
             bottom, top = float(low.min()), float(high.max())
             painter.translate(3, 3)
+            # An outline is drawn at one column to a pixel of the screen.
+            painter.scale(_SKETCH_WIDTH * painter.device().devicePixelRatioF() / len(low), 1)
             frame = Frame(
                 0, len(low), bottom, top if top > bottom else bottom + 1, len(low), area.height() - 6
             )

@@ -79,6 +79,11 @@ _ADDED_CLASS_COLOURS = (
     "#aa3377",
     "#33bbee",
     "#ee7733",
+    "#6f4c9b",
+    "#8c510a",
+    "#88ccaa",
+    "#cc3311",
+    "#667788",
 )
 _CLASS_COLOURS = {
     item.id: colour

@@ -48,7 +48,7 @@ class TriageDialog(_ThresholdDialog):
         self, suggestions: Suggestions, on_choice: Callable[[float], object], parent: QWidget
     ) -> None:
         about = "Look first at what is probably harmful. A lower threshold finds more faults and more false alarms."
-        super().__init__("Triage", about, "List them, worst first", 1, 50, parent)
+        super().__init__("Triage", about, "List them, most likely first", 1, 50, parent)
         self._suggestions = suggestions
         self.accepted.connect(lambda: on_choice(self.threshold))
         self.preview()

@@ -13,6 +13,7 @@ from emilab.project.database import DamagedProject
 from emilab.project.edits import set_setting
 from emilab.project.project import Project
 from emilab.ui.advisor import Advisor
+from emilab.ui.choosing import confirm
 from emilab.ui.housekeeping import Housekeeping
 from emilab.ui.import_flow import ImportFlow
 from emilab.ui.jobs import Jobs
@@ -28,7 +29,7 @@ from emilab.workflows.details import set_details
 from emilab.workflows.outlook import Tally
 from emilab.workflows.preferences import Preferences
 from emilab.workflows.queue import Shortlist
-from emilab.workflows.review import NothingToDo, Review
+from emilab.workflows.review import NothingToDo, Review, WouldReplace
 from emilab.workflows.training import choose_request, chosen_request
 
 _PREFETCHED = 2
@@ -114,6 +115,11 @@ class Workbench(QSplitter):
         self.status.say(text)
         self.refresh()
 
+    def show_last_step(self, since_revision: int) -> None:
+        """For what a dialog has saved by itself."""
+        step = self.project.next_action() if self.project.snapshot.revision != since_revision else None
+        self.show_outcome(f"✓ {step.text}" if step else self.status.message.text())
+
     def report(self, error: EmilabError) -> None:
         if isinstance(error, DamagedProject) and error.folder == self.project.folder:
             self.damaged.emit(error)
@@ -128,12 +134,12 @@ class Workbench(QSplitter):
         snapshot = outlook.snapshot
         self.views.show_recording(snapshot, info, place.channel if place else 0)
         if info and place:
-            labels = outlook.labels(info)
+            labels = outlook.labels_in_force(info)
             own_ids = {label.id for label in labels if label.expert == self.project.expert}
             self.views.set_labels(labels, snapshot.classes, own_ids)
             self.views.set_span(place.span)
             self.views.set_suggestion_strip(review.strip.runs(snapshot) if review.strip else ())
-        self.header.show_recording(info and outlook.as_shown(info))
+        self.header.show_recording(info and outlook.as_shown(info), any_added=bool(snapshot.recordings))
         self.recordings.show_review()
         self.similar.show_lookalikes(self.advisor.lookalikes)
         self.similar.setVisible(any(each.signals for each in outlook.suggestions.values()))
@@ -199,7 +205,7 @@ class Workbench(QSplitter):
         recordings.filter_chosen.connect(asks(lambda wanted: review.arrange(wanted=wanted)))
         recordings.order_chosen.connect(asks(lambda *order: review.arrange(order=order)))
         self.similar.place_chosen.connect(asks(review.select))
-        labels.keys.pressed.connect(asks(lambda class_id, one: review.assign(class_id, one_signal=one)))
+        labels.keys.pressed.connect(asks(self._assign))
         labels.accept.clicked.connect(lambda: self.do(review.accept))
         labels.certainty_chosen.connect(asks(review.set_certainty))
         labels.mixed_chosen.connect(asks(review.set_mixed))
@@ -234,7 +240,11 @@ class Workbench(QSplitter):
     def _show_model(self) -> None:
         profile = self.profile
         self.model.show_model(
-            self.project.snapshot, profile, self.training.models[profile], self.training.paused
+            self.project.snapshot,
+            profile,
+            self.training.models[profile],
+            paused=self.training.paused,
+            blind=self.review.blind,
         )
 
     def _take_suggestions(self) -> None:
@@ -245,9 +255,19 @@ class Workbench(QSplitter):
         self.advisor.improve_order(self.recordings.list.rows_in_view_end)
         self.refresh()
 
+    def _assign(self, class_id: str, one_signal: bool) -> str:
+        try:
+            return self.review.assign(class_id, one_signal=one_signal)
+        except WouldReplace as question:
+            selected = self.review.several
+
+            def replace() -> str:
+                return self.review.assign(class_id, confirmed=True) if self.review.several == selected else ""
+
+            confirm(self, str(question), "Replace them", lambda: self.do(replace))
+            return ""
+
     def _list_cell(self, row: int, column: int) -> None:
-        if self.review.blind:
-            raise NothingToDo("Blind mode does not list others' labels or the model's answers.")
         if scores := self.model.matrix.scores:
             self.review.arrange(
                 shortlist=Shortlist(self.model.matrix.cell_title(row, column), scores.cell(row, column))

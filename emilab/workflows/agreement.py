@@ -26,9 +26,10 @@ class Agreement:
     @property
     def text(self) -> str:
         kappa = "not defined, with one class only" if self.kappa is None else f"{self.kappa:.2f}"
+        signals = counted(self.signals, "EMI signal" if self.profile == "emi" else "line signal")
         return (
             f"{' and '.join(self.experts)} agree on {self.share_agreed:.0%} of the "
-            f"{counted(self.signals, f'{self.profile} signal')} that both labelled. Cohen's kappa: {kappa}."
+            f"{signals} that both labelled. Cohen's kappa: {kappa}."
         )
 
 

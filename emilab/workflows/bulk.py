@@ -11,7 +11,7 @@ from emilab.workflows.labelling import Opinion, assign
 
 
 def flagged_places(suggestions: Suggestions, threshold: float) -> list[Place]:
-    """The unlabelled signals that triage flags, the worst first."""
+    """The unlabelled signals that triage flags, the most likely first."""
     harm = suggestions.probabilities @ suggestions.harmful
     rows = np.flatnonzero(~suggestions.labelled & (harm >= threshold))
     return [Place(*suggestions.signals[row]) for row in rows[np.argsort(-harm[rows])].tolist()]

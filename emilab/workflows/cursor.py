@@ -106,8 +106,9 @@ class Cursor:
             self.select(self.place)
         if self.place is None or (row is not None and self._row() is None and not stay):
             self.select(None)
+            staying = (each for each in islice(shown, row or 0, None) if self.queue.row_of(each) is not None)
             if ids := self.queue.ids:
-                self.go_to(ids[min(row or 0, len(ids) - 1)])
+                self.go_to(next(staying, ids[0 if row is None else -1]))
 
     def _row(self) -> int | None:
         return self.queue.row_of(self.place.recording_id) if self.place else None

@@ -6,6 +6,7 @@ from typing import Any
 from emilab.core.errors import EmilabError
 from emilab.core.recording import Details, RecordingInfo
 from emilab.core.units import counted, with_prefix
+from emilab.formats.options import parse_rate
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
 from emilab.workflows.report_assessments import Asset, following_renames
@@ -38,11 +39,11 @@ def parse_details(texts: Mapping[str, str]) -> dict[str, Any]:
     """What an expert typed, read as a label table's cells are. A blank takes the detail away."""
     from emilab.formats.label_table import detail_value
 
-    if "rate_hz" in texts and not texts["rate_hz"].strip():
-        raise EmilabError("A recording needs its sample rate.")
-    return {
+    rate = {"rate_hz": parse_rate(texts["rate_hz"])} if "rate_hz" in texts else {}
+    return rate | {
         field: detail_value(field, text) if text.strip() else Details._field_defaults[field]
         for field, text in texts.items()
+        if field not in rate
     }
 
 

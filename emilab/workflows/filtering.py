@@ -1,5 +1,6 @@
 """Searching and filtering a project's recordings."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,7 +20,8 @@ Shown = Literal["all", "unlabelled", "labelled", "unsure", "mixed", "disputed", 
 class Filter:
     """Every word of `text` must be found in the name, details, rate, classes, experts or notes.
 
-    A word such as `asset:T1` looks in that detail only. The other fields must match whole, where given.
+    `asset:T1` looks in that detail only, and `asset:"Motor 1"` for those whole words.
+    The other fields must match whole, where given.
     """
 
     text: str = ""
@@ -97,18 +99,20 @@ def _tests(
         states = ("unlabelled", "partly") if wanted.state == "unlabelled" else (wanted.state,)
         yield lambda info: recording_state(info, labels(info)) in states
     words = []
-    for word in wanted.text.casefold().split():
-        field, _, value = word.partition(":")
-        if value and field in _FIELD_TEXT:
-            yield _field_test(_FIELD_TEXT[field], value)
+    for field, phrase, word in _TERM.findall(wanted.text.casefold()):
+        if field:
+            yield _field_test(_FIELD_TEXT[field], phrase or word, whole_words=bool(phrase))
         else:
-            words.append(word)
+            words.append(phrase or word)
     if words:
         yield lambda info: all(map(_searchable(snapshot, info, labels(info)).__contains__, words))
 
 
-def _field_test(text_of: Callable[[RecordingInfo], str], value: str) -> Callable[[RecordingInfo], bool]:
-    return lambda info: value in text_of(info).casefold()
+def _field_test(
+    text_of: Callable[[RecordingInfo], str], value: str, *, whole_words: bool
+) -> Callable[[RecordingInfo], bool]:
+    pattern = re.compile(rf"(?<!\w){re.escape(value)}(?!\w)" if whole_words else re.escape(value))
+    return lambda info: bool(pattern.search(text_of(info).casefold()))
 
 
 @lru_cache(maxsize=4096)
@@ -132,6 +136,9 @@ _FIELD_TEXT: dict[str, Callable[[RecordingInfo], str]] = {
     "mains": lambda info: _hertz(info.details.mains_hz),
     "rate": lambda info: _hertz(info.rate_hz),
 }
+
+
+_TERM = re.compile(rf'(?:({"|".join(_FIELD_TEXT)}):\s*)?(?:["“]([^"”]+)["”]?|(\S+))')
 
 
 def _searchable(snapshot: Snapshot, info: RecordingInfo, labels: list[Label]) -> str:

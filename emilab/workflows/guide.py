@@ -38,6 +38,15 @@ _LINE = {
     "an6": "A branch lies across several conductors: strong. Many one-sided pulses on more than one phase.",
     "fault": "A fault whose type is not known.",
 }
+_LINE_HINTS = {
+    "an0": "no fault",
+    "an1": "ground, weak",
+    "an2": "phases, weak",
+    "an3": "broken",
+    "an4": "degraded",
+    "an5": "ground, strong",
+    "an6": "phases, strong",
+}
 _DESCRIPTIONS = {class_id("emi", name): text for name, text in _EMI.items()} | {
     class_id("line", name): text for name, text in _LINE.items()
 }
@@ -46,6 +55,11 @@ _DESCRIPTIONS = {class_id("emi", name): text for name, text in _EMI.items()} | {
 def description(item: LabelClass) -> str:
     """Empty for a class that a user added."""
     return _DESCRIPTIONS.get(item.id, "")
+
+
+def hint(item: LabelClass) -> str:
+    """A word or two for a class that goes by a code."""
+    return _LINE_HINTS.get(item.name, "") if item.profile == "line" else ""
 
 
 def example(item: LabelClass, seed: int) -> Recording | None:

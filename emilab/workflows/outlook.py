@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from emilab.core.label import Label
+from emilab.core.label import Label, resolve
 from emilab.core.profile import LabelClass, Profile
 from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
@@ -36,11 +36,20 @@ class Outlook:
         """Some signal of it still wants a label."""
         return info.id not in self.snapshot.labels or self.state(info) in ("unlabelled", "partly")
 
-    def classes_of(self, info: RecordingInfo) -> list[LabelClass]:
-        """Of the recording's labels, less those that a settlement overruled. Harmful ones come first."""
+    def labels_in_force(self, info: RecordingInfo) -> list[Label]:
+        """Less those that a settlement has overruled wherever they reach."""
         labels = self.labels(info)
-        overruled = {settled for label in labels for settled in label.settles}
-        classes = (self.snapshot.classes[label.class_id] for label in labels if label.id not in overruled)
+        if not any(label.settles for label in labels):
+            return labels
+        signals = ([label for label in labels if label.channel == channel] for channel in info.channels)
+        holding = {
+            label for each in signals for stretch in resolve(each, info.length) for label in stretch.labels
+        }
+        return [label for label in labels if label in holding]
+
+    def classes_of(self, info: RecordingInfo) -> list[LabelClass]:
+        """Harmful ones first."""
+        classes = (self.snapshot.classes[label.class_id] for label in self.labels_in_force(info))
         return sorted(dict.fromkeys(classes), key=lambda item: not item.harmful)
 
     def suggestion(self, info: RecordingInfo, channel: int) -> Suggestion | None:

@@ -86,7 +86,7 @@ def write_report(
         listed = [(row, _highest_level(measurer, row.info)) for row in found.recordings[:_MOST_LISTED]]
         assessment = assessment_of(snapshot, asset)
         chapters.append(Chapter(asset, assessment, found, figures, measurer.trends(infos), listed))
-    chapters.sort(key=lambda item: (_URGENCY.index(item.assessment.severity), not item.review.harmful))
+    chapters.sort(key=lambda item: (_URGENCY.index(item.assessment.severity), _ease(item.review)))
     facts = _facts(snapshot, chapters)
     page = _render(
         title=title.strip() or "Survey report",
@@ -183,3 +183,8 @@ def _recorded(info: RecordingInfo) -> str:
     if moment is None or moment.time() == datetime.min.time():
         return _day(info.details.time)
     return f"{_day(moment)} {moment:%H:%M}"
+
+
+def _ease(found: Review) -> int:
+    """Findings come before what nobody has looked at, and that before what is known to be fine."""
+    return 0 if found.harmful else 1 if found.unreviewed else 2

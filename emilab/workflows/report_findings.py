@@ -101,6 +101,15 @@ class Review:
         return {label.expert for sighting in sightings for label in sighting.stretch.labels}
 
 
+def harmful_class_names(snapshot: Snapshot, infos: Sequence[RecordingInfo]) -> list[str]:
+    """What experts have found, in brief."""
+    labelled = (info for info in infos if info.id in snapshot.labels)
+    ids = {
+        each for info in labelled for seen in _sightings(snapshot, info) for each in seen.stretch.class_ids
+    }
+    return [item.name for item in snapshot.classes.values() if item.id in ids and item.harmful]
+
+
 def review(
     snapshot: Snapshot, infos: Sequence[RecordingInfo], suggestions: Sequence[Suggestions] = ()
 ) -> Review:

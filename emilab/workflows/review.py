@@ -22,6 +22,10 @@ class NothingToDo(EmilabError):
     """A key that has no effect here, and why. Nothing went wrong."""
 
 
+class WouldReplace(EmilabError):
+    """One key would replace the labels of several recordings. Nothing was changed."""
+
+
 @dataclass(frozen=True)
 class Draft:
     """What the expert has set for the recording before giving it a class."""
@@ -66,6 +70,13 @@ class Review(Cursor):
             for disputed in labelling.disputes(self.project.snapshot, info, channel, span)
         ]
 
+    def still_open(self) -> list[Target]:
+        """The other signals, where the expert has labelled some by themselves. A key then keeps to these."""
+        done = {label.channel for label in self.own_labels()}
+        if self.several or self.draft.mixed or not done:
+            return []
+        return [target for target in self._targets(False) if target[1] not in done]
+
     def suggestion(self) -> Suggestion | None:
         """For the selected span, or else the selected signal."""
         info = self.info
@@ -85,12 +96,14 @@ class Review(Cursor):
             return ""
         return model.why_none(place.recording_id, place.channel)
 
-    def assign(self, class_id: str, *, one_signal: bool = False) -> str:
+    def assign(self, class_id: str, *, one_signal: bool = False, confirmed: bool = False) -> str:
         """Labels the span, or else one signal, or else every signal of the selected recordings and moves on."""
         snapshot = self.project.snapshot
         item = snapshot.classes[class_id]
         disputes = self.disputes(one_signal=one_signal)
         targets = disputes or self._labelable(one_signal)
+        if not disputes and not one_signal:
+            targets = self.still_open() or targets
         if any(info.profile != item.profile for info, _, _ in targets):
             raise NothingToDo(
                 "The selection holds both EMI recordings and line captures. Label each kind by itself."
@@ -103,6 +116,19 @@ class Review(Cursor):
             else:
                 changes += labelling.assign(snapshot, *target, opinion, settling=bool(disputes))
         text = f"{'Settle' if disputes else 'Label'} {self._selection_text(one_signal)} as {item.name}"
+        dropped = {change.field for change in changes if change.value is None}
+        replaced = [
+            label for label in self.own_labels() if label.id in dropped and label.class_id != class_id
+        ]
+        if replaced:
+            names = ", ".join(dict.fromkeys(snapshot.classes[label.class_id].name for label in replaced))
+            text += (
+                f", in place of {counted(len(replaced), 'label')} ({names})"
+                if self.several
+                else f", in place of {names}"
+            )
+            if self.several and not confirmed:
+                raise WouldReplace(f"{text}?")
         return self._commit_labels(text, changes, stay=one_signal)
 
     def accept(self) -> str:

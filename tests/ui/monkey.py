@@ -123,15 +123,25 @@ class Monkey:
         key, alt = self.random.choice("0123456789x"), self.random.random() < 0.2
         classes = self.user.project.snapshot.active_classes(self.user.bench.profile)
         hits = [item.id for item in classes if item.key == key and self.may_label()]
-        self.step(
-            lambda: self.user.press(f"Alt+{key}" if alt else key),
-            dict.fromkeys(self.places(alt), hits[0]) if hits else (),
-        )
+        places = self.places(alt)
+        if not self.user.review.several:
+            places = [place for place in places if place not in self.labels] or places
+
+        def press():
+            self.user.press(f"Alt+{key}" if alt else key)
+            if self.user.review.several and any(
+                self.labels.get(p, hit) != hit for p in places for hit in hits
+            ):
+                self.user.answer(self.user.dialog(), "Replace")
+
+        self.step(press, dict.fromkeys(places, hits[0]) if hits else ())
 
     def accept(self):
         if not self.user.review.several:
             offered = [item.id for item in self.user.review.offered_classes() if self.may_label()]
-            self.step(lambda: self.user.press("Return"), list(zip(self.places(), offered * 3, strict=False)))
+            in_view = self.labels.get(self.places(True)[0]) if self.user.review.place else None
+            places = [place for place in self.places() if self.labels.get(place, in_view) == in_view]
+            self.step(lambda: self.user.press("Return"), list(zip(places, offered * 3, strict=False)))
 
     def clear(self):
         self.step(lambda: self.user.press("Del"), dict.fromkeys(self.places()))
@@ -167,7 +177,7 @@ class Monkey:
 
     def arrange(self):
         panel = self.user.bench.recordings
-        choice = self.random.choice([panel.state, panel.kind, panel.order, panel.order])
+        choice = self.random.choice([panel.state, panel.kind, panel.asset, panel.order, panel.order])
         self.user.choose(
             choice, choice.itemText(self.random.choice([0, self.random.randrange(choice.count())]))
         )

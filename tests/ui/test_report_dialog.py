@@ -47,7 +47,7 @@ def test_each_asset_keeps_its_own_when_moving_on_and_closing(qtbot, dialog, proj
     editor.has_retest.click()
     editor.retest.setDate(QDate(2031, 3, 4))
     qtbot.keyClick(dialog.asset_list, Qt.Key.Key_Down)
-    assert dialog.items[T2].text(2) == "Critical"
+    assert [dialog.items[T2].text(column) for column in (2, 3)] == ["PD", "Critical"]
     assert (editor.severity.currentText(), editor.has_retest.isChecked()) == ("Not assessed", False)
     qtbot.keyClicks(editor.recommendation, "Wait")
     qtbot.keyClick(dialog, Qt.Key.Key_Escape)

@@ -30,6 +30,23 @@ def test_many_recordings_are_labelled_as_one_step(user, survey):
     assert label_names(user.project)[11:] == [["Random noise"], [], [], []]
 
 
+def test_one_key_asks_before_it_replaces_many_labels(user, survey):
+    user.open(survey, train=False)
+    user.press("Ctrl+A", "4")
+    assert "in place of 8 labels" in user.dialog().text()
+    user.answer(user.dialog(), "Cancel")
+    assert label_names(user.project)[1] == ["Exciter"]
+    user.press("4")
+    user.answer(user.dialog(), "Replace")
+    assert label_names(user.project) == [["PD"]] * 15
+
+
+def test_the_list_is_filtered_by_asset(user, survey):
+    user.open(survey, train=False)
+    user.choose(user.bench.recordings.asset, "G4")
+    assert user.rows() == ["r12", "r13", "r14"]
+
+
 def test_mixed_sources_stay_on_the_recording(user, survey):
     user.open(survey, train=False)
     user.press("Ctrl+M", "2")
@@ -70,7 +87,7 @@ def test_details_of_many_change_only_what_was_typed(user, survey):
     dialog.fields["rate_hz"].setText("fast")
     user.answer(dialog, "Save")
     assert "fast" in dialog.problem.text()
-    for field, text in (("rate_hz", "48 kHz"), ("site", "North"), ("tuned_hz", "1,5 MHz")):
+    for field, text in (("rate_hz", "48 kS/s"), ("site", "North"), ("tuned_hz", "1,5 MHz")):
         dialog.fields[field].setText(text)
     user.answer(dialog, "Save")
     last = infos_of(user.project)[-1]
@@ -111,6 +128,7 @@ def test_a_second_expert_is_merged_seen_blind_and_settled(user, survey, tmp_path
     user.press("Ctrl+B", "Down")
     assert user.rows()[1] == "r1 | Exciter" and user.rows()[12] == "r12"
     assert user.bench.labels.standing.text() == "You: Exciter"
+    assert not user.bench.model.matrix.isVisible()
     assert not user.bench.similar.isVisible() and not user.bench.labels.accept.isEnabled()
     user.press("Ctrl+B")
     user.menu("disagreements")

@@ -205,8 +205,30 @@ def test_orders(review, order, expected):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("bushing NEAR", "a9"), ("asset:t1", "a9 A1"), ("1.2MHz", "a10"), ("pd ann", "a9"), ("%", "")],
+    [
+        ("bushing NEAR", "a9"),
+        ("asset:t1", "a9 A1"),
+        ("1.2MHz", "a10"),
+        ("pd ann", "a9"),
+        ("%", ""),
+        ('asset:"t1"', "a9"),
+        ('"the bush', "a9"),
+    ],
 )
 def test_search(review, text, expected):
     review.arrange(wanted=Filter(text))
     assert names(review) == expected.split()
+
+
+def test_a_key_fills_the_signals_that_were_not_labelled_apart(review):
+    review.step(2)
+    give(review, "PD", one_signal=True)
+    give(review, "Random noise")
+    assert label_names(review.project)[2] == ["PD", "Random noise"]
+
+
+def test_after_a_removal_the_next_recording_is_shown(review):
+    review.go_to(review.queue.ids[1], review.queue.ids[:2])
+    details.set_removed(review.project, review.selected_infos, True)
+    review.follow_project()
+    assert review.info.name == "b"

@@ -179,17 +179,21 @@ def _paint_labelled_spans(painter: QPainter, frame: Frame, spans: list[tuple[Tag
 
 
 def _paint_selection(painter: QPainter, frame: Frame, scene: Scene) -> None:
-    accent = QColor(colours().accent)
     if scene.pulse_sample is not None:
         x = frame.band(scene.pulse_sample, scene.pulse_sample).left()
         painter.setPen(line_pen(colours().text))
         painter.drawRect(QRectF(x - 6, 0.5, 12, _HEADROOM - 1))
     if scene.span:
         band = frame.band(*scene.span)
-        painter.fillRect(band, translucent(accent, 0.16))
-        draw_edges(painter, band, line_pen(accent))
+        # Fading the rest shows on any waveform, where a tint would drown in a dense one.
+        for outside in (
+            frame.band(frame.left - 1, scene.span.start),
+            frame.band(scene.span.stop, frame.right + 1),
+        ):
+            painter.fillRect(outside, translucent(colours().base, 0.55))
+        draw_edges(painter, band, line_pen(colours().text))
         for x in (band.left(), band.right()):
-            painter.fillRect(QRectF(x - 2, frame.height / 2 - 9, 5, 18), accent)
+            painter.fillRect(QRectF(x - 2, frame.height / 2 - 9, 5, 18), QColor(colours().text))
 
 
 def _paint_heading(

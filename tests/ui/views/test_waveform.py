@@ -85,7 +85,7 @@ def test_a_span_is_marked_resized_zoomed_to_and_cleared(bench):
     assert near(bench.heard[-1][1], 4800, 9600)
     assert len(bench.column(0)) == 20
     assert 4000 <= waveform.shown.segment.start < 9600
-    edges = np.flatnonzero(painted(waveform, LIGHT.accent).sum(axis=0) > 100)
+    edges = np.flatnonzero(painted(waveform, LIGHT.text).sum(axis=0) > 100)
     assert edges == pytest.approx([at(waveform, 4800).x(), at(waveform, 9600).x()], abs=1)
     drag(waveform, at(waveform, 9600), at(waveform, 30_000))
     assert near(bench.heard[-1][1], 4800, 24_000)
