@@ -58,7 +58,7 @@ ORDERS = {
 
 
 def ordered(outlook: Outlook, ids: list[str], name: str) -> list[str]:
-    """Recordings that the model does not rank come last. Two profiles' rankings take turns."""
+    """Recordings that the model does not rank come last. The profiles stay apart, since their keys differ."""
     order = ORDERS[name]
     if key := order.key:
         infos = filter(None, map(outlook.info, ids))
@@ -67,8 +67,8 @@ def ordered(outlook: Outlook, ids: list[str], name: str) -> list[str]:
         return ids
     ranks: dict[str, int] = {}
     for suggestions in outlook.suggestions.values():
-        for rank, recording_id in enumerate(order.ranking(suggestions)):
-            ranks.setdefault(recording_id, rank)
+        for recording_id in order.ranking(suggestions):
+            ranks.setdefault(recording_id, len(ranks))
     return sorted(filter(ranks.__contains__, ids), key=ranks.__getitem__) + [
         each for each in ids if each not in ranks
     ]
