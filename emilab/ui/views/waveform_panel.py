@@ -69,7 +69,7 @@ class WaveformPanel(Card):
         found = finding.found
         heights = found.pulses.height[found.pulses.kept]
         per_cycle = pulses_per_cycle(len(heights), info.duration_s, found.mains.hz)
-        rate = f"{per_cycle:{',.0f' if per_cycle >= 100 else '.3g'}} pulses a cycle"
+        rate = f"{per_cycle:{',.0f' if per_cycle >= 100 else '.3g'}} pulse{'s' * (per_cycle != 1)} a cycle"
         if found.mains.cycles < _ABOUT_ONE_CYCLE:
             rate = f"{counted(len(heights), 'pulse')} in part of a cycle"
         parts = [f"Level {finding.level}", rate]
