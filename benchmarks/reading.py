@@ -97,6 +97,21 @@ BINARY_WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
 }
 
 
+DECODERS: dict[str, Callable[[Path], object]] = {
+    "int16.flac": partial(soundfile.read, dtype="int16"),
+    "int16.parquet": pyarrow.parquet.read_table,
+}
+
+
+def show_against_decoding(path: Path, import_s: float, samples: np.ndarray) -> None:
+    """A packed file has to be decoded, and what is then hashed and copied is larger than the file."""
+    decode_s = best_seconds(partial(DECODERS[path.name], path))
+    samples.tofile(path)
+    ratio = import_s / (decode_s + best_seconds(partial(read_hash_and_copy, path)))
+    figure = f"{ratio:.2f}× that (decoding alone takes {decode_s * 1e3:.0f} ms)"
+    show(f"{path.name}, against its library's decoding and then hashing and copying", figure)
+
+
 def peak_bytes(path: Path) -> int:
     tracemalloc.start()
     import_seconds(path, repeats=1)
@@ -143,9 +158,12 @@ def main() -> None:
             path = folder / file_name
             write(path, samples[: 3 * ROWS])
             peer_s = best_seconds(partial(read_hash_and_copy, path))
-            ratio = import_seconds(path) / peer_s
+            import_s = import_seconds(path)
+            ratio = import_s / peer_s
             figure = f"{ratio:.2f}× reading, hashing and copying ({peer_s * 1e3:.0f} ms)"
             show(f"{file_name}, 2,400,000 × 4", figure, "2×", ratio <= 2)
+            if file_name in DECODERS:
+                show_against_decoding(path, import_s, samples[: 3 * ROWS])
             path.unlink()
         show_growth("Text", text, write_text(folder / "large.csv", 10 * ROWS))
         for file_name, rows in (("small.wav", ROWS), ("large.wav", 10 * ROWS)):

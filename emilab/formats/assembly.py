@@ -106,7 +106,8 @@ def _finite(
     if not (np.isfinite(signal.scale) and np.isfinite(signal.offset) and signal.scale):
         raise UnreadableFile(f"The scale that it gives for {signal.name} is not a usable number.")
     if signal.stored.dtype.kind != "f":
-        return signal, 0
+        # Channels that take turns are parted once, which makes every later pass several times as fast.
+        return replace(signal, stored=np.ascontiguousarray(signal.stored)), 0
     finite = np.isfinite(signal.stored)
     if finite.all():
         return signal, 0

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import appearing_whole
 from emilab.core.recording import Span
-from emilab.formats.label_table import LabelRow, LabelTable
+from emilab.formats.label_table import LabelRow, LabelTable, with_doubt_read
 from emilab.formats.spreadsheet import read_text
 
 _SECONDS = r"-?\d{1,12}(?:[.,]\d*)?(?:[eE]-\d+)?"
@@ -89,5 +89,4 @@ def _row(place: str, line: str) -> LabelRow:
     # Exported tracks write doubts out, and those must not become classes.
     if name.endswith(" (disputed)"):
         raise EmilabError(f"“{name}” is a disagreement. Leave one class as its text")
-    row = LabelRow(place, label=name.removesuffix(" (unsure)"), start_s=start_s, stop_s=stop_s)
-    return row if row.label == name else row._replace(certainty="unsure")
+    return with_doubt_read(LabelRow(place, label=name, start_s=start_s, stop_s=stop_s))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from emilab.core.names import natural_key
 from emilab.core.progress import Progress
 from emilab.formats.reading import READERS
 
@@ -55,13 +56,6 @@ def find_signal_files(paths: Iterable[Path], progress: Progress | None = None) -
             else:
                 found.files.append(entry)
     return found
-
-
-def natural_key(name: str) -> list[str | int]:
-    """Sorts "run 2" before "Run 10"."""
-    return [
-        int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name.casefold()))
-    ]
 
 
 def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[SignalFile | Skipped]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError
-from emilab.core.label import CERTAINTIES, ORIGINS, Certainty, Label, Origin, Stretch
+from emilab.core.label import CERTAINTIES, ORIGINS, Certainty, Origin
 from emilab.core.profile import PROFILES, Profile, plain_name
 from emilab.core.recording import Details, RecordingInfo
 from emilab.core.snapshot import Snapshot
@@ -24,26 +24,42 @@ COLUMNS = (
     *("file", "label", "channel", "start_sample", "stop_sample"),
     *("expert", "when", "certainty", "origin", "note", "state", "harmful", "profile", "part", "rate_hz"),
     *DETAIL_COLUMNS,
-    *("label_id", "settles", "class_id", "recording_id"),
+    *("label_id", "settles", "class_id", "class_profile", "recording_id"),
 )
 MAX_ROWS = 2_000_000
 
 _OTHER_NAMES = {
-    "file": ("file name", "path", "file path"),
-    "label": ("class",),
-    "start_s": ("start seconds",),
-    "stop_s": ("end_s", "stop seconds", "end seconds"),
+    "file": ("file name", "path", "file path", "recording"),
+    "label": ("class", "labels", "category"),
+    "channel": ("ch", "channel no", "channel number"),
+    "expert": ("labeller", "labeler", "labelled by"),
+    "start_s": ("start seconds", "start_sec", "start time (s)"),
+    "stop_s": (
+        "end_s",
+        "stop seconds",
+        "end seconds",
+        "stop_sec",
+        "end_sec",
+        "stop time (s)",
+        "end time (s)",
+    ),
     "stop_sample": ("end_sample",),
-    "note": ("notes", "comment", "comments"),
+    "note": ("notes", "comment", "comments", "remark", "remarks"),
     "point": ("measuring point",),
     "time": ("date",),
     "tuned_hz": ("tuned", "tuned frequency"),
     "mains_hz": ("mains", "mains frequency"),
 }
 _SPAN_WITHOUT_UNIT = re.compile(r"(start|stop|end|begin|from|to|onset|offset)(time|ms|us|μs|sec|index|idx)?")
+_SPAN_EDGES = (
+    re.compile("start|begin|onset|first|^tmin$"),
+    re.compile("stop|end|offset|last|duration|^tmax$"),
+)
+_DOUBT = re.compile(r"(?<=[^\s?])\s*(\?|\(unsure\))$", re.IGNORECASE)
+_OTHER_WORDS = {"confirmed by inspection": "confirmed", "not sure": "unsure"}
 _VERBATIM = ("file", "note", "recording_note")
 _BLANKS = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
-_STATES_BY_WEIGHT = ("disputed", "mixed", "unsure", "agreed")
+_BY_DOUBT = ("agreed", "unsure", "mixed", "disputed")
 
 
 class LabelRow(NamedTuple):
@@ -70,6 +86,8 @@ class LabelRow(NamedTuple):
     label_id: str = ""
     settles: tuple[str, ...] = ()
     class_id: str = ""
+    class_profile: Profile | None = None
+    """Where it is not the recording's."""
     recording_id: str = ""
     details: Mapping[str, Any] = {}
     """By field of `Details`."""
@@ -85,27 +103,27 @@ class LabelTable(NamedTuple):
 
 
 def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None) -> Iterator[list[Cell]]:
-    """A row of `COLUMNS` for each current label of each signal, of all recordings unless some are given."""
+    """A row of `COLUMNS` for each current label, of all recordings unless some are given."""
     for info in snapshot.recordings.values() if recordings is None else recordings:
-        for channel in info.channels:
-            stretches = snapshot.stretches(info, channel)
-            for label in snapshot.labels_of(info, channel):
-                item = snapshot.classes[label.class_id]
-                cells = label._asdict() | {
-                    "file": info.name,
-                    "label": item.name,
-                    "start_sample": label.start,
-                    "stop_sample": label.stop,
-                    "state": _state(label, stretches),
-                    "harmful": item.harmful,
-                    "profile": item.profile,
-                    "part": info.part,
-                    "rate_hz": info.rate_hz,
-                    "label_id": label.id,
-                    "settles": " ".join(label.settles),
-                }
-                cells |= zip(DETAIL_COLUMNS, info.details, strict=True)
-                yield [cells[column] for column in COLUMNS]
+        states = _states(snapshot, info)
+        for label in sorted(snapshot.labels.get(info.id, ()), key=lambda label: label.channel):
+            item = snapshot.classes[label.class_id]
+            cells = label._asdict() | {
+                "file": info.name,
+                "label": item.name,
+                "start_sample": label.start,
+                "stop_sample": label.stop,
+                "state": states.get(label.id, "resting"),
+                "harmful": item.harmful,
+                "profile": info.profile,
+                "class_profile": "" if item.profile == info.profile else item.profile,
+                "part": info.part,
+                "rate_hz": info.rate_hz,
+                "label_id": label.id,
+                "settles": " ".join(label.settles),
+            }
+            cells |= zip(DETAIL_COLUMNS, info.details, strict=True)
+            yield [cells[column] for column in COLUMNS]
 
 
 def is_label_table(path: Path) -> bool:
@@ -143,9 +161,20 @@ def detail_value(column: str, cell: str | float, separator: str = "") -> Any:
     return _TEXT_READERS.get(column, str)(text if column in _VERBATIM else " ".join(text.split()))
 
 
-def _state(label: Label, stretches: Sequence[Stretch]) -> str:
-    states = {stretch.state for stretch in stretches if label in stretch.labels}
-    return next((state for state in _STATES_BY_WEIGHT if state in states), "overruled")
+def with_doubt_read(row: LabelRow) -> LabelRow:
+    """Both "PD?" and "PD (unsure)" name the class PD."""
+    name = _DOUBT.sub("", row.label)
+    return row if name == row.label else row._replace(label=name, certainty="unsure")
+
+
+def _states(snapshot: Snapshot, info: RecordingInfo) -> dict[str, str]:
+    """By label id. Labels on the reference channel, or of the other profile, have none."""
+    states: dict[str, str] = {}
+    for channel in info.channels:
+        states |= {label.id: "overruled" for label in snapshot.labels_of(info, channel)}
+        stretches = sorted(snapshot.stretches(info, channel), key=lambda one: _BY_DOUBT.index(one.state))
+        states |= {label.id: stretch.state for stretch in stretches for label in stretch.labels}
+    return states
 
 
 @contextmanager
@@ -192,14 +221,16 @@ def _read_rows(
     ignored = [heading for heading, column in zip(headings, columns, strict=True) if heading and not column]
     if twice := next((column for column in columns if column and columns.count(column) > 1), None):
         raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")
-    vague = next(
-        (heading for heading in ignored if _SPAN_WITHOUT_UNIT.fullmatch(_heading_key(heading))), None
-    )
+    vague = _span_heading(ignored)
     if vague and "label" in columns and not {"start_sample", "start_s"} & set(columns):
         raise EmilabError(
             f"The column “{vague}” of {path.name} seems to mark spans. "
             "Name the two columns start_sample and stop_sample, or start_s and stop_s for seconds."
         )
+    keys = [_heading_key(heading) for heading in headings]
+    if "date" in keys and "time" in keys:
+        columns[keys.index("date")] = "date"
+        ignored.remove(headings[keys.index("date")])
     width = max(index for index, heading in enumerate(headings) if heading) + 1
     rows, problems = [], []
     for number, cells in enumerate(sheet.rows, header_row + 1):
@@ -220,10 +251,21 @@ def _read_rows(
     return LabelTable(path, rows, problems, ignored)
 
 
+def _span_heading(headings: Sequence[str]) -> str | None:
+    """One that is plainly a span's edge, or the first of two that look like both edges."""
+    keys = {_heading_key(heading): heading for heading in headings}
+    starts, stops = ([key for key in keys if edge.search(key)] for edge in _SPAN_EDGES)
+    found = [*filter(_SPAN_WITHOUT_UNIT.fullmatch, keys), *(starts if stops else ())]
+    return keys[found[0]] if found else None
+
+
 def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
     # Other programs' tables have ids of their own under the same headings.
     is_ours = bool(re.fullmatch("[0-9a-f]{32}", str(cells.get("recording_id", "")).strip().lower()))
     unread = ("", "state") if is_ours else ("", "state", "recording_id", "label_id", "class_id", "settles")
+    date, time = str(cells.pop("date", "")).strip(), str(cells.get("time", "")).strip()
+    if date:
+        cells["time"] = f"{date} {time}".strip()
     values: dict[str, Any] = {}
     for column, cell in cells.items():
         is_text = column not in _NUMBER_READERS and column not in _TEXT_READERS
@@ -244,7 +286,7 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
     for start, stop in ((row.start_sample, row.stop_sample), (row.start_s, row.stop_s)):
         if (start is None) != (stop is None):
             raise EmilabError("a span needs both its start and its stop")
-    return row
+    return row if is_ours else with_doubt_read(row)
 
 
 def _is_iso(text: str) -> bool:
@@ -255,14 +297,17 @@ def _is_iso(text: str) -> bool:
 
 def _one_of(words: Sequence[str]) -> Callable[[str], str]:
     def read(text: str) -> str:
-        if text.casefold() not in words:
+        word = _OTHER_WORDS.get(text.casefold(), text.casefold())
+        if word not in words:
             raise EmilabError(f"“{text}” is not one of {', '.join(words)}")
-        return text.casefold()
+        return word
 
     return read
 
 
 def _whole(cell: str | float, separator: str) -> int:
+    if isinstance(cell, str) and cell.isdecimal() and len(cell) < 16:
+        return int(cell)
     return int(typed_values.number(cell, separator, whole=True))
 
 
@@ -284,7 +329,7 @@ _TEXT_READERS: dict[str, Callable[[str], Any]] = {
     "channel": str,
     "certainty": _one_of(CERTAINTIES),
     "origin": _one_of(ORIGINS),
-    "profile": _one_of(PROFILES),
+    **dict.fromkeys(("profile", "class_profile"), _one_of(PROFILES)),
     "recording_id": str.lower,
     "settles": lambda text: tuple(text.split()),
 }

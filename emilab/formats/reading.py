@@ -1,6 +1,5 @@
 """The door to every signal file: which reader a file gets, and how its failures reach the user."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,6 +73,9 @@ _KNOWN_BY_SUFFIX = (".mat", ".wfm")
 _NO_SIGNALS = {
     rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a": "It is a picture, not a signal.",
     rb"ID3[\x02-\x04]\0|....ftyp": "It is an MP3 or MP4 file, which emilab does not read. Convert it to WAV.",
+    rb"\xff\xfe([\t\n\r -~]\0){4}|\xfe\xff(\0[\t\n\r -~]){4}": (
+        "It is saved as UTF-16 (“Unicode text”). Save it as “CSV UTF-8” or as .xlsx."
+    ),
     rb"%PDF": "It is a PDF document, not a signal.",
     rb"PK\x03\x04|\x1f\x8b\x08|7z\xbc\xaf|Rar!": "It is an archive. Unpack it first.",
     rb"\xd0\xcf\x11\xe0": "It is an old or password-protected Office file. Save it as .xlsx or CSV.",
@@ -140,9 +142,7 @@ def _reader_without_signature(head: bytes, suffix: str) -> Reader:
     named = next((reader for reader in READERS if suffix in reader.suffixes), None)
     has_control_bytes = re.search(rb"[\0-\x08\x0e-\x19\x1c-\x1f]", head)
     is_mostly_ascii = 2 * sum(byte < 0x80 for byte in head) > len(head)
-    is_text = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
-        not has_control_bytes and is_mostly_ascii
-    )
+    is_text = not has_control_bytes and is_mostly_ascii
     if named and named in (_RAW, _OTHER_BINARY):
         return named
     if named in (_TEXT, None):

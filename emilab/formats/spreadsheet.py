@@ -3,16 +3,17 @@
 import csv
 import datetime
 import io
-import json
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import appearing_whole
+from emilab.formats.options import UnreadableFile
 
 Cell = str | int | float | bool | None
 TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
@@ -20,6 +21,7 @@ MAX_TEXT_BYTES = 500_000_000
 
 _XLSX_MAX_ROWS = 1_048_576
 _XLSX_MAX_CHARACTERS = 32_767
+_XLSX_MAX_UNPACKED_BYTES = 2_000_000_000
 _XLSX_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _XLSX_ESCAPED = re.compile(r"_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -70,19 +72,39 @@ def sheets(path: Path, *, head_only: bool = False) -> Iterator[Sheet]:
 
 
 def read_text(path: Path, *, head_only: bool = False) -> str:
-    """`head_only` gives enough of the start to tell what the file is, whatever its encoding."""
+    """`head_only` gives enough of the start to tell what the file is."""
     if not head_only and path.stat().st_size > MAX_TEXT_BYTES:
         raise EmilabError(f"{path.name} is over {MAX_TEXT_BYTES // 10**6} MB, too large for a label table.")
     with path.open("rb") as file:
         content = file.read(_HEAD_BYTES if head_only else -1)
     try:
-        return content.decode(json.detect_encoding(content), "replace" if head_only else "strict")
+        return content.decode("utf-8-sig", "replace" if head_only else "strict")
     except UnicodeDecodeError as error:
-        line = len((content[: error.start] + b"?").splitlines())
+        line = len((error.object[: error.start] + b"?").splitlines())
         raise EmilabError(
             f"Line {line} of {path.name} has a letter that is not saved as UTF-8, so it could be misread. "
             "Save the table as “CSV UTF-8” or as .xlsx."
         ) from error
+
+
+def worksheets(file: BinaryIO) -> list[Any]:
+    """A workbook's visible sheets. Their `values` are rows, and can be read while the file is open."""
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _XLSX_MAX_UNPACKED_BYTES:
+            raise UnreadableFile(
+                f"The workbook unpacks to more than the limit of {_XLSX_MAX_UNPACKED_BYTES / 1e9:g} GB."
+            )
+    with warnings.catch_warnings():
+        # It warns of styles and extensions that it does not keep.
+        warnings.filterwarnings("ignore", module="openpyxl")
+        book = load_workbook(file, read_only=True, data_only=True)
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible:
+        # The size that a sheet claims may be far too large or too small.
+        sheet.reset_dimensions()
+    return visible
 
 
 def is_reinterpreted(text: str) -> bool:
@@ -156,8 +178,6 @@ def _xlsx_value(cell: Cell) -> Cell:
 
 
 def _xlsx_sheets(path: Path) -> Iterator[Sheet]:
-    from openpyxl import load_workbook
-
     def unescaped(value: object) -> object:
         return (
             _XLSX_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
@@ -166,13 +186,8 @@ def _xlsx_sheets(path: Path) -> Iterator[Sheet]:
         )
 
     with path.open("rb") as file:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            book = load_workbook(file, read_only=True, data_only=True)
-        for sheet in book.worksheets:
-            if sheet.sheet_state == "visible":
-                # Some programs state a wrong size, which would hide rows.
-                sheet.reset_dimensions()
-                yield Sheet([_typed(unescaped(value)) for value in row] for row in sheet.values)
+        for sheet in worksheets(file):
+            yield Sheet([_typed(unescaped(value)) for value in row] for row in sheet.values)
 
 
 def _write_parquet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

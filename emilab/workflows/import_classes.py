@@ -45,12 +45,19 @@ def sounds_harmless(name: str) -> bool:
 def class_named(classes: Sequence[LabelClass], profile: Profile, name: str) -> LabelClass | None:
     """By its name, its abbreviation or the name it first had. It may be retired or merged."""
     first_id = class_id(profile, name)
-    return find_class(classes, profile, name) or next((item for item in classes if item.id == first_id), None)
+    shortened = re.sub(r"partial[\s_-]*discharges?", "PD", name, flags=re.IGNORECASE)
+    return (
+        find_class(classes, profile, name)
+        or next((item for item in classes if item.id == first_id), None)
+        or find_class(classes, profile, shortened)
+    )
 
 
 def refuse_unknown(classes: Sequence[LabelClass], rows: Iterable[LabelRow], profile: Profile | None) -> None:
     """Before any file is read, so a name passes if it is known under a profile that the file might get."""
-    named = dict.fromkeys((row.profile or profile, row.label) for row in rows if row.label)
+    named = dict.fromkeys(
+        (row.class_profile or row.profile or profile, row.label) for row in rows if row.label
+    )
     unknown = {
         plain_name(name): name
         for given, name in named

@@ -1,5 +1,6 @@
 """Bringing tables of labels and details, and Audacity tracks, into a project as one undo step."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ from emilab.workflows.import_classes import MOST_NEW_CLASSES, ClassFinder, Unkno
 from emilab.workflows.import_matching import Match, Matcher, channels_meant, span_meant
 from emilab.workflows.import_reconciling import Incoming, Reconciliation, derived_id
 
+_NAMES_A_CHANNEL = re.compile(r"phases?|chan.*|kanal|signal", re.IGNORECASE)
 _Placed = tuple[str, LabelRow, Match]
 
 
@@ -137,12 +139,19 @@ def _placed(
         outcome.problems += [f"{name}, {problem}" for problem in table.problems]
         if table.ignored_columns:
             outcome.notes.append(f"{name}: these columns were not used: {', '.join(table.ignored_columns)}.")
+        channel_column = next(filter(_NAMES_A_CHANNEL.fullmatch, table.ignored_columns), "")
         for row in table.rows:
             progress.check()
             where = f"{name}, {row.place}" if name else row.place
             try:
                 match = matcher.find(row, table.path)
                 _check_details(row, match.info)
+                spreads = row.label and not row.channel and len(channels_meant(row, match, None)) > 1
+                if channel_column and spreads:
+                    raise EmilabError(
+                        f"its label would go to every signal. If “{channel_column}” says which is meant, "
+                        "name that column “channel”, and else delete it"
+                    )
                 yield where, row, match
             except EmilabError as error:
                 outcome.problems.append(f"{where}: {str(error).rstrip('.')}.")
@@ -181,7 +190,7 @@ def _incoming(
     info = match.info
     channels = channels_meant(row, match, stated.get("reference_channel", info.details.reference_channel))
     start, stop = span_meant(row, info.length, stated.get("rate_hz", info.rate_hz)) or (None, None)
-    item = classes.find(row.profile or stated.get("profile", info.profile), row)
+    item = classes.find(row.class_profile or row.profile or stated.get("profile", info.profile), row)
     if len(channels) > 1:
         row = row._replace(label_id="")
     # Anyone can edit an exported table, and the name in its rows stays.
@@ -267,6 +276,10 @@ def _tell(
 
 
 def _disputing(snapshot: Snapshot, info: RecordingInfo, channel: int) -> list[Label]:
+    labels = snapshot.labels_of(info, channel)
+    # Resolving is slow for many spans, and one expert's spans are never in dispute.
+    if len({label.expert for label in labels}) < 2 and sum(label.start is None for label in labels) < 2:
+        return []
     stretches = snapshot.stretches(info, channel)
     return [label for stretch in stretches if stretch.state == "disputed" for label in stretch.labels]
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ class Matcher:
         self._failed = {tail for path in failed for tail in _spellings(_tail(path.absolute().as_posix()))}
         self._by_tail: dict[_Tail, list[Match]] = {}
         self._by_survey_path: dict[_Tail, list[Match]] = {}
+        self._named = cache(self._look_up)
         for info in (*snapshot.recordings.values(), *snapshot.removed.values()):
             for known_as in names_of(snapshot, info):
                 match = Match(info, known_as)
@@ -100,7 +102,7 @@ class Matcher:
         namesake = " The one of that name has other samples" if _tail(row.file) in self._by_tail else ""
         raise EmilabError(f"“{row.file}” matches no recording.{namesake}".rstrip("."))
 
-    def _named(self, file: str, table: Path) -> list[Match]:
+    def _look_up(self, file: str, table: Path) -> list[Match]:
         """Those whose paths end like the row's, and of these the closest as seen from the table."""
         written = _tail(file)
         is_absolute = bool(PureWindowsPath(file).anchor)
@@ -135,7 +137,8 @@ def channels_meant(row: LabelRow, match: Match, reference_channel: int | None) -
     if not row.channel:
         return [channel for channel in within if channel != reference_channel]
     channel = within[channel_named([signals[channel].name for channel in within], row.channel)]
-    if channel == reference_channel:
+    # An exported label may have been given before its channel became the reference.
+    if channel == reference_channel and not row.label_id:
         raise EmilabError(f"channel {row.channel} is the voltage reference, which takes no label")
     return [channel]
 

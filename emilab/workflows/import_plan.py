@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
+from emilab.core.names import natural_key
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted, with_prefix
 from emilab.formats.audacity import is_track
-from emilab.formats.finding import SignalFile, Skipped, find_signal_files, natural_key
+from emilab.formats.finding import SignalFile, Skipped, find_signal_files
 from emilab.formats.label_table import is_label_table
 from emilab.formats.reading import ReadOptions, read_each, stored_bytes
 from emilab.formats.spreadsheet import read_text

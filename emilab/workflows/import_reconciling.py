@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -26,7 +27,7 @@ class Incoming(NamedTuple):
 
 def derived_id(label: Label) -> str:
     """The same for the same opinion, so that a row without an id is recognised when it comes again."""
-    opinion = (label.id, label.recording_id, label.channel, *_opinion(label))
+    opinion = (label.id, *_opinion(label))
     return str(uuid.uuid5(_LABEL_NAMESPACE, json.dumps(opinion)))
 
 
@@ -37,6 +38,8 @@ class Reconciliation:
         self._project = project
         self._snapshot = project.snapshot
         self._held: dict[tuple[str, int], dict[str, Label]] = {}
+        self._ids_before: set[tuple[str, str]] = set()
+        self._ids_by_opinion: dict[tuple[object, ...], set[str]] = defaultdict(set)
         self._confirmed = {item.label.id for item in incoming}
         self._dropped: list[Label] = []
         self._put: dict[tuple[str, str], Label] = {}
@@ -58,21 +61,31 @@ class Reconciliation:
 
     def _take(self, item: Incoming) -> None:
         label = item.label
-        on_recording = self._snapshot.labels.get(label.recording_id, ())
-        held = self._held.get((label.recording_id, label.channel))
-        if held is None:
-            held = {old.id: old for old in on_recording if old.channel == label.channel}
-            self._held[label.recording_id, label.channel] = held
+        held = self._held_on(label.recording_id, label.channel)
         if label.id in held:
             self._revise(item, held)
-        elif any(old.id == label.id for old in on_recording):
+        elif (label.recording_id, label.id) in self._ids_before:
             self._take(_without_id(item))
         elif label.id in self._past:
             self.outdated += 1
-        elif not item.row.label_id and any(_opinion(old) == _opinion(label) for old in held.values()):
+        elif not item.row.label_id and self._is_held_already(label, held):
             self.unchanged += 1
         else:
             self._add(item, held)
+
+    def _held_on(self, recording_id: str, channel: int) -> dict[str, Label]:
+        if (recording_id, channel) not in self._held:
+            held = self._held[recording_id, channel] = {}
+            for old in self._snapshot.labels.get(recording_id, ()):
+                self._ids_before.add((recording_id, old.id))
+                if old.channel == channel:
+                    held[old.id] = old
+                    self._ids_by_opinion[_opinion(old)].add(old.id)
+        return self._held[recording_id, channel]
+
+    def _is_held_already(self, label: Label, held: dict[str, Label]) -> bool:
+        ids = self._ids_by_opinion.get(_opinion(label), ())
+        return any(old_id in held and _opinion(held[old_id]) == _opinion(label) for old_id in ids)
 
     def _revise(self, item: Incoming, held: dict[str, Label]) -> None:
         label, row = item.label, item.row
@@ -98,7 +111,8 @@ class Reconciliation:
     def _add(self, item: Incoming, held: dict[str, Label]) -> None:
         label = item.label
         is_correction = item.may_correct and not item.row.label_id
-        earlier = [old for old in held.values() if is_correction and self._corrects(label, old)]
+        before = self._snapshot.labels.get(label.recording_id, ()) if is_correction else ()
+        earlier = [old for old in before if old.id in held and self._corrects(label, old)]
         for old in earlier:
             self._dropped.append(held.pop(old.id))
         if earlier:
@@ -110,6 +124,7 @@ class Reconciliation:
 
     def _keep(self, label: Label, held: dict[str, Label]) -> None:
         held[label.id] = self._put[label.recording_id, label.id] = label
+        self._ids_by_opinion[_opinion(label)].add(label.id)
 
     def _corrects(self, label: Label, old: Label) -> bool:
         """Only what came from an earlier table of the same expert, and is missing from this one."""
@@ -159,7 +174,7 @@ def _brief(label_id: str) -> str:
 
 
 def _opinion(label: Label) -> tuple[object, ...]:
-    return label.class_id, label.start, label.stop, label.expert
+    return label.recording_id, label.channel, label.class_id, label.start, label.stop, label.expert
 
 
 def _without_id(item: Incoming) -> Incoming:

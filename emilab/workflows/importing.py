@@ -71,7 +71,12 @@ class ImportOutcome:
             for given, kept in self.duplicates
             if given.title != kept.title
         )
-        return [*self.remarks, *copies, *(self.labels.notes if self.labels else ())]
+        names_by_note: dict[str, list[str]] = {}
+        for info in self.added:
+            if info.details.note:
+                names_by_note.setdefault(info.details.note, []).append(info.title)
+        from_reading = (f"{some_of(names)}: {note}" for note, names in names_by_note.items())
+        return [*self.remarks, *from_reading, *copies, *(self.labels.notes if self.labels else ())]
 
 
 class Import:

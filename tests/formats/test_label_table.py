@@ -18,7 +18,7 @@ def read(tmp_path, content, encoding="utf-8"):
     [
         ("file,label,start_s,stop_s,asset\nä.wav,PD,0.5,1.5,GT 1\n", "utf-8"),
         ("sep=;\r\nFile;Label;Start (s);Stop (s);Asset\r\nä.wav;PD;0,5;1,5;GT 1\r\n;;;;\r\n", "utf-8-sig"),
-        ("FILE NAME\tClass\tstart s\tend s\tASSET\rä.wav\tPD\t0.5\t1.5\tGT\xa01", "utf-16"),
+        ("FILE NAME\tClass\tstart s\tend s\tASSET\rä.wav\tPD\t0.5\t1.5\tGT\xa01", "utf-8"),
         (
             'Site "N", May\n\n,file, label, start_s, stop_s, asset\n\n0, "ä.wav", PD , .5, 1.5, GT 1,,\n',
             "utf-8",

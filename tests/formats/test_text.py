@@ -52,12 +52,14 @@ def changing_zone(moment):
     )
 
 
+FIXED = rows_of(lambda *row: ",".join(f"{cell:.8e}" for cell in row))
 SAME = {
     "clean": CLEAN,
     "no header": BODY,
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 9).replace("\n", "\r", 12),
     "no last line end": CLEAN.rstrip(),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": german(CLEAN),
@@ -107,6 +109,20 @@ SAME = {
     "interval for each channel": "Sample Interval,CH1:0.0005 CH2:0.0005\n"
     + rows_of(lambda t, a, b: f"{a},{b}"),
     "settings above an empty column": "A,x,y\nHResolution,5e-4,5e-4\n" + rows_of(lambda t, a, b: f",{a},{b}"),
+    "events above": "Events\nType,Event,Time\n1,storing started,0.0\n2,storing stopped,0.3\n\nData1\n"
+    + CLEAN,
+    "notes beside": with_line(3, ROWS[1] + ",,Mean,3.5"),
+    "means below": CLEAN + "Mean,0.5,0.25\n",
+    "seconds below another unit": "Horizontal Units,us\nSecond,Value,Value\n" + BODY,
+    "interval against another unit": "Sample Interval,5e-4\nHorizontal Units,us\nTime,A,B\n" + BODY,
+    "time before each channel": "Time - Plot 0,U,Time - Plot 1,I\n"
+    + rows_of(lambda t, a, b: f"{t},{a},{t + 1e-5},{b}"),
+    "time again under any name": "Mode,Detail,Mode,Detail\n" + rows_of(lambda t, a, b: f"{t},{a},{t},{b}"),
+    "unit joined to the name": "TimeMs,ch1,ch2\n" + rows_of(lambda t, a, b: f"{t * 1e3:.1f},{a},{b}"),
+    "rate with a space": "Scan rate: 2 000 Hz\n" + rows_of(lambda t, a, b: f"{a},{b}"),
+    "full scale beside the rate": "Range FS: 10\nSample rate: 2000\n" + rows_of(lambda t, a, b: f"{a},{b}"),
+    "fixed decimals to the very end": FIXED.rstrip(),
+    "columns called first and second": "time,first,second\n" + BODY,
     "iso with zone": stamped(lambda moment: moment.isoformat(timespec="microseconds")),
     "iso with z": stamped(lambda moment: moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")),
     "iso without zone": stamped(lambda moment: moment.strftime("%Y-%m-%d %H:%M:%S.%f")),
@@ -124,7 +140,7 @@ def test_every_form_gives_the_clean_result(read, form):
     np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
 def test_micro_survives_every_encoding(read, encoding):
     text = "Time (µs),U (µV),I (mA)\n" + rows_of(lambda t, a, b: f"{t * 1e6:.0f},{a},{b}")
     (recording,) = read(text, encoding)
@@ -146,8 +162,9 @@ def test_micro_survives_every_encoding(read, encoding):
         "".join(f"{index}\t{value}\n" for index, value in enumerate(VALUES[0], 1)),
         "Time,U\n" + "".join(f"{4 * index},{value}\n" for index, value in enumerate(VALUES[0])),
         ",0\n" + "".join(f"{index},{value}\n" for index, value in enumerate(VALUES[0])),
+        "Time (h),U\n" + rows_of(lambda t, a, b: f"{t},{a}"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_file_without_a_rate_asks_for_it(read, text):
     with pytest.raises(NeedsOption, match="--rate") as raised:
@@ -186,6 +203,26 @@ def test_timestamps_a_second_apart_are_one_hertz(read):
     )
 
 
+def test_words_right_below_the_samples_are_named(read):
+    (recording,) = read(ONE_COLUMN + "OVERLOAD\n", rate_hz=5.0)
+    assert recording.length == LENGTH and "“OVERLOAD”" in recording.details.note
+    assert not read(SAME["footer"])[0].details.note
+
+
+def test_a_bare_length_and_interval_are_no_samples(read):
+    (recording,) = read("100\n1e-06\n50\n0.5\n" + "0.25\n-0.5\n" * 50, rate_hz=5.0)
+    assert list(recording.signals[0].values) == [0.25, -0.5] * 50 and "4 lines" in recording.details.note
+
+
+def test_a_node_is_no_unit(read):
+    assert [signal.name for signal in read("time,V(a),V(s)\n" + BODY)[0].signals] == ["V(a)", "V(s)"]
+
+
+def test_utf_16_is_refused_by_name(read):
+    with pytest.raises(UnreadableFile, match=r"UTF-16.*CSV UTF-8"):
+        read(CLEAN, "utf-16")
+
+
 def test_the_files_own_rate_wins(read):
     assert read(CLEAN, rate_hz=5.0)[0].rate_hz == 2000
 
@@ -213,6 +250,15 @@ def test_rounded_times_give_the_true_rate(read, rate_hz, form):
         ("nan\n" * 50, "no numbers"),
         ("time,u\n" + rows_of(lambda t, a, b: f"{t},NaN"), "u holds no numbers"),
         (CLEAN[: CLEAN.rindex(",")], "cut off.* line 601"),
+        (FIXED[:-5], "cut off.* line 600"),
+        (FIXED[:-2], "cut off.* line 600"),
+        (CLEAN + "\0" * 99, "cut off"),
+        (SAME["iso with z"] + "2026-03-29T0", "Line 602"),
+        (CLEAN + "ERR,0.5,0.25\n", "Line 602 has 'ERR'"),
+        (CLEAN + "0.3x0,1x3,4x4\n", "Line 602 has '0.3x0'"),
+        (with_line(9, "0.0035,1,234.5,1.0,", CLEAN.replace("\n", ",\n")), "Line 9 has more values"),
+        ("x-Unit;Hz;\ny-Unit;dBµV;\n" + BODY.replace(",", ";"), "spectrum"),
+        ("Frequency - Plot 0,Amplitude,Limit\n" + BODY, "spectrum"),
         ("Record Length,700\n" + CLEAN[:-2], "cut off.* 700"),
         (with_line(2, "0.0,about 5,1.0"), "Line 2 has 'about 5' in column 2"),
         (with_line(2, "ca. 0.0,5.0,1.0"), "Line 2 has 'ca. 0.0' in column 1"),

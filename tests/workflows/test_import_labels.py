@@ -1,11 +1,13 @@
 import shutil
 
+import numpy as np
 import pytest
 
+from emilab.core.errors import EmilabError
 from emilab.formats.label_table import COLUMNS, label_rows
 from emilab.formats.options import ReadOptions
 from emilab.formats.spreadsheet import TABLE_SUFFIXES, write_table
-from emilab.project.edits import drop_label, put_label
+from emilab.project.edits import drop_label, put_label, set_detail
 from emilab.project.project import Project
 from emilab.workflows.classes import add_class, merge_classes, rename_class, set_harmful
 from emilab.workflows.details import set_details
@@ -257,3 +259,53 @@ def test_a_row_moved_to_another_channel_keeps_the_first_channel_free(project, su
         apply(other, table, moved)
         apply(other, table, first)
         assert held(other, "channel") == [("two.wav", "PD", 0), ("two.wav", "PD", 1)]
+
+
+@pytest.mark.parametrize("resting", ["other profile", "reference channel"])
+def test_an_export_carries_resting_labels(project, table, tmp_path, resting):
+    np.savez(tmp_path / "two.npz", ch1=np.arange(99) % 7, ch2=np.arange(99) % 5, fs=8000)
+    add(project, tmp_path / "two.npz")
+    apply(project, table, "file,label,channel\ntwo.npz,mPD,1\n")
+    info = named(project, "two.npz")
+    change = ("profile", "line") if resting == "other profile" else ("reference_channel", 1)
+    project.commit("Change", [set_detail(info.id, *change)])
+    assert [row[COLUMNS.index("state")] for row in label_rows(project.snapshot)] == ["resting"]
+    with Project.open(tmp_path / "empty", create=True) as empty:
+        add(empty, tmp_path / "two.npz")
+        assert not merge_label_table(empty, export(project, table)).problems
+        assert empty.snapshot.labels == project.snapshot.labels
+        assert named(empty, "two.npz") == named(project, "two.npz")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Recording,Category\na.wav,Partial Discharge", ("PD", None, "sure")),
+        ("file,label\na.wav,minor partial discharge?", ("Minor PD", None, "unsure")),
+        ("file,label\na.wav,PD (unsure)", ("PD", None, "unsure")),
+        ("file,label,certainty\na.wav,PD,Confirmed by inspection", ("PD", None, "confirmed")),
+        ("file,label,Start time (s),End time (s)\na.wav,PD,0,0.001", ("PD", 0, "sure")),
+    ],
+)
+def test_tables_as_people_type_them(project, table, text, expected):
+    assert not apply(project, table, text).problems
+    assert held(project, "start", "certainty") == [("a.wav", *expected)]
+
+
+def test_date_and_time_in_two_columns(project, table):
+    apply(project, table, "file,Date,Time\na.wav,21.03.2024,14:30\n")
+    assert named(project, "a.wav").details.time == "2024-03-21T14:30:00"
+
+
+@pytest.mark.parametrize("edges", ["t_start,t_end", "first sample,last sample", "event onset,duration"])
+def test_spans_under_other_names_never_become_whole_labels(project, table, edges):
+    with pytest.raises(EmilabError, match="seems to mark spans"):
+        apply(project, table, f"file,label,{edges}\na.wav,PD,1,20\n")
+
+
+def test_a_label_of_one_phase_never_goes_to_all(project, table, tmp_path):
+    np.savez(tmp_path / "two.npz", A=np.arange(99) % 7, B=np.arange(99) % 5, fs=8000)
+    add(project, tmp_path / "two.npz")
+    (problem,) = apply(project, table, "file,label,Phase\ntwo.npz,PD,B\na.wav,PD,B\n").problems
+    assert "name that column “channel”" in problem
+    assert held(project) == [("a.wav", "PD")]

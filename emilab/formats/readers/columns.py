@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.core.recording import Floats, Recording, Signal
+from emilab.core.recording import Details, Floats, Recording, Signal
 from emilab.formats.assembly import (
     MAX_CHANNELS,
     assemble,
@@ -42,6 +42,7 @@ class Stated(NamedTuple):
     units: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     preview: str = ""
+    note: str = ""
 
 
 def headed(heading: str, values: NDArray[Any]) -> Column:
@@ -74,11 +75,14 @@ def from_columns(
         question.preview = preview
         raise
     signals = _signals(measured, stated, axis)
+    details = Details(note=stated.note)
     if options.layout == "column-recordings" and len(signals) > 1:
         check_size(len(signals[0]), recordings=len(signals))
         for signal in signals:
             own_part = f"{part} {signal.name}".strip()
-            yield assemble([signal], rate_hz, options, part=own_part, preview=preview, place=place)
+            yield assemble(
+                [signal], rate_hz, options, part=own_part, details=details, preview=preview, place=place
+            )
     elif len(signals) > MAX_CHANNELS:
         cause = (
             f"It has {len(signals):,} signals, and the limit for one recording is {MAX_CHANNELS} channels."
@@ -86,7 +90,7 @@ def from_columns(
         choices = tuple(choice for choice in LAYOUTS if choice.value == "column-recordings")
         raise NeedsOption(cause, "layout", preview, choices)
     else:
-        yield assemble(signals, rate_hz, options, part=part, preview=preview, place=place)
+        yield assemble(signals, rate_hz, options, part=part, details=details, preview=preview, place=place)
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -174,7 +178,7 @@ def _roles(columns: Sequence[Column]) -> list[Role]:
         leads = len(roles) < len(columns) - 1 and all(role == "index" for role in roles)
         role = _role(column, leads, is_alone=len(columns) == 1)
         # Some oscilloscopes repeat the time column before each channel.
-        if not column.name and "time" in roles:
+        if "time" in roles:
             time = columns[roles.index("time")].values
             if column.values[0] == time[0] and np.array_equal(column.values, time):
                 role = "time"
@@ -188,7 +192,7 @@ def _role(column: Column, leads: bool, is_alone: bool) -> Role:
     if values.dtype.kind not in "iuf":
         return "signal"
     if vocabulary.hertz_per(unit) or (not unit and vocabulary.names_frequency(name)):
-        if not is_alone and runs_one_way(_floats(values)):
+        if _is_axis(values):
             raise spectrum()
         return "signal"
     if unit and not vocabulary.seconds_per(unit):
@@ -197,13 +201,22 @@ def _role(column: Column, leads: bool, is_alone: bool) -> Role:
         return "time"
     if unit or vocabulary.may_name_time(name):
         return "time" if not is_alone and (_is_axis(values) or (unit and leads)) else "signal"
+    if vocabulary.mentions_time(name) and not is_alone and not name.endswith((")", "]")) and is_ramp(values):
+        return "time"
     if vocabulary.names_index(name):
         return "index" if not is_alone and _is_axis(values) else "signal"
     if not leads or vocabulary.names_signal(name) or not _is_axis(values):
         return "signal"
-    if name and not even_axis(_floats(values)):
+    if name and not is_ramp(values):
         return "signal"
+    # What stands in brackets is a unit, and none of time that is known.
+    if name.endswith((")", "]")):
+        return "index"
     return "index" if np.median(np.diff(_floats(values[:_PROBE_ROWS]))) == 1 else "time"
+
+
+def is_ramp(values: NDArray[Any]) -> bool:
+    return even_axis(_floats(values)) is not None
 
 
 def _is_axis(values: NDArray[Any]) -> bool:
@@ -225,7 +238,12 @@ def _axis_and_rate(
     place: Callable[[int], str],
 ) -> tuple[Axis | None, float | None]:
     kind = "time" if "time" in roles else "index"
-    candidates = [column for column, role in zip(columns, roles, strict=True) if role == kind]
+    candidates = [
+        # A time column may be headed by nothing but its unit.
+        column._replace(unit=column.name) if vocabulary.seconds_per(column.name) else column
+        for column, role in zip(columns, roles, strict=True)
+        if role == kind
+    ]
     if not candidates or len(candidates[0].values) < 2:
         return None, stated.rate_hz
     axes = [checked_axis(_floats(column.values), kind, options, place) for column in candidates]
@@ -245,11 +263,10 @@ def _axis_and_rate(
         )
     if stated.rate_hz and abs(stated.rate_hz / fitted_hz - 1) <= max(_RATE_AGREEMENT, 2 * axis.doubt):
         return axis, stated.rate_hz
-    # A time column without a unit is in seconds only as long as the header does not say otherwise.
-    is_unnamed_unit = not any(column.unit for column in candidates) and not stated.axis_unit
-    if stated.rate_hz and is_unnamed_unit:
-        for factor in (1e3, 1e6, 1e9):
-            if abs(stated.rate_hz / (fitted_hz * factor) - 1) <= _RATE_AGREEMENT:
+    # Where the column has no unit of its own, the header's rate tells which it is.
+    if stated.rate_hz and not any(column.unit for column in candidates):
+        for seconds_per_unit in (1.0, 1e-3, 1e-6, 1e-9):
+            if abs(stated.rate_hz * axis.step * seconds_per_unit - 1) <= _RATE_AGREEMENT:
                 return axis, stated.rate_hz
     return axis, fitted_hz
 

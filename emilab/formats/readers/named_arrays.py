@@ -12,7 +12,7 @@ from emilab.core.recording import Recording
 from emilab.formats.assembly import preview_of
 from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed
+from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed, is_ramp
 from emilab.formats.readers.time_axis import runs_one_way
 
 ALL_ARRAYS = "all"
@@ -20,7 +20,7 @@ ALL_ARRAYS = "all"
 _MIN_SIGNAL_LENGTH = 32
 _MAX_CHOICES = 30
 _CHANNEL_NAME = re.compile(
-    r"(?:ch|channel|phase|l)?[ _]?(?:[a-h]|\d{1,2})(?:\.data|\.values)?", re.IGNORECASE
+    r"(?:ch|(?:analog_)?channel|phase|l)?[ _]?(?:[a-h]|\d{1,2})(?:\.data|\.values)?", re.IGNORECASE
 )
 
 Arrays = dict[str, NDArray[Any]]
@@ -35,9 +35,14 @@ def from_variables(variables: Mapping[str, Any], options: ReadOptions) -> Iterat
         raise UnreadableFile("It holds no array of numbers that could be a signal.")
     chosen = _choose(candidates, settings, options)
     first_name, first = next(iter(chosen.items()))
-    stated = _stated(_beside(first_name, settings), _preview(chosen, settings))
+    stated = _stated(chosen, settings)
     fitting = {name: axis for name, axis in axes.items() if len(axis) in first.shape}
     time = [headed(_leaf(name), axis) for name, axis in _beside(first_name, fitting).items()][:1]
+    try:
+        stated = stated._replace(rate_hz=_one_rate(chosen, settings, options))
+    except NeedsOption as question:
+        if not time or question.option != "rate_hz":
+            raise
     if first.ndim == 1:
         columns = [headed(name, array) for name, array in chosen.items()]
     elif first.ndim == 2 and time and first.shape[0] != first.shape[1]:
@@ -60,6 +65,8 @@ def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float |
             settings[name] = float(array)
         elif array.size == 1 and array.dtype.kind == "U":
             settings[name] = str(array)
+        elif array.ndim == 1 and array.size > 1 and array.dtype.kind in "Mm":
+            arrays[f"{name} (ns)"] = (array - array[0]) / np.timedelta64(1, "ns")
         elif array.size > 1 and array.dtype.kind in "iufc":
             arrays[name] = array
     if any(array.size >= _MIN_SIGNAL_LENGTH for array in arrays.values()):
@@ -79,7 +86,9 @@ def _is_axis(name: str, array: NDArray[Any]) -> bool:
     is_named = (
         vocabulary.may_name_time(bare) or vocabulary.names_frequency(bare) or vocabulary.seconds_per(unit)
     )
-    return vocabulary.names_time(bare) or bool(is_named and runs_one_way(array.astype(np.float64)))
+    if vocabulary.names_time(bare) or (vocabulary.mentions_time(bare) and is_ramp(array)):
+        return True
+    return bool(is_named and runs_one_way(array.astype(np.float64)))
 
 
 def _beside(name: str, variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,9 +97,34 @@ def _beside(name: str, variables: Mapping[str, Any]) -> dict[str, Any]:
     return dict(sorted(variables.items(), key=lambda item: item[0].rpartition(".")[0] != structure))
 
 
-def _stated(settings: Mapping[str, float | str], preview: str) -> Stated:
-    numbers = [(_leaf(name), value) for name, value in settings.items() if isinstance(value, float)]
-    rates = (vocabulary.stated_rate(name, value) for name, value in numbers)
+def _rates(name: str, settings: Mapping[str, float | str]) -> dict[str, float]:
+    """By variable, those in the structure of this array or, if it has none, all."""
+    rates = {}
+    for key, value in settings.items():
+        leaf = "dt" if _leaf(key) == "Ts" else re.sub(r"^\w+_(?=sampl)", "", _leaf(key))
+        if isinstance(value, float) and (rate_hz := vocabulary.stated_rate(leaf, value)):
+            rates[key] = rate_hz
+    structure = name.rpartition(".")[0]
+    return {key: rate_hz for key, rate_hz in rates.items() if key.rpartition(".")[0] == structure} or rates
+
+
+def _one_rate(chosen: Arrays, settings: Mapping[str, float | str], options: ReadOptions) -> float | None:
+    """Variables that contradict each other state no rate."""
+    rates = {key: rate_hz for name in chosen for key, rate_hz in _rates(name, settings).items()}
+    if not rates or max(rates.values()) < 1.001 * min(rates.values()):
+        return next(iter(rates.values()), None)
+    cause = f"Its variables {', '.join(list(rates)[:4])} give different sample rates."
+    if len({key.rpartition(".")[0] for key in rates}) > 1 and len(chosen) > 1:
+        choices = tuple(Choice(name, name) for name in chosen)
+        raise NeedsOption(cause, "array", _preview(chosen, settings), choices)
+    if options.rate_hz is None:
+        raise NeedsOption(cause, "rate_hz", _preview(chosen, settings))
+    return None
+
+
+def _stated(chosen: Arrays, all_settings: Mapping[str, float | str]) -> Stated:
+    first_name, first = next(iter(chosen.items()))
+    settings = _beside(first_name, all_settings)
 
     def texts(keys: str) -> list[str]:
         return [
@@ -100,9 +134,10 @@ def _stated(settings: Mapping[str, float | str], preview: str) -> Stated:
         ][:1]
 
     axis_unit = next(iter(texts(vocabulary.AXIS_UNIT_KEYS)), None)
-    return Stated(
-        next(filter(None, rates), None), axis_unit, tuple(texts(vocabulary.UNIT_KEYS)), preview=preview
-    )
+    # Beside a step such as YInc, integers are the converter's counts and not volts.
+    are_counts = first.dtype.kind in "iu" and any(_leaf(name).lower() == "yinc" for name in settings)
+    units = () if are_counts else tuple(texts(vocabulary.UNIT_KEYS))
+    return Stated(None, axis_unit, units, preview=_preview(chosen, settings))
 
 
 def _choose(candidates: Arrays, settings: Mapping[str, float | str], options: ReadOptions) -> Arrays:

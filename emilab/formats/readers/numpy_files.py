@@ -1,20 +1,24 @@
 """NPY and NPZ. Each header is checked before its array is read, and nothing is unpickled."""
 
+import io
 import math
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, cast
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.recording import Recording
 from emilab.formats.assembly import MAX_VALUES, check_size, cut_off
 from emilab.formats.options import ReadOptions, UnreadableFile
 from emilab.formats.readers.columns import Stated, from_array, from_columns, headed
 from emilab.formats.readers.named_arrays import from_variables
 
+_BLOCK_BYTES = 1 << 18
 _OBJECTS = (
     "It holds Python objects, which emilab never loads because they can run code. Save arrays of numbers."
 )
@@ -57,21 +61,32 @@ def _members(path: Path) -> dict[str, NDArray[Any]]:
             )
         for member in members:
             with archive.open(member) as file:
-                arrays[member.filename.removesuffix(".npy")] = _array(file, member.file_size)
+                arrays[member.filename.removesuffix(".npy")] = _array(
+                    cast(io.BufferedIOBase, file), member.file_size
+                )
     loaded = {name: array for name, array in arrays.items() if array is not None}
     if len(loaded) < len(arrays) and all(array.size <= 1 for array in loaded.values()):
         raise UnreadableFile(_OBJECTS)
-    return loaded
+    fields = {
+        f"{name}.{key}": array[key] for name, array in loaded.items() for key in array.dtype.names or ()
+    }
+    return loaded | fields
 
 
-def _array(file: IO[bytes], size_bytes: int) -> NDArray[Any] | None:
+def _array(file: io.BufferedIOBase, size_bytes: int) -> NDArray[Any] | None:
     """None for an array of objects."""
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    with NPY_HEADER_LOCK:
+        shape, is_fortran, dtype = read_header(file)
     if dtype.hasobject:
         return None
     check_size(math.prod(shape))
     if math.prod(shape) * dtype.itemsize > size_bytes - file.tell():
         raise cut_off()
-    file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    # numpy.lib.format.read_array would parse the header again, outside the lock.
+    content = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+    for start in range(0, len(content), _BLOCK_BYTES):
+        block = content[start : start + _BLOCK_BYTES]
+        if file.readinto(block.data) < len(block):
+            raise cut_off()
+    return np.ndarray(shape, dtype, content, order="F" if is_fortran else "C")

@@ -13,6 +13,7 @@ from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
 from emilab.formats.readers.columns import USUAL_CHANNELS, Column, from_array, from_columns
 from emilab.formats.readers.text_body import Body, read_body
 from emilab.formats.readers.text_cells import DAY_S, read_text
+from emilab.formats.readers.text_ending import footer_note, with_spoilt_row
 from emilab.formats.readers.text_header import Header, read_header
 from emilab.formats.readers.text_table import Table, find_table
 from emilab.formats.readers.time_axis import runs_one_way
@@ -20,6 +21,7 @@ from emilab.formats.readers.time_axis import runs_one_way
 _PREVIEW_LINES = 10
 _PREVIEW_CHARS = 100
 _SETTINGS_BESIDE_ROWS = 30
+_MAX_BARE_SETTINGS = 6
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
@@ -28,9 +30,11 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:
     table = find_table(text, options, _preview(_lines_from(text, 0, _PREVIEW_LINES)))
+    table = with_spoilt_row(text, table)
+    note = footer_note(text, table)
     first_rows = _lines_from(text, table.start, _SETTINGS_BESIDE_ROWS)
     header = read_header(table, first_rows)
-    stated = header.stated._replace(preview=_preview([*table.header[-3:], *first_rows]))
+    stated = header.stated._replace(note=note, preview=_preview([*table.header[-3:], *first_rows]))
     values, rows = _without_empty_rows(read_body(text, table), table, options, stated.preview)
     if header.length and len(rows) < header.length and table.stop == len(text):
         raise cut_off(f"its header says {header.length:,} samples and it has {len(rows):,}")
@@ -38,6 +42,10 @@ def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recor
     # Some oscilloscopes write the converter's counts below a header that speaks of volts.
     if header.states_screen_scale and np.array_equal(values, np.rint(values)):
         stated = stated._replace(units=())
+    if count := _leading_settings(values):
+        values, rows = values[:, count:], rows[count:]
+        note = f"Left out as settings: the first {counted(count, 'line')}. {note}".strip()
+        stated = stated._replace(note=note)
     if _may_lie_in_rows(values, header, options):
         yield from from_array(values.T, stated, options)
         return
@@ -91,6 +99,15 @@ def _without_empty_rows(
         empty = np.setdiff1d(empty, doubtful)
         kept = np.delete(body.values, empty, axis=1)
     return kept, np.delete(rows, empty)
+
+
+def _leading_settings(values: Floats) -> int:
+    """Some programs head a bare column with its length, and then with a few more numbers."""
+    length = values[0, 0]
+    count = values.shape[1] - length
+    if len(values) > 1 or not 0 < count <= _MAX_BARE_SETTINGS < length or not count.is_integer():
+        return 0
+    return int(count) if length > 2 * np.abs(values[0, int(count) :]).max() else 0
 
 
 def _may_lie_in_rows(values: Floats, header: Header, options: ReadOptions) -> bool:

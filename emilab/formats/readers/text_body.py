@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from emilab.core.recording import Floats
-from emilab.formats.assembly import check_size, cut_off
+from emilab.formats.assembly import check_size
 from emilab.formats.options import UnreadableFile
 from emilab.formats.readers.text_cells import DAY_S, MISSING, SPACES, clock_s, number
+from emilab.formats.readers.text_ending import check_last_row
 from emilab.formats.readers.text_table import Table
 
 # The first block is small because settings beside the table make its first rows irregular.
@@ -61,9 +63,7 @@ def read_body(text: str, table: Table) -> Body:
             done += values.shape[1]
     finally:
         pool.shutdown(cancel_futures=True)
-    last_cells = table.dialect.cells(text[text.rfind("\n", 0, table.stop) + 1 : table.stop])
-    if table.stop == len(text) and not any(last_cells[table.columns[-1] :]):
-        raise cut_off(f"it ends in the middle of line {len(table.header) + done}")
+    check_last_row(text, table, len(table.header) + done)
     return Body(np.concatenate(pieces, axis=1), np.array(blank, np.int64), np.array(bare, np.int64))
 
 
@@ -139,10 +139,9 @@ def _read_by_row(block: str, table: Table, first_line: int) -> Floats:
     target = np.empty((len(table.columns), len(lines)))
     for row, line in enumerate(lines):
         cells = dialect.cells(line)
-        if any(
-            cell and number(cell, dialect.decimal) is not None
-            for cell in cells[max(table.width, table.columns[-1] + 1) :]
-        ):
+        # Beyond an empty cell stand notes, such as a mean worked out beside the table.
+        further = takewhile(bool, cells[table.columns[-1] + 1 :]) if len(cells) > table.width else ()
+        if any(number(cell, dialect.decimal) is not None for cell in further):
             raise UnreadableFile(
                 f"Line {first_line + row} has more values than the other lines: {_quoted(line)}."
             )

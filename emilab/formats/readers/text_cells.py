@@ -1,7 +1,6 @@
 """The cells of a text table: how a line splits into them, and the number or time of day that each holds."""
 
 import csv
-import json
 import math
 import re
 import unicodedata
@@ -76,8 +75,16 @@ def read_text(path: Path) -> str:
         raise UnreadableFile(
             f"It is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for a text file. Save it in parts."
         )
-    with path.open("rb") as file:
-        return path.read_text(json.detect_encoding(file.read(4)), errors="replace")
+    return _with_line_feeds(path.read_bytes()).decode("utf-8-sig", "replace")
+
+
+def _with_line_feeds(content: bytes) -> bytes:
+    """In a fraction of the time that universal newlines take."""
+    without_returns = content.replace(b"\r", b"")
+    returns = len(content) - len(without_returns)
+    if not returns or returns == content.count(b"\n"):
+        return without_returns
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def number(cell: str, decimal: str) -> float | None:

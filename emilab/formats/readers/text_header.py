@@ -17,7 +17,8 @@ _NAME_KEYS = r"trace ?name|source"
 _LENGTH_KEYS = r"(?:record|memory) length|block ?size|samples|number of data points"
 _SETTING = (
     r"(?<![^\W\d])(?P<key>{keys})(?![^\W_])[ _]?(?:[(\[]|in )?(?P<key_unit>[^\W\d][\w/]{{0,8}})?[)\]]?"
-    r"(?P<between>[\s\"':=,;|]+)(?:(?:analog|ch\d):)?(?P<value>[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?)"
+    r"(?P<between>[\s\"':=,;|]+)(?:(?:analog|ch\d):)?"
+    r"(?P<value>\d{{1,3}}(?:[ \xa0\u202f'’]\d{{3}})+(?= ?[^\W\d]|\s*$)|[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?)"
     r"(?: ?(?!ch\d)(?P<unit>(?:[^\W\d]|\ufffd)[\w/\ufffd]*)|[\s\",;]+(?P<next_cell>[^\s\",;]+))?"
 )
 _PEAK_DETECT = re.compile(
@@ -81,6 +82,8 @@ def _settings(lines: Sequence[str], keys: str, dialect: Dialect) -> Iterator[tup
 
 def _rates(lines: Sequence[str], rows: Sequence[list[str]], dialect: Dialect) -> Iterator[float]:
     settings = list(_settings(lines, f"{vocabulary.RATE_KEYS}|{vocabulary.INTERVAL_KEYS}|rate", dialect))
+    # FS may as well be the full scale, so a key that is spelled out comes first.
+    settings = [setting for setting in settings if len(setting[0]) > 2] or settings
     # An interval describes the rows. A rate may be that of the converter, before the rows were thinned.
     settings.sort(key=lambda setting: not re.fullmatch(vocabulary.INTERVAL_KEYS, setting[0], re.IGNORECASE))
     rates = [rate_hz for setting in settings if (rate_hz := vocabulary.stated_rate(*setting))]
@@ -152,7 +155,9 @@ def _are_units(cells: Sequence[str]) -> bool:
 
 def _are_names(cells: Sequence[str], row: Sequence[str], table: Table) -> bool:
     """Not a setting, a title or a date. Only the first column, an index, may go without a name."""
-    if not all(cells[1:]) or not any(cells) or re.search(r"[:=]\s|[:=]$", row[0]):
+    if not all(cells[1:]) or not any(cells) or re.search(r"[:=]\s|[:=]$|=\d", row[0]):
+        return False
+    if re.fullmatch(f"{vocabulary.UNIT_KEYS}|{vocabulary.AXIS_UNIT_KEYS}", row[0], re.IGNORECASE):
         return False
     if any(is_date(cell) or clock_s(cell) is not None for cell in cells):
         return False

@@ -223,9 +223,8 @@ def _first_row(
         # One row of numbers among rows of words is a setting, such as a count below "Points".
         before_words = not next_is_row and _starts_with_word(" ".join(rows[filled[position + 1]]))
         is_setting = before_words and position > (0 if len(columns) > 1 else 1)
-        if not is_setting and not _numbers_the_columns(
-            [rows[later] for later in filled[position:][:_FIRST_ROWS]], columns
-        ):
+        following = [rows[later] for later in filled[position:][:_FIRST_ROWS]]
+        if not (is_setting or _lists_events(following, columns) or _numbers_the_columns(following, columns)):
             return filled[position]
     if len(rows) < _HEAD_LINES:
         raise _no_table()
@@ -260,6 +259,14 @@ def _is_spoilt(row: Sequence[str], columns: Sequence[int]) -> bool:
     ):
         return False
     return len(row) > columns[-1] and sum(map(str.isdecimal, text)) > 2 * sum(map(str.isalpha, text))
+
+
+def _lists_events(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
+    """Rows such as "1, storing started, 0.0", each with words where samples should be, and then a heading."""
+    listed = list(takewhile(lambda row: not _starts_with_word(" ".join(row)), rows))
+    return 0 < len(listed) < len(rows) and all(
+        any(_starts_with_word(row[column]) for column in columns if column < len(row)) for row in listed
+    )
 
 
 def _numbers_the_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:

@@ -17,21 +17,21 @@ _ANY_UNIT = re.compile(f"{_SECONDS}|{_HERTZ}|{_VOLTS}|{_OTHER}", re.IGNORECASE)
 _PREFIXES = {"k": 1e3, "m": 1e-3, "µ": 1e-6, "n": 1e-9, "p": 1e-12}
 
 RATE_KEYS = (
-    r"sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|samples[ _]per[ _]second|s_?rate|f_?s|sr|sfreq|abtastrate"
-    r"|rate(?=[ _(\[]*[kmg]?hz)"
+    r"(?:sampl(?:e|ing)|scan|acquisition)[ _-]?rate|sampl(?:e|ing)[ _-]?freq(?:uency)?|samples[ _]per[ _]second"
+    r"|s_?rate|f_?s|sr|sfreq|abtastrate|rate(?=[ _(\[]*[kmg]?hz)"
 )
 INTERVAL_KEYS = (
     r"sampl(?:e|ing)[ _-]?(?:interval|period)|t(?:ime)?[ _]?(?:interval|step)|h_?resolution|delta[ _]?[xt]|dt"
     r"|(?:x[ _]?|wf_)?increment|[xt]_?incr?|x_?delta"
 )
-UNIT_KEYS = r"vertical[ _]?units?|v_?unit|y[ _]?units?(?:_label)?|units?"
-AXIS_UNIT_KEYS = r"horizontal[ _]?units?|h_?unit|x[ _]?units?(?:_label)?|time[ _]?units?"
+UNIT_KEYS = r"vertical[ _]?units?|v_?unit|y[ _-]?units?(?:_label)?|units?"
+AXIS_UNIT_KEYS = r"horizontal[ _]?units?|h_?unit|x[ _-]?units?(?:_label)?|time[ _]?units?"
 
 _TIME_NAME = re.compile(
     r"(?:elapsed|rel(?:ative)?|abs(?:olute)?|sample|date)?(?:time|zeit)(?:s|stamps?|stempel|axis|vector|utc)?"
     r"|temps|tiempo|tempo|tijd|czas|čas|время|时间|時間"
 )
-_AXIS_NAME = re.compile(r"t|ts|x|x(?:axis|values?|data)|elapsed")
+_AXIS_NAME = re.compile(r"t|ts|tout|x|x(?:axis|values?|data)|elapsed")
 _INDEX_NAME = re.compile(
     r"#|i|n|id|idx|index(?:level0)?|n[or]\.?|number|row|seq(?:uence)?|points?|unnamed:0"
     r"|samples?(?:n[or]\.?|number|index|#)?"
@@ -74,10 +74,11 @@ def hertz_per(unit: str | None) -> float | None:
 def split_unit(heading: str) -> tuple[str, str | None]:
     """The name and unit in "CH1 (mV)", "C1 in V", "U/V" or "time_ms"."""
     bracketed = re.fullmatch(r"(.*?)\s*[(\[](?:in )?([^()\[\]]*)[)\]]", heading)
-    if bracketed and is_unit(bracketed[2].strip()):
+    # A circuit simulator's V(a) is the voltage at a node.
+    if bracketed and is_unit(bracketed[2].strip()) and not re.fullmatch(r"V\([a-uw-z]\)", heading):
         return bracketed[1], tidy_unit(bracketed[2].strip())
     trailing = re.fullmatch(
-        r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _]|(?<=^CH\d))([^\s_]+)", heading, re.IGNORECASE
+        r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _]|(?<=^CH\d)|(?<=^time)(?=..))([^\s_]+)", heading, re.IGNORECASE
     )
     # Phases are called U, V, W and R, S, T.
     if trailing and is_electric_unit(trailing[2]) and plain_name(trailing[1]) != "phase":
@@ -113,13 +114,23 @@ def may_name_time(name: str) -> bool:
     return names_time(name) or bool(_AXIS_NAME.fullmatch(plain_name(name)))
 
 
+def mentions_time(name: str) -> bool:
+    """As "Time - Plot 1" and "Data1_time_AI_1" do, but also "rise time"."""
+    return any(map(names_time, _words(name)))
+
+
 def names_index(name: str) -> bool:
     return bool(_INDEX_NAME.fullmatch(plain_name(name)))
 
 
 def names_frequency(name: str) -> bool:
-    return bool(re.fullmatch(r"f|freq\.?|frequen(?:cy|z|ce)|fréquence", plain_name(name)))
+    is_spelled = re.compile(r"freq|frequen(?:cy|z|ce)|fréquence").fullmatch
+    return plain_name(name) == "f" or any(map(is_spelled, _words(name)[:1]))
 
 
 def names_signal(name: str) -> bool:
     return bool(_SIGNAL_NAME.fullmatch(plain_name(name)))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", name.casefold())

@@ -1,15 +1,17 @@
 """The Kaggle VSB layout: a Parquet column for each signal, and a table that groups them into three phases."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from emilab.core.errors import EmilabError
 from emilab.core.recording import Details, Recording, Signal
 from emilab.formats.assembly import assemble, check_size
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.readers.text_cells import read_text
+from emilab.formats.spreadsheet import sheets
 
 _RATE_HZ = 40e6
 _MAINS_HZ = 50.0
@@ -82,15 +84,23 @@ def stated_classes(measurements: Measurements) -> dict[str, tuple[str, ...]]:
 def _measurements(table: Path, columns: set[str]) -> Measurements:
     if not table.is_file():
         raise UnreadableFile(f"There is no metadata table at {table}.")
-    lines = read_text(table).splitlines()
-    rows = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count) if lines else ",")
-    header = [name.strip().lower() for name in next(rows, [])]
     measurements: Measurements = defaultdict(list)
-    for cells in rows:
-        row = dict(zip(header, map(str.strip, cells), strict=False))
+    for row in _rows(table):
         signal_id, measurement, phase = (row.get(name, "") for name in _NEEDED_COLUMNS)
         if signal_id in columns and measurement and phase.isdecimal():
             measurements[measurement].append(
                 Phase(int(phase), signal_id, _CLASSES.get(row.get("target", "")))
             )
     return {part: sorted(phases) for part, phases in measurements.items()}
+
+
+def _rows(table: Path) -> list[dict[str, str]]:
+    with suppress(EmilabError):
+        for sheet in sheets(table):
+            rows = ([str(cell).strip().lower() for cell in cells] for cells in sheet.rows)
+            # With the wrong separator, quotation marks are out of place.
+            with suppress(EmilabError):
+                for header in islice(rows, sheet.title_rows + 1):
+                    if set(header) >= set(_NEEDED_COLUMNS):
+                        return [dict(zip(header, cells, strict=False)) for cells in rows]
+    return []

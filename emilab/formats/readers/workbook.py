@@ -1,21 +1,17 @@
 """Excel workbooks. A sheet is read by the rule for text, as if it had been saved with tabs."""
 
 import re
-import warnings
-import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-
 from emilab.core.recording import Recording
-from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.options import Choice, NeedsOption, ReadOptions
 from emilab.formats.readers.named_arrays import ALL_ARRAYS, matching_names
 from emilab.formats.readers.text import from_text
-from emilab.formats.readers.text_cells import MAX_TEXT_BYTES
+from emilab.formats.spreadsheet import worksheets
 
 _MAX_ROWS = 1_048_576
 _PROBE_ROWS = 300
@@ -24,30 +20,17 @@ _MAX_SETTING_ROWS = 31
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
-            raise UnreadableFile(f"It unpacks to more than the limit of {MAX_TEXT_BYTES / 1e9:g} GB.")
     with path.open("rb") as file:
-        with warnings.catch_warnings():
-            # It warns of styles and extensions that it does not keep.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = _chosen(book.worksheets, options)
+        sheets = _chosen(worksheets(file), options)
         for sheet in sheets:
-            text = "".join(_line(row) for row in _rows(sheet, _MAX_ROWS))
+            text = "".join(_line(row) for row in islice(sheet.values, _MAX_ROWS))
             yield from from_text(text, options, part=sheet.title if len(sheets) > 1 else "")
-
-
-def _rows(sheet: Any, most: int) -> Iterator[tuple[Any, ...]]:
-    # The size that a sheet claims may be far too large or too small.
-    sheet.reset_dimensions()
-    return islice(sheet.iter_rows(values_only=True), most)
 
 
 def _chosen(sheets: list[Any], options: ReadOptions) -> list[Any]:
     if len(sheets) == 1:
         return sheets
-    heads = {sheet.title: list(_rows(sheet, _PROBE_ROWS)) for sheet in sheets}
+    heads = {sheet.title: list(islice(sheet.values, _PROBE_ROWS)) for sheet in sheets}
     counts = {
         title: sum(any(isinstance(cell, int | float) for cell in row) for row in rows)
         for title, rows in heads.items()
