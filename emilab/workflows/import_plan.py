@@ -122,7 +122,7 @@ def look_through(paths: Sequence[Path], progress: Progress, tables: Sequence[Pat
     for done, entry in enumerate(entries):
         progress.report(done, len(entries), "Looking at the files")
         path = entry.path
-        if path in tables or path == metadata:
+        if path in tables or path == metadata or (isinstance(entry, Skipped) and _is_vsb_metadata(path)):
             continue
         if path.suffix.lower() in _TABLE_SUFFIXES and (is_track(path) or is_label_table(path)):
             if path in named:

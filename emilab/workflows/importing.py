@@ -145,7 +145,11 @@ class Import:
 
     def label(self, tables: Sequence[LabelTable], progress: Progress, *, new_classes: bool) -> None:
         """The labels that folders and files state, and the tables'. May raise `UnknownClasses`."""
-        tables = [LabelTable(Path(), self._rows), *(() if self.outcome.cancelled else tables)]
+        tables = () if self.outcome.cancelled else tables
+        # An exported table has what has become of the labels that a file itself states.
+        exported = {row.recording_id for table in tables for row in table.rows if row.label_id}
+        own = [row for row in self._rows if not (row.channel and row.recording_id in exported)]
+        tables = [LabelTable(Path(), own), *tables]
         if expert := self._settings.expert:
             tables = [
                 table._replace(rows=[row._replace(expert=row.expert or expert) for row in table.rows])

@@ -27,6 +27,7 @@ def mat(tmp_path):
     [
         {"tout": TIMES, "yout": U},
         {"Data1_AI_1": U, "Data1_time_AI_1": TIMES},
+        {"u": U, "fs": np.full(40, 8000)},
         {"u": U, "Ts": 1 / 8000},
         {"u": U, "analog_sample_rate_hz": 8000},
         {"u": U, "t": TIMES, "fs": 8000, "dt": 0.5},

@@ -8,8 +8,12 @@ import soundfile
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
+from emilab.formats.label_table import COLUMNS, label_rows
+from emilab.formats.spreadsheet import write_table
 from emilab.project.project import Project
-from emilab.workflows.import_plan import free_bytes, look_through
+from emilab.workflows.import_labels import read_labels
+from emilab.workflows.import_plan import ImportSettings, free_bytes, look_through, plan_entries
+from emilab.workflows.importing import Import
 from tests.workflows.imports import add, apply, begin, held, named, write_signals
 
 
@@ -121,12 +125,16 @@ def test_the_voltage_reference_takes_no_label(project, survey):
     assert "one channel" in outcome.problems(naming_flags=True)[0]
 
 
-def test_the_vsb_flags_become_labels(project, survey):
+def write_vsb(survey):
     survey.mkdir()
     samples = np.random.default_rng(0).integers(-20, 20, (1000, 6), dtype=np.int8)
     pd.DataFrame(samples, columns=list("012345")).to_parquet(survey / "train.parquet")
     rows = "".join(f"{signal},{signal // 3},{signal % 3},{int(signal == 4)}\n" for signal in range(6))
     (survey / "metadata_train.csv").write_text(f"signal_id,id_measurement,phase,target\n{rows}")
+
+
+def test_the_vsb_flags_become_labels(project, survey):
+    write_vsb(survey)
     add(project, survey)
     snapshot = project.snapshot
     classes = {
@@ -138,6 +146,20 @@ def test_the_vsb_flags_become_labels(project, survey):
     assert "column “part”" in outcome.problems[0] and outcome.detailed == 1
     batch = look_through([survey / "train.parquet"], Progress(), [survey / "metadata_train.csv"])
     assert (batch.metadata, batch.tables) == (survey / "metadata_train.csv", [])
+
+
+def test_an_export_takes_the_place_of_the_vsb_flags(project, survey, tmp_path):
+    write_vsb(survey)
+    add(project, survey)
+    apply(project, tmp_path / "better.csv", "file,part,channel,label\ntrain.parquet,1,1,an3\n")
+    write_table(tmp_path / "out.csv", COLUMNS, label_rows(project.snapshot))
+    with Project.open(tmp_path / "empty", create=True, expert="someone else") as empty:
+        work = Import(
+            empty, plan_entries(look_through([survey], Progress()), ImportSettings()), ImportSettings()
+        )
+        work.copy(Progress())
+        work.label(read_labels(tmp_path / "out.csv"), Progress(), new_classes=False)
+        assert list(label_rows(empty.snapshot)) == list(label_rows(project.snapshot))
 
 
 def test_tables_in_a_folder_are_only_offered(survey):

@@ -63,6 +63,8 @@ def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float |
         array = np.squeeze(value)
         if array.size == 1 and array.dtype.kind in "iuf":
             settings[name] = float(array)
+        elif _is_repeated_rate(name, array):
+            settings[name] = float(array.flat[0])
         elif array.size == 1 and array.dtype.kind == "U":
             settings[name] = str(array)
         elif array.ndim == 1 and array.size > 1 and array.dtype.kind in "Mm":
@@ -73,6 +75,12 @@ def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float |
         short = [name for name, array in arrays.items() if array.size < _MIN_SIGNAL_LENGTH]
         arrays = {name: array for name, array in arrays.items() if name not in short or _is_axis(name, array)}
     return arrays, settings
+
+
+def _is_repeated_rate(name: str, array: NDArray[Any]) -> bool:
+    """The same for each channel or row."""
+    is_named = array.size and array.dtype.kind in "iuf" and vocabulary.stated_rate(_leaf(name), 2.0)
+    return bool(is_named and (array == array.flat[0]).all())
 
 
 def _leaf(name: str) -> str:

@@ -74,6 +74,8 @@ def find_table(text: str, options: ReadOptions, preview: str) -> Table:
         ):
             stop = end
     first_rows = [row for row in probed[first : first + _FIRST_ROWS] if any(row)]
+    if len(head) < _HEAD_LINES and _are_settings(first_rows):
+        raise _no_table()
     columns = sorted({*columns, *_ending_early(first_rows)})
     cells = [
         row[column]
@@ -259,6 +261,12 @@ def _is_spoilt(row: Sequence[str], columns: Sequence[int]) -> bool:
     ):
         return False
     return len(row) > columns[-1] and sum(map(str.isdecimal, text)) > 2 * sum(map(str.isalpha, text))
+
+
+def _are_settings(rows: Sequence[Sequence[str]]) -> bool:
+    """Each starts with words of its own, as in a header whose samples never came."""
+    keys = {re.sub(r"\d", "", row[0]) for row in rows if _starts_with_word(row[0])}
+    return len(keys) == len(rows)
 
 
 def _lists_events(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
