@@ -1,10 +1,16 @@
 """Calibration, "unlike anything labelled" and suspect labels, with the default methods."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchmarks.labelled_sets import Hidden, measured, simulated
 from benchmarks.timing import show
+from emilab.core.profile import LabelClass, class_id
+from emilab.core.progress import Progress
 from emilab.learn.advice import suspect_labels
+from emilab.learn.results import Request
+from tests.learn.surveys import relabelled
 
 _DRAWS = 12
 _SEED = 200
@@ -42,6 +48,21 @@ def calibration(data: Hidden) -> None:
         show_calibration(f"{data.name}, {per_class} a class{', each on one asset' * one_asset}", outcomes)
 
 
+def one_small_class(data: Hidden) -> None:
+    """Each class in turn has few labels, beside all those of the others."""
+    random = np.random.default_rng(_SEED)
+    for count in (1, 3):
+        outcomes = []
+        for name in np.unique(data.classes):
+            members = random.permutation(np.flatnonzero(data.classes == name))
+            labelled = [*members[:count], *np.flatnonzero(data.classes != name)]
+            outcomes.append(data.outcome(data.train(labelled)[1], members[count:]))
+        probability, right, unlike = np.vstack(outcomes).T
+        figure = f"{right.mean():.0%} right; {unlike.mean():.0%} called unlike; "
+        figure += f"{np.mean((probability >= 0.9) & (right == 0)):.0%} given 90% or more for a wrong class"
+        show(f"{data.name}, a class with {count} beside all of the others", figure)
+
+
 def left_out_class(data: Hidden) -> None:
     outcomes = np.vstack(
         [
@@ -55,6 +76,23 @@ def left_out_class(data: Hidden) -> None:
     show(
         f"{data.name}, each class left out", f"{unlike:.0%} called unlike, {confident:.0%} given 90% or more"
     )
+
+
+def one_recording_in_a_new_class(data: Hidden, method: str) -> None:
+    """Each recording in turn, beside the score with that recording merely unlabelled."""
+    new = LabelClass(class_id("emi", "new"), "emi", "new")
+    snapshot = relabelled(data.blank, dict(zip(data.ids, data.classes.tolist(), strict=True)))
+    snapshot = replace(snapshot, classes={**snapshot.classes, new.id: new})
+
+    def accuracy(changes: dict) -> float:
+        run = data.trainer.start(relabelled(snapshot, changes), Request(method), Progress())
+        return list(run.test(count_segments=False))[-1].accuracy
+
+    show(f"{data.name}, {method}, all labels", f"{accuracy({}):.0%}")
+    for what, change in (("in a new class", "new"), ("unlabelled", [])):
+        scores = [accuracy({key: change}) for key in data.ids]
+        figure = f"{np.mean(scores):.0%} ({min(scores):.0%} to {max(scores):.0%})"
+        show(f"{data.name}, {method}, one recording {what}", figure)
 
 
 def suspects(data: Hidden) -> None:
@@ -77,9 +115,12 @@ def suspects(data: Hidden) -> None:
 def main() -> None:
     for data in (*map(measured, ("acoustic", "defects", "bearings")), simulated(270, _SEED)):
         calibration(data)
+        one_small_class(data)
         left_out_class(data)
         suspects(data)
     calibration(measured("antenna"))
+    for method in ("fingerprint", "gaf-lbp"):
+        one_recording_in_a_new_class(measured("bearings"), method)
 
 
 if __name__ == "__main__":

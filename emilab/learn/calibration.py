@@ -22,6 +22,8 @@ _UNLIKE_MARGIN = 0.15
 _FEW_LABELS, _FEW_LABELS_POWER = 7, 1.7
 # Copies, and captures without a pulse, lie at no distance at all. That says nothing of the others.
 _NEAREST_SHARE = 0.05
+# Members of a class with fewer labels than most lie further from those, and further still where it has one.
+_AMPLE_LABELS, _SPARSE_POWER, _UNTESTED_REACH = 25, 0.4, 15
 _DOUBTFUL_FROM = 2.5
 
 
@@ -147,12 +149,13 @@ def _limits(evidence: Evidence) -> Limits | None:
         return None
     nearest = _NEAREST_SHARE * np.quantile(evidence.distances, 0.9)
     logs = np.log(np.maximum(evidence.distances, max(nearest, 1e-12)))
-    typical, independent = np.full(evidence.scores.shape[1], np.median(logs)), 0.0
+    typical, counts = np.full(evidence.scores.shape[1], np.median(logs)), np.zeros(evidence.scores.shape[1])
     for index in np.unique(evidence.truth):
         own = evidence.truth == index
-        count = np.sqrt(np.unique(evidence.groups[own], return_counts=True)[1]).sum()
+        counts[index] = count = np.sqrt(np.unique(evidence.groups[own], return_counts=True)[1]).sum()
         typical[index] += (np.median(logs[own]) - typical[index]) * count / (count + _LEAST_DISTANCES)
-        independent += count
     excess = np.quantile(logs - typical[evidence.truth], _USUAL_SHARE)
-    margin = _UNLIKE_MARGIN + (_FEW_LABELS / independent) ** _FEW_LABELS_POWER
-    return Limits(_DOUBTFUL_FROM * np.exp(typical), np.exp(typical + excess + margin))
+    margin = _UNLIKE_MARGIN + (_FEW_LABELS / counts.sum()) ** _FEW_LABELS_POWER
+    sparse = np.maximum(min(np.median(counts[evidence.truth]), _AMPLE_LABELS) / np.maximum(counts, 1), 1)
+    reach = sparse**_SPARSE_POWER * np.where(counts, 1, _UNTESTED_REACH)
+    return Limits(_DOUBTFUL_FROM * np.exp(typical), reach * np.exp(typical + excess + margin))

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
+from emilab.core.snapshot import FeatureCache
 from emilab.learn.catalog import create_method
+from emilab.learn.copies import Copies
 from emilab.learn.features import FeatureStore
 from emilab.learn.items import ItemMaker, Shelf, row_by_row
 from emilab.learn.judge import Judge
@@ -67,9 +70,10 @@ class Judged(NamedTuple):
 
 
 class Experiment:
-    def __init__(self, store: FeatureStore, uses_level: bool) -> None:
+    def __init__(self, store: FeatureStore, uses_level: bool, cache: FeatureCache) -> None:
         self.method = create_method(store.recipe.method, store.recipe.options)
         self.maker = ItemMaker(store, () if uses_level else self.method.level_columns)
+        self._copies = Copies(store, cache)
         self._labelled_shelf, self._signal_shelf = Shelf(), Shelf()
 
     def study(self, teachers: Sequence[Entry], is_shown: Callable[[Entry], bool], task: Task) -> Study | None:
@@ -80,9 +84,11 @@ class Experiment:
         classes = np.array([case.item.class_index for case in cases], np.int64)
         if len(np.unique(classes)) < 2:
             return None
-        codes = np.fromiter((code for case in cases for code in case.entry.groups), np.int64).reshape(-1, 3)
+        originals = self._copies.originals(teachers, task.progress)
+        groups = (originals.get(case.entry, case.entry.groups) for case in cases)
+        codes = np.fromiter(chain.from_iterable(groups), np.int64).reshape(-1, 3)
         shown = np.array([is_shown(case.entry) for case in cases])
-        return Study(self.method, task, self.maker, cases, classes, codes, shown)
+        return Study(self.method, task, self.maker, cases, classes, codes, shown, len(originals))
 
     def validation(self, study: Study) -> Validation:
         """By the default split, which suggestions always rest on."""

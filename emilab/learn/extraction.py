@@ -9,13 +9,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal, Span
 from emilab.core.units import microvolts_per
 from emilab.learn.catalog import create_method, find_method
-from emilab.learn.method import SEGMENT_LENGTHS, Method, Options, Rows, Source, no_rows
+from emilab.learn.method import SEGMENT_LENGTHS, SILENT, Method, Options, Rows, Source, no_rows
 
 _PIECE_SAMPLES = 2_000_000
 _MOST_STORED_SAMPLES_OF_A_PIECE = 8_000_000
@@ -75,7 +76,16 @@ def extract(recording: Recording, recipe: Recipe, span: Span | None, progress: P
             pieces.append(
                 [no_rows(f"{recipe.method} could not analyse it ({error!r}).")] * len(recording.channels)
             )
-    return [_joined(parts) for parts in zip(*pieces, strict=True)]
+    whole = slice(*span or (None,))
+    return [
+        no_rows(SILENT) if _is_constant(recording.signals[channel].stored[whole]) else _joined(parts)
+        for channel, parts in zip(recording.channels, zip(*pieces, strict=True), strict=True)
+    ]
+
+
+def _is_constant(samples: NDArray[Any]) -> bool:
+    """A dead sensor shows no pulses, and must not pass for a healthy line."""
+    return len(samples) > 1 and all(part.min() == part.max() for part in (samples[:1024], samples))
 
 
 def _pieces(span: Span, rate_hz: float, recipe: Recipe) -> list[Span]:

@@ -42,6 +42,10 @@ class Groups(NamedTuple):
         site, asset = plain_name(info.details.site), _code(group_name(info))
         return cls(_code(f"site {site}") if site else asset, asset, _code(info.id))
 
+    @property
+    def has_asset(self) -> bool:
+        return self.asset != self.recording
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Entry:

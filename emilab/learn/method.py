@@ -24,6 +24,7 @@ _T = TypeVar("_T")
 
 SEGMENT_LENGTHS = (1000, 2000, 4000)
 UNLABELLED = -1
+SILENT = "It is silent: all its samples are equal."
 
 
 class Options(NamedTuple):

@@ -11,8 +11,11 @@ from emilab.core.units import microvolts_per, with_prefix
 _SAME_BAND = 0.98
 # Slower recordings share a few models an octave, however many rates they have.
 _RUNGS = (1, 0.9, 0.8, 0.75, 2 / 3, 0.6)
-# The working rate drops this far, at most, to take in a class that was only recorded more slowly.
-_DROP_FOR_A_CLASS = 0.75
+# The working rate drops to take in a class that was only recorded more slowly: this far for any, and
+# further where such recordings are a fair share of the labels, and no stray file.
+_DROP_FOR_A_CLASS, _DROP_FOR_A_SHARE, _FAIR_SHARE = 0.75, 1 / 8, 0.1
+# While this share of the labels have one unit, those with another do not cost them their levels.
+_MOST_LABELS = 0.75
 # A method that takes each recording at its own rate is trusted down to this share of its slowest.
 _UNRESAMPLED_REACH = 0.45
 _SEVERAL_UNITS = "several"
@@ -33,14 +36,16 @@ class Condition(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """One model. It learns from every labelled recording that holds its band."""
+    """One model. It learns from every labelled recording that holds its band, and has its `unit` if any."""
 
     simulated: bool
     rate_hz: float | None
     uses_level: bool
+    unit: str | None = None
 
     def learns_from(self, condition: Condition) -> bool:
-        return condition.simulated == self.simulated and condition.rate_hz >= _SAME_BAND * (self.rate_hz or 0)
+        in_band = condition.rate_hz >= _SAME_BAND * (self.rate_hz or 0)
+        return in_band and condition.simulated == self.simulated and self.unit in (None, condition.unit)
 
 
 class Scopes:
@@ -60,7 +65,7 @@ class Scopes:
         """By whether the recordings are simulated."""
 
     def classes(self, simulated: bool) -> set[int]:
-        return self._classes_in(Scope(simulated, None, True))
+        return self.classes_in(Scope(simulated, None, True))
 
     def _working_rate_hz(self, simulated: bool) -> float:
         """The commonest rate of the labelled recordings, and the slower of equally common ones."""
@@ -71,9 +76,15 @@ class Scopes:
         commonest = max(sorted(rates), key=rates.__getitem__)
         working = commonest
         for rate in sorted(rates, reverse=True) if self._resampled else ():
-            known = self._classes_in(Scope(simulated, working, True))
-            affordable = rate >= _DROP_FOR_A_CLASS * commonest or len(known) < 2
-            if affordable and self._classes_in(Scope(simulated, rate, True)) > known:
+            known = self.classes_in(Scope(simulated, working, True))
+            slower = Scope(simulated, rate, True)
+            gained = sum(
+                self._recordings[other]
+                for other, found in self._classes.items()
+                if slower.learns_from(other) and found - known
+            )
+            drop = _DROP_FOR_A_SHARE if gained >= _FAIR_SHARE * rates.total() else _DROP_FOR_A_CLASS
+            if gained and (rate >= drop * commonest or len(known) < 2):
                 working = rate
         return working
 
@@ -93,8 +104,14 @@ class Scopes:
                 f"It was sampled at {with_prefix(condition.rate_hz, 'Hz')}, and no labelled recording below "
                 f"{with_prefix(slowest, 'Hz')}. Label some that are as slow."
             )
-        comparable = {other.unit for other in teachers} == {condition.unit} != {_SEVERAL_UNITS}
-        return scope._replace(uses_level=comparable or not self._has_level)
+        if not self._has_level or {other.unit for other in teachers} == {condition.unit} != {_SEVERAL_UNITS}:
+            return scope
+        alike = scope._replace(unit=condition.unit)
+        share = sum(self._recordings[other] for other in teachers if alike.learns_from(other)) / sum(
+            self._recordings[other] for other in teachers
+        )
+        is_enough = share >= _MOST_LABELS and self.classes_in(alike) == self.classes_in(scope)
+        return alike if is_enough and condition.unit != _SEVERAL_UNITS else scope._replace(uses_level=False)
 
     def of_only_class(self, simulated: bool) -> Scope | None:
         """Where exactly one class has labels: the scope that a second will most likely call for."""
@@ -109,7 +126,7 @@ class Scopes:
         ladder = (working * rung / (1 << octave) for octave in count() for rung in _RUNGS)
         return next(rate for rate in ladder if condition.rate_hz >= _SAME_BAND * rate)
 
-    def _classes_in(self, scope: Scope) -> set[int]:
+    def classes_in(self, scope: Scope) -> set[int]:
         return {
             index for other, found in self._classes.items() if scope.learns_from(other) for index in found
         }

@@ -112,7 +112,7 @@ class _Bench:
             store = next(stores, None) or FeatureStore(
                 recipe._replace(rate_hz=scope.rate_hz), self.cache, self.cores
             )
-            self._experiments[scope] = Experiment(store, scope.uses_level)
+            self._experiments[scope] = Experiment(store, scope.uses_level, self.cache)
         return self._experiments[scope]
 
 
@@ -154,7 +154,7 @@ class Run:
         split = self._base.request.split
         homes = {self._homes[entry.condition] for entry in self.ledger.labelled if entry.own}
         scopes = [scope for scope in homes if isinstance(scope, Scope) and scope.simulated == self._simulated]
-        scopes.sort(key=lambda scope: (-(scope.rate_hz or 0), not scope.uses_level))
+        scopes.sort(key=lambda scope: (-(scope.rate_hz or 0), not scope.uses_level, scope.unit or ""))
         tests = {
             scope: self._experiment(scope).test(study, split)
             for scope in scopes
@@ -294,7 +294,19 @@ class Run:
                 f"Slower recordings were judged on the band they share with the rest, at {', '.join(slower)}."
             )
         if not all(scope.uses_level for scope in scopes):
-            notes.append("Levels were ignored, because the recordings' units cannot be compared.")
+            notes.append("Levels were ignored for recordings whose units cannot be compared with the rest.")
+        studies = [study for scope in scopes if (study := self._study(scope))]
+        if copies := max(study.copies for study in studies):
+            notes.append(
+                f"Copies or overlapping cuts of one capture were kept together: {counted(copies, 'recording')}."
+            )
+        if scopes[0].rate_hz and (
+            unheard := self.scopes.classes(self._simulated) - self.scopes.classes_in(scopes[0])
+        ):
+            names = ", ".join(self.ledger.classes[index].name for index in sorted(unheard))
+            notes.append(
+                f"Never suggested at {with_prefix(rate_hz, 'Hz')}, being labelled only in slower recordings: {names}."
+            )
         if borrowed := len(self.ledger.labelled) - len(own):
             notes.append(
                 f"Trained with {counted(borrowed, 'recording')} of earlier projects. They are not scored."

@@ -49,6 +49,8 @@ class Study(NamedTuple):
     codes: Ints
     """(cases, 3): the site, the asset and the recording."""
     shown: Flags
+    copies: int
+    """How many recordings share samples with another, and so its codes."""
 
 
 class Validation:

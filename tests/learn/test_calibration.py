@@ -45,6 +45,13 @@ def test_a_few_labels_call_no_ordinary_member_unlike():
     assert share_unlike(9, further=100) > 0.9
 
 
+def test_a_class_with_one_label_is_not_held_to_the_distances_of_a_large_one():
+    learned = evidence(300, 20)
+    calibration = calibrate(learned.select(learned.truth < 2))
+    shares, unlike = calibration.apply(Prediction(20 * np.eye(3)[[0, 2, 2]], np.array([10, 10, 1e3])))
+    assert (unlike.tolist(), shares[1, 2] <= 0.75) == ([True, False, True], True)
+
+
 def test_copies_at_no_distance_do_not_make_strangers_of_the_rest():
     learned = evidence(300, 20)
     learned.distances[(learned.truth == 0) & (np.arange(300) > 60)] = 1e-6

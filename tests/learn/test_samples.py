@@ -7,6 +7,7 @@ import pytest
 
 from emilab.core.profile import class_id
 from emilab.core.progress import Progress
+from emilab.core.recording import Recording, Signal
 from emilab.learn import extraction
 from emilab.learn.method import Options
 from tests.learn.spy import RATE_HZ, ROW, tone, tones
@@ -86,6 +87,35 @@ def test_a_slow_recording_is_judged_and_scored_on_the_band_that_it_shares():
 def test_a_class_recorded_a_little_slower_lowers_the_working_rate():
     rows = [*tones(classes=("low", "mid")), *tones(3, ["high"], rate_hz=7000)]
     assert suggestion_for(tone("new", "high"), rows).class_id == class_id("emi", "high")
+
+
+def test_a_class_recorded_much_slower_lowers_the_rate_unless_it_is_a_stray_file():
+    rows, fresh = tones(10, ("mid", "high")), tone("new", "low")
+    assert suggestion_for(fresh, [*rows, *tones(5, ["low"], rate_hz=4000)]).class_id == class_id("emi", "low")
+    scores, _ = train(snapshot_of([*rows, *tones(1, ["low"], rate_hz=4000)]), "spy")
+    assert scores.rate_hz == RATE_HZ
+    assert "Never suggested at 8 kHz, being labelled only in slower recordings: low." in scores.notes
+
+
+def test_one_recording_without_a_unit_does_not_cost_the_others_their_levels():
+    gains = {"weak": 1, "strong": 100}
+    rows = [
+        (tone(f"{name} {n}", "low", gain=gain, unit="mV"), name)
+        for name, gain in gains.items()
+        for n in range(10)
+    ]
+    scores, _ = train(snapshot_of([*rows, (tone("counts", "low", gain=1e4), "weak")]), "spy")
+    right = {place.recording_id for place in scores.cell(0, 0) + scores.cell(1, 1)}
+    assert right >= {describe(one).id for one, _ in rows}
+    assert (scores.confusion.sum(), "Levels were ignored" in scores.notes[0]) == (21, True)
+
+
+def test_a_dead_sensor_is_not_called_a_healthy_line():
+    dead = Recording((Signal("", np.full(400_000, 3, np.int8)),), 20e6)
+    (rows,) = extraction.extract(
+        dead, extraction.Recipe("pulse-pattern", Options(), None, None), None, Progress()
+    )
+    assert (len(rows.values), "silent" in rows.reason) == (0, True)
 
 
 def test_voltages_are_converted_and_a_relative_level_is_never_compared_with_them():

@@ -196,7 +196,7 @@ def test_a_missing_or_unusable_signal_costs_only_itself_and_may_come_back():
     assert scores.confusion.sum() == 15
     assert "2 labels could not be used" in scores.notes[0]
     assert suggestions.why_none(describe(lost).id, 0) == "The samples are missing."
-    assert "not all zero" in suggestions.why_none(describe(flat).id, 0)
+    assert "silent" in suggestions.why_none(describe(flat).id, 0)
     missing.clear()
     assert train(snapshot, "spy", trainer=trainer)[0].confusion.sum() == 16
 

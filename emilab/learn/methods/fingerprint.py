@@ -10,6 +10,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.dsp.fingerprint import LEVEL_FEATURES, SHORTEST_SEGMENT, fingerprint, segment_spans
 from emilab.learn.method import (
+    SILENT,
     Block,
     Ints,
     Matrix,
@@ -72,7 +73,7 @@ def _rows(values: Floats, rate_hz: float, progress: Progress) -> Rows:
         return no_rows(f"It has {len(values)} samples, and a fingerprint needs {SHORTEST_SEGMENT}.")
     spans = segment_spans(values, rate_hz)
     if not spans:
-        return no_rows("It is silent: all its samples are equal.")
+        return no_rows(SILENT)
     rows = []
     for start, stop in spans:
         progress.check()
