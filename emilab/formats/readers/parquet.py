@@ -1,6 +1,7 @@
 """Parquet: columns as in a spreadsheet, a list of samples in each row, or the Kaggle VSB layout."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,7 +57,7 @@ def stated_classes(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     # As a file object, so that pyarrow cannot take the name for an address.
-    with path.open("rb") as file:
+    with pa.OSFile(os.fsencode(path)) as file:
         yield pq.ParquetFile(file, pre_buffer=False)
 
 

@@ -52,16 +52,27 @@ def even_axis(times: Floats) -> Axis | None:
     """The least-squares line through the times, if they stray from it no further than rounding explains."""
     if len(times) < 2 or not np.isfinite(times).all() or times[-1] <= times[0]:
         return None
-    index = np.arange(len(times)) - (len(times) - 1) / 2
-    elapsed = times - times[0]
-    step = float(index @ elapsed / (index @ index))
-    scatter = float(np.ptp(elapsed - step * index))
+    step, scatter = _fitted_line(np.arange(len(times), dtype=np.float64), times)
     if not step > 0 or (scatter > step / 2 and not _is_rounding(times, step, scatter)):
         return None
     # Two or three rows always fit. They say nothing of being a time column unless the steps are equal.
     if len(times) == 3 and scatter > step / 10:
         return None
-    return Axis(step, scatter / (2 * float(elapsed[-1])) + 1e-12)
+    return Axis(step, _doubt(times, scatter))
+
+
+def _fitted_line(places: Floats, times: Floats) -> tuple[float, float]:
+    """Its step, and how far the times scatter about it. `places` is overwritten, to spare memory."""
+    places -= places.mean()
+    elapsed = times - times[0]
+    step = float(places @ elapsed / (places @ places))
+    places *= step
+    elapsed -= places
+    return step, float(np.ptp(elapsed))
+
+
+def _doubt(times: Floats, scatter: float) -> float:
+    return scatter / (2 * float(times[-1] - times[0])) + 1e-12
 
 
 def checked_axis(times: Floats, name: str, options: ReadOptions, place: Callable[[int], str]) -> Axis:
@@ -127,8 +138,5 @@ def _with_missing_rows(times: Floats, multiples: Floats) -> Axis | None:
     if multiples.min() < 1 or multiples.sum() > 2 * len(times) or multiples.max() == 1:
         return None
     places = np.concatenate([[0], np.cumsum(multiples)]).astype(np.int64)
-    index = places - places.mean()
-    elapsed = times - times[0]
-    step = float(index @ elapsed / (index @ index))
-    scatter = float(np.ptp(elapsed - step * index))
-    return Axis(step, scatter / (2 * float(elapsed[-1])) + 1e-12, places) if scatter < step / 4 else None
+    step, scatter = _fitted_line(places.astype(np.float64), times)
+    return Axis(step, _doubt(times, scatter), places) if scatter < step / 4 else None
