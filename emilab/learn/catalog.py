@@ -21,6 +21,11 @@ class Entry(NamedTuple):
         """Whether its models call `Item.source`."""
         return self.module == "lz"
 
+    @property
+    def compares_phases(self) -> bool:
+        """Whether a signal's features depend on the other signals of its recording."""
+        return self.module == "pulse_pattern"
+
     def heeded(self, options: Options) -> Options:
         return Options(**{name: getattr(options, name) for name in self.options})
 

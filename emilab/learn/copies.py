@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_toeplitz
 
-from emilab.core.errors import Cancelled, EmilabError
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Span
 from emilab.core.snapshot import FeatureCache
 from emilab.learn.features import FeatureStore
 from emilab.learn.ledger import Entry, Groups
-from emilab.learn.method import Ints
+from emilab.learn.method import Flags, Ints
 
 Marks = NDArray[np.uint32]
 
@@ -45,7 +45,7 @@ class Copies:
             if entry.info.id not in self._marks:
                 progress.report(done, len(entries), "Looking for copies")
             marks.append(self._marks_of(entry, progress))
-        joined = {}
+        joined: dict[Entry, Groups] = {}
         for family in _families(_sharing(marks)):
             members = [entries[index] for index in family]
             groups = min((entry.groups for entry in members), key=lambda each: (not each.has_asset, each))
@@ -61,8 +61,6 @@ class Copies:
                 span = Span(0, min(info.length, round(_SAMPLES_READ * info.rate_hz / rate_hz)))
                 try:
                     recording = self._store.samples(info, entry.origin, span)(progress).recording
-                except Cancelled:
-                    raise
                 except EmilabError:
                     return np.zeros(0, np.uint32)
                 found = [signal_marks(recording.signals[channel].values) for channel in info.channels]
@@ -77,7 +75,8 @@ def signal_marks(values: Floats) -> Marks:
     if len(values) < 2 * reach or values.min() == values.max():
         return np.zeros(0, np.uint32)
     noise = _unpredictable(values)
-    heights, signs = np.abs(noise[:-reach]), []
+    heights = np.abs(noise[:-reach])
+    signs: list[Flags] = []
     while len(signs) < _PEAKS and heights[peak := int(heights.argmax())]:
         heights[max(peak - reach, 0) : peak + reach] = 0
         signs.append(noise[peak + _PULSE_SAMPLES : peak + reach] * noise[peak] > 0)
@@ -101,8 +100,8 @@ def _unpredictable(values: Floats) -> Floats:
 
 def _sharing(marks: Sequence[Marks]) -> Ints:
     """(pairs, 2): indices that share marks. Those that share one are paired with the first of them."""
-    owners = np.repeat(np.arange(len(marks), dtype=np.uint64), [len(each) for each in marks])
-    tagged = np.sort(np.concatenate(marks).astype(np.uint64) << 32 | owners)
+    indices = np.repeat(np.arange(len(marks), dtype=np.uint64), [len(each) for each in marks])
+    tagged = np.sort(np.concatenate(marks).astype(np.uint64) << 32 | indices)
     values, owners = tagged >> 32, tagged & 0xFFFFFFFF
     repeats = np.flatnonzero(values[1:] == values[:-1]) + 1
     pairs = np.column_stack((owners[np.searchsorted(values, values[repeats])], owners[repeats]))

@@ -32,6 +32,8 @@ class Recipe(NamedTuple):
     options: Options
     rate_hz: float | None
     detector: Any
+    apart: bool = False
+    """Each signal is analysed as if it had been recorded alone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ def extractor(name: str, options: Options) -> Method:
 
 def extract(recording: Recording, recipe: Recipe, span: Span | None, progress: Progress) -> list[Rows]:
     """Rows for each measured signal, with spans in stored samples. A signal that gives none has a reason."""
+    if recipe.apart and len(recording.channels) > 1:
+        return [extract(_alone(recording, one), recipe, span, progress)[0] for one in recording.channels]
     method = extractor(recipe.method, recipe.options)
     pieces = []
     for piece in _pieces(span or Span(0, recording.length), recording.rate_hz, recipe):
@@ -81,6 +85,13 @@ def extract(recording: Recording, recipe: Recipe, span: Span | None, progress: P
         no_rows(SILENT) if _is_constant(recording.signals[channel].stored[whole]) else _joined(parts)
         for channel, parts in zip(recording.channels, zip(*pieces, strict=True), strict=True)
     ]
+
+
+def _alone(recording: Recording, channel: int) -> Recording:
+    """With the voltage reference, if there is one."""
+    reference = [one for index, one in enumerate(recording.signals) if index not in recording.channels]
+    details = recording.details._replace(reference_channel=1 if reference else None)
+    return replace(recording, signals=(recording.signals[channel], *reference), details=details)
 
 
 def _is_constant(samples: NDArray[Any]) -> bool:

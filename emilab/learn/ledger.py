@@ -136,5 +136,5 @@ def _entry(snapshot: Snapshot, info: RecordingInfo, origin: Origin, own: bool, m
         for span, index in usable:
             place = Place(info.id, channel, None if span == (0, info.length) else span)
             examples.append(Example(place, index, (span.stop - span.start) / lengths[index]))
-    condition = Condition.of(info.details.simulated, info.rate_hz, map(info.unit, info.channels))
+    condition = Condition.of(info.details.simulated, info.rate_hz, [*map(info.unit, info.channels)])
     return Entry(info, labels, origin, own, condition, Groups.of(info), tuple(examples), tuple(left_out))

@@ -1,11 +1,12 @@
-"""Which recordings one model may compare: by sample rate, kind of level, and simulated or measured."""
+"""Which recordings one model may compare: by sample rate, kind of level, phases, and simulated or measured."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
 from emilab.core.units import microvolts_per, with_prefix
+from emilab.learn.extraction import Recipe
 
 # A recording that is this little slower than a model's rate is resampled up to it.
 _SAME_BAND = 0.98
@@ -27,12 +28,14 @@ class Condition(NamedTuple):
     simulated: bool
     rate_hz: float
     unit: str
+    several_signals: bool
 
     @classmethod
-    def of(cls, simulated: bool, rate_hz: float, units: Iterable[str | None]) -> "Condition":
+    def of(cls, simulated: bool, rate_hz: float, units: Sequence[str | None]) -> "Condition":
         kinds = {"µV" if microvolts_per(unit) else unit or "" for unit in units}
+        unit = kinds.pop() if len(kinds) == 1 else _SEVERAL_UNITS
         # Rates that were fitted to printed times differ in their last digits.
-        return cls(simulated, float(f"{rate_hz:.5g}"), kinds.pop() if len(kinds) == 1 else _SEVERAL_UNITS)
+        return cls(simulated, float(f"{rate_hz:.5g}"), unit, len(units) > 1)
 
 
 class Scope(NamedTuple):
@@ -42,6 +45,11 @@ class Scope(NamedTuple):
     rate_hz: float | None
     uses_level: bool
     unit: str | None = None
+    apart: bool = False
+    """Single signals meet recordings of several phases, so no signal is compared with its neighbours."""
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        return recipe._replace(rate_hz=self.rate_hz, apart=self.apart)
 
     def learns_from(self, condition: Condition) -> bool:
         in_band = condition.rate_hz >= _SAME_BAND * (self.rate_hz or 0)
@@ -57,9 +65,10 @@ class Scopes:
         classes: dict[Condition, set[int]],
         resampled: bool,
         has_level: bool,
+        compares_phases: bool,
     ) -> None:
         self._recordings, self._classes = recordings, classes
-        self._resampled, self._has_level = resampled, has_level
+        self._resampled, self._has_level, self._compares_phases = resampled, has_level, compares_phases
         kinds = {condition.simulated for condition in recordings}
         self.working_rates_hz = {simulated: self._working_rate_hz(simulated) for simulated in kinds}
         """By whether the recordings are simulated."""
@@ -104,6 +113,10 @@ class Scopes:
                 f"It was sampled at {with_prefix(condition.rate_hz, 'Hz')}, and no labelled recording below "
                 f"{with_prefix(slowest, 'Hz')}. Label some that are as slow."
             )
+        if self._compares_phases and any(
+            other.several_signals != condition.several_signals for other in teachers
+        ):
+            scope = scope._replace(apart=True)
         if not self._has_level or {other.unit for other in teachers} == {condition.unit} != {_SEVERAL_UNITS}:
             return scope
         alike = scope._replace(unit=condition.unit)

@@ -104,13 +104,10 @@ class _Bench:
 
     def experiment(self, recipe: Recipe, scope: Scope) -> Experiment:
         if scope not in self._experiments:
-            stores = (
-                kept.maker.store
-                for other, kept in self._experiments.items()
-                if other.rate_hz == scope.rate_hz
-            )
-            store = next(stores, None) or FeatureStore(
-                recipe._replace(rate_hz=scope.rate_hz), self.cache, self.cores
+            recipe = scope.applied_to(recipe)
+            stores = (kept.maker.store for kept in self._experiments.values())
+            store = next((one for one in stores if one.recipe == recipe), None) or FeatureStore(
+                recipe, self.cache, self.cores
             )
             self._experiments[scope] = Experiment(store, scope.uses_level, self.cache)
         return self._experiments[scope]
@@ -129,7 +126,13 @@ class Run:
             for example in entry.examples:
                 classes[entry.condition].add(example.class_index)
         recordings = Counter(entry.condition for entry in ledger.labelled)
-        self.scopes = Scopes(recordings, dict(classes), method.resampled, bool(method.level_columns))
+        self.scopes = Scopes(
+            recordings,
+            dict(classes),
+            method.resampled,
+            bool(method.level_columns),
+            find_method(recipe.method).compares_phases,
+        )
         self._homes = {
             condition: self.scopes.of(condition) for condition in {e.condition for e in ledger.own}
         }
@@ -295,6 +298,8 @@ class Run:
             )
         if not all(scope.uses_level for scope in scopes):
             notes.append("Levels were ignored for recordings whose units cannot be compared with the rest.")
+        if any(scope.apart for scope in scopes):
+            notes.append("Each phase was judged by itself, because some captures have only one.")
         studies = [study for scope in scopes if (study := self._study(scope))]
         if copies := max(study.copies for study in studies):
             notes.append(

@@ -155,7 +155,7 @@ def _analysed(job: _Job, number: int, recording: Recording, progress: Progress) 
     guess = guess_profile(recording.rate_hz, recording.length)
     profile = max(job.models, key=lambda name: (guess in job.models[name].looks, name == guess))
     recipe, scopes, looks = job.models[profile]
-    units = (recording.signals[channel].unit for channel in channels)
+    units = [recording.signals[channel].unit for channel in channels]
     scope = scopes.of(Condition.of(recording.details.simulated, recording.rate_hz, units))
     if guess not in looks:
         scope = f"Its rate and length are those of the {guess} profile, and no labelled recording's are."
@@ -163,7 +163,7 @@ def _analysed(job: _Job, number: int, recording: Recording, progress: Progress) 
         return _Analysed(
             job.file, number, recording.part, "", 0.0, None, dict.fromkeys(channels, no_rows(scope))
         )
-    rows = extract(recording, recipe._replace(rate_hz=scope.rate_hz), None, progress)
+    rows = extract(recording, scope.applied_to(recipe), None, progress)
     by_channel = dict(zip(channels, rows, strict=True))
     return _Analysed(
         job.file,

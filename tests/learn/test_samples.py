@@ -10,6 +10,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.learn import extraction
 from emilab.learn.method import Options
+from emilab.simulate.line import simulate_line
 from tests.learn.spy import RATE_HZ, ROW, tone, tones
 from tests.learn.surveys import describe, label, new_trainer, relabelled, snapshot_of, train
 
@@ -108,6 +109,23 @@ def test_one_recording_without_a_unit_does_not_cost_the_others_their_levels():
     right = {place.recording_id for place in scores.cell(0, 0) + scores.cell(1, 1)}
     assert right >= {describe(one).id for one, _ in rows}
     assert (scores.confusion.sum(), "Levels were ignored" in scores.notes[0]) == (21, True)
+
+
+def test_a_phase_gets_one_suggestion_alone_or_beside_others_once_both_kinds_meet():
+    def capture(name, seed, apart):
+        recording, names, _ = simulate_line(name, seed)
+        phases = [recording.signals[names.index(name)]] if apart else recording.signals
+        return Recording(tuple(phases), recording.rate_hz, f"{seed} {apart}"), name
+
+    rows = [capture(name, seed, False) for seed, name in enumerate(["an0", "an3"] * 2)]
+    rows.append(capture("an0", 5, True))
+    three, _ = capture("an3", 9, False)
+    alone = replace(three, signals=three.signals[1:2], name="alone")
+    scores, found = train(snapshot_of([*rows, (three, None), (alone, None)], profile="line"), "pulse-pattern")
+    assert found.of(describe(alone).id, 0).probabilities == pytest.approx(
+        found.of(describe(three).id, 1).probabilities
+    )
+    assert "Each phase was judged by itself" in scores.notes[0]
 
 
 def test_a_dead_sensor_is_not_called_a_healthy_line():
