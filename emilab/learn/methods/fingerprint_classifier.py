@@ -18,6 +18,8 @@ _LANDMARKS = 256
 _EXAMPLES = 1280
 _RIDGE = 0.05
 _DOUBT_STRETCH = 3.0
+# A class with few examples covers little of its ground, so its scores fall short.
+_HEAD_START = 0.2
 
 
 class Classifier(NamedTuple):
@@ -28,6 +30,7 @@ class Classifier(NamedTuple):
     reach: float
     coefficients: Matrix
     known: Flags
+    head_starts: Floats
 
     def judge(self, points: Matrix) -> Prediction:
         """The distance is that to the nearest landmark, stretched where no class claims the point."""
@@ -35,7 +38,7 @@ class Classifier(NamedTuple):
         nearest = distances.min(axis=1) + 1e-6
         scores = np.where(self.known, _kernel(distances) @ self.coefficients, np.float64(-np.inf))
         claim = np.minimum(scores.max(axis=1) / (1 - 1 / np.count_nonzero(self.known)), 1)
-        return Prediction(scores, nearest * np.exp(_DOUBT_STRETCH * (1 - claim)))
+        return Prediction(scores + self.head_starts, nearest * np.exp(_DOUBT_STRETCH * (1 - claim)))
 
 
 def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool) -> Classifier:
@@ -55,7 +58,9 @@ def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool)
     landmarks = places[:_LANDMARKS].copy()
     targets = (np.eye(class_count) - known / np.count_nonzero(known))[classes]
     kernel = _kernel(_distances(places, landmarks, reach))
-    return Classifier(space, landmarks, reach, _ridge(kernel, targets, weights / weights.mean()), known)
+    coefficients = _ridge(kernel, targets, weights / weights.mean())
+    head_starts = _HEAD_START / np.sqrt(np.maximum(totals, 1))
+    return Classifier(space, landmarks, reach, coefficients, known, head_starts - head_starts[known].min())
 
 
 def _by_turns(classes: Ints, lots: Ints) -> Ints:

@@ -19,6 +19,7 @@ _FAINT_VARIANCE = 3e-4
 _RELEVANCE_POWER = 1.2
 _KEPT_FEATURES = 192
 _BETWEEN_CLASSES = 1.5
+_EXAMPLES_FOR_HALF_A_SAY = 4
 
 
 class Examples(NamedTuple):
@@ -80,7 +81,7 @@ def fit_space(blocks: Sequence[Examples], totals: Floats) -> Space:
     """Whitens the classes' common covariance, after shrinking it. `totals` holds each class's weight."""
     moments = _moments(blocks, totals)
     ridge = _ridge(moments)
-    heard = (moments.means.var(axis=0) + moments.variances.mean(axis=0) + _FAINT_VARIANCE) / ridge
+    heard = (_between_classes(moments) + moments.variances.mean(axis=0) + _FAINT_VARIANCE) / ridge
     kept = np.sort(np.argsort(-heard)[:_KEPT_FEATURES])
     covariance = moments.scatter[kept][:, kept] * (2 / (moments.freedom + _PRIOR_EXAMPLES))
     covariance[np.diag_indices_from(covariance)] += ridge[kept]
@@ -115,8 +116,8 @@ def _ridge(moments: _Moments) -> Floats:
     That is judged by Fisher's ratio, which is pulled toward 1 where a feature hardly varies, and while few
     examples stand behind it.
     """
-    sizes, means, variances, _, freedom, independent = moments
-    scatter, between = sizes @ variances, means.var(axis=0)
+    sizes, _, variances, _, freedom, independent = moments
+    scatter, between = sizes @ variances, _between_classes(moments)
     inside = scatter / (freedom + _PRIOR_EXAMPLES)
     overall = inside + between
     doubt = 0.1 + 0.3 * _PRIOR_EXAMPLES / (freedom + _PRIOR_EXAMPLES)
@@ -127,6 +128,13 @@ def _ridge(moments: _Moments) -> Floats:
     relevance = (ratio + 0.3 * _unevenness(moments) + 0.03) ** _RELEVANCE_POWER
     shares = overall / variance + 1e-9
     return np.asarray(variance / relevance * (shares @ relevance / shares.sum()))
+
+
+def _between_classes(moments: _Moments) -> Floats:
+    """The variance of the classes' means. One stray label cannot decide which features count for the rest."""
+    weights = moments.sizes / (moments.sizes + _EXAMPLES_FOR_HALF_A_SAY)
+    weights /= weights.sum()
+    return np.asarray(weights @ (moments.means - weights @ moments.means) ** 2)
 
 
 def _unevenness(moments: _Moments) -> Floats:

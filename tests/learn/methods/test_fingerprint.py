@@ -92,6 +92,18 @@ def test_the_nine_classes_are_told_apart_on_other_assets(simulated):
     assert accuracy(*simulated) >= 0.85
 
 
+def test_a_class_with_one_label_is_still_suggested_beside_larger_ones(simulated):
+    training, judged = simulated
+    recalls = [
+        accuracy(
+            [one for one in training if one.class_index != index] + [training[8 * index]],
+            [one for one in judged if one.class_index == index],
+        )
+        for index in range(len(EMI_CLASSES))
+    ]
+    assert np.mean(recalls) >= 0.45
+
+
 def test_short_captures_are_judged_by_a_model_of_longer_ones(simulated):
     short = [
         heard(simulate_emi(name, seed, duration_s=0.17).signals[0].values, index)
