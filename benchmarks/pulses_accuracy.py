@@ -108,7 +108,7 @@ def simulated_lines(title, rate_hz, settings=DEFAULT, radio=1.0):
 
 
 def simulated_envelopes(name):
-    clear_count = once = 0
+    clear_count = once = count = strays = 0
     slips = []
     for seed in range(10):
         recording, bursts = simulate_emi_with_bursts(name, seed)
@@ -120,6 +120,11 @@ def simulated_envelopes(name):
         )
         first, last = np.searchsorted(found.pulses.sample, [bursts.sample - reach, bursts.sample + reach + 1])
         clear_count, once = clear_count + is_clear.sum(), once + np.sum((last - first == 1)[is_clear])
+        count += len(found.pulses)
+        strays += np.sum(
+            np.searchsorted(np.sort(bursts.sample - reach), found.pulses.sample, "right")
+            == np.searchsorted(np.sort(bursts.sample + reach), found.pulses.sample)
+        )
         if found.mains.source == "pulses":
             slip = np.exp(1j * np.radians(found.mains.phase_deg(bursts.sample) - bursts.phase_deg))
             slips.append(np.degrees(np.angle(slip / slip.mean())).std())
@@ -128,7 +133,8 @@ def simulated_envelopes(name):
     )
     show(
         f"Simulated {name}",
-        f"exactly one pulse for {once / clear_count:.1%} of {clear_count:,} bursts; {tracked}",
+        f"exactly one pulse for {once / clear_count:.1%} of {clear_count:,} bursts; "
+        f"{strays / count:.1%} of {count:,} pulses at no burst; {tracked}",
     )
 
 
@@ -155,6 +161,9 @@ if __name__ == "__main__":
         added(f"Decay {decay}", [one_sided(decay)], 15, symmetric=False)
     for level in (15, 30):
         added("Bell, σ 1.2", [np.exp(-0.5 * ((AGE - 5) / 1.2) ** 2)], level, symmetric=False)
+    for spread in (4, 10, 25):
+        bell = np.exp(-0.5 * (np.arange(-4 * spread, 4 * spread) / spread) ** 2)
+        added(f"Bell, σ {spread}", [bell], 30, symmetric=False)
     added("Symmetric, period 12 as the interference", [ringing(12, 10)], 15, symmetric=True)
     added("Cut from the real faults", real_shapes(), 10)
     for factor in (0.5, 2):

@@ -2,20 +2,22 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
+from emilab.dsp.mains import spread_sample
 from emilab.dsp.pulse_clipping import Rails, any_between
 from emilab.dsp.pulse_measures import Indices, running_quantile, summits, windows
 from emilab.dsp.pulse_repair import beside_long_runs, left_by_restoring, restore_crests, split_runs
-from emilab.dsp.pulse_rules import height_elsewhere
-from emilab.dsp.pulse_settings import PulseSettings
+from emilab.dsp.pulse_rules import height_elsewhere, nearest
+from emilab.dsp.pulse_settings import FAST_RATE_HZ, LIMITS, PulseSettings
 from emilab.dsp.pulse_shape import measure
 from emilab.dsp.pulse_table import Pulses
 from emilab.dsp.pulse_whitening import (
+    FITTED_ROWS,
     ROUNDING_NOISE,
     WHOLE_BAND,
     Band,
@@ -39,7 +41,12 @@ _CANDIDATE = 4.5
 _IN_BAND_SHARE = 0.85  # Of the summed heights that the whole band gives.
 _USUAL_RATE_HZ = 40e6
 _FEWEST_COARSE_SAMPLES = 1024
-_RESOLVED_SHARE = 0.7  # A pulse that averaging lowers more than this is measured at the full rate.
+_RESOLVED_SHARE = 0.85  # A pulse that averaging lowers more than this is measured at the full rate.
+
+_SMOOTH_FACTORS, _COARSE_ROWS = (7, 28), 2048
+_SWINGING_MARGIN, _UNDERRATED = 6.0, 1.2
+_STEEP = 8.0  # Times the median step.
+_NONE = np.zeros(0, np.intp)
 
 _BLUNT = 8.0  # A swing this many times the sudden step that it starts with is a burst of interference...
 _CROWD = 1 / 4000  # ...if there are this many a sample.
@@ -51,23 +58,104 @@ _TAIL_LENGTHS = 32  # For how many times the least distance between pulses one m
 _LULL, _GUARD = 256, 8
 
 
+class _Learning(NamedTuple):
+    """From how many runs of samples the prediction is learned, and which samples they avoid."""
+
+    runs: int
+    avoided: Indices
+
+    def rows(self, values: Singles, clipped: Indices) -> Floats:
+        return history_rows(values, np.sort(np.concatenate([self.avoided, clipped])), self.runs)
+
+
+_FROM_ALL = _Learning(FITTED_ROWS, _NONE)
+
+
 def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
-    """A very fast signal is searched at about 40 MS/s as well, where a pulse of usual length is sudden."""
-    clipped, factor = rails.touched(stored), round(rate_hz / _USUAL_RATE_HZ - 0.25)
-    fine = _at_one_rate(stored, rate_hz, settings, clipped)
-    if factor < 2 or len(stored) < factor * _FEWEST_COARSE_SAMPLES:
-        return fine
-    means = stored[: len(stored) // factor * factor].reshape(-1, factor).mean(axis=1, dtype=np.float64)
-    if means.min() == means.max():
-        return fine
-    coarse = _at_one_rate(means, rate_hz / factor, settings, np.unique(clipped // factor))
-    coarse = replace(coarse, sample=coarse.sample * factor + factor // 2)
+    """A smooth pulse is foreseen as interference is, so a fast signal is also averaged until it is sudden.
+
+    A very fast one is first searched at about 40 MS/s as well, where a pulse of usual length is sudden.
+    """
+    clipped, factor = rails.touched(stored), max(round(rate_hz / _USUAL_RATE_HZ - 0.25), 1)
+    pulses = _at_one_rate(stored, rate_hz, settings, clipped)
+    if factor > 1 and (averaged := _averaged(stored, clipped, factor)):
+        coarse = _at_one_rate(averaged.means, rate_hz / factor, settings, averaged.clipped)
+        pulses = _better_resolved(pulses, averaged.at_full_rate(coarse), factor)
+    _, long_runs = split_runs(clipped)  # A brief clipped crest hardly moves a mean.
+    for slower in _SMOOTH_FACTORS if rate_hz >= FAST_RATE_HZ else ():
+        if averaged := _averaged(stored, long_runs, factor * slower):
+            smooth = _smooth_pulses(averaged, pulses, rate_hz, settings)
+            pulses = in_place_of(pulses, smooth, averaged.factor * _GUARD)
+    return pulses
+
+
+def _better_resolved(fine: Pulses, coarse: Pulses, factor: int) -> Pulses:
+    """The coarse measures span a whole pulse, but the fine ones place its peak."""
     within = factor * _PULSE_LENGTH
     coarse = coarse[coarse.height >= _RESOLVED_SHARE * height_elsewhere(coarse, fine, within)]
-    both = Pulses.joined(
-        [coarse, fine[~any_between(coarse.sample, fine.sample - within, fine.sample + within)]]
-    )
+    if len(fine):
+        is_placed = height_elsewhere(coarse, fine, 2 * factor) > _RESOLVED_SHARE * coarse.height
+        sample = np.where(is_placed, fine.sample[nearest(fine.sample, coarse.sample)], coarse.sample)
+        coarse = replace(coarse, sample=sample)
+    return in_place_of(fine, coarse, within)
+
+
+def in_place_of(pulses: Pulses, better: Pulses, within: int) -> Pulses:
+    """All of `better`, and those of `pulses` that are not within so many samples of one."""
+    others = pulses[~any_between(better.sample, pulses.sample - within, pulses.sample + within)]
+    both = Pulses.joined([better, others])
     return both[np.argsort(both.sample, kind="stable")]
+
+
+class _Averaged(NamedTuple):
+    """The means of `factor` samples, and those of them that hold a clipped one."""
+
+    means: NDArray[Any]
+    clipped: Indices
+    factor: int
+
+    def at_full_rate(self, pulses: Pulses) -> Pulses:
+        return replace(pulses, sample=pulses.sample * self.factor + self.factor // 2)
+
+
+def _averaged(stored: NDArray[Any], clipped: Indices, factor: int) -> _Averaged | None:
+    """None if they are too few, or all alike."""
+    count, kind = len(stored) // factor, np.result_type(stored, np.float32)
+    means = stored[: count * factor].astype(kind, copy=False).reshape(-1, factor) @ np.full(
+        factor, 1 / factor, kind
+    )
+    if count < _FEWEST_COARSE_SAMPLES or means.min() == means.max():
+        return None
+    return _Averaged(means, np.unique(clipped[clipped < count * factor] // factor), factor)
+
+
+def _smooth_pulses(averaged: _Averaged, found: Pulses, rate_hz: float, settings: PulseSettings) -> Pulses:
+    """Those that were not `found`, or were underrated.
+
+    Averaging folds interference into its band, so they must be stronger, and far more if they swing both ways.
+    """
+    (values, step), factor = centred(averaged.means), averaged.factor
+    strict = replace(settings, threshold=min(settings.threshold * _MARGINAL, LIMITS["threshold"][1]))
+    narrow = found.sample[found.width_s * rate_hz < factor] // factor
+    # A prediction that learned from high smooth pulses would foresee them.
+    steps = np.abs(np.diff(values))
+    steep = np.flatnonzero(steps > _STEEP * np.median(spread_sample(steps, _COARSE_ROWS)))
+    learning = _Learning(_COARSE_ROWS, steep)
+    coarse = _sudden_pulses(values, learning, WHOLE_BAND, rate_hz / factor, strict, averaged.clipped, narrow)
+    coarse = averaged.at_full_rate(replace(coarse, amp1=coarse.amp1 * step, amp2=coarse.amp2 * step))
+    # Whitening spreads a high pulse over all its taps.
+    edges = np.searchsorted(
+        found.sample, coarse.sample[:, None] + factor * np.array([-_MARGIN, _PULSE_LENGTH])
+    )
+    highest_near = np.maximum.reduceat(np.append(found.height, 0), edges.ravel())[::2] * (
+        edges[:, 1] > edges[:, 0]
+    )
+    return coarse[
+        (~coarse.swings_both_ways() | (coarse.strength > _SWINGING_MARGIN * settings.threshold))
+        & (coarse.height > _UNDERRATED * highest_near)
+        & (coarse.width_s * rate_hz > 1.5 * factor)
+        & ~coarse.by_clipping
+    ]
 
 
 def _at_one_rate(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, clipped: Indices) -> Pulses:
@@ -76,26 +164,37 @@ def _at_one_rate(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, 
     The spectrum cannot tell whether the pulses share the noise's band, so both are tried where it has one.
     """
     values, step = centred(stored)
-    rows = history_rows(values, clipped)
-    pulses = _sudden_pulses(values, rows, WHOLE_BAND, rate_hz, settings, clipped)
+    pulses = _sudden_pulses(values, _FROM_ALL, WHOLE_BAND, rate_hz, settings, clipped)
     if band := receiver_band(values):
-        in_band = _sudden_pulses(values, rows, band, rate_hz, settings, clipped)
+        in_band = _sudden_pulses(values, _FROM_ALL, band, rate_hz, settings, clipped)
         if in_band.height @ ~in_band.by_clipping >= _IN_BAND_SHARE * (pulses.height @ ~pulses.by_clipping):
             pulses = in_band
     return replace(pulses, amp1=pulses.amp1 * step, amp2=pulses.amp2 * step)
 
 
 def _sudden_pulses(
-    values: Singles, rows: Floats, band: Band, rate_hz: float, settings: PulseSettings, clipped: Indices
+    values: Singles,
+    learning: _Learning,
+    band: Band,
+    rate_hz: float,
+    settings: PulseSettings,
+    clipped: Indices,
+    known: Indices = _NONE,
 ) -> Pulses:
-    """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold."""
+    """Whitens, filters for a sudden pulse as whitening leaves it, and takes the peaks above the threshold.
+
+    Those at the `known` samples are left out, since measuring takes time.
+    """
     length, reach, threshold = len(values), settings.reach(rate_hz), settings.threshold
-    apart, taps = max(_PULSE_LENGTH, 2 * reach), whitening_filter(rows, band.floor)
+    apart, taps = (
+        max(_PULSE_LENGTH, 2 * reach),
+        whitening_filter(learning.rows(values, clipped), band.floor),
+    )
     values, (short_runs, long_runs) = continued(values, taps, _MARGIN), split_runs(clipped + _MARGIN)
     crests = restore_crests(values, taps, short_runs).deepest(apart)
     if len(short_runs):
         # The highest swings were left out of the first fit, and would not be foreseen.
-        taps = whitening_filter(history_rows(values, long_runs), band.floor)
+        taps = whitening_filter(learning.rows(values, long_runs), band.floor)
     match = _Match(values, taps)
 
     at = summits(match.height, match.above(min(_CANDIDATE, threshold)), apart)
@@ -109,6 +208,7 @@ def _sudden_pulses(
     by_clipping |= left_by_restoring(at, strength, notches, _MARGINAL * threshold, _MARGIN)
     new, free = by_clipping.copy(), ~by_clipping
     new[free] = ~_in_tail(values, taps, at[free], match.height[at[free]], noise[free], threshold, apart)
+    new &= ~any_between(known + _MARGIN, at - _GUARD, at + _GUARD)
     at, strength, noise, by_clipping = at[new], strength[new], noise[new], by_clipping[new]
 
     sample, amp1, amp2, width = measure(values, taps, band, at, noise, reach, roughly=by_clipping)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from emilab.core.recording import Signal
 from emilab.dsp.mains import find_sine, spread_sample
 from emilab.dsp.pulse_clipping import Rails
+from emilab.dsp.pulse_crowd import Crowd, find_crowd
 from emilab.dsp.pulse_measures import Indices, highest_in_groups, running_quantile, windows
 from emilab.dsp.pulse_settings import FAST_RATE_HZ, PulseSettings
 from emilab.dsp.pulse_table import Pulses
@@ -23,10 +24,12 @@ _RECTIFIED_SHARE, _RECTIFIED_PER_SPREAD = 0.28, 2.3
 # A lull lasts while the envelope crosses its median so often. Steady noise never sinks as deep for as long.
 _LULL_CROSSINGS, _LULL_SHARE, _LULL_DEPTH = 8, 0.02, 0.4
 _NOISE_PER_LULL, _BASELINE_PER_LULL = 0.65, 1.4
+_HIGH_SHARE, _BUSY_SHARE_OF_HIGH, _BUSY_THRESHOLD = 0.995, 0.3, 0.5
 _VALLEY = 0.6
 _TAIL_SAMPLES, _TAIL_LEVEL, _TAIL_SHARE = 16, 0.3, 0.15
 _OVERSHOOT_S, _OVERSHOOT_SHARE = 0.4e-3, 0.15
 _SWELL_S, _SWELL_NOISES = 1.5e-3, 1.2
+_RESTING_NOISES, _MOST_RESTS = 2.0, 0.22
 _FEWEST_FLICKERS, _FLICKERS_COMPARED = 8, 101
 _FLICKER_SCATTER, _VALLEY_PER_SCATTER, _PLATEAU_VALLEY = 0.15, 0.12, 0.4
 
@@ -49,8 +52,9 @@ def is_envelope(signal: Signal, rate_hz: float) -> bool:
     )
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
     is_one_sided = highest - middle > _ONE_SIDED * (middle - lowest)
-    if lowest < 0:
-        return bool(is_one_sided and high - middle > _LEAN * (middle - low) and rate_hz <= _AUDIO_RATE_HZ)
+    if lowest < 0:  # An audio filter, too, takes an envelope below zero, but seldom.
+        leans = high - middle > _LEAN * (middle - low)
+        return bool((is_one_sided or low > 0) and leans and rate_hz <= _AUDIO_RATE_HZ)
     # Unsigned counts of a signal that swings both ways lie around the middle of their range, not at its floor.
     return bool(is_one_sided or (lowest < middle / 4 and find_sine(signal, rate_hz) is None))
 
@@ -60,11 +64,15 @@ def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     step = converter_step(stored)
     envelope = (np.subtract(stored, stored.min(), dtype=np.float64) / step).astype(np.float32)
     baseline, noise = _baseline_and_noise(envelope)
+    least = settings.threshold * noise
+    if crowd := find_crowd(envelope, rate_hz):
+        baseline, noise, least = _levels_in_crowd(envelope, baseline, noise, crowd, settings.threshold)
     excess = envelope - baseline
-    peaks = distinct_peaks(excess, settings.threshold * noise, _VALLEY)
+    peaks = distinct_peaks(excess, least, _VALLEY)
     peaks = _without_overshoots(excess, peaks, max(_OVERSHOOT_S * rate_hz, 8))
     peaks = _without_tails(excess, peaks)
-    peaks = _without_flicker(excess, peaks, noise, int(np.clip(_SWELL_S * rate_hz, 8, 128)))
+    if not (crowd and crowd.is_train):
+        peaks = _without_flicker(excess, peaks, noise, int(np.clip(_SWELL_S * rate_hz, 8, 128)))
     peak, first, last = humps(excess, peaks)
     height = excess[peak]
     return Pulses.unjudged(
@@ -87,6 +95,22 @@ def _baseline_and_noise(envelope: Singles) -> tuple[Singles, Singles]:
     noise = np.where(is_crowded, np.minimum(noise, _NOISE_PER_LULL * lull), noise)
     baseline = np.where(is_crowded, np.minimum(baseline, _BASELINE_PER_LULL * lull), baseline)
     return baseline, np.maximum(noise, ROUNDING_NOISE, dtype=np.float32)
+
+
+def _levels_in_crowd(
+    envelope: Singles, baseline: Singles, noise: Singles, crowd: Crowd, threshold: float
+) -> tuple[Singles, Singles, Singles]:
+    """The baseline, the noise and the least height of a pulse.
+
+    Within a train a peak is far likelier to be a pulse, so a lower one counts unless the others dwarf it.
+    """
+    quiet_noise = np.maximum(crowd.noise, ROUNDING_NOISE, dtype=np.float32)
+    is_lower = crowd.baseline + threshold * quiet_noise < baseline + threshold * noise
+    baseline, noise = np.where(is_lower, crowd.baseline, baseline), np.where(is_lower, quiet_noise, noise)
+    (highest,) = local_quantiles(envelope, _HIGH_SHARE)
+    least = threshold * noise
+    lowered = np.clip(_BUSY_SHARE_OF_HIGH * (highest - baseline), _BUSY_THRESHOLD * least, least)
+    return baseline, noise, np.where(crowd.is_busy & crowd.is_train, lowered, least)
 
 
 def local_quantiles(envelope: Singles, *shares: float) -> list[Singles]:
@@ -161,7 +185,7 @@ def _without_flicker(excess: Singles, peaks: Indices, noise: Singles, swell: int
     """Leaves the highest peak of each arc or packet.
 
     Between impulses, however dense, an envelope falls back to its baseline. An arc is noise that swells: it
-    stays up between peaks of scattered height. That shows only over many peaks.
+    stays up between peaks of scattered height, and seldom rests. That shows only over many peaks.
     """
     if len(peaks) < 2:
         return peaks
@@ -181,4 +205,8 @@ def _without_flicker(excess: Singles, peaks: Indices, noise: Singles, swell: int
         valley > _PLATEAU_VALLEY
     )
     is_joined = flickers & (in_one_swell | (np.diff(peaks) <= swell))
+    resting = np.add.reduceat(excess < _RESTING_NOISES * noise, peaks, dtype=np.intp)[:-1]
+    rests = (resting >= np.maximum(np.diff(peaks) / 3, 2))[is_joined]
+    if rests.sum() > _MOST_RESTS * len(rests) + len(rests) ** 0.5:
+        return peaks
     return peaks[highest_in_groups(height, np.flatnonzero(np.concatenate([[True], ~is_joined])))]

@@ -80,9 +80,7 @@ def breaking(rule: Rule, signal: SignalPulses, settings: PulseSettings, others: 
         case "clipped":
             return pulses.by_clipping
         case "symmetric":
-            return (np.minimum(pulses.amp1, pulses.amp2) > settings.max_ratio * height) & (
-                not signal.is_envelope
-            )
+            return pulses.swings_both_ways(settings.max_ratio) & (not signal.is_envelope)
         case "too_high":
             return height > settings.max_height * (signal.sine_amplitude or np.inf)
         case "regular":

@@ -16,7 +16,7 @@ from emilab.dsp.pulse_whitening import Band, Singles, convolution_matrix
 
 _EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
 _ONE_SIDED_DECAYS = 0.5 * 1.3 ** np.arange(15)
-_RINGING_DECAYS = 1.5 * 1.7 ** np.arange(6)
+_RINGING_DECAYS = 1.5 * 1.7 ** np.arange(7)
 _RINGING_TURNS = np.concatenate([0.02 * 1.3 ** np.arange(8), np.arange(0.16, 0.5, 0.04)])  # A sample.
 _BELL_SPREADS = 0.7 * 1.25 ** np.arange(7)
 _RISES = (0.6, 2.0)

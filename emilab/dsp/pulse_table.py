@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
 from emilab.dsp.mains import Mains
-from emilab.dsp.pulse_settings import RULES, Areas, Rule
+from emilab.dsp.pulse_settings import DEFAULT, RULES, Areas, Rule
 
 VERDICTS: tuple[Rule | None, ...] = (None, *RULES)
 """What each code in `Pulses.verdict` means: 0 is kept, and the others name the rule that rejected it."""
@@ -79,6 +79,9 @@ class Pulses:
         ratio = np.full(len(self), np.inf)
         np.divide(self.amp1, self.amp2, out=ratio, where=self.amp2 > 0)
         return ratio
+
+    def swings_both_ways(self, max_ratio: float = DEFAULT.max_ratio) -> NDArray[np.bool_]:
+        return np.asarray(np.minimum(self.amp1, self.amp2) > max_ratio * self.height)
 
     @property
     def kept(self) -> NDArray[np.bool_]:

@@ -13,9 +13,9 @@ from emilab.dsp.pulse_measures import Indices, windows
 
 Singles = NDArray[np.float32]
 ORDER = 64
+FITTED_ROWS = 6144
 
 _OUTPUTS_IN_ROW, _ROWS_AT_ONCE = 32, 1024
-_FITTED_ROWS = 6144
 _ROWS_PER_WEIGHT = 16
 _OUTLIER_SIGMAS = 6.0
 _MOST_GROWTH = 4.0
@@ -63,10 +63,10 @@ def converter_step(stored: NDArray[Any]) -> float:
     return max(smallest, _FINEST_STEP * extent, float(stored.dtype.kind in "iu"))
 
 
-def history_rows(values: Singles, avoided: NDArray[np.intp]) -> Floats:
+def history_rows(values: Singles, avoided: NDArray[np.intp], count: int = FITTED_ROWS) -> Floats:
     """Runs of a sample and those before it, from all over the signal, that hold no `avoided` sample."""
     size = min(ORDER, len(values) // _ROWS_PER_WEIGHT) + 1
-    starts = spread_indices(len(values) - size + 1, _FITTED_ROWS)
+    starts = spread_indices(len(values) - size + 1, count)
     is_clear = np.searchsorted(avoided, starts) == np.searchsorted(avoided, starts + size)
     if np.count_nonzero(is_clear) > len(starts) / 4:
         starts = starts[is_clear]

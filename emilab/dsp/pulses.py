@@ -68,7 +68,9 @@ def find_pulses(values: ArrayLike, rate_hz: float, detector: Detector = "adaptiv
 def signal_pulses(values: ArrayLike, rate_hz: float, settings: PulseSettings = DEFAULT) -> SignalPulses:
     """For samples that come from no file."""
     stored = np.asarray(values)
-    if stored.ndim != 1 or stored.dtype.kind not in "iuf" or not stored.size:
+    if not stored.size:
+        raise EmilabError("The signal is empty. Give at least one sample.")
+    if stored.ndim != 1 or stored.dtype.kind not in "iuf":
         raise EmilabError("Pulses are found in one signal at a time: give one row of real numbers.")
     if stored.dtype.kind == "f" and not np.isfinite(stored).all():
         raise EmilabError("The signal holds NaN or infinite values. Cut them out or fill them in first.")

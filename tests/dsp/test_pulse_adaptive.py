@@ -118,3 +118,18 @@ def test_measured_captures_have_few_pulses_unless_they_have_a_fault(captures):
             kept[other.name] for other in captures if other.station == fault.station and not other.faulty
         ]
         assert kept[fault.name] > max(peers)
+
+
+@pytest.mark.parametrize("spread", [4, 10, 25])
+@pytest.mark.parametrize("height", [30, -200])
+def test_smooth_pulses_are_not_taken_for_interference(spread, height):
+    peaks, bell = np.arange(3000, 100_000, 3251), np.exp(-0.5 * (np.arange(-120, 121) / spread) ** 2)
+    pulses = signal_pulses(added(noise(103_000), dict.fromkeys(peaks - 120, height * bell)), 40e6).pulses
+    assert pulses.sample == pytest.approx(peaks, abs=spread)
+    assert pulses.height * pulses.polarity == pytest.approx(height, rel=0.25)
+
+
+def test_a_peak_is_placed_to_the_sample_at_a_high_rate():
+    starts = np.arange(5000, 100_000, 10_001)
+    pulses = signal_pulses(added(noise(100_000), dict.fromkeys(starts, decaying(40, 16))), 200e6).pulses
+    assert pulses.sample == pytest.approx(starts, abs=1)

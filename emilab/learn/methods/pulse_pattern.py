@@ -34,6 +34,7 @@ _TELLING_WEIGHT, _TELLING_LABELS = 6.0, 15
 
 
 class PulsePattern(Method):
+    version = 2
     resampled = False
     uses_detector = True
 
