@@ -134,7 +134,7 @@ def simulated_envelopes(name):
     show(
         f"Simulated {name}",
         f"exactly one pulse for {once / clear_count:.1%} of {clear_count:,} bursts; "
-        f"{strays / count:.1%} of {count:,} pulses at no burst; {tracked}",
+        f"{strays / count:.1%} of {count:,} pulses at none (crosstalk included); {tracked}",
     )
 
 

@@ -43,7 +43,7 @@ _USUAL_RATE_HZ = 40e6
 _FEWEST_COARSE_SAMPLES = 1024
 _RESOLVED_SHARE = 0.85  # A pulse that averaging lowers more than this is measured at the full rate.
 
-_SMOOTH_FACTORS, _COARSE_ROWS = (7, 28), 2048
+_SMOOTH_FACTORS, _COARSE_ROWS = (6, 18), 2048
 _SWINGING_MARGIN, _UNDERRATED = 6.0, 1.2
 _STEEP = 8.0  # Times the median step.
 _NONE = np.zeros(0, np.intp)
