@@ -1,6 +1,7 @@
 """Labels, and the one rule that turns several experts' labels into what a signal holds."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -76,20 +77,21 @@ def resolve(labels: Sequence[Label], length: int) -> tuple[Stretch, ...]:
         (only,) = labels
         state: State = "unsure" if only.certainty == "unsure" else "agreed"
         return (Stretch(only.extent(length), state, (only.class_id,), (only,)),)
-    edges = sorted({edge for label in labels for edge in label.extent(length)})
+    turning: dict[int, set[int]] = defaultdict(set)
+    for index, label in enumerate(labels):
+        for edge in label.extent(length):
+            turning[edge].add(index)
+    covering: set[int] = set()
     stretches: list[Stretch] = []
-    for start, stop in pairwise(edges):
-        holding = _holding([label for label in labels if _covers(label.extent(length), start)])
+    for start, stop in pairwise(sorted(turning)):
+        covering ^= turning[start]
+        holding = _holding([labels[index] for index in sorted(covering)])
         if not holding:
             continue
         if stretches and stretches[-1].labels == holding and stretches[-1].span.stop == start:
             start = stretches.pop().span.start
         stretches.append(Stretch(Span(start, stop), _state(holding), _class_ids(holding), holding))
     return tuple(stretches)
-
-
-def _covers(span: Span, sample: int) -> bool:
-    return span.start <= sample < span.stop
 
 
 def _class_ids(labels: Iterable[Label]) -> tuple[str, ...]:
