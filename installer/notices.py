@@ -1,5 +1,6 @@
 """The licence notices of everything that a build really holds."""
 
+import os
 import platform
 import re
 import subprocess
@@ -44,12 +45,23 @@ def _distributions(bundled: set[Path]) -> Iterator[Notice]:
             if _LICENCE_FILE.match(file.name) or file.parts[1:2] == ("licenses",)
         ]
         if distribution.name == "PySide6_Essentials":
-            texts = [_QT, *map(_read, sorted(Path(__file__).with_name("licences").iterdir(), reverse=True))]
+            texts = [_QT, *_gnu_licences()]
         elif distribution.name.startswith(("PySide6", "shiboken6")):
             texts = ["Part of Qt for Python. See PySide6_Essentials."]
         if not texts:
             raise SystemExit(f"{distribution.name} comes with no licence text. Give it one in {__file__}.")
         yield f"{distribution.name} {distribution.version}", list(dict.fromkeys(texts))
+
+
+def _gnu_licences() -> list[str]:
+    """Qt's wheels hold no licence text."""
+    folder = Path(os.environ.get("EMILAB_GNU_LICENCES", "/usr/share/common-licenses"))
+    paths = [folder / "LGPL-3", folder / "GPL-3"]
+    if not all(path.is_file() for path in paths):
+        raise SystemExit(
+            "Save the GNU licences as LGPL-3 and GPL-3 in a folder, and name it in EMILAB_GNU_LICENCES."
+        )
+    return [_read(path) for path in paths]
 
 
 def _system_packages(bundled: set[Path]) -> Iterator[Notice]:

@@ -35,6 +35,13 @@ jobs:
       - name: Install NSIS
         if: runner.os == 'Windows'
         run: choco install nsis --no-progress --yes
+      - name: Fetch the licence texts that apply to Qt
+        if: runner.os != 'Linux'
+        shell: bash
+        run: |
+          curl --fail -o "$RUNNER_TEMP/LGPL-3" https://www.gnu.org/licenses/lgpl-3.0.txt
+          curl --fail -o "$RUNNER_TEMP/GPL-3" https://www.gnu.org/licenses/gpl-3.0.txt
+          echo "EMILAB_GNU_LICENCES=$RUNNER_TEMP" >> "$GITHUB_ENV"
 
       - run: python -m installer.build
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_toeplitz
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
@@ -90,6 +89,8 @@ def signal_marks(values: Floats) -> Marks:
 
 def _unpredictable(values: Floats) -> Floats:
     """The error of linear prediction: without the hum and the tones that other recordings have too."""
+    from scipy.linalg import solve_toeplitz
+
     centred = values - values.mean()
     centred /= np.abs(centred).max()
     tapered = centred * np.minimum(np.arange(len(values)), np.arange(len(values))[::-1]).clip(max=200) / 200

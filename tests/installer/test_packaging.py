@@ -70,7 +70,10 @@ def test_the_smoke_test_has_a_file_for_every_reader(tmp_path):
         assert (recording.length, round(recording.rate_hz)) == (samples.LENGTH, samples.RATE_HZ), file.name
 
 
-def test_notices_cover_what_is_packed_and_nothing_else():
+def test_notices_cover_what_is_packed_and_nothing_else(tmp_path, monkeypatch):
+    (tmp_path / "LGPL-3").write_text("GNU LESSER GENERAL PUBLIC LICENSE")
+    (tmp_path / "GPL-3").write_text("GNU GENERAL PUBLIC LICENSE")
+    monkeypatch.setenv("EMILAB_GNU_LICENCES", str(tmp_path))
     import jinja2
     from PySide6 import QtCore
 
