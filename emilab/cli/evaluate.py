@@ -85,7 +85,7 @@ def _described(scores: Scores | Needs, snapshot: Snapshot) -> dict[str, Any]:
     figures = ("accuracy", "recall", "precision", "f_score", "matthews")
     return head | {
         "split": scores.split,
-        "optimistic": scores.headline_optimistic,
+        "optimistic": scores.headline_optimistic or scores.tests_one_class,
         "classes": names,
         "confusion": scores.confusion.tolist(),
         "accuracy": scores.accuracy,

@@ -159,6 +159,11 @@ class Scores(Result):
         return chosen
 
     @property
+    def tests_one_class(self) -> bool:
+        """Always answering that class would then score 100%."""
+        return self.finished and len(np.unique(self.truth[self.in_headline])) < 2
+
+    @property
     def accuracy(self) -> float | None:
         matrix = self._confusion(self.in_headline)
         return _share(matrix.trace(), matrix.sum())

@@ -101,7 +101,7 @@ def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
 
 
 def _headline(scores: Scores) -> str:
-    if scores.finished and len(set(scores.truth[scores.in_headline].tolist())) < 2:
+    if scores.tests_one_class:
         return "Only one class is tested"
     return f"Accuracy {percent(scores.accuracy)}"
 
