@@ -18,7 +18,9 @@ from emilab.simulate.emi import simulate_emi
 
 
 def command(*words: object) -> Callable[[], object]:
-    return partial(subprocess.run, [sys.executable, "-m", "emilab", *map(str, words)], check=True, capture_output=True)
+    return partial(
+        subprocess.run, [sys.executable, "-m", "emilab", *map(str, words)], check=True, capture_output=True
+    )
 
 
 def work_of(folder: Path, size: int) -> dict[str, Callable[[], object]]:
@@ -27,7 +29,13 @@ def work_of(folder: Path, size: int) -> dict[str, Callable[[], object]]:
     values = simulate_emi("PD", 4321, duration_s=10 * size).signals[0].values
     np.save(long, values)
     segments, data = values.reshape(-1, 2000), (values % 256).astype(np.uint8)
-    exports = {"labels": "out.csv", "npz": "out.npz", "features": "features.npz", "wav": "clips", "pulses": "p.parquet"}
+    exports = {
+        "labels": "out.csv",
+        "npz": "out.npz",
+        "features": "features.parquet",
+        "wav": "clips",
+        "pulses": "p.parquet",
+    }
     return {
         "`simulate`": command("simulate", survey, "--emi", 5 * size, "--line", 0, "--seed", 4321),
         "`add` with labels": command("add", project, survey, "--labels", survey / "labels.csv"),
@@ -35,7 +43,10 @@ def work_of(folder: Path, size: int) -> dict[str, Callable[[], object]]:
         "`evaluate`, again": command("evaluate", project),
         "`evaluate --method gaf-lbp`": command("evaluate", project, "--method", "gaf-lbp"),
         "`classify`": command("classify", project, survey),
-        **{f"`export --format {name}`": command("export", project, folder / out, "--format", name) for name, out in exports.items()},
+        **{
+            f"`export --format {name}`": command("export", project, folder / out, "--format", name)
+            for name, out in exports.items()
+        },
         "`report`": command("report", project, folder / "report.html"),
         "`merge` into a project of one recording": lambda: (
             command("add", folder / "other", long, "--rate", 24000)(),
@@ -44,7 +55,9 @@ def work_of(folder: Path, size: int) -> dict[str, Callable[[], object]]:
         "`info`": command("info", long, "--rate", 24000),
         "`pulses`": command("pulses", long, "--rate", 24000),
         "`emilab.read`": lambda: emilab.read(long, 24000)[0].signals[0].values,
-        "`emilab.gaf_images`, every segment": lambda: [emilab.gaf_images(segment)[0][0, 0] for segment in segments],
+        "`emilab.gaf_images`, every segment": lambda: [
+            emilab.gaf_images(segment)[0][0, 0] for segment in segments
+        ],
         "`emilab.gaf_features`": lambda: emilab.gaf_features(segments, "lbp"),
         "`emilab.find_pulses`": lambda: emilab.find_pulses(values, 24000),
         "`emilab.lz_phrases`": lambda: emilab.lz_phrases(data.tobytes()),
@@ -57,7 +70,9 @@ def main() -> None:
         sizes = work_of(Path(small), 1), work_of(Path(large), 10)
         for name in sizes[0]:
             repeats = 2 if name.startswith("`emilab.") else 1
-            print(f"| {name} |", *(f"{best_seconds(work[name], repeats):.2f} s |" for work in sizes), flush=True)
+            print(
+                f"| {name} |", *(f"{best_seconds(work[name], repeats):.2f} s |" for work in sizes), flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from emilab.project import edits
 from emilab.project.project import Project
+from emilab.simulate.line import simulate_line
 from emilab.ui import commands
 from emilab.ui.actions import MENUS
 from emilab.ui.controls import TextTable
@@ -260,10 +261,16 @@ def test_the_list_of_shortcuts_has_every_key_and_none_is_used_twice(user):
 
 
 def test_everything_fits_a_small_screen_in_the_dark(user, survey):
+    with Project.open(survey) as project:
+        project.add([project.stage(simulate_line("an1", 1).recording, "line")])
     user.open(survey)
     user.menu("dark")
-    needed = user.window.minimumSizeHint()
-    assert needed.width() <= 1366 and needed.height() <= 700
+    for row, profile in ((0, "emi"), (15, "line")):
+        user.click_row(row)
+        user.settle()
+        needed = user.window.minimumSizeHint()
+        assert user.bench.profile == profile
+        assert needed.width() <= 1366 and needed.height() <= 700
     assert user.bench.recordings.list.grab().toImage().pixelColor(100, 200).lightness() < 100
 
 

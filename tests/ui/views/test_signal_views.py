@@ -128,7 +128,6 @@ def test_nothing_takes_the_keyboard(bench):
         assert is_field or child.focusPolicy() == Qt.FocusPolicy.NoFocus, child
     assert not bench.views.findChildren(QShortcut)
     assert all(action.shortcut().isEmpty() for action in bench.views.findChildren(QAction))
-    assert bench.views.minimumSizeHint().width() < 700
 
 
 def use_everything(bench):
