@@ -114,6 +114,12 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         _recording("accept", "Accept the suggestion", "Return Enter", lambda b: b.review.accept()),
         _recording("clear", "Delete my label", "Del Backspace", lambda b: b.review.clear()),
         _recording(
+            "clear_signal",
+            "Delete my label of this signal only",
+            "Alt+Del Alt+Backspace",
+            lambda b: b.review.clear(one_signal=True),
+        ),
+        _recording(
             "unsure",
             "Unsure",
             "? Ctrl+U",

@@ -113,10 +113,16 @@ def _target_text(review: Review, info: RecordingInfo, place: Place) -> str:
     if place.span:
         start, length = place.span.start / info.rate_hz, (place.span.stop - place.span.start) / info.rate_hz
         return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
-    if rest := review.still_open():
-        return f"{', '.join(info.signals[channel].name for _, channel, _ in rest)}: not labelled yet"
-    if len(info.channels) > 1:
-        return f"all {len(info.channels)} signals (with Alt, the selected one)"
+    targets = review.key_targets()
+    channels = sorted({channel for _, channel, _ in targets})
+    if any(span for _, _, span in targets):
+        return "the disputed span" + "s" * (len(targets) > 1)
+    if len(channels) < len(info.channels):
+        return f"only {', '.join(info.signals[channel].name for channel in channels)}" if channels else ""
+    if len(channels) > 1:
+        return (
+            f"{'both' if len(channels) == 2 else f'all {len(channels)}'} signals (with Alt, the selected one)"
+        )
     return "the whole recording"
 
 

@@ -92,6 +92,11 @@ def disputes(snapshot: Snapshot, info: RecordingInfo, channel: int, within: Span
     return list(dict.fromkeys(places))
 
 
+def contested(snapshot: Snapshot, info: RecordingInfo, channel: int) -> set[tuple[str, ...]]:
+    """The classes between which each dispute of a signal lies."""
+    return {stretch.class_ids for stretch in snapshot.stretches(info, channel) if stretch.state == "disputed"}
+
+
 def _placed(
     info: RecordingInfo, channel: int, span: Span | None, opinion: Opinion, replaced: Sequence[Label]
 ) -> Label:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from emilab.core.errors import EmilabError
 from emilab.core.label import Certainty, Label, Origin
@@ -49,7 +48,11 @@ class Review(Cursor):
         same_recording = place and self.place and place.recording_id == self.place.recording_id
         if not same_recording or bool(self.several) != (len(several) > 1):
             self.draft = Draft()
+        had_label, moved = bool(self._labels_in_view()), place != self.place
         super().select(place, several)
+        # A certainty that the window no longer shows, or that was meant for another label, must not be given.
+        if moved and (had_label or self._labels_in_view()):
+            self.draft = replace(self.draft, certainty="sure")
 
     def own_labels(self, *, one_signal: bool = False) -> list[Label]:
         """The expert's labels on what is selected."""
@@ -61,21 +64,21 @@ class Review(Cursor):
         ]
 
     def disputes(self, *, one_signal: bool = False) -> list[Target]:
-        """What a class key would settle. Nobody settles blind, unsure or unseen."""
-        if self.blind or self.several or self.draft.mixed or self.draft.certainty == "unsure":
+        """What a class key would settle: the dispute in view, and the same one on other signals."""
+        disputed = self._disputed(one_signal)
+        if not (disputed and self.place):
             return []
-        return [
-            (info, channel, disputed)
-            for info, channel, span in self._targets(one_signal)
-            for disputed in labelling.disputes(self.project.snapshot, info, channel, span)
-        ]
+        snapshot, info = self.project.snapshot, disputed[0][0]
+        in_view = labelling.contested(snapshot, info, self.place.channel)
+        return [target for target in disputed if labelling.contested(snapshot, info, target[1]) == in_view]
 
-    def still_open(self) -> list[Target]:
-        """The other signals, where the expert has labelled some by themselves. A key then keeps to these."""
-        done = {label.channel for label in self.own_labels()}
-        if self.several or self.draft.mixed or not done:
-            return []
-        return [target for target in self._targets(False) if target[1] not in done]
+    def key_targets(self, *, one_signal: bool = False) -> list[Target]:
+        """What a class key would label. Where some signals have the expert's label, it keeps to the rest."""
+        if disputes := self.disputes(one_signal=one_signal):
+            return disputes
+        targets = self._undisputed(one_signal)
+        done = set() if self.several or self.draft.mixed else {label.channel for label in self.own_labels()}
+        return [target for target in targets if target[1] not in done] or targets
 
     def suggestion(self) -> Suggestion | None:
         """For the selected span, or else the selected signal."""
@@ -84,10 +87,9 @@ class Review(Cursor):
 
     def offered_classes(self) -> list[LabelClass]:
         """What `accept` would give one recording. Empty unless each signal has a suggestion to trust."""
-        targets = [] if self.several else self.disputes() or self._open_to_suggestions(self._targets(False))
-        found = [self._suggestion(*target) for target in targets]
-        classes = [self.project.snapshot.classes[each.class_id] for each in found if each and not each.unlike]
-        return [] if len(classes) < len(found) else classes[:1] if len(set(classes)) == 1 else classes
+        class_ids = [] if self.several else [self._offer(target) for target in self._open_to_suggestions()]
+        classes = [self.project.snapshot.classes[each] for each in class_ids if each]
+        return [] if len(classes) < len(class_ids) else classes[:1] if len(set(classes)) == 1 else classes
 
     def why_no_suggestion(self) -> str:
         info, place = self.info, self.place
@@ -101,9 +103,7 @@ class Review(Cursor):
         snapshot = self.project.snapshot
         item = snapshot.classes[class_id]
         disputes = self.disputes(one_signal=one_signal)
-        targets = disputes or self._labelable(one_signal)
-        if not disputes and not one_signal:
-            targets = self.still_open() or targets
+        targets = self._labelable(self.key_targets(one_signal=one_signal))
         if any(info.profile != item.profile for info, _, _ in targets):
             raise NothingToDo(
                 "The selection holds both EMI recordings and line captures. Label each kind by itself."
@@ -115,7 +115,7 @@ class Review(Cursor):
                 changes += labelling.add_source(snapshot, *target, opinion)
             else:
                 changes += labelling.assign(snapshot, *target, opinion, settling=bool(disputes))
-        text = f"{'Settle' if disputes else 'Label'} {self._selection_text(one_signal)} as {item.name}"
+        text = f"{'Settle' if disputes else 'Label'} {self._text_of(targets)} as {item.name}"
         dropped = {change.field for change in changes if change.value is None}
         replaced = [
             label for label in self.own_labels() if label.id in dropped and label.class_id != class_id
@@ -133,53 +133,52 @@ class Review(Cursor):
 
     def accept(self) -> str:
         """Gives each selected signal its own suggestion. Several recordings at once count as unseen."""
-        targets = self._open_to_suggestions(self._labelable(False))
-        outlook, disputes = self.outlook, self.disputes()
+        targets = self._labelable(self._open_to_suggestions())
+        snapshot, settling = self.project.snapshot, bool(self.disputes())
         changes: list[Edit] = []
         names = []
-        for info, channel, span in disputes or targets:
-            found = self._suggestion(info, channel, span)
-            if found is None or found.unlike:
-                raise NothingToDo(f"There is no suggestion to accept for {_signal_text(info, channel)}.")
-            if not (self.several and outlook.snapshot.labels_of(info, channel)):
-                opinion = self._opinion(found.class_id, "bulk" if self.several else "accepted")
-                changes += labelling.assign(
-                    outlook.snapshot, info, channel, span, opinion, settling=bool(disputes)
-                )
-                names.append(outlook.snapshot.classes[found.class_id].name)
+        for target in targets:
+            info, channel, _ = target
+            if self.several and snapshot.labels_of(info, channel):
+                continue
+            if not (class_id := self._offer(target)):
+                raise NothingToDo(f"There is no suggestion to accept for {_signals_text(info, [channel])}.")
+            opinion = self._opinion(class_id, "bulk" if self.several else "accepted")
+            changes += labelling.assign(snapshot, *target, opinion, settling=settling)
+            names.append(snapshot.classes[class_id].name)
         if not names:
             raise NothingToDo("All of these have labels, which suggestions replace only one at a time.")
-        text = f"Accept {', '.join(dict.fromkeys(names))} for {self._selection_text(False)}"
+        text = f"Accept {', '.join(dict.fromkeys(names))} for {self._text_of(targets)}"
         return self._commit_labels(text, changes, stay=False)
 
-    def clear(self) -> str:
-        own = self.own_labels()
+    def clear(self, *, one_signal: bool = False) -> str:
+        own = self.own_labels(one_signal=one_signal)
         if not own:
             raise NothingToDo("You have no label on this selection.")
-        return self._commit(f"Delete the label of {self._selection_text(False)}", [*map(drop_label, own)])
+        return self._commit(f"Delete the label of {self._text_of_labels(own)}", [*map(drop_label, own)])
 
     def set_certainty(self, certainty: Certainty) -> str:
-        if self.several or not (own := self.own_labels()):
-            self.draft = replace(self.draft, certainty=certainty)
-            return ""
-        changes = [put_label(label._replace(certainty=certainty)) for label in own]
-        return self._commit(f"Mark {self._selection_text(False)} as {certainty}", changes)
+        """Of the label in view, and of the next one that is given here."""
+        text = ""
+        if own := self._labels_in_view():
+            changes = [put_label(label._replace(certainty=certainty)) for label in own]
+            text = self._commit(f"Mark {self._text_of_labels(own)} as {certainty}", changes)
+        self.draft = replace(self.draft, certainty=certainty)
+        return text
 
     def set_note(self, note: str) -> str:
-        if self.several or not (own := self.own_labels()):
-            text = self._commit(f"Note on {self._selection_text(False)}", self._in_place_of_draft_note(note))
+        if not (own := self._labels_in_view()):
+            where = self._text_of(self._targets(False))
+            text = self._commit(f"Note on {where}", self._in_place_of_draft_note(note))
             self.draft = replace(self.draft, note=note)
             return text
         # Another signal's own, different note is not this one's to replace.
-        shown = self.shown().note
-        changes = [put_label(label._replace(note=note)) for label in own if label.note == shown]
-        return self._commit(f"Note on {self._selection_text(False)}", changes)
+        noted = [label._replace(note=note) for label in own if label.note == own[0].note]
+        return self._commit(f"Note on {self._text_of_labels(noted)}", [*map(put_label, noted)])
 
     def shown(self) -> Label | Draft:
         """Whose note and certainty the window shows: the expert's label on the selection, or else the draft."""
-        own = [] if self.several else self.own_labels()
-        on_signal = (label for label in own if self.place and label.channel == self.place.channel)
-        return next(chain(on_signal, own), self.draft)
+        return next(iter(self._labels_in_view()), self.draft)
 
     def toggle_unsure(self) -> str:
         return self.set_certainty("sure" if self.shown().certainty == "unsure" else "unsure")
@@ -219,21 +218,49 @@ class Review(Cursor):
         strip = self.strip
         return self.outlook.usable(strip.over(span)) if strip and strip.is_of(info.id, channel) else None
 
-    def _open_to_suggestions(self, targets: list[Target]) -> list[Target]:
+    def _offer(self, target: Target) -> str | None:
+        """The class that accepting gives. While it keeps the label in view, it changes no other."""
+        found, in_view = self._suggestion(*target), self.suggestion()
+        if in_view and any(
+            (label.channel, label.class_id) == (target[1], in_view.class_id)
+            for label in self._labels_in_view()
+        ):
+            found = in_view
+        return found.class_id if found and not found.unlike else None
+
+    def _labels_in_view(self) -> list[Label]:
+        """The expert's labels on the selected signal, and then those of the same class on the others."""
+        own, channel = [] if self.several else self.own_labels(), self.place.channel if self.place else None
+        in_view = {label.class_id for label in own if label.channel == channel}
+        alike = (label for label in own if label.class_id in in_view)
+        return sorted(alike, key=lambda label: label.channel != channel)
+
+    def _disputed(self, one_signal: bool = False) -> list[Target]:
+        """Nobody settles blind, unsure or unseen."""
+        if self.blind or self.several or self.draft.mixed or self.draft.certainty == "unsure":
+            return []
+        return [
+            (info, channel, disputed)
+            for info, channel, span in self._targets(one_signal)
+            for disputed in labelling.disputes(self.project.snapshot, info, channel, span)
+        ]
+
+    def _undisputed(self, one_signal: bool = False) -> list[Target]:
+        disputed = {channel for _, channel, _ in self._disputed(one_signal)}
+        return [target for target in self._targets(one_signal) if target[1] not in disputed]
+
+    def _open_to_suggestions(self) -> list[Target]:
         """Not a signal that the expert has given another class than the one in view."""
-        if self.several or self.place is None:
-            return targets
-        own = self.own_labels()
-        in_view = {label.class_id for label in own if label.channel == self.place.channel}
-        apart = {label.channel for label in own if label.class_id not in in_view}
-        return [target for target in targets if target[1] not in apart]
+        if self.several:
+            return self._targets(False)
+        apart = {label.channel for label in set(self.own_labels()) - set(self._labels_in_view())}
+        return self.disputes() or [target for target in self._undisputed() if target[1] not in apart]
 
     def _label(self, label_id: str) -> Label | None:
         labels = self.outlook.labels(info) if (info := self.info) else []
         return next((label for label in labels if label.id == label_id), None)
 
-    def _labelable(self, one_signal: bool) -> list[Target]:
-        targets = self._targets(one_signal)
+    def _labelable(self, targets: list[Target]) -> list[Target]:
         if not targets:
             raise NothingToDo(
                 "A voltage reference takes no label." if self.place else "No recording is selected."
@@ -253,13 +280,16 @@ class Review(Cursor):
     def _opinion(self, class_id: str, origin: Origin) -> Opinion:
         return Opinion(self.project.expert, class_id, self.draft.certainty, origin, self.draft.note)
 
-    def _selection_text(self, one_signal: bool) -> str:
-        place, info = self.place, self.info
-        if self.several or not (place and info):
+    def _text_of(self, targets: Sequence[Target]) -> str:
+        info = self.info
+        if self.several or info is None:
             return counted(len(self.several), "recording")
-        if place.span:
-            return f"a span of {_signal_text(info, place.channel)}"
-        return _signal_text(info, place.channel) if one_signal else info.title
+        signals = _signals_text(info, [channel for _, channel, _ in targets])
+        return f"a span of {signals}" if any(span for _, _, span in targets) else signals
+
+    def _text_of_labels(self, labels: Sequence[Label]) -> str:
+        info, span = self.info, self.place.span if self.place else None
+        return self._text_of([(info, label.channel, span) for label in labels if info])
 
     def _commit(self, text: str, changes: list[Edit]) -> str:
         self.project.commit(text, changes, place=self.place)
@@ -267,13 +297,18 @@ class Review(Cursor):
 
     def _commit_labels(self, text: str, changes: list[Edit], *, stay: bool) -> str:
         stay = stay or self.draft.mixed or bool(self.place and self.place.span and not self.several)
+        settling = bool(self.disputes())
         following = None if stay else next(self._onward(), None)
         self._commit(text, changes and changes + self._in_place_of_draft_note(""))
         self.draft = Draft(mixed=self.draft.mixed)
-        if following:
+        if unsettled := [] if stay or not settling else self._disputed():
+            self.change_place(channel=unsettled[0][1])
+        elif following:
             self.go_to(following)
         return text
 
 
-def _signal_text(info: RecordingInfo, channel: int) -> str:
-    return f"{info.title}, {info.signals[channel].name}" if len(info.signals) > 1 else info.title
+def _signals_text(info: RecordingInfo, channels: Sequence[int]) -> str:
+    """Names the signals unless they are all of the recording's."""
+    named = [] if set(channels) == set(info.channels) else sorted(set(channels))
+    return ", ".join([info.title, *(info.signals[channel].name for channel in named)])

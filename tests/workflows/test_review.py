@@ -232,3 +232,49 @@ def test_after_a_removal_the_next_recording_is_shown(review):
     details.set_removed(review.project, review.selected_infos, True)
     review.follow_project()
     assert review.info.name == "b"
+
+
+def opinions(review):
+    own = sorted(review.own_labels(), key=lambda label: label.channel)
+    return [(review.project.snapshot.classes[each.class_id].name, each.certainty, each.note) for each in own]
+
+
+def test_doubt_and_notes_go_to_the_signal_in_view(review):
+    review.step(2)
+    give(review, "PD", one_signal=True)
+    review.step_channel(1)
+    review.toggle_unsure()
+    review.set_note("faint")
+    give(review, "Corona", one_signal=True)
+    assert opinions(review) == [("PD", "sure", ""), ("Corona", "unsure", "faint")]
+    review.step_channel(-1)
+    review.set_certainty("confirmed")
+    assert opinions(review) == [("PD", "confirmed", ""), ("Corona", "unsure", "faint")]
+    review.clear(one_signal=True)
+    assert opinions(review) == [("Corona", "unsure", "faint")]
+
+
+def test_doubt_just_marked_goes_with_a_new_class_but_not_to_another_place(review):
+    review.step(1)
+    review.toggle_unsure()
+    give(review, "Corona", one_signal=True)
+    assert opinions(review) == [("Corona", "unsure", "")]
+    review.change_place(span=Span(0, 100))
+    review.toggle_unsure()
+    review.change_place(span=None)
+    give(review, "Corona", one_signal=True)
+    assert opinions(review) == [("Corona", "sure", "")]
+
+
+def test_a_key_settles_only_the_dispute_in_view(review):
+    review.step(2)
+    give(review, "PD", one_signal=True)
+    by_bob(review, "Arcing", channel=1)
+    review.step_channel(1)
+    give(review, "Corona")
+    review.go_to(infos_of(review.project)[2].id)
+    assert [states(review, channel)[0][2] for channel in (1, 2)] == ["disputed", "agreed"]
+    by_bob(review, "Exciter", channel=2)
+    assert give(review, "Arcing").startswith(f"Settle b, {review.info.signals[1].name} as")
+    assert (review.info.name, review.place.channel) == ("b", 2)
+    assert [states(review, channel)[0][2] for channel in (1, 2)] == ["agreed", "disputed"]
