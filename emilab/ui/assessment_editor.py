@@ -6,7 +6,6 @@ from typing import cast
 from PySide6.QtCore import QDate, QEvent, QObject, QTimer, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QDateEdit,
     QFormLayout,
     QHBoxLayout,
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import (
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
 from emilab.project.project import Project
+from emilab.ui.controls import Choice, heading
 from emilab.ui.plain import plain_label
 from emilab.workflows.report_assessments import SEVERITIES, Asset, assess, assessment_of
 from emilab.workflows.report_findings import Review
@@ -40,14 +40,9 @@ class AssessmentEditor(QWidget):
         self._timer = QTimer(self, singleShot=True, interval=_SAVE_EVERY_MS)
         self._timer.timeout.connect(self.store)
 
-        self._heading = plain_label(wrap=True)
-        font = self._heading.font()
-        font.setBold(True)
-        self._heading.setFont(font)
+        self._heading = heading(wrap=True)
         self.findings = plain_label(wrap=True)
-        self.severity = QComboBox()
-        for key, title in {"": "Not assessed", **SEVERITIES}.items():
-            self.severity.addItem(title, key)
+        self.severity = Choice({"": "Not assessed", **SEVERITIES}.items())
         self.recommendation = QPlainTextEdit(
             tabChangesFocus=True, placeholderText="What should the owner do?"
         )
@@ -89,7 +84,7 @@ class AssessmentEditor(QWidget):
         severity, recommendation, retest = self._unsaved.get(asset, kept[:3])
         self._heading.setText(" · ".join(filter(None, (asset.title, asset.site))))
         self.findings.setText(_in_short(found))
-        self.severity.setCurrentIndex(self.severity.findData(severity))
+        self.severity.show_value(severity)
         self.recommendation.setPlainText(recommendation)
         self.has_retest.setChecked(retest is not None)
         usual = QDate.currentDate().addMonths(_USUAL_RETEST_MONTHS)
@@ -122,7 +117,7 @@ class AssessmentEditor(QWidget):
         if self._asset is None:
             return
         retest = cast(date, self.retest.date().toPython()) if self.has_retest.isChecked() else None
-        self._unsaved[self._asset] = (self.severity.currentData(), self.recommendation.toPlainText(), retest)
+        self._unsaved[self._asset] = (self.severity.value, self.recommendation.toPlainText(), retest)
         self.state.setText("Saving…")
         if not self._timer.isActive():
             self._timer.start()

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QVBoxLayout, QWidget
 
-from emilab.ui.plain import message_box
+from emilab.ui.controls import Dialog
+from emilab.ui.plain import message_box, plain_label
 
 
 def choose_files(
@@ -35,12 +36,12 @@ def choose_folder(
 
 
 def ask_text(parent: QWidget, title: str, prompt: str, text: str, on_answer: Callable[[str], object]) -> None:
-    dialog = QInputDialog(parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(title)
-    dialog.setLabelText(prompt)
-    dialog.setTextValue(text)
-    dialog.textValueSelected.connect(on_answer)
+    dialog, field = Dialog(title, parent), QLineEdit(text)
+    field.selectAll()
+    layout = QVBoxLayout(dialog)
+    for part in (plain_label(prompt), field, dialog.buttons("OK")):
+        layout.addWidget(part)
+    dialog.accepted.connect(lambda: on_answer(field.text()))
     dialog.open()
 
 

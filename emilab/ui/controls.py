@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import QObject, QRectF, Qt
-from PySide6.QtGui import QFont, QIcon, QPainter, QPalette
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QRectF, QSize, Qt
+from PySide6.QtGui import QFont, QIcon, QPainter, QPalette, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLabel,
     QPushButton,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QTableWidget,
     QTableWidgetItem,
     QWidget,
@@ -131,6 +133,10 @@ class Choice(QComboBox):
     def show_value(self, value: Any) -> None:
         self.setCurrentIndex(next((row for row, (each, _) in enumerate(self._options) if each == value), 0))
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling past it must not change a label's certainty, the method or a filter."""
+        event.ignore()
+
 
 class Dialog(QDialog):
     """Deletes itself on closing. Show it with `open`."""
@@ -139,6 +145,11 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
+
+    def fit_to_width(self, width: int) -> None:
+        """Qt would take the height that wrapped text needs in a much narrower dialog."""
+        self.setMinimumWidth(width)
+        self.resize(width, self.heightForWidth(width))
 
     def buttons(self, accept_text: str = "") -> QDialogButtonBox:
         """Close alone, or Cancel beside a button that accepts."""
@@ -172,6 +183,13 @@ class DeleteWhenDone(QObject):
             self._dialog.deleteLater()
 
 
+class RoomyCells(QStyledItemDelegate):
+    """Keeps columns that are sized to their contents from running into each other."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return super().sizeHint(option, index) + QSize(12, 6)
+
+
 class TextTable(QTableWidget):
     """Rows of text to read and select."""
 
@@ -183,6 +201,7 @@ class TextTable(QTableWidget):
         self.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         self.setAlternatingRowColors(True)
         self.setShowGrid(False)
+        self.setItemDelegate(RoomyCells(self))
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)

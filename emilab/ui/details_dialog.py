@@ -70,7 +70,7 @@ class DetailsDialog(Dialog):
         )
         form.addRow(self.problem)
         form.addRow(self.buttons("Save"))
-        self.setMinimumWidth(540)
+        self.fit_to_width(540)
 
     def accept(self) -> None:
         typed = {

@@ -8,8 +8,6 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -22,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
+from emilab.ui.controls import Dialog
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.theme import colours
 from emilab.workflows.import_pattern import FIELDS
@@ -41,13 +40,11 @@ _PROFILES = (
 )
 
 
-class ImportDialog(QDialog):
+class ImportDialog(Dialog):
     """`channel_names` are those of the first file."""
 
     def __init__(self, batch: Batch, channel_names: Sequence[str], room: str, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Import with options")
+        super().__init__("Import with options", parent)
         self._batch = batch
         self.pattern = QLineEdit(placeholderText="such as {site}/{asset}_{time}", clearButtonEnabled=True)
         self.from_folders = QCheckBox("Each file's &folder is named after its class")
@@ -70,10 +67,8 @@ class ImportDialog(QDialog):
         self.preview.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.preview.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.status = plain_label(wrap=True)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self._accept_if_sound)
-        buttons.rejected.connect(self.reject)
+        buttons = self.buttons("Import")
+        self.import_button = self.accept_button
 
         example = "/".join(batch.files[0].path.parts[-3:])
         layout = QVBoxLayout(self)
@@ -123,10 +118,10 @@ class ImportDialog(QDialog):
         self.pattern.insert(text)
         self.pattern.setFocus()
 
-    def _accept_if_sound(self) -> None:
+    def accept(self) -> None:
         self._refresh()
         if self.import_button.isEnabled():
-            self.accept()
+            super().accept()
 
     def _refresh(self) -> None:
         self._pause.stop()

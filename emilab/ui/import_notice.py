@@ -5,21 +5,14 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
-    QHBoxLayout,
-    QPlainTextEdit,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
 
 from emilab.core.units import counted
+from emilab.ui.controls import Dialog
 from emilab.ui.plain import plain_label
 from emilab.ui.theme import colours
 
-_WIDTH = 720
+_WIDTH = 660
 _ABOVE_STATUS_BAR = 36
 _LONGEST_LINE = 220
 
@@ -107,14 +100,10 @@ class ImportNotice(QWidget):
         sections = (("Not imported", self._problems), ("Worth knowing", self._notes))
         text = QPlainTextEdit(readOnly=True)
         text.setPlainText("\n\n".join("\n• ".join([title, *lines]) for title, lines in sections if lines))
-        dialog = QDialog(self._window)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Details of the import")
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(dialog.reject)
+        dialog = Dialog("Details of the import", self._window)
         layout = QVBoxLayout(dialog)
         layout.addWidget(text)
-        layout.addWidget(buttons)
+        layout.addWidget(dialog.buttons())
         dialog.resize(820, 460)
         dialog.open()
 

@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
     QDialogButtonBox,
     QFileDialog,
     QHBoxLayout,
@@ -18,18 +17,17 @@ from PySide6.QtWidgets import (
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted, with_prefix
 from emilab.formats.reading import NeedsOption, ReadOptions
+from emilab.ui.controls import Dialog, heading
 from emilab.ui.plain import plain_label
 
 _EXAMPLES = {"rate": "such as 24000, 96 kHz or 40 MHz", "count": "such as 1 or 3", "file": "the table's file"}
 
 
-class QuestionDialog(QDialog):
+class QuestionDialog(Dialog):
     """Nothing is filled in or chosen beforehand, so a stray Enter answers nothing."""
 
     def __init__(self, question: NeedsOption, waiting: int, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("Import")
+        super().__init__("Import", parent)
         self._question = question
         self.edit = QLineEdit(placeholderText=_EXAMPLES.get(question.kind, ""))
         self.choices = QComboBox(placeholderText="Choose…")
@@ -56,11 +54,7 @@ class QuestionDialog(QDialog):
             preview.setAccessibleName("The start of the file")
             preview.setFixedHeight(preview.fontMetrics().lineSpacing() * 10)
             layout.addWidget(preview)
-        asked = plain_label(question.question)
-        font = asked.font()
-        font.setBold(True)
-        asked.setFont(font)
-        layout.addWidget(asked)
+        layout.addWidget(heading(question.question))
         field = self.choices if question.kind == "choice" else self.edit
         field.setAccessibleName(question.question)
         row = QHBoxLayout()

@@ -21,6 +21,7 @@ _CENTRE, _LEFT, _RIGHT = (
 )
 _FIGURES = ("Prec", "Rec", "F")
 _LARGEST_CELL = 60
+_MOST_CLASSES_IN_FULL = 5
 
 
 class MatrixView(QWidget):
@@ -61,10 +62,10 @@ class MatrixView(QWidget):
         first, ink = self._first_cell(), colours()
         with QPainter(self) as painter:
             self._draw_headings(painter, first)
-            for row, (item, score) in enumerate(zip(self._classes, self._by_class, strict=True)):
+            for row, (name, score) in enumerate(zip(self._captions(), self._by_class, strict=True)):
                 line = QRectF(0, first.top() + row * first.height(), first.left() - 4, first.height())
                 painter.setFont(self.font())
-                draw_text(painter, line, _short(item) + ("*" if score.optimistic else ""), ink.text, _RIGHT)
+                draw_text(painter, line, name + ("*" if score.optimistic else ""), ink.text, _RIGHT)
                 for number, figure in enumerate((score.precision, score.recall, score.f_score)):
                     area = self._figure_area(first, number).translated(0, row * first.height())
                     draw_text(painter, area, percent(figure).rstrip("%"), ink.muted, _RIGHT)
@@ -121,8 +122,18 @@ class MatrixView(QWidget):
         left = first.left() + len(self._classes) * first.width() + number * self._figure_width()
         return QRectF(left, first.top(), self._figure_width(), first.height())
 
+    def _captions(self) -> list[str]:
+        """Among few classes, a name that has room is not abbreviated."""
+        few = len(self._classes) <= _MOST_CLASSES_IN_FULL
+        room = min(self.width(), self.height()) // 4 - 11 if few else 0
+        width_of = self.fontMetrics().horizontalAdvance
+        return [
+            item.name if width_of(item.name) <= room else item.abbreviation or item.name
+            for item in self._classes
+        ]
+
     def _name_width(self) -> int:
-        return max(self.fontMetrics().horizontalAdvance(_short(item)) for item in self._classes) + 1
+        return max(map(self.fontMetrics().horizontalAdvance, self._captions())) + 1
 
     def _first_cell(self) -> QRectF:
         size, line = len(self._classes), self.fontMetrics().height()
@@ -150,17 +161,15 @@ class MatrixView(QWidget):
             draw_text(
                 painter, QRectF(area.left(), first.top() - line, area.width(), line), text, ink.muted, _RIGHT
             )
-        for column, item in enumerate(self._classes):
+        for column, name in enumerate(self._captions()):
             middle = first.left() + (column + 0.5) * first.width()
             if first.top() <= 2 * line:
-                draw_text(painter, QRectF(middle - 40, line, 80, line), _short(item), ink.text, _CENTRE)
+                draw_text(painter, QRectF(middle - 40, line, 80, line), name, ink.text, _CENTRE)
                 continue
             painter.save()
             painter.translate(middle, first.top() - 3)
             painter.rotate(-90)
-            draw_text(
-                painter, QRectF(0, -line / 2, first.top() - line - 3, line), _short(item), ink.text, _LEFT
-            )
+            draw_text(painter, QRectF(0, -line / 2, first.top() - line - 3, line), name, ink.text, _LEFT)
             painter.restore()
 
     def _draw_counts(self, painter: QPainter, first: QRectF, row: int) -> None:
@@ -176,7 +185,3 @@ class MatrixView(QWidget):
                 needed = painter.fontMetrics().horizontalAdvance(str(count))
                 painter.setFont(smaller(font, max(min(area.width() / needed, 1), 0.5)))
                 draw_text(painter, area.adjusted(-9, -4, 9, 4), str(count), ink.text, _CENTRE)
-
-
-def _short(item: LabelClass) -> str:
-    return item.abbreviation or item.name

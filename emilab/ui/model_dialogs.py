@@ -45,7 +45,7 @@ class OptionsDialog(Dialog):
             form.addRow("Segment" if widget is self.segment_length else "", widget)
             form.setRowVisible(widget, name in entry.options)
         form.addRow(self.buttons("Apply"))
-        self.setMinimumWidth(460)
+        self.fit_to_width(460)
         self.accepted.connect(lambda: on_choice(self._chosen()))
 
     def _chosen(self) -> Request:

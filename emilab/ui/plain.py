@@ -5,6 +5,9 @@ import html
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QMessageBox, QWidget
 
+# On Linux, Qt puts icons on its standard buttons and on no others.
+_NO_BUTTON_ICONS = "QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0 }"
+
 
 def plain_label(text: str = "", *, wrap: bool = False) -> QLabel:
     label = QLabel()
@@ -27,6 +30,7 @@ def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessag
     """A box that deletes itself on closing. Show it with `open`: `exec` would nest an event loop."""
     box = QMessageBox(parent)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setStyleSheet(_NO_BUTTON_ICONS)
     box.setWindowTitle("emilab")
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)

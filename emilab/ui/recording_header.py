@@ -1,5 +1,7 @@
 """The name and details of the recording in view."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractButton
@@ -9,6 +11,8 @@ from emilab.ui.controls import bold, draw_text
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import colours
 from emilab.workflows.details import describe
+
+_SEPARATOR = " · "
 
 
 class RecordingHeader(QAbstractButton):
@@ -44,4 +48,17 @@ class RecordingHeader(QAbstractButton):
                 painter, area.adjusted(0, 0, -area.width() * 0.4, 0), self.title, colours().text, left
             )
             painter.setFont(self.font())
-            draw_text(painter, area.adjusted(taken + 12, 0, 0, 0), self.about, colours().muted, left)
+            area.adjust(taken + 12, 0, 0, 0)
+            width_of = painter.fontMetrics().horizontalAdvance
+            about = fitted_parts(self.about, lambda text: width_of(text) < area.width() - 1)
+            draw_text(painter, area, about, colours().muted, left)
+
+
+def fitted_parts(line: str, fits: Callable[[str], bool]) -> str:
+    """Leaves out whole parts, from the middle: half a date or frequency would read as another."""
+    parts = line.split(_SEPARATOR)
+    while not fits(line) and len(parts) > 2:
+        middle = len(parts) // 2
+        del parts[middle]
+        line = _SEPARATOR.join([*parts[:middle], "…", *parts[middle:]])
+    return line

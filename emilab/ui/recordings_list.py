@@ -44,9 +44,12 @@ def suggestion_text(outlook: Outlook, info: RecordingInfo) -> str:
     if found.unlike:
         return "unlike any label"
     item = outlook.snapshot.classes[found.class_id]
-    return (
-        f"{'agrees' if outlook.classes_of(info) == [item] else f'{item.name}?'} {chance(found.probability)}"
-    )
+    labelled = {(label.channel, label.class_id) for label in outlook.labels_in_force(info)}
+    suggested = {
+        (channel, each.class_id) for channel in info.channels if (each := outlook.suggestion(info, channel))
+    }
+    agrees = labelled == suggested or outlook.classes_of(info) == [item]
+    return f"{'agrees' if agrees else f'{item.name}?'} {chance(found.probability)}"
 
 
 class _Rows(QAbstractTableModel):

@@ -24,8 +24,9 @@ from emilab.core.progress import Progress
 from emilab.learn.results import Result, Scores, Suggestions
 from emilab.project.project import Project
 from emilab.ui.assessment_editor import AssessmentEditor
+from emilab.ui.controls import RoomyCells
 from emilab.ui.jobs import Jobs
-from emilab.ui.plain import message_box
+from emilab.ui.plain import message_box, plain_tooltip
 from emilab.ui.saving_dialog import Save, SavingDialog
 from emilab.workflows.export_target import Saved, usual_folder
 from emilab.workflows.report import EXAMPLES, SUFFIXES, check_report_target, write_report
@@ -117,12 +118,14 @@ class ReportDialog(SavingDialog):
 
     def _fill_list(self) -> None:
         self.asset_list.setRootIsDecorated(False)
+        self.asset_list.setItemDelegate(RoomyCells(self.asset_list))
         self.asset_list.setUniformRowHeights(True)
         self.asset_list.setHeaderLabels(["Asset", "Site", "Found", "Severity"])
         for asset, infos in self._recordings.items():
             found = ", ".join(harmful_class_names(self._project.snapshot, infos))
             item = QTreeWidgetItem(self.asset_list, [asset.title, asset.site, found, self._severity(asset)])
             item.setCheckState(_ASSET, Qt.CheckState.Checked)
+            item.setToolTip(_FOUND, plain_tooltip(found))
             self.items[asset] = item
         self.asset_list.setColumnHidden(_SITE, len({asset.site for asset in self.items}) < 2)
         header = self.asset_list.header()

@@ -1,6 +1,7 @@
 """The window's colours, light and dark. Widgets read `colours()` when they paint."""
 
-import zlib
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Literal, NamedTuple, get_args
 
 import pyqtgraph as pg
@@ -71,20 +72,9 @@ _PAPER_CLASS_COLOURS = (
     "#999999", "#e69f00", "#56b4e9", "#d55e00", "#009e73", "#aa4499", "#0072b2", "#cc79a7", "#999933",
 )  # fmt: skip
 _ADDED_CLASS_COLOURS = (
-    "#44aa99",
-    "#ee6677",
-    "#4477aa",
-    "#ccbb44",
-    "#228833",
-    "#aa3377",
-    "#33bbee",
-    "#ee7733",
-    "#6f4c9b",
-    "#8c510a",
-    "#88ccaa",
-    "#cc3311",
-    "#667788",
-)
+    "#ee6677", "#6f4c9b", "#44aa99", "#8c510a", "#ccbb44", "#228833", "#4477aa", "#aa3377", "#33bbee",
+    "#ee7733", "#88ccaa", "#cc3311", "#667788",
+)  # fmt: skip
 _CLASS_COLOURS = {
     item.id: colour
     for profile in PROFILES
@@ -96,16 +86,23 @@ _CLASS_COLOURS = {
 }
 
 _current = LIGHT
+_added: dict[str, str] = {}
 
 
 def colours() -> Colours:
     return _current
 
 
+def colour_classes(classes: Iterable[LabelClass]) -> None:
+    """Gives a project's added classes their colours in turn, so that the first few differ most."""
+    turns = {profile: cycle(_ADDED_CLASS_COLOURS) for profile in PROFILES}
+    _added.clear()
+    _added.update((item.id, next(turns[item.profile])) for item in classes if item.id not in _CLASS_COLOURS)
+
+
 def class_colour(item: LabelClass) -> QColor:
     """For swatches and fills in either theme, never for text. Show the class's name with it."""
-    position = ord(item.key) if item.key else zlib.crc32(item.id.encode())
-    return QColor(_CLASS_COLOURS.get(item.id) or _ADDED_CLASS_COLOURS[position % len(_ADDED_CLASS_COLOURS)])
+    return QColor(_CLASS_COLOURS.get(item.id) or _added.get(item.id, _ADDED_CLASS_COLOURS[-1]))
 
 
 def translucent(colour: str | QColor, opacity: float) -> QColor:
@@ -144,7 +141,14 @@ class _Keeper(QObject):
         if _current.dark:
             # Fusion outlines a control in a darker shade of its window colour, which would vanish here.
             palette.setColor(QPalette.ColorRole.Window, QColor(_current.muted).darker(125))
-            for kind in ("QCheckBox", "QRadioButton", "QAbstractSpinBox", "QLineEdit"):
+            for kind in (
+                "QCheckBox",
+                "QRadioButton",
+                "QAbstractSpinBox",
+                "QLineEdit",
+                "QPlainTextEdit",
+                "QTreeView",
+            ):
                 QApplication.setPalette(palette, kind)  # type: ignore[arg-type]  # The stub wants bytes.
 
 

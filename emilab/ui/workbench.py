@@ -23,9 +23,11 @@ from emilab.ui.recording_header import RecordingHeader
 from emilab.ui.recordings_panel import RecordingsPanel
 from emilab.ui.similar_panel import SimilarPanel
 from emilab.ui.status_bar import StatusBar
+from emilab.ui.theme import colour_classes
 from emilab.ui.training import Training
 from emilab.ui.views.signal_views import SignalViews
 from emilab.workflows.details import set_details
+from emilab.workflows.detection import settings_key
 from emilab.workflows.outlook import Tally
 from emilab.workflows.preferences import Preferences
 from emilab.workflows.queue import Shortlist
@@ -132,6 +134,7 @@ class Workbench(QSplitter):
         self.advisor.follow_review()
         outlook, info, place = review.outlook, review.info, review.place
         snapshot = outlook.snapshot
+        colour_classes(snapshot.classes.values())
         self.views.show_recording(snapshot, info, place.channel if place else 0)
         if info and place:
             labels = outlook.labels_in_force(info)
@@ -179,6 +182,8 @@ class Workbench(QSplitter):
 
     def _place_panels(self) -> None:
         self.setContentsMargins(8, 6, 8, 2)
+        # A click on a plot or button ends typing, or the next class key would land in the note or the search.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         columns = (
             ((self.recordings, 1), (self.similar, 0)),
             ((self.header, 0), (self.views, 1)),
@@ -194,6 +199,7 @@ class Workbench(QSplitter):
             self.addWidget(column)
             self.setStretchFactor(number, stretch)
         self.setSizes([240, 770, 330])
+        self.setFocusProxy(self.recordings.list)
 
     def _connect_panels(self) -> None:
         review, views, labels, recordings = self.review, self.views, self.labels, self.recordings
@@ -274,7 +280,7 @@ class Workbench(QSplitter):
             )
 
     def _set_detector(self, profile: Profile, settings: object) -> None:
-        self.project.commit("Change the pulse detector", [set_setting(f"detector/{profile}", settings)])
+        self.project.commit("Change the pulse detector", [set_setting(settings_key(profile), settings)])
 
     def _set_details(self, values: dict[str, object]) -> None:
         if info := self.review.info:

@@ -3,8 +3,11 @@
 import csv
 
 import numpy as np
+import pytest
 import soundfile
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtWidgets import QApplication
 
 from emilab.project.project import Project
 from emilab.simulate.emi import simulate_emi
@@ -12,7 +15,7 @@ from emilab.simulate.line import simulate_line
 from emilab.ui.export_dialog import ExportDialog
 from emilab.ui.theme import colours
 from tests.projects import infos_of, label_names, make_project, noise
-from tests.ui.window_driver import wait_until
+from tests.ui.window_driver import NO_MODIFIER, wait_until
 
 
 def pixels(widget):
@@ -126,6 +129,29 @@ def test_typing_a_note_or_a_search_gives_no_label(user, survey):
     user.press("Return")
     assert user.rows() == ["r12 | Unsure: PD"]
     assert sum(map(len, label_names(user.project))) == 13
+
+
+@pytest.mark.parametrize("field", ["Ctrl+N", "Ctrl+F"])
+def test_a_click_outside_a_field_gives_the_keys_back(user, survey, field):
+    user.open(survey, train=False)
+    user.click_row(12)
+    user.press(field)
+    user.drag_over_waveform(0.3, 0.6)
+    user.press("1", field)
+    user.click(user.bench.views.board.top.fit)
+    user.press("Esc", "2")
+    assert label_names(user.project)[12] == ["Arcing", "Corona"]
+
+
+def test_the_wheel_changes_no_label(user, survey):
+    user.open(survey, train=False)
+    before, place, buttons = user.project.snapshot, QPointF(5, 5), Qt.MouseButton.NoButton
+    turn = QWheelEvent(
+        place, place, QPoint(), QPoint(0, -120), buttons, NO_MODIFIER, Qt.ScrollPhase.NoScrollPhase, False
+    )
+    for choice in (user.bench.labels.certainty, user.bench.model.method):
+        QApplication.sendEvent(choice, turn)
+    assert user.project.snapshot is before
 
 
 def test_a_note_being_typed_survives_closing(user, survey):

@@ -2,7 +2,8 @@ import pytest
 from PySide6.QtWidgets import QWidget
 
 from emilab.core.profile import PAPER_CLASSES, PROFILES
-from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour, colours
+from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour, colour_classes, colours
+from emilab.workflows.classes import new_class
 
 
 def luminance(colour):
@@ -33,5 +34,8 @@ def test_the_theme_switches_while_running(qapp, qtbot):
 @pytest.mark.parametrize("profile", PROFILES)
 def test_each_class_of_a_profile_has_its_own_lasting_colour(profile):
     classes = [item for item in PAPER_CLASSES if item.profile == profile]
+    for name in ("floating", "surface", "air gap", "no discharge"):
+        classes.append(new_class(classes, profile, name))
+    colour_classes(classes)
     assert len({class_colour(item).name() for item in classes}) == len(classes)
     assert class_colour(classes[0]._replace(name="Renamed")) == class_colour(classes[0])

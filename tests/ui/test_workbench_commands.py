@@ -13,6 +13,7 @@ from emilab.simulate.line import simulate_line
 from emilab.ui import commands
 from emilab.ui.actions import MENUS
 from emilab.ui.controls import TextTable
+from emilab.ui.recording_header import fitted_parts
 from emilab.ui.report_dialog import ReportDialog
 from emilab.ui.theme import colours
 from tests.projects import infos_of, label_names, make_label, make_project
@@ -286,3 +287,24 @@ def test_enter_leaves_a_signal_that_was_labelled_apart(user, survey):
     user.settle()
     user.press("Return")
     assert label_names(user.project)[15] == ["Arcing", "Exciter"]
+
+
+def test_enter_that_keeps_the_label_in_view_changes_no_other(user, survey):
+    with Project.open(survey) as project:
+        exciter, hiss = (project.snapshot.load(infos_of(project)[row]) for row in (1, 2))
+        pair = replace(exciter, name="pair", signals=exciter.signals + hiss.signals)
+        project.add([project.stage(pair, "pair")])
+    user.open(survey)
+    user.menu("pause")
+    user.click_row(15)
+    assert [item.name for item in user.review.offered_classes()] == ["Exciter", "Random noise"]
+    user.press("7")
+    user.click_row(15)
+    user.press("Return")
+    assert label_names(user.project)[15] == ["Exciter", "Exciter"]
+
+
+def test_the_header_leaves_out_whole_details():
+    line = "North · G1 · HFCT · 2024-05-13 08:34 · 4 s at 24 kHz"
+    assert fitted_parts(line, lambda text: len(text) < 45) == "North · G1 · … · 4 s at 24 kHz"
+    assert fitted_parts(line, lambda _: True) == line

@@ -15,7 +15,6 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 from PySide6.QtWidgets import (
-    QApplication,
     QCheckBox,
     QDoubleSpinBox,
     QHBoxLayout,
@@ -55,13 +54,6 @@ def _set_up(made: QToolButton, text: str, tip: str) -> None:
     made.setAccessibleDescription(tip)
     made.setAutoRaise(True)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-
-def end_editing() -> None:
-    """A click on a plot takes no focus, so it must hand the keyboard back from a number field itself."""
-    field = QApplication.focusWidget()
-    if isinstance(field, NumberField):
-        field.clearFocus()
 
 
 class Card(QWidget):

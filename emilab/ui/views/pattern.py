@@ -11,9 +11,10 @@ from PySide6.QtGui import QPainter, QPolygonF
 from emilab.core.recording import Floats
 from emilab.dsp.levels import PhaseDensity, height_range, phase_density
 from emilab.dsp.pulse_table import SignalPulses
+from emilab.ui.controls import draw_text
 from emilab.ui.theme import colours, translucent
 from emilab.ui.views.colour_maps import colour_table, coloured
-from emilab.ui.views.painting import MARKER_SIZE, draw_tag, line_pen, marker_image
+from emilab.ui.views.painting import MARKER_SIZE, line_pen, marker_image
 from emilab.ui.views.plot import Frame, Plot, draw_message
 from emilab.ui.views.ticks import Ticks, amplitude_ticks, log_ticks
 from emilab.workflows.analysis_selection import PatternBox, Rows
@@ -22,6 +23,7 @@ _DENSITY_FROM_PULSES = 150
 _CELL_PIXELS = 3
 _CROSS_PIXELS = 7
 _REACH_PIXELS = 6
+_BAR_PIXELS = 36
 
 
 class Pattern(Plot):
@@ -41,7 +43,7 @@ class Pattern(Plot):
         self._pulse: int | None = None
         self._with_areas = False
         self._density: PhaseDensity | None = None
-        super().__init__("Phase pattern")
+        super().__init__("Phase pattern", with_legend=True)
         self.box.setXRange(0, 360, padding=0)
 
     def show_pulses(
@@ -85,15 +87,26 @@ class Pattern(Plot):
         self._draw_sine(painter, frame, relative=found.mains.relative)
         kept = found.pulses.kept[self._rows]
         self._draw_each(painter, found, self._rows[~kept], kept=False)
-        busiest = ""
         if np.count_nonzero(kept) < _DENSITY_FROM_PULSES:
             self._draw_each(painter, found, self._rows[kept], kept=True)
         else:
-            busiest = self._draw_density(painter, frame, found, kept)
+            self._draw_density(painter, frame, found, kept)
         if not len(self._rows):
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), "No pulses")
         self._draw_selection(painter, frame, found)
-        self._draw_notes(painter, frame, found, busiest)
+
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        ink, right = colours().muted, Qt.AlignmentFlag.AlignRight
+        if self._density:
+            line = line.adjusted(
+                0, 0, -draw_text(painter, line, f"{_most(self._density):,} pulses", ink, right), 0
+            )
+            bar = QRectF(line.right() - _BAR_PIXELS - 4, line.center().y() - 3, _BAR_PIXELS, 6)
+            painter.drawImage(bar, coloured(np.arange(1, 256, dtype=np.uint8)[None], _table()))
+            line.setRight(bar.left() - 4)
+            line.adjust(0, 0, -draw_text(painter, line, "1", ink, right) - 8, 0)
+        if self.found and self.found.mains.relative:
+            draw_text(painter, line, "Relative phase", colours().text, Qt.AlignmentFlag.AlignLeft)
 
     def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
         (from_deg, to_deg), (lowest, highest) = (
@@ -157,20 +170,17 @@ class Pattern(Plot):
 
     def _draw_density(
         self, painter: QPainter, frame: Frame, found: SignalPulses, kept: NDArray[np.bool_]
-    ) -> str:
-        """Gives the count in the fullest cell, as text."""
+    ) -> None:
         shape = max(int(frame.height / _CELL_PIXELS), 1), max(int(frame.width / _CELL_PIXELS), 1)
         if self._density is None or self._density.counts.shape != shape:
             rows = self._rows[kept]
             phase_deg, height = found.pulses.phase_deg[rows], found.pulses.height[rows]
             self._density = phase_density(phase_deg, height, log=self.log, shape=shape, limits=self._limits)
-        counts = self._density.counts[::-1]
-        most = max(int(counts.max()), 2)
+        counts, most = self._density.counts[::-1], _most(self._density)
         levels = np.where(counts, 1 + 254 * np.log(np.maximum(counts, 1)) / math.log(most), 0)
         painter.drawImage(
             QRectF(0, 0, frame.width, frame.height), coloured(levels.astype(np.uint8), _table())
         )
-        return f"{most:,}"
 
     def _draw_selection(self, painter: QPainter, frame: Frame, found: SignalPulses) -> None:
         if box := self._dragged_box or self._chosen_box:
@@ -186,19 +196,9 @@ class Pattern(Plot):
             painter.setPen(line_pen(colours().text))
             painter.drawRect(QRectF(x[0] - 5, y[0] - 5, 10, 10))
 
-    def _draw_notes(self, painter: QPainter, frame: Frame, found: SignalPulses, busiest: str) -> None:
-        """In the upper right, which the sine leaves free."""
-        metrics, top = painter.fontMetrics(), 0.0
-        if found.mains.relative:
-            note = "Relative phase"
-            top = draw_tag(
-                painter, QPointF(frame.width - metrics.horizontalAdvance(note) - 8, 0), note, 1e3
-            ).bottom()
-        if busiest:
-            corner = QPointF(frame.width - metrics.horizontalAdvance(f"1{busiest} pulses") - 52, top)
-            bar = QRectF(draw_tag(painter, corner, "1", 1e3).right(), top + metrics.height() / 2 - 3, 36, 6)
-            painter.drawImage(bar, coloured(np.arange(1, 256, dtype=np.uint8)[None], _table()))
-            draw_tag(painter, QPointF(bar.right(), top), f"{busiest} pulses", 1e3)
+
+def _most(density: PhaseDensity) -> int:
+    return max(int(density.counts.max()), 2)
 
 
 def _table() -> list[int]:

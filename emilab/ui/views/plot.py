@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from emilab.ui.controls import smaller
 from emilab.ui.theme import colours
-from emilab.ui.views.controls import end_editing
 from emilab.ui.views.ticks import Ticks
 
 _DRAG_FROM_PIXELS = 4
@@ -52,7 +51,7 @@ def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
 class Plot(pg.GraphicsView):
     """Subclasses give ticks, `draw` in pixels of the plotting area, and override the gestures they use."""
 
-    def __init__(self, name: str, *, with_axes: bool = True) -> None:
+    def __init__(self, name: str, *, with_axes: bool = True, with_legend: bool = False) -> None:
         super().__init__()
         self.message = ""
         self._press: QPointF | None = None
@@ -72,7 +71,7 @@ class Plot(pg.GraphicsView):
         self.addItem(self._layers[1])
         self._with_axes = with_axes
         metrics = self.fontMetrics()
-        top, bottom = (7, metrics.height() + 5) if with_axes else (0, 2)
+        top, bottom = (metrics.height() if with_legend else 7, metrics.height() + 5) if with_axes else (0, 2)
         grid = pg.GraphicsLayout()
         grid.setContentsMargins(8 * metrics.horizontalAdvance("0"), top, 16, bottom)
         grid.addItem(self.box)
@@ -106,6 +105,9 @@ class Plot(pg.GraphicsView):
     def draw(self, painter: QPainter, frame: Frame) -> None:
         raise NotImplementedError
 
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        """`line` lies above the plotting area, where it hides no data."""
+
     def pressed(self, point: QPointF) -> None:
         pass
 
@@ -123,7 +125,6 @@ class Plot(pg.GraphicsView):
         return point
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        end_editing()
         if event.button() == Qt.MouseButton.LeftButton and not self.message:
             self._press, self._dragging = self.point_of(event), False
             self.pressed(self._press)
@@ -199,6 +200,7 @@ class Plot(pg.GraphicsView):
         for y, text in up:
             left = max(-7 - metrics.horizontalAdvance(text), -corner.x())
             painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
+        self.draw_legend(painter, QRectF(0, -corner.y(), frame.width, corner.y() - 1))
 
 
 class _Layer(pg.GraphicsObject):

@@ -24,7 +24,8 @@ _COLUMNS = {
     "Ratio": "AMP1 divided by AMP2. A dash where AMP2 is 0",
     "Verdict": "Kept (▼), or the rule that rejected it as a false hit (×)",
 }
-_WIDTHS_IN_DIGITS = (12, 7.5, 8.5, 8.5, 7)
+_WIDEST_TEXTS = ("00.00000 ms", "↑Phase ", "0.000000", "0.000000", "↑Ratio ")
+_PADDING_PIXELS = 8
 _VERDICT = 5
 _ROLE = Qt.ItemDataRole
 _DISPLAY, _ALIGNMENT, _FOREGROUND, _TIP = (
@@ -95,7 +96,7 @@ class PulseModel(QAbstractTableModel):
             return tip
         column, direction = self._sorting
         arrow = "" if section != column else "↑" if direction == Qt.SortOrder.AscendingOrder else "↓"
-        return f"  {name} {arrow}" if section == _VERDICT else f"{arrow}{name} "
+        return f" {name} {arrow}" if section == _VERDICT else f"{arrow}{name} "
 
     def data(self, index: Index, role: int = _DISPLAY) -> object:
         if role == _ALIGNMENT:
@@ -126,7 +127,7 @@ class PulseModel(QAbstractTableModel):
                     else f"{amp1 / amp2:.2f}"[:4].rstrip(".")
                 )
         verdict = pulses.verdict[pulse]
-        return f"  {'×' if verdict else '▾'} {VERDICT_TEXTS[verdict]}"
+        return f" {'×' if verdict else '▾'} {VERDICT_TEXTS[verdict]}"
 
 
 class PulseTable(QTableView):
@@ -184,9 +185,13 @@ class PulseTable(QTableView):
         self._following = False
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        digit = max(self.fontMetrics().horizontalAdvance("0"), self.viewport().width() / 68)
-        for column, digits in enumerate(_WIDTHS_IN_DIGITS):
-            self.setColumnWidth(column, round(digits * digit))
+        """The numbers spread out only once the longest verdict has its room."""
+        width_of = self.fontMetrics().horizontalAdvance
+        widths = [width_of(text) + _PADDING_PIXELS for text in _WIDEST_TEXTS]
+        verdict = max(width_of(f" × {text}") for text in VERDICT_TEXTS) + _PADDING_PIXELS
+        spare = max(self.viewport().width() - sum(widths) - verdict, 0) // len(_COLUMNS)
+        for column, width in enumerate(widths):
+            self.setColumnWidth(column, width + spare)
         super().resizeEvent(event)
 
     def _sorted(self) -> None:

@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from emilab.core.recording import Span
 from emilab.core.units import with_prefix
 from emilab.dsp.spectrogram import Spectrogram
+from emilab.ui.controls import draw_text
+from emilab.ui.theme import colours
 from emilab.ui.views.colour_maps import colour_table, coloured
-from emilab.ui.views.painting import draw_edges, draw_tag, line_pen
+from emilab.ui.views.painting import draw_edges, line_pen
 from emilab.ui.views.plot import Frame
 from emilab.ui.views.ticks import Ticks, round_ticks
 from emilab.ui.views.time_plot import Timeline, TimePlot
@@ -32,7 +34,7 @@ class SpectrogramPlot(TimePlot):
         self.layers: list[_Layer] = []
         self._range_db = 0.0, 1.0
         self._span: Span | None = None
-        super().__init__("Spectrogram", timeline)
+        super().__init__("Spectrogram", timeline, with_legend=True)
 
     def show_spectrograms(self, whole: Spectrogram | None, part: Spectrogram | None) -> None:
         if whole is None:
@@ -70,10 +72,11 @@ class SpectrogramPlot(TimePlot):
         if self._span:
             draw_edges(painter, frame.band(*self._span), line_pen(QColor("white")))
         self.draw_cursor(painter, frame)
-        note = f"Dark to bright: {self._range_db[1] - self._range_db[0]:.0f} dB"
-        draw_tag(
-            painter, QPointF(frame.width - painter.fontMetrics().horizontalAdvance(note) - 11, 3), note, 1e3
-        )
+
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        if self.layers:
+            note = f"Dark to bright: {self._range_db[1] - self._range_db[0]:.0f} dB"
+            draw_text(painter, line, note, colours().muted, Qt.AlignmentFlag.AlignRight)
 
     def clicked(self, point: QPointF) -> None:
         self.sample_chosen.emit(min(int(self.sample_at(point)), self.timeline.length - 1))

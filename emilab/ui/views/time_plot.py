@@ -63,8 +63,10 @@ class Timeline(QObject):
 class TimePlot(Plot):
     """The wheel zooms. With Shift, or sideways, it pans, as does dragging with the middle button."""
 
-    def __init__(self, name: str, timeline: Timeline, *, with_axes: bool = True) -> None:
-        super().__init__(name, with_axes=with_axes)
+    def __init__(
+        self, name: str, timeline: Timeline, *, with_axes: bool = True, with_legend: bool = False
+    ) -> None:
+        super().__init__(name, with_axes=with_axes, with_legend=with_legend)
         self.timeline = timeline
         self._held_sample: float | None = None
         timeline.moved.connect(self.redraw)

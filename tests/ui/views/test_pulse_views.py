@@ -131,7 +131,7 @@ def test_the_pattern_stays_sharp_off_nominal_on_either_scale(bench):
     bench.pattern.show_selection(None, None)
     for scale in (float, np.log10):
         picture = pixels(bench.pattern)
-        picture[:45, -130:] = 255
+        picture[: at(bench.pattern, 0, 0).y()] = 255
         rows, columns = np.nonzero(np.ptp(picture, axis=2) > 40)
         inside = columns > at(bench.pattern, 0).x()
         assert np.ptp(columns[inside]) <= 9
@@ -225,6 +225,28 @@ def test_unreadable_settings_say_so_and_can_be_replaced(bench):
     bench.views.detector_dialog.accept()
     bench.settle()
     assert len(bench.column(0)) == 100
+
+
+def test_legends_lie_above_the_data(bench, monkeypatch):
+    bench.show(pulse_train(repeats=2))
+    for tab, plot in enumerate((bench.pattern, bench.board.middle.spectrogram)):
+        bench.board.middle.tabs.setCurrentIndex(tab)
+        bench.settle()
+        with_legend = pixels(plot)
+        monkeypatch.setattr(plot, "draw_legend", lambda *_: None)
+        rows = np.flatnonzero((with_legend != pixels(plot)).any(axis=(1, 2)))
+        assert 0 < rows.max() < plot.box.scenePos().y()
+
+
+def test_the_columns_fit_their_texts_and_leave_the_rest_to_the_verdict(bench):
+    bench.show(simulate_line("an3", 1).recording, channel=1)
+    table = bench.table
+    table.setFixedWidth(table.fontMetrics().horizontalAdvance("0") * 40)
+    QApplication.processEvents()
+    for column in range(5):
+        assert (
+            table.sizeHintForColumn(column) <= table.columnWidth(column) < 2 * table.sizeHintForColumn(column)
+        )
 
 
 def test_the_table_is_saved_as_listed(bench, tmp_path):
