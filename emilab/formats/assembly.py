@@ -50,6 +50,13 @@ def peak_detect() -> UnreadableFile:
     )
 
 
+def stacked(column: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"Its column “{column}” divides the rows among several signals. "
+        "Give each signal a column or a file of its own, or delete that column."
+    )
+
+
 def c_text(field: bytes) -> str:
     """A text field of a binary header."""
     return field.partition(b"\0")[0].decode("latin-1").strip()

@@ -77,6 +77,7 @@ _NO_SIGNALS = {
         "It is saved as UTF-16 (“Unicode text”). Save it as “CSV UTF-8” or as .xlsx."
     ),
     rb"%PDF": "It is a PDF document, not a signal.",
+    rb"PK\x03\x04.{26}mimetype": "It is an OpenDocument file. Save it as .xlsx or CSV.",
     rb"PK\x03\x04|\x1f\x8b\x08|7z\xbc\xaf|Rar!": "It is an archive. Unpack it first.",
     rb"\xd0\xcf\x11\xe0": "It is an old or password-protected Office file. Save it as .xlsx or CSV.",
     rb"\x89HDF": "It is an HDF5 file, which emilab does not read. Save it as MAT, NPZ or CSV.",

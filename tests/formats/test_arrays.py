@@ -289,3 +289,38 @@ def test_the_stored_size_of_a_packed_file_is_that_of_its_samples(tmp_path):
     for name in ("a.npz", "a.parquet"):
         assert stored_bytes(tmp_path / name) == pytest.approx(200_000, rel=0.01)
     assert stored_bytes(tmp_path / "absent.wav") == 0
+
+
+STAMPS = pd.Timestamp("2026-05-01 12:00", tz="Europe/Prague") + pd.to_timedelta(125 * np.arange(400), "us")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"u": VALUES[0]}, index=TIMES),
+        pd.DataFrame({"time": STAMPS.astype(str), "u": VALUES[0], "site": "North"}),
+        pd.DataFrame({"time": TIMES, "u": VALUES[0].astype(str)}),
+    ],
+    ids=["time as index", "time as text", "samples as text"],
+)
+def test_parquet_as_pandas_saves_it(tmp_path, frame):
+    frame.to_parquet(tmp_path / "a.parquet")
+    assert_holds(read(tmp_path / "a.parquet"), VALUES[0])
+
+
+def test_shuffled_rows_are_refused(tmp_path):
+    pd.DataFrame({"u": VALUES[0]}).sample(frac=1, random_state=0).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(UnreadableFile, match="index column jumps back"):
+        read(tmp_path / "a.parquet", rate_hz=8000.0)
+
+
+def test_timestamps_in_a_structured_array_give_the_rate(npy):
+    stamps = STAMPS.tz_localize(None).to_numpy()
+    assert_holds(read(npy(np.rec.fromarrays([stamps, VALUES[0]], names="when,u"))), VALUES[0])
+
+
+def test_a_tdms_increment_is_in_its_own_unit(tmp_path):
+    with nptdms.TdmsWriter(tmp_path / "a.tdms") as writer:
+        about = {"wf_increment": 0.125, "wf_xunit_string": "ms"}
+        writer.write_segment([nptdms.ChannelObject("capture", "u", VALUES[0], about)])
+    assert_holds(read(tmp_path / "a.tdms"), VALUES[0])

@@ -62,8 +62,13 @@ def test_micro_survives_every_encoding(read, encoding):
         "Time,U\n" + "".join(f"{4 * index},{value}\n" for index, value in enumerate(VALUES[0])),
         ",0\n" + "".join(f"{index},{value}\n" for index, value in enumerate(VALUES[0])),
         "Time (h),U\n" + rows_of(lambda t, a, b: f"{t},{a}"),
+        "Angle,U\n" + rows_of(lambda t, a, b: f"{t * 1800},{a}"),
+        "Время мс,U\n" + rows_of(lambda t, a, b: f"{t * 1e3},{a}"),
+        "Time,U\n" + rows_of(lambda t, a, b: f"{45000.4 + t / 86400:.12f},{a}"),
+        "Max sample rate: 1 GS/s\nSample rate: 2 kS/s\nU\n" + ONE_COLUMN,
+        "Sample rate: 2*10^3\nU\n" + ONE_COLUMN,
     ],
-    ids=range(12),
+    ids=range(17),
 )
 def test_a_file_without_a_rate_asks_for_it(read, text):
     with pytest.raises(NeedsOption, match="--rate") as raised:
@@ -81,8 +86,14 @@ def test_a_file_without_a_rate_asks_for_it(read, text):
         ("time,U / mV,noise_uV\n" + BODY, ["mV", "µV"]),
         ("Vertical Units,CH1:V CH2:A,,\nSecond,Value,Value\n" + BODY, ["V", "A"]),
         ("Vertical Units,V,\nVertical Scale,0.05,\nWaveform Data,\n" + "-19,\n3,\n" * 9, [None]),
+        (
+            "TIMESTAMP,RECORD,A,B\nTS,RN,mV,V\n" + rows_of(lambda t, a, b: f"{t},{t * 2e3:.0f},{a},{b}"),
+            ["mV", "V"],
+        ),
+        ("time,a,b\ns,-,V\n" + BODY, [None, "V"]),
+        ("time,Level min,Current\n" + BODY, [None, None]),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_units(read, text, units):
     assert [signal.unit for signal in read(text, rate_hz=5.0)[0].signals] == units
@@ -111,6 +122,23 @@ def test_words_right_below_the_samples_are_named(read):
 def test_a_bare_length_and_interval_are_no_samples(read):
     (recording,) = read("100\n1e-06\n50\n0.5\n" + "0.25\n-0.5\n" * 50, rate_hz=5.0)
     assert list(recording.signals[0].values) == [0.25, -0.5] * 50 and "4 lines" in recording.details.note
+
+
+@pytest.mark.parametrize("setting", ["Abtastrate: 10.000 Hz", "Sample Rate,10,000"])
+def test_a_rate_that_may_have_thousands_is_asked_for(read, setting):
+    with pytest.raises(NeedsOption, match="--rate"):
+        read(f"{setting}\na,b\n" + rows_of(lambda t, a, b: f"{a:.0f},{b:.0f}"))
+
+
+def test_a_first_line_that_may_be_a_heading_is_named(read):
+    (recording,) = read("0\n" + ONE_COLUMN, rate_hz=5.0)
+    assert recording.length == LENGTH + 1 and "first line, “0”" in recording.details.note
+
+
+@pytest.mark.parametrize("name", ["signal", "channel", "target"])
+def test_the_only_signal_is_one_under_any_name(read, name):
+    (recording,) = read(f"time,{name}\n" + rows_of(lambda t, a, b: f"{t},{int(t >= 0.1)}"))
+    assert recording.signals[0].values.sum() == 400
 
 
 def test_a_node_is_no_unit(read):
@@ -177,6 +205,19 @@ def test_rounded_times_give_the_true_rate(read, rate_hz, form):
         (rows_of(lambda t, a, b: f"{t},{a}", TIMES**2), "uneven"),
         (rows_of(lambda t, a, b: f"{t},{a}", TIMES[:300].repeat(2)), "peak-detect"),
         ("Frequency (Hz),Level (dBµV),Limit\n" + BODY, "spectrum"),
+        ("X Axis Units,Hz\n" + BODY, "spectrum"),
+        ("MHz,Level,Limit\n" + BODY, "spectrum"),
+        ("Time,CH1 Min,CH1 Max\n" + BODY, "peak-detect"),
+        (
+            "a,b\n" + rows_of(lambda t, a, b: f"{a:.4f},{b:.4f}").replace(".", ",") + "1,05,2,5\n",
+            "commas both",
+        ),
+        (
+            "channel,u\n" + rows_of(lambda t, a, b: f"{t * 2e3 % 3:.0f},{a}"),
+            "“channel” divides the rows",
+        ),
+        ("signal_id,u\n" + rows_of(lambda t, a, b: f"{t >= 0.1:d},{a}", TIMES.tolist()), "several signals"),
+        ("variable,value\n" + rows_of(lambda t, a, b: f"{'AB'[int(t > 0.1)]},{a}"), "“variable” divides"),
         ("Horizontal Units,Hz\n" + BODY, "spectrum"),
         (rows_of(lambda t, a, b: f"{t},{a},({abs(b)})"), r"Line 1 has '\("),
         (with_line(300, '0.149,"' + "9" * 140_000 + "x,1.0"), "Line 300 has '999"),
@@ -233,8 +274,8 @@ def test_a_comma_that_could_be_either_is_asked_about(read):
     assert len(read("a,b\n" + text, rate_hz=5.0)[0].signals) == 2
 
 
-def test_a_mark_that_could_be_thousands_is_asked_about(read):
-    text = "a;b\n" + "1.234;17\n850;2.001\n" * 5
+@pytest.mark.parametrize("text", ["a;b\n" + "1.234;17\n850;2.001\n" * 5, "1.234\t17\n-850\t2.001\n" * 5])
+def test_a_mark_that_could_be_thousands_is_asked_about(read, text):
     with pytest.raises(NeedsOption, match="--decimal"):
         read(text, rate_hz=5.0)
     assert read(text, rate_hz=5.0, decimal="comma")[0].signals[0].values[0] == 1234

@@ -26,6 +26,9 @@ def mat(tmp_path):
     "variables",
     [
         {"tout": TIMES, "yout": U},
+        {"t": TIMES * 1e3, "t_unit": "ms", "u": U},
+        {"fs": 8, "fs_unit": "kHz", "u": U},
+        {"data": np.column_stack([TIMES * 1e6, U]), "fs": 8000},
         {"Data1_AI_1": U, "Data1_time_AI_1": TIMES},
         {"u": U, "fs": np.full(40, 8000)},
         {"u": U, "Ts": 1 / 8000},
@@ -80,3 +83,8 @@ def test_numpy_parses_a_header_only_under_the_lock(tmp_path, monkeypatch):
     )
     assert_holds(read(tmp_path / "a.npz"), U)
     assert locked == [True, True]
+
+
+def test_counts_beside_a_scale_are_not_in_volts(mat):
+    (recording,) = read(mat(u=(U * 100).astype(np.int16), scale=0.01, unit="V", fs=8000))
+    assert recording.signals[0].unit is None

@@ -38,6 +38,7 @@ def changing_zone(moment):
 
 
 FIXED = rows_of(lambda *row: ",".join(f"{cell:.8e}" for cell in row))
+IN_MS = rows_of(lambda t, a, b: f"{t * 1e3:.1f},{a},{b}")
 SAME = {
     "clean": CLEAN,
     "no header": BODY,
@@ -108,6 +109,22 @@ SAME = {
     "full scale beside the rate": "Range FS: 10\nSample rate: 2000\n" + rows_of(lambda t, a, b: f"{a},{b}"),
     "fixed decimals to the very end": FIXED.rstrip(),
     "columns called first and second": "time,first,second\n" + BODY,
+    "r's names": "Time..ms.,ch1,ch2\n" + IN_MS,
+    "unit after a colon": "time: ms,ch1,ch2\n" + IN_MS,
+    "unit spelled out": "Zeit in Millisekunden,ch1,ch2\n" + IN_MS,
+    "full-width unit": "時間[ｍｓ],ch1,ch2\n" + IN_MS,
+    "r's row numbers": "time_ms,ch1,ch2\n"
+    + "".join(f"{n},{row}\n" for n, row in enumerate(IN_MS.split(), 1)),
+    "named rows": "".join(
+        f"{name},{','.join(map(str, row))}\n"
+        for name, row in zip(("t_ms", "a", "b"), (TIMES * 1e3, *VALUES), strict=True)
+    ),
+    "second time column": "t1,a,t2,b\n" + rows_of(lambda t, a, b: f"{t},{a},{t + 1e-5},{b}"),
+    "date and label as numbers": "Date,Time,a,b,label\n" + rows_of(lambda t, a, b: f"20260501,{t},{a},{b},1"),
+    "rest of the second apart": "No.,Time,us,ch1,ch2\n"
+    + rows_of(lambda t, a, b: f"{t * 2e3:.0f},10:11:{12 + (t >= 0.1)},{(t + 0.9) * 1e6 % 1e6:06.0f},{a},{b}"),
+    "unit in brackets after the rate": "Sample rate: 2 [kHz]\n" + rows_of(lambda t, a, b: f"{a},{b}"),
+    "unit in brackets after the interval": "Time step: 500 (us)\n" + rows_of(lambda t, a, b: f"{a},{b}"),
     "iso with zone": stamped(lambda moment: moment.isoformat(timespec="microseconds")),
     "iso with z": stamped(lambda moment: moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")),
     "iso without zone": stamped(lambda moment: moment.strftime("%Y-%m-%d %H:%M:%S.%f")),

@@ -12,7 +12,9 @@ from emilab.core.recording import Recording
 from emilab.formats.assembly import preview_of
 from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed, is_ramp
+from emilab.formats.readers.column_roles import Column, headed, is_ramp
+from emilab.formats.readers.columns import Stated, from_columns
+from emilab.formats.readers.matrices import from_array
 from emilab.formats.readers.time_axis import runs_one_way
 
 ALL_ARRAYS = "all"
@@ -22,6 +24,7 @@ _MAX_CHOICES = 30
 _CHANNEL_NAME = re.compile(
     r"(?:ch|(?:analog_)?channel|phase|l)?[ _]?(?:[a-h]|\d{1,2})(?:\.data|\.values)?", re.IGNORECASE
 )
+_STEP_NAME = re.compile(r"y_?(?:inc|increment|mult)|(?:y_?)?scale(?:_?factor)?|lsb", re.IGNORECASE)
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -110,7 +113,8 @@ def _rates(name: str, settings: Mapping[str, float | str]) -> dict[str, float]:
     rates = {}
     for key, value in settings.items():
         leaf = "dt" if _leaf(key) == "Ts" else re.sub(r"^\w+_(?=sampl)", "", _leaf(key))
-        if isinstance(value, float) and (rate_hz := vocabulary.stated_rate(leaf, value)):
+        unit = settings.get(f"{key}_unit") or settings.get(f"{key}_units") or ""
+        if isinstance(value, float) and (rate_hz := vocabulary.stated_rate(leaf, value, str(unit))):
             rates[key] = rate_hz
     structure = name.rpartition(".")[0]
     return {key: rate_hz for key, rate_hz in rates.items() if key.rpartition(".")[0] == structure} or rates
@@ -143,7 +147,7 @@ def _stated(chosen: Arrays, all_settings: Mapping[str, float | str]) -> Stated:
 
     axis_unit = next(iter(texts(vocabulary.AXIS_UNIT_KEYS)), None)
     # Beside a step such as YInc, integers are the converter's counts and not volts.
-    are_counts = first.dtype.kind in "iu" and any(_leaf(name).lower() == "yinc" for name in settings)
+    are_counts = first.dtype.kind in "iu" and any(_STEP_NAME.fullmatch(_leaf(name)) for name in settings)
     units = () if are_counts else tuple(texts(vocabulary.UNIT_KEYS))
     return Stated(None, axis_unit, units, preview=_preview(chosen, settings))
 

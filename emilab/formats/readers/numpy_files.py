@@ -15,7 +15,9 @@ from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.recording import Recording
 from emilab.formats.assembly import MAX_VALUES, check_size, cut_off
 from emilab.formats.options import ReadOptions, UnreadableFile
-from emilab.formats.readers.columns import Stated, from_array, from_columns, headed
+from emilab.formats.readers.column_roles import headed
+from emilab.formats.readers.columns import Stated, from_columns
+from emilab.formats.readers.matrices import from_array
 from emilab.formats.readers.named_arrays import from_variables
 
 _BLOCK_BYTES = 1 << 18
@@ -35,7 +37,7 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
         raise UnreadableFile(_OBJECTS)
     elif array.dtype.names:
         fields = [
-            name for name in array.dtype.names if array[name].dtype.kind in "iufc" and array[name].ndim == 1
+            name for name in array.dtype.names if array[name].dtype.kind in "iufcMm" and array[name].ndim == 1
         ]
         yield from from_columns([headed(name, array[name]) for name in fields], Stated(), options)
     elif array.dtype.kind not in "biufc":

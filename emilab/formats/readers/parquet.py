@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,12 @@ from emilab.core.recording import Recording, Signal
 from emilab.formats.assembly import assemble, check_size
 from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary, vsb
-from emilab.formats.readers.columns import Column, Stated, from_array, from_columns, headed
+from emilab.formats.readers.column_roles import Column, headed
+from emilab.formats.readers.columns import Stated, from_columns
+from emilab.formats.readers.matrices import from_array
 from emilab.formats.readers.named_arrays import matching_names
+
+_PANDAS_INDEX = "__index_level_0__"
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
@@ -29,12 +34,13 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
         if lists := [field.name for field in schema if _is_list_of_numbers(field.type)]:
             yield from _from_lists(parquet, lists, rate_hz, options)
             return
-        names = _chosen(schema, options)
+        spelled = _spelled_types(parquet)
+        names = _chosen(schema, spelled, options)
         if not names:
             raise UnreadableFile("None of its columns holds numbers.")
         check_size(parquet.metadata.num_rows * len(names))
         table = parquet.read(names)
-    columns = [_column(name, table[name]) for name in names]
+    columns = [_column(name, _cast(name, table[name], spelled.get(name))) for name in names]
     if len(columns) > table.num_rows > 0 and all(name.isdecimal() for name in names):
         yield from from_array(
             np.column_stack([column.values for column in columns]), Stated(rate_hz), options
@@ -74,10 +80,34 @@ def _is_list_of_numbers(kind: Any) -> bool:
     return is_list and _is_number(kind.value_type)
 
 
-def _chosen(schema: Any, options: ReadOptions) -> list[str]:
+def _spelled_types(parquet: Any) -> dict[str, Any]:
+    """The true type of each text column that starts with a number or a timestamp."""
+    text_types = (pa.string(), pa.large_string())
+    texts = [field.name for field in parquet.schema_arrow if field.type in text_types]
+    if not texts or not parquet.metadata.num_rows:
+        return {}
+    first = next(parquet.iter_batches(batch_size=1, columns=texts))
+    types = {}
+    for name, kind in product(texts, (pa.timestamp("ns", "UTC"), pa.timestamp("ns"), pa.float64())):
+        with suppress(pa.ArrowInvalid):
+            has_time_of_day = ":" in (first[name][0].as_py() or "")
+            if first[name].cast(kind)[0].is_valid and has_time_of_day == _is_time(kind):
+                types[name] = kind
+    return types
+
+
+def _cast(name: str, array: Any, kind: Any) -> Any:
+    try:
+        return array.cast(kind) if kind else array
+    except pa.ArrowInvalid as error:
+        raise UnreadableFile(f"Its column “{name}” has other text among its numbers or times.") from error
+
+
+def _chosen(schema: Any, spelled: dict[str, Any], options: ReadOptions) -> list[str]:
     """The columns that the user named, with any time column; or else all."""
-    numbers = [field.name for field in schema if _is_number(field.type)]
-    times = [field.name for field in schema if _is_time(field.type)]
+    types = {field.name: spelled.get(field.name, field.type) for field in schema}
+    numbers = [name for name, kind in types.items() if _is_number(kind)]
+    times = [name for name, kind in types.items() if _is_time(kind)]
     if named := matching_names(numbers, options.array):
         times += [name for name in numbers if vocabulary.names_time(vocabulary.split_unit(name)[0])]
     return list(dict.fromkeys(times + (named or numbers)))
@@ -88,6 +118,8 @@ def _column(name: str, array: Any) -> Column:
         ticks = array.cast(pa.int64()).to_numpy()
         return Column("time", ticks, vocabulary.tidy_unit(array.type.unit))
     values = (array.cast(pa.float64()) if pa.types.is_decimal(array.type) else array).to_numpy()
+    if name == _PANDAS_INDEX:
+        return Column("time" if values.dtype.kind == "f" else "index", values)
     # pandas numbers the columns that have no name.
     return headed("" if name.isdecimal() else name, values)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import nptdms
-import numpy as np
 
 from emilab.core.recording import Recording, Signal
 from emilab.formats.assembly import assemble, check_size, cut_off, no_samples, spectrum
 from emilab.formats.options import ReadOptions, UnreadableFile
 from emilab.formats.readers import vocabulary
-from emilab.formats.readers.columns import Column, Stated, from_columns, headed
+from emilab.formats.readers.column_roles import Column, headed
+from emilab.formats.readers.columns import Stated, from_columns
 
 # Whatever it warns of is raised here as one message.
 nptdms.log.log_manager.set_level(logging.ERROR)
@@ -26,8 +26,7 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
         captures: dict[tuple[str, float | None, int], list[Any]] = defaultdict(list)
         for group in tdms.groups():
             for channel in filter(_is_wanted, group.channels()):
-                rate_hz = vocabulary.rate_of_interval(channel.properties.get("wf_increment", 1.0))
-                captures[group.name, rate_hz, len(channel)].append(channel)
+                captures[group.name, _rate_hz(channel), len(channel)].append(channel)
         if not captures:
             raise no_samples()
         for (_, _, length), channels in captures.items():
@@ -64,16 +63,19 @@ def _is_wanted(channel: Any) -> bool:
     )
 
 
+def _rate_hz(channel: Any) -> float | None:
+    seconds_per_unit = vocabulary.seconds_per(channel.properties.get("wf_xunit_string")) or 1.0
+    return vocabulary.rate_of_interval(channel.properties.get("wf_increment", 0.0) * seconds_per_unit)
+
+
 def _unit(channel: Any) -> str | None:
     return channel.properties.get("unit_string") or None
 
 
 def _column(channel: Any) -> Column:
     values = channel[:]
-    if values.dtype.kind == "M":
-        return Column("time", (values - values[0]) / np.timedelta64(1, "s"), "s")
     column = headed(channel.name, values)
-    return column._replace(unit=_unit(channel) or column.unit)
+    return column if values.dtype.kind == "M" else column._replace(unit=_unit(channel) or column.unit)
 
 
 def _signal(channel: Any) -> Signal:

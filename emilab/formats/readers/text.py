@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats, Recording
 from emilab.core.units import counted
-from emilab.formats.assembly import cut_off
+from emilab.formats.assembly import cut_off, stacked
 from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
-from emilab.formats.readers.columns import USUAL_CHANNELS, Column, from_array, from_columns
+from emilab.formats.readers import vocabulary
+from emilab.formats.readers.column_roles import Column, headed
+from emilab.formats.readers.columns import from_columns
+from emilab.formats.readers.matrices import USUAL_CHANNELS, from_array
 from emilab.formats.readers.text_body import Body, read_body
 from emilab.formats.readers.text_cells import DAY_S, read_text
 from emilab.formats.readers.text_ending import footer_note, with_spoilt_row
@@ -33,11 +36,13 @@ def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recor
     table = with_spoilt_row(text, table)
     note = footer_note(text, table)
     first_rows = _lines_from(text, table.start, _SETTINGS_BESIDE_ROWS)
+    _refuse_stacked(text, table, first_rows)
     header = read_header(table, first_rows)
     stated = header.stated._replace(note=note, preview=_preview([*table.header[-3:], *first_rows]))
     values, rows = _without_empty_rows(read_body(text, table), table, options, stated.preview)
     if header.length and len(rows) < header.length and table.stop == len(text):
         raise cut_off(f"its header says {header.length:,} samples and it has {len(rows):,}")
+    row_names = _row_names(text, table) if len(rows) <= USUAL_CHANNELS else []
     del text
     # Some oscilloscopes write the converter's counts below a header that speaks of volts.
     if header.states_screen_scale and np.array_equal(values, np.rint(values)):
@@ -46,7 +51,13 @@ def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recor
         values, rows = values[:, count:], rows[count:]
         note = f"Left out as settings: the first {counted(count, 'line')}. {note}".strip()
         stated = stated._replace(note=note)
+    if _may_number_the_columns(values, table, first_rows[0]):
+        note = f"Its first line, “{first_rows[0]}”, was read as samples. pandas writes such a line as names."
+        stated = stated._replace(note=f"{note} {stated.note}".strip())
     if _may_lie_in_rows(values, header, options):
+        if len(row_names) == len(rows) and not (options.layout or "").startswith(("column", "row-")):
+            yield from from_columns(list(map(headed, row_names, values.T)), stated, options, part=part)
+            return
         yield from from_array(values.T, stated, options)
         return
     length = (
@@ -71,6 +82,17 @@ def _preview(lines: list[str]) -> str:
 
 def _on_line(table: Table, rows: NDArray[np.int64]) -> Callable[[int], str]:
     return lambda row: f"on line {len(table.header) + 1 + rows[min(row, len(rows) - 1)]}"
+
+
+def _refuse_stacked(text: str, table: Table, first_rows: list[str]) -> None:
+    """A column of words is passed over, unless it names the signal that each row belongs to."""
+    last_row = text[text.rfind("\n", 0, table.stop) + 1 : table.stop]
+    for place, name in enumerate(table.dialect.cells(table.header[-1]) if table.header else ()):
+        if place not in table.columns and vocabulary.names_key(name):
+            rows = map(table.dialect.cells, [*first_rows, last_row])
+            keys = [row[place] for row in rows if any(row[place : place + 1])]
+            if 1 < len(set(keys)) <= len(keys) // 2:
+                raise stacked(name)
 
 
 def _without_empty_rows(
@@ -110,6 +132,19 @@ def _leading_settings(values: Floats) -> int:
     return int(count) if length > 2 * np.abs(values[0, int(count) :]).max() else 0
 
 
+def _may_number_the_columns(values: Floats, table: Table, first_row: str) -> bool:
+    """A first line of 0, or of 0 and 1, may as well be samples, and taking it for names would lose one."""
+    cells = table.dialect.cells(first_row)
+    is_numbered = cells == [str(index) for index in range(len(cells))]
+    return is_numbered and not table.header and not runs_one_way(values[0])
+
+
+def _row_names(text: str, table: Table) -> list[str]:
+    """The words before each row, where signals lie in rows."""
+    lines = text[table.start : table.stop].split("\n") if table.columns[0] == 1 else []
+    return [cells[0] for line in lines if (cells := table.dialect.cells(line[:_PREVIEW_CHARS]))[1:]]
+
+
 def _may_lie_in_rows(values: Floats, header: Header, options: ReadOptions) -> bool:
     columns, rows = values.shape
     is_named = any(name for name, _ in header.headings)
@@ -118,9 +153,11 @@ def _may_lie_in_rows(values: Floats, header: Header, options: ReadOptions) -> bo
 
 
 def _columns(values: Floats, table: Table, header: Header) -> list[Column]:
-    columns = []
+    columns: list[Column] = []
     for place, line, (name, unit) in zip(table.columns, values, header.headings, strict=True):
-        if place not in table.clocks:
+        if place - 1 in table.clocks and columns and _is_rest_of_second(columns[-1], line, unit or name):
+            columns[-1].values[:] += line * (1e3 * (vocabulary.seconds_per(unit or name) or 0))
+        elif place not in table.clocks:
             columns.append(Column(name, line, unit))
         elif np.ptp(line) != 0 or len(table.clocks) == 1:
             known = np.isfinite(line)
@@ -128,3 +165,11 @@ def _columns(values: Floats, table: Table, header: Header) -> list[Column]:
             # In seconds, a step of 1 would be taken for a count.
             columns.append(Column("time", line * 1e3, "ms"))
     return columns
+
+
+def _is_rest_of_second(clock: Column, line: Floats, heading: str) -> bool:
+    """Loggers write whole seconds as a time of day, and the rest in a column headed "ms" or "us"."""
+    seconds_per_unit = vocabulary.seconds_per(heading)
+    if not seconds_per_unit or clock.unit != "ms" or (clock.values % 1e3).any():
+        return False
+    return bool(line.min() >= 0 and line.max() * seconds_per_unit < 1)

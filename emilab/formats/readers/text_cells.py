@@ -75,16 +75,7 @@ def read_text(path: Path) -> str:
         raise UnreadableFile(
             f"It is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for a text file. Save it in parts."
         )
-    return _with_line_feeds(path.read_bytes()).decode("utf-8-sig", "replace")
-
-
-def _with_line_feeds(content: bytes) -> bytes:
-    """In a fraction of the time that universal newlines take."""
-    without_returns = content.replace(b"\r", b"")
-    returns = len(content) - len(without_returns)
-    if not returns or returns == content.count(b"\n"):
-        return without_returns
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return path.read_text("utf-8-sig", "replace")
 
 
 def number(cell: str, decimal: str) -> float | None:

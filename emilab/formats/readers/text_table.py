@@ -53,6 +53,7 @@ def find_table(text: str, options: ReadOptions, preview: str) -> Table:
     rows = [
         dialect.cells(line) for line in tail[-max(3, _TAIL_LINES * _PROBE_CHARS // (len(tail[-1]) + 1)) :]
     ]
+    _refuse_parted_numbers(rows, dialect)
     width = Counter(map(len, rows)).most_common(1)[0][0]
     columns, clocks = _value_columns(rows)
     if not set(columns) - clocks:
@@ -168,6 +169,22 @@ def _is_decimal_comma(tail: Sequence[str], head: Sequence[str], options: ReadOpt
         cause = f"A line such as {tail[0].strip()} could be one number with a decimal comma, or two columns."
         raise NeedsOption(cause, "decimal", preview)
     return options.decimal == "comma"
+
+
+def _refuse_parted_numbers(rows: Sequence[Sequence[str]], dialect: Dialect) -> None:
+    """In "0,0585,1,2516" every second cell is the decimals of the one before it."""
+    wholes, decimals = ([cell for row in rows for cell in row[start::2] if cell] for start in (0, 1))
+    if (
+        dialect.separator == ","
+        and all(re.fullmatch(r"[-+]?(0|[1-9]\d*)", cell) for cell in wholes)
+        and all(re.fullmatch(r"\d+([eE][-+]?\d+)?", cell) for cell in decimals)
+        and any(re.match(r"0\d", cell) for cell in decimals)
+        and all(len(row) > 3 for row in rows)
+    ):
+        raise UnreadableFile(
+            "It has commas both between its columns and as the decimal mark. "
+            "Save it with semicolons between the columns, or with decimal points."
+        )
 
 
 def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[list[int], set[int]]:
@@ -299,7 +316,9 @@ def _decimal(cells: Sequence[str], separator: str, options: ReadOptions, preview
         return "," if commas > points else "."
     # Each marked cell is like 1,234 or 1.234. Beside plain whole numbers, that may be thousands.
     mark = "," if "," in marked[0] else "."
-    may_group = any(re.fullmatch(r"-?\d{1,3}", cell) for cell in cells) and (mark == "," or separator == ";")
+    plain = [cell for cell in cells if re.fullmatch(r"-?\d{1,3}", cell)]
+    # Where points are usual, plain numbers may be those of an index, but no index is negative.
+    may_group = plain and (mark == "," or separator == ";" or any(int(cell) < -99 for cell in plain))
     if not may_group or not _GROUPED[mark].fullmatch(marked[0]):
         return mark
     if options.decimal is None:

@@ -1,12 +1,13 @@
 """The words with which instruments and people name time, units and sample rates."""
 
 import re
+import unicodedata
 
 from emilab.core.profile import plain_name
 
 # U+FFFD is what µ becomes in a file that is not Unicode. No other prefix can.
 _MICRO = "(?:[uµμ]|\ufffd+)"
-_SECONDS = rf"(?:[mnp]|{_MICRO}|milli|micro|nano)?(?:s|secs?|seconds?)|min"
+_SECONDS = rf"(?:[mnp]|{_MICRO}|milli|mi[ck]ro|nano)?(?:s|se[ck]s?|seconde?s?|sekunden?)|min"
 _HERTZ = r"[kmg]?(?:hz|sa?/s(?:ec)?|sps|samples/s(?:ec(?:ond)?)?)"
 _VOLTS = rf"(?:[kmn]|{_MICRO}|milli|micro)?v(?:olts?)?"
 _OTHER = (
@@ -25,7 +26,7 @@ INTERVAL_KEYS = (
     r"|(?:x[ _]?|wf_)?increment|[xt]_?incr?|x_?delta"
 )
 UNIT_KEYS = r"vertical[ _]?units?|v_?unit|y[ _-]?units?(?:_label)?|units?"
-AXIS_UNIT_KEYS = r"horizontal[ _]?units?|h_?unit|x[ _-]?units?(?:_label)?|time[ _]?units?"
+AXIS_UNIT_KEYS = r"horizontal[ _]?units?|h_?unit|x[ _-]?(?:axis[ _])?units?(?:_label)?|t(?:ime)?[ _]?units?"
 
 _TIME_NAME = re.compile(
     r"(?:elapsed|rel(?:ative)?|abs(?:olute)?|sample|date)?(?:time|zeit)(?:s|stamps?|stempel|axis|vector|utc)?"
@@ -33,9 +34,13 @@ _TIME_NAME = re.compile(
 )
 _AXIS_NAME = re.compile(r"t|ts|tout|x|x(?:axis|values?|data)|elapsed")
 _INDEX_NAME = re.compile(
-    r"#|i|n|id|idx|index(?:level0)?|n[or]\.?|number|row|seq(?:uence)?|points?|unnamed:0"
+    r"#|i|n|id|idx|index|n[or]\.?|number|row|record|seq(?:uence)?|points?|unnamed:0"
     r"|samples?(?:n[or]\.?|number|index|#)?"
 )
+_KEY_NAME = re.compile(
+    r"id|variable|signal(?:id|n[or]\.?|number|index)|(?:channel|phase|measurement|capture|recording|segment|trial|run)(?:id|n[or]\.?|number|index)?"
+)
+_REMARK_NAME = re.compile(r"labels?|class|(?:label|class)id|target|date|datum")
 _SIGNAL_NAME = re.compile(
     r"(?:ch|channel|kanal|c|ai|l)\w?\d*|.*(?:signal|value|volt|ampl|phase|sensor|data).*"
 )
@@ -54,7 +59,7 @@ def tidy_unit(unit: str) -> str:
     """The symbol for "Volt", "uV" or "microseconds". Any other unit stays as it is."""
     if not re.fullmatch(f"{_SECONDS}|{_VOLTS}", unit, re.IGNORECASE) or unit.lower() == "min":
         return unit
-    short = re.sub(f"^(?:micro|{_MICRO})", "µ", unit.lower()).replace("milli", "m").replace("nano", "n")
+    short = re.sub(f"^(?:mi[ck]ro|{_MICRO})", "µ", unit.lower()).replace("milli", "m").replace("nano", "n")
     prefix = short[0] if short[0] in _PREFIXES else ""
     return prefix + ("V" if "v" in short else "s")
 
@@ -80,9 +85,15 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     trailing = re.fullmatch(
         r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _]|(?<=^CH\d)|(?<=^time)(?=..))([^\s_]+)", heading, re.IGNORECASE
     )
-    # Phases are called U, V, W and R, S, T.
-    if trailing and is_electric_unit(trailing[2]) and plain_name(trailing[1]) != "phase":
+    # Phases are called U, V, W and R, S, T, and "CH1 min" is in no minutes.
+    is_name = trailing and (plain_name(trailing[1]) == "phase" or trailing[2].lower() == "min")
+    if trailing and is_electric_unit(trailing[2]) and not is_name:
         return trailing[1], tidy_unit(trailing[2])
+    # Programs put any sign between the two: R makes "Time..ms." of "Time (ms)".
+    words = re.findall(r"(?:[^\W_]|\ufffd)+", unicodedata.normalize("NFKC", heading))
+    units = [word for word in words[1:] if seconds_per(word)]
+    if len(units) == 1 and may_name_time(words[0]) and set(words[1 : words.index(units[0])]) <= {"in"}:
+        return words[0], tidy_unit(units[0])
     return heading, None
 
 
@@ -121,6 +132,15 @@ def mentions_time(name: str) -> bool:
 
 def names_index(name: str) -> bool:
     return bool(_INDEX_NAME.fullmatch(plain_name(name)))
+
+
+def names_key(name: str) -> bool:
+    """As a column is named that says which signal a row belongs to."""
+    return bool(_KEY_NAME.fullmatch(plain_name(name)))
+
+
+def names_remark(name: str) -> bool:
+    return bool(_REMARK_NAME.fullmatch(plain_name(name)))
 
 
 def names_frequency(name: str) -> bool:
