@@ -1,4 +1,4 @@
-"""The label table: the one definition of its columns, for writing and for reading.
+"""The label table: its rows, for writing and for reading.
 
 To write one: `spreadsheet.write_table(path, COLUMNS, label_rows(snapshot))`.
 """
@@ -13,51 +13,22 @@ from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.core.label import CERTAINTIES, ORIGINS, Certainty, Origin
-from emilab.core.profile import PROFILES, Profile, plain_name
-from emilab.core.recording import Details, RecordingInfo
+from emilab.core.profile import PROFILES, Profile
+from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.formats import typed_values
+from emilab.formats.label_headings import COLUMNS, DETAIL_COLUMNS, Header, find_header, span_heading
 from emilab.formats.spreadsheet import Cell, Sheet, sheets
 
-DETAIL_COLUMNS = {"recording_note" if field == "note" else field: field for field in Details._fields}
-COLUMNS = (
-    *("file", "label", "channel", "start_sample", "stop_sample"),
-    *("expert", "when", "certainty", "origin", "note", "state", "harmful", "profile", "part", "rate_hz"),
-    *DETAIL_COLUMNS,
-    *("label_id", "settles", "class_id", "class_profile", "recording_id"),
-)
 MAX_ROWS = 2_000_000
 
-_OTHER_NAMES = {
-    "file": ("file name", "path", "file path", "recording"),
-    "label": ("class", "labels", "category"),
-    "channel": ("ch", "channel no", "channel number"),
-    "expert": ("labeller", "labeler", "labelled by"),
-    "start_s": ("start seconds", "start_sec", "start time (s)"),
-    "stop_s": (
-        "end_s",
-        "stop seconds",
-        "end seconds",
-        "stop_sec",
-        "end_sec",
-        "stop time (s)",
-        "end time (s)",
-    ),
-    "stop_sample": ("end_sample",),
-    "note": ("notes", "comment", "comments", "remark", "remarks"),
-    "point": ("measuring point",),
-    "time": ("date",),
-    "tuned_hz": ("tuned", "tuned frequency"),
-    "mains_hz": ("mains", "mains frequency"),
-}
-_SPAN_WITHOUT_UNIT = re.compile(r"(start|stop|end|begin|from|to|onset|offset)(time|ms|us|μs|sec|index|idx)?")
-_SPAN_EDGES = (
-    re.compile("start|begin|onset|first|^tmin$"),
-    re.compile("stop|end|offset|last|duration|^tmax$"),
-)
 _DOUBT = re.compile(r"(?<=[^\s?])\s*(\?|\(unsure\))$", re.IGNORECASE)
 _OTHER_WORDS = {"confirmed by inspection": "confirmed", "not sure": "unsure"}
 _VERBATIM = ("file", "note", "recording_note")
+_SPAN_ADVICE = (
+    "Name the two columns start_sample and stop_sample, or start_s and stop_s for seconds. "
+    "If it means something else, rename it"
+)
 _BLANKS = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 _BY_DOUBT = ("agreed", "unsure", "mixed", "disputed")
 
@@ -92,6 +63,10 @@ class LabelRow(NamedTuple):
     details: Mapping[str, Any] = {}
     """By field of `Details`."""
 
+    @property
+    def has_span(self) -> bool:
+        return self.start_sample is not None or self.start_s is not None
+
 
 class LabelTable(NamedTuple):
     """`path` is what the rows' files are relative to. `problems` names each row that could not be read."""
@@ -100,6 +75,7 @@ class LabelTable(NamedTuple):
     rows: list[LabelRow]
     problems: Sequence[str] = ()
     ignored_columns: Sequence[str] = ()
+    has_label_column: bool = False
 
 
 def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None) -> Iterator[list[Cell]]:
@@ -129,7 +105,7 @@ def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = 
 def is_label_table(path: Path) -> bool:
     """Whether it has the header of a table of labels or details. Reads only the start, never raises."""
     with suppress(EmilabError), _explained(path):
-        return any(_header(sheet, strict=True) for sheet in sheets(path, head_only=True))
+        return any(find_header(sheet, strict=True) for sheet in sheets(path, head_only=True))
     return False
 
 
@@ -138,8 +114,8 @@ def read_label_table(path: Path) -> LabelTable:
     tables = []
     with _explained(path):
         for sheet in sheets(path):
-            if header := _header(sheet, strict=False):
-                tables.append(_read_rows(path, sheet, *header))
+            if header := find_header(sheet, strict=False):
+                tables.append(_read_rows(path, sheet, header))
                 if sheet.separator:
                     break
     if not tables:
@@ -189,53 +165,20 @@ def _explained(path: Path) -> Iterator[None]:
         raise EmilabError(f"Could not read {path.name}: {cause}.") from error
 
 
-def _heading_key(heading: str | float) -> str:
-    return plain_name(re.sub(r"[()\[\]:*\ufeff]", "", str(heading)))
-
-
-_COLUMN_NAMED = {_heading_key(column): column for column in (*COLUMNS, "start_s", "stop_s")}
-_COLUMN_ALSO_NAMED = {_heading_key(name): column for column, names in _OTHER_NAMES.items() for name in names}
-
-
-def _header(sheet: Sheet, *, strict: bool) -> tuple[int, list[str], list[str]] | None:
-    """The header's row number, headings and columns. `strict` wants more than a signal file would have."""
-    telling = {"label", "site", "asset", "point", "sensor", "tuned_hz"}
-    if not strict:
-        telling |= {"rate_hz", "profile", *DETAIL_COLUMNS}
-    # With the wrong separator, quotation marks are out of place.
-    with suppress(EmilabError):
-        for number, row in enumerate(islice(sheet.rows, sheet.title_rows + 1), 1):
-            keys = [_heading_key(cell) for cell in row]
-            columns = [_COLUMN_NAMED.get(key, "") for key in keys]
-            for index, key in enumerate(keys):
-                if (column := _COLUMN_ALSO_NAMED.get(key)) and column not in columns:
-                    columns[index] = column
-            if {"file", "recording_id"} & set(columns) and telling & set(columns):
-                return number, [str(cell).strip() for cell in row], columns
-    return None
-
-
-def _read_rows(
-    path: Path, sheet: Sheet, header_row: int, headings: list[str], columns: list[str]
-) -> LabelTable:
-    ignored = [heading for heading, column in zip(headings, columns, strict=True) if heading and not column]
+def _read_rows(path: Path, sheet: Sheet, header: Header) -> LabelTable:
+    _, headings, columns = header
     if twice := next((column for column in columns if column and columns.count(column) > 1), None):
         raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")
-    vague = _span_heading(ignored)
-    if vague and "label" in columns and not {"start_sample", "start_s"} & set(columns):
-        raise EmilabError(
-            f"The column “{vague}” of {path.name} seems to mark spans. "
-            "Name the two columns start_sample and stop_sample, or start_s and stop_s for seconds."
-        )
-    keys = [_heading_key(heading) for heading in headings]
-    if "date" in keys and "time" in keys:
-        columns[keys.index("date")] = "date"
-        ignored.remove(headings[keys.index("date")])
+    vague = span_heading(header.ignored) if "label" in columns else None
+    if vague and not {"start_sample", "start_s"} & set(columns):
+        raise EmilabError(f"The column “{vague}” of {path.name} seems to mark spans. {_SPAN_ADVICE}.")
+    lines = list(islice(sheet.rows, MAX_ROWS + 1))
+    if len(lines) > MAX_ROWS:
+        raise EmilabError(f"{path.name} has more than {MAX_ROWS:,} rows. Split it.")
+    _spell_plainly(lines, columns)
     width = max(index for index, heading in enumerate(headings) if heading) + 1
     rows, problems = [], []
-    for number, cells in enumerate(sheet.rows, header_row + 1):
-        if number > MAX_ROWS:
-            raise EmilabError(f"{path.name} has more than {MAX_ROWS:,} rows. Split it.")
+    for number, cells in enumerate(lines, header.row + 1):
         texts = [str(cell).strip() for cell in cells]
         filled = [text for text in texts if text]
         if not filled or texts == headings or (len(filled) == 1 and filled[0].startswith("#")):
@@ -245,18 +188,27 @@ def _read_rows(
                 raise EmilabError(
                     f"it has more cells than the header. Put text with “{sheet.separator}” in quotation marks"
                 )
-            rows.append(_row(f"Row {number}", dict(zip(columns, cells, strict=False)), sheet.separator))
+            row = _row(f"Row {number}", dict(zip(columns, cells, strict=False)), sheet.separator)
+            if vague and not row.has_span and any(texts[headings.index(vague) :][:1]):
+                raise EmilabError(f"its column “{vague}” seems to mark a span. {_SPAN_ADVICE}")
+            rows.append(row)
         except EmilabError as error:
             problems.append(f"Row {number}: {error}.")
-    return LabelTable(path, rows, problems, ignored)
+    return LabelTable(path, rows, problems, header.ignored, "label" in columns)
 
 
-def _span_heading(headings: Sequence[str]) -> str | None:
-    """One that is plainly a span's edge, or the first of two that look like both edges."""
-    keys = {_heading_key(heading): heading for heading in headings}
-    starts, stops = ([key for key in keys if edge.search(key)] for edge in _SPAN_EDGES)
-    found = [*filter(_SPAN_WITHOUT_UNIT.fullmatch, keys), *(starts if stops else ())]
-    return keys[found[0]] if found else None
+def _spell_plainly(lines: list[list[str | float]], columns: list[str]) -> None:
+    """What one cell leaves open, such as "1,250" or "03/04/2024", others of its kind may settle."""
+    for kind, settled in (
+        (("start_s", "stop_s"), typed_values.settled_numbers),
+        (("date", "time"), typed_values.settled_dates),
+        (("when",), typed_values.settled_dates),
+    ):
+        indexes = [index for index, column in enumerate(columns) if column in kind]
+        places = [(line, index) for index in indexes for line in lines if index < len(line)]
+        plain = settled({str(line[index]) for line, index in places if isinstance(line[index], str)})
+        for line, index in places:
+            line[index] = plain.get(str(line[index]), line[index])
 
 
 def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
@@ -286,6 +238,8 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
     for start, stop in ((row.start_sample, row.stop_sample), (row.start_s, row.stop_s)):
         if (start is None) != (stop is None):
             raise EmilabError("a span needs both its start and its stop")
+    if row.has_span and not row.label:
+        raise EmilabError("it has a span and no label")
     return row if is_ours else with_doubt_read(row)
 
 
@@ -311,13 +265,23 @@ def _whole(cell: str | float, separator: str) -> int:
     return int(typed_values.number(cell, separator, whole=True))
 
 
+def _seconds(cell: str | float, separator: str) -> float:
+    # LibreOffice keeps commas between columns where it writes decimal commas, and quotes the number.
+    return typed_values.number(cell, "" if separator == "," else separator)
+
+
+def _channel(text: str) -> str:
+    return "" if text.casefold() == "all" else text
+
+
 def _one_word(text: str) -> str:
     return "".join(text.split())
 
 
 _NUMBER_READERS: dict[str, Callable[[str | float, str], float]] = {
     **dict.fromkeys(("start_sample", "stop_sample", "reference_channel"), _whole),
-    **dict.fromkeys(("start_s", "stop_s", "phase_shift_deg"), typed_values.number),
+    **dict.fromkeys(("start_s", "stop_s"), _seconds),
+    "phase_shift_deg": typed_values.number,
     **dict.fromkeys(("rate_hz", "tuned_hz", "mains_hz"), typed_values.frequency_hz),
     "microvolts_per_unit": typed_values.positive_number,
 }
@@ -326,7 +290,7 @@ _TEXT_READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("harmful", "simulated"), typed_values.yes_or_no),
     **dict.fromkeys(("label_id", "class_id"), _one_word),
     "label": str,
-    "channel": str,
+    "channel": _channel,
     "certainty": _one_of(CERTAINTIES),
     "origin": _one_of(ORIGINS),
     **dict.fromkeys(("profile", "class_profile"), _one_of(PROFILES)),

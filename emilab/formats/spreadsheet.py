@@ -58,9 +58,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
 def sheets(path: Path, *, head_only: bool = False) -> Iterator[Sheet]:
     """A workbook's sheets, a Parquet file's table, or text split by each of the usual separators."""
     with path.open("rb") as file:
-        signature = file.read(4)
+        start = file.read(38)
+    signature = start[:4]
+    if start[30:] == b"mimetype":
+        raise EmilabError(f"{path.name} is an OpenDocument file. Save it as .xlsx or CSV.")
     if signature == b"PK\x03\x04":
-        yield from _xlsx_sheets(path)
+        yield from _xlsx_sheets(path, head_only)
     elif signature == b"PAR1":
         yield Sheet(_parquet_rows(path), title_rows=0)
     elif signature == b"\xd0\xcf\x11\xe0":
@@ -87,8 +90,11 @@ def read_text(path: Path, *, head_only: bool = False) -> str:
         ) from error
 
 
-def worksheets(file: BinaryIO) -> list[Any]:
-    """A workbook's visible sheets. Their `values` are rows, and can be read while the file is open."""
+def worksheets(file: BinaryIO, *, unmerged: bool = False) -> list[Any]:
+    """A workbook's visible sheets. Their `values` are rows, and can be read while the file is open.
+
+    `unmerged` gives each row the value of a cell that was merged down over it.
+    """
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(file) as archive:
@@ -96,15 +102,29 @@ def worksheets(file: BinaryIO) -> list[Any]:
             raise UnreadableFile(
                 f"The workbook unpacks to more than the limit of {_XLSX_MAX_UNPACKED_BYTES / 1e9:g} GB."
             )
+        # Only a workbook that is loaded whole tells of merged cells, and that takes far more memory.
+        parts = (name for name in archive.namelist() if unmerged and name.startswith("xl/worksheets/"))
+        is_merged = any(b"mergeCell " in archive.read(name) for name in parts)
     with warnings.catch_warnings():
         # It warns of styles and extensions that it does not keep.
         warnings.filterwarnings("ignore", module="openpyxl")
-        book = load_workbook(file, read_only=True, data_only=True)
+        book = load_workbook(file, read_only=not is_merged, data_only=True)
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in visible:
-        # The size that a sheet claims may be far too large or too small.
-        sheet.reset_dimensions()
+        if is_merged:
+            _unmerge(sheet)
+        else:
+            # The size that a sheet claims may be far too large or too small.
+            sheet.reset_dimensions()
     return visible
+
+
+def _unmerge(sheet: Any) -> None:
+    for merged in list(sheet.merged_cells.ranges):
+        value = sheet.cell(merged.min_row, merged.min_col).value
+        sheet.unmerge_cells(merged.coord)
+        for row in range(merged.min_row, merged.max_row + 1):
+            sheet.cell(row, merged.min_col, value)
 
 
 def is_reinterpreted(text: str) -> bool:
@@ -177,7 +197,7 @@ def _xlsx_value(cell: Cell) -> Cell:
     return text or None
 
 
-def _xlsx_sheets(path: Path) -> Iterator[Sheet]:
+def _xlsx_sheets(path: Path, head_only: bool) -> Iterator[Sheet]:
     def unescaped(value: object) -> object:
         return (
             _XLSX_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
@@ -186,7 +206,7 @@ def _xlsx_sheets(path: Path) -> Iterator[Sheet]:
         )
 
     with path.open("rb") as file:
-        for sheet in worksheets(file):
+        for sheet in worksheets(file, unmerged=not head_only):
             yield Sheet([_typed(unescaped(value)) for value in row] for row in sheet.values)
 
 

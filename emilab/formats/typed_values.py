@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Set
 from contextlib import suppress
 from datetime import datetime, time
 
@@ -13,6 +14,7 @@ _GROUPED = r"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{decimal}\d*)?"
 _LARGEST_WHOLE = 2**53
 _YES = ("true", "yes", "y", "x", "1", "1.0", "wahr", "ja", "vrai", "oui")
 _NO = ("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non")
+_YEAR_LAST = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-](\d{4})((?: .*)?)")
 _TIME_IN_A_NAME = re.compile(
     r"(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[T _-]*(\d\d)[-_.h]?(\d\d)(?:[-_.m]?(\d\d)s?)?)?"
 )
@@ -20,7 +22,11 @@ _TIME_IN_A_NAME = re.compile(
 
 def number(cell: str | float, separator: str = "", *, whole: bool = False) -> float:
     """`separator` is that of the table's columns: a comma there rules out the decimal comma."""
-    readings = {cell} if isinstance(cell, float) else _readings(cell, separator)
+    readings = (
+        {cell}
+        if isinstance(cell, float)
+        else _readings(cell, ";" if whole and separator == "\t" else separator)
+    )
     readings = {value for value in readings if math.isfinite(value)}
     if whole:
         readings = {value for value in readings if value.is_integer() and 0 <= value < _LARGEST_WHOLE}
@@ -68,6 +74,23 @@ def iso_time(text: str) -> str:
         has_time_of_day = ":" in text or (found and found[4]) or moment.time() != time()
         return moment.isoformat() if has_time_of_day else moment.date().isoformat()
     raise EmilabError(f"“{text}” is not a date. Write it like 2024-03-21 or 2024-03-21 14:30")
+
+
+def settled_numbers(cells: Set[str]) -> dict[str, float]:
+    """The value of each cell like "1,250", if other cells show that its mark is the decimal one."""
+    doubtful = {cell for cell in cells if re.fullmatch(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*", cell)}
+    marks = {found[1] for cell in cells - doubtful if (found := re.fullmatch(r"\s*\d*([.,])\d+\s*", cell))}
+    return {cell: float(cell.replace(",", ".")) for cell in doubtful if len(marks) == 1 and marks & set(cell)}
+
+
+def settled_dates(cells: Set[str]) -> dict[str, str]:
+    """Each cell like "03/04/2024" with its year first, if other cells show whether day or month leads."""
+    dates = [found for cell in cells if (found := _YEAR_LAST.fullmatch(cell))]
+    day_first, month_first = (any(int(date[place]) > 12 for date in dates) for place in (1, 2))
+    if day_first == month_first:
+        return {}
+    month, day = (2, 1) if day_first else (1, 2)
+    return {date[0]: f"{date[3]}-{date[month]:0>2}-{date[day]:0>2}{date[4]}" for date in dates}
 
 
 def _readings(text: str, separator: str) -> set[float]:

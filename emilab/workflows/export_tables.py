@@ -13,7 +13,8 @@ from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.dsp.pulse_table import VERDICTS, SignalPulses
 from emilab.formats.audacity import track_name, write_track
-from emilab.formats.label_table import COLUMNS, label_rows
+from emilab.formats.label_headings import COLUMNS
+from emilab.formats.label_table import label_rows
 from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import safe_name
 from emilab.formats.spreadsheet import write_table

@@ -1,7 +1,7 @@
 """Bringing tables of labels and details, and Audacity tracks, into a project as one undo step."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from emilab.core.recording import Details, RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.formats.audacity import is_track, read_track
+from emilab.formats.label_headings import channel_heading
 from emilab.formats.label_table import LabelRow, LabelTable, read_label_table
 from emilab.formats.options import ReadOptions
 from emilab.project import edits
@@ -21,10 +22,10 @@ from emilab.project.project import Project
 from emilab.workflows.classes import label_counts
 from emilab.workflows.details import value_of
 from emilab.workflows.import_classes import MOST_NEW_CLASSES, ClassFinder, UnknownClasses
-from emilab.workflows.import_matching import Match, Matcher, channels_meant, span_meant
+from emilab.workflows.import_matching import FileFailed, Match, Matcher, channels_meant, span_meant
+from emilab.workflows.import_plan import some_of
 from emilab.workflows.import_reconciling import Incoming, Reconciliation, derived_id
 
-_NAMES_A_CHANNEL = re.compile(r"phases?|chan.*|kanal|signal", re.IGNORECASE)
 _Placed = tuple[str, LabelRow, Match]
 
 
@@ -38,6 +39,7 @@ class LabelOutcome:
     outdated: int = 0
     disputed: int = 0
     detailed: int = 0
+    of_failed_files: int = 0
     new_classes: list[LabelClass] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -53,6 +55,10 @@ class LabelOutcome:
             (self.outdated, f"Left out {counted(self.outdated, 'label')} since changed or deleted here."),
             (self.disputed, f"Labels now disagree on {counted(self.disputed, 'more signal')}."),
             (self.detailed, f"Set the details of {counted(self.detailed, 'recording')}."),
+            (
+                self.of_failed_files,
+                f"Left out {counted(self.of_failed_files, 'row')} for files that were not added.",
+            ),
             (self.problems, f"Could not use {counted(len(self.problems), 'row')}."),
         )
         return " ".join(sentence for applies, sentence in sentences if applies) or "Nothing was new."
@@ -139,13 +145,20 @@ def _placed(
         outcome.problems += [f"{name}, {problem}" for problem in table.problems]
         if table.ignored_columns:
             outcome.notes.append(f"{name}: these columns were not used: {', '.join(table.ignored_columns)}.")
-        channel_column = next(filter(_NAMES_A_CHANNEL.fullmatch, table.ignored_columns), "")
+        channel_column = channel_heading(table.ignored_columns)
+        if table.has_label_column and (blank := [row.place for row in table.rows if not row.label]):
+            outcome.notes.append(f"{name}: there is no label in {some_of(blank)}.")
+        from_one = _counts_from_one(table, matcher)
         for row in table.rows:
             progress.check()
             where = f"{name}, {row.place}" if name else row.place
             try:
                 match = matcher.find(row, table.path)
                 _check_details(row, match.info)
+                if from_one not in ("", row.place) and row.channel.removesuffix(".0").isdecimal():
+                    raise EmilabError(
+                        f"the table seems to count channels from 1, as {from_one} shows. Count them from 0"
+                    )
                 spreads = row.label and not row.channel and len(channels_meant(row, match, None)) > 1
                 if channel_column and spreads:
                     raise EmilabError(
@@ -153,8 +166,23 @@ def _placed(
                         "name that column “channel”, and else delete it"
                     )
                 yield where, row, match
+            except FileFailed:
+                outcome.of_failed_files += 1
             except EmilabError as error:
                 outcome.problems.append(f"{where}: {str(error).rstrip('.')}.")
+
+
+def _counts_from_one(table: LabelTable, matcher: Matcher) -> str:
+    """The place of a row whose channel is one past the last, if no row has channel 0."""
+    numbered = [(row, row.channel.removesuffix(".0")) for row in table.rows if row.channel]
+    if any(number == "0" for _, number in numbered):
+        return ""
+    for row, number in numbered:
+        with suppress(EmilabError):
+            match = matcher.find(row, table.path)
+            if number == str(len(match.known_as.channels or match.info.signals)):
+                return row.place
+    return ""
 
 
 def _check_details(row: LabelRow, info: RecordingInfo) -> None:

@@ -22,6 +22,10 @@ _AUDACITY_ROUNDING_S = 0.5e-6
 _Tail = tuple[str, ...]
 
 
+class FileFailed(EmilabError):
+    """The row is sound, but its file is one that this import could not read."""
+
+
 class KnownAs(NamedTuple):
     """A file that a recording came from. A phase's file stands for some `channels` only."""
 
@@ -113,7 +117,7 @@ class Matcher:
             if matches := self._by_tail.get(path[-length:]):
                 return matches
             if path in self._failed:
-                raise EmilabError(f"“{file}” could not be imported")
+                raise FileFailed(f"“{file}” could not be imported")
         # A path from another computer counts if it agrees from the imported folder's name on.
         tails = (written[start:] for start in range(len(written)))
         return next((self._by_survey_path[tail] for tail in tails if tail in self._by_survey_path), [])

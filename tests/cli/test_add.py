@@ -48,7 +48,8 @@ def test_a_refused_file_gives_a_failing_code_while_the_rest_arrive(cli, survey, 
 def test_a_row_of_a_failed_file_does_not_go_to_its_namesake(cli, survey, tmp_path):
     (survey / "T1.wav").write_bytes(b"")
     (survey / "labels.csv").write_text("file,label\nT1.wav,PD\n")
-    assert "could not be imported" in cli("add", tmp_path / "p", survey, "--labels", survey / "labels.csv")[2]
+    code, out, err = cli("add", tmp_path / "p", survey, "--labels", survey / "labels.csv")
+    assert code == 1 and "Left out 1 row for files that were not added." in out and "Row 2" not in err
 
 
 def test_preview_changes_nothing(cli, survey, tmp_path):

@@ -1,8 +1,10 @@
+import pandas as pd
 import pytest
 from openpyxl import Workbook
 
 from emilab.core.errors import EmilabError
-from emilab.formats.label_table import COLUMNS, is_label_table, label_rows, read_label_table
+from emilab.formats.label_headings import COLUMNS
+from emilab.formats.label_table import is_label_table, label_rows, read_label_table
 from emilab.project.edits import put_label
 from tests.projects import make_label, make_project, noise
 
@@ -64,12 +66,54 @@ def test_a_bad_row_is_named_and_the_rest_are_read(tmp_path):
         ('file,label\na,"PD\nb,PD\n', "utf-8", "Line 2 .* quotation mark"),
         ("file,label,Label\n", "utf-8", "two columns"),
         ("file,label,start,end\na,PD,1,2\n", "utf-8", "start_sample"),
+        ("file,label,von,bis\na,PD,1,2\n", "utf-8", "“von” .* spans"),
+        ("file,label,t1,t2\na,PD,1,2\n", "utf-8", "“t1” .* spans"),
+        ("file,label,time_s,duration_s\na,PD,1,2\n", "utf-8", "“time_s” .* spans"),
+        ("PK\x03\x04" + "\0" * 26 + "mimetypeapplication/vnd.oasis", "utf-8", "OpenDocument"),
         ("PK\x03\x04 cut off", "utf-8", "damaged"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, content, encoding, cause):
     with pytest.raises(EmilabError, match=cause):
         read(tmp_path, content, encoding)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'file,label,From (s),To (s),date\na,PD,"0,5","1,250",03/04/2024\nb,PD,,,21/04/2024\n',
+        "file;label;start_s;stop_s;date\na;PD;0,5;1,250;4/3/2024\nb;PD;;;4/21/2024\n",
+        "file;label;start_s;stop_s;date\na;PD;0.5;1.250;03.04.2024\n",
+    ],
+)
+def test_other_cells_settle_a_decimal_mark_or_the_order_of_a_date(tmp_path, content):
+    row = read(tmp_path, content).rows[0]
+    assert (row.start_s, row.stop_s, row.details) == (0.5, 1.25, {"time": "2024-04-03"})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('file,label,start_s,stop_s\na,PD,1,"1,250"\n', "1.25 or 1250"),
+        ("file\tlabel\tstart_sample\tstop_sample\na\tPD\t1.000\t2.000\n", "1 or 1000"),
+        ("file,label,start_s,stop_s\na,,1,2\n", "a span and no label"),
+        ("file,label,start_sample,stop_sample,start,end\na,PD,,,1,2\n", "“start” seems to mark a span"),
+    ],
+)
+def test_a_doubtful_span_is_refused(tmp_path, content, cause):
+    table = read(tmp_path, content)
+    assert not table.rows and cause in table.problems[0]
+
+
+def test_a_merged_cell_speaks_for_all_its_rows(tmp_path):
+    frame = pd.DataFrame({"asset": "T1", "label": ["PD", "PD", "Corona"], "file": list("abc"), "note": ""})
+    frame.set_index(["asset", "label", "file"]).to_excel(tmp_path / "labels.xlsx")
+    rows = read_label_table(tmp_path / "labels.xlsx").rows
+    assert [(row.label, row.details["asset"]) for row in rows] == [
+        ("PD", "T1"),
+        ("PD", "T1"),
+        ("Corona", "T1"),
+    ]
 
 
 def test_other_programs_ids_are_not_taken_for_ours(tmp_path):

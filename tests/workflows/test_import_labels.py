@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from emilab.core.errors import EmilabError
-from emilab.formats.label_table import COLUMNS, label_rows
+from emilab.formats.label_headings import COLUMNS
+from emilab.formats.label_table import label_rows
 from emilab.formats.options import ReadOptions
 from emilab.formats.spreadsheet import TABLE_SUFFIXES, write_table
 from emilab.project.edits import drop_label, put_label, set_detail
@@ -309,3 +310,22 @@ def test_a_label_of_one_phase_never_goes_to_all(project, table, tmp_path):
     (problem,) = apply(project, table, "file,label,Phase\ntwo.npz,PD,B\na.wav,PD,B\n").problems
     assert "name that column “channel”" in problem
     assert held(project) == [("a.wav", "PD")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,label,channel\nabc,PD,1\nabc,Corona,3\n", "count channels from 1, as Row 3 shows"),
+        ("file,label,Phase No.\nabc,PD,1\n", "would go to every signal"),
+    ],
+)
+def test_no_label_goes_to_a_phase_that_was_not_meant(project, survey, table, text, cause):
+    add(project, write_signals(survey, "abc.wav", channels=3))
+    assert cause in apply(project, table, text).problems[0]
+    assert not held(project)
+
+
+def test_rows_without_a_label_are_named(project, table):
+    outcome = apply(project, table, "file,label,channel,annotator\na,PD,all,bob\nb,,,\n")
+    assert held(project, "expert") == [("a.wav", "PD", "bob")]
+    assert outcome.notes == ["labels.csv: there is no label in Row 3."]

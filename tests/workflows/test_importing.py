@@ -8,7 +8,8 @@ import soundfile
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-from emilab.formats.label_table import COLUMNS, label_rows
+from emilab.formats.label_headings import COLUMNS
+from emilab.formats.label_table import label_rows
 from emilab.formats.spreadsheet import write_table
 from emilab.project.project import Project
 from emilab.workflows.import_labels import read_labels
