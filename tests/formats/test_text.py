@@ -168,6 +168,15 @@ def test_rounded_times_give_the_true_rate(read, rate_hz, form):
 
 
 @pytest.mark.parametrize(
+    ("rate_hz", "length", "start_s"), [(100, 1000, 0), (250, 1700, 0.9), (2048, 20480, 0.5)]
+)
+def test_a_clock_of_whole_seconds_gives_the_true_rate(read, rate_hz, length, start_s):
+    rows = (f"10:00:{int(start_s + row / rate_hz):02},{np.sin(row):.3f}\n" for row in range(length))
+    (recording,) = read("Time,U\n" + "".join(rows))
+    assert recording.rate_hz == rate_hz
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "empty"),

@@ -58,7 +58,16 @@ def even_axis(times: Floats) -> Axis | None:
     # Two or three rows always fit. They say nothing of being a time column unless the steps are equal.
     if len(times) == 3 and scatter > step / 10:
         return None
-    return Axis(step, _doubt(times, scatter))
+    return (_between_ticks(times) if scatter > step else None) or Axis(step, _doubt(times, scatter))
+
+
+def _between_ticks(times: Floats) -> Axis | None:
+    """A line through a coarse clock's stairs is too flat. The rows at which it ticks are right to one row."""
+    rows = np.flatnonzero(np.diff(times)) + 1
+    ticks = np.diff(times[rows])
+    if np.ptp(ticks) > ticks.min() / 2:
+        return None
+    return Axis(_fitted_line(rows.astype(np.float64), times[rows])[0], 1 / float(rows[-1] - rows[0]))
 
 
 def _fitted_line(places: Floats, times: Floats) -> tuple[float, float]:
