@@ -133,6 +133,15 @@ def is_reinterpreted(text: str) -> bool:
     return bool(_REINTERPRETED.fullmatch(bare)) and not _SURVIVES_AS_NUMBER.fullmatch(bare)
 
 
+def _is_marked(text: str) -> bool:
+    return text[:1] == "'" and is_reinterpreted(text)
+
+
+def _unmarked(text: str) -> str:
+    """A CSV's apostrophe stays in the cell when the table is saved again as a workbook, so both drop it."""
+    return text[1:] if _is_marked(text) else text
+
+
 def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
@@ -152,7 +161,7 @@ def _csv_rows(text: str, separator: str, path: Path) -> Iterator[list[str | floa
     line = 1
     try:
         for row in reader:
-            yield [cell[1:] if cell[:1] == "'" and is_reinterpreted(cell) else cell for cell in row]
+            yield list(map(_unmarked, row))
             line = reader.line_num + 1
     except csv.Error as error:
         raise EmilabError(
@@ -191,7 +200,7 @@ def _write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
 def _xlsx_value(cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return cell
-    text = _XLSX_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell)
+    text = _XLSX_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", "'" * _is_marked(cell) + cell)
     if len(text) > _XLSX_MAX_CHARACTERS:
         raise EmilabError(f"“{cell[:40]}…” is too long for a cell of an xlsx sheet. Save as CSV or Parquet.")
     return text or None
@@ -200,7 +209,7 @@ def _xlsx_value(cell: Cell) -> Cell:
 def _xlsx_sheets(path: Path, head_only: bool) -> Iterator[Sheet]:
     def unescaped(value: object) -> object:
         return (
-            _XLSX_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
+            _unmarked(_XLSX_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value))
             if isinstance(value, str)
             else value
         )

@@ -44,6 +44,13 @@ def test_csv_marks_only_what_a_spreadsheet_would_change(tmp_path):
         assert list(csv.reader(file))[1] == ["'=1+1", "'007", "'3/4", "52007", "1.wav", "<b>", "-1.5"]
 
 
+def test_a_csv_saved_again_as_a_workbook_keeps_its_text(tmp_path):
+    texts = ["007", "=1+1", "1-2", "'=1", "'tis"]
+    write_table(tmp_path / "t.csv", ["asset"], [[text] for text in texts])
+    pd.read_csv(tmp_path / "t.csv").to_excel(tmp_path / "t.xlsx", index=False)
+    assert [text for (text,) in next(sheets(tmp_path / "t.xlsx")).rows] == ["asset", *texts]
+
+
 def test_xlsx_holds_no_formula(tmp_path):
     write_table(tmp_path / "t.xlsx", ["note"], [["=1+1"], ["#N/A"]])
     xml = zipfile.ZipFile(tmp_path / "t.xlsx").read("xl/worksheets/sheet1.xml").decode()
