@@ -20,6 +20,8 @@ _ROWS_PER_WEIGHT = 16
 _OUTLIER_SIGMAS = 6.0
 _MOST_GROWTH = 4.0
 _FINEST_STEP = 1e-4  # Of the signal's range: a noiseless signal is taken to have this much noise.
+_STRETCHES, _CLICK = 64, 100.0  # A click is this many times the usual range of a stretch.
+_LEAST_SHARE, _DEAD_SHARE = 1e-3, 1e-7  # Of the whole range. Single precision resolves no more.
 ROUNDING_NOISE = 0.3
 """The least noise that a signal has, in steps of its converter."""
 _LEAST_FLOOR = (ROUNDING_NOISE / 10) ** 2
@@ -56,11 +58,20 @@ def centred(stored: NDArray[Any]) -> Centred:
 
 def converter_step(stored: NDArray[Any]) -> float:
     """The smallest difference between values, in a signal that is not constant."""
-    extent = float(stored.max()) - float(stored.min())
     values = np.unique(spread_sample(stored, 2048))
     # With one or two values, the signal is noiseless and their difference is a pulse.
     smallest = float(np.diff(values).min()) if len(values) > 2 else 0.0
-    return max(smallest, _FINEST_STEP * extent, float(stored.dtype.kind in "iu"))
+    return max(smallest, _FINEST_STEP * _extent(stored), float(stored.dtype.kind in "iu"))
+
+
+def _extent(stored: NDArray[Any]) -> float:
+    """The signal's range, or less where a few clicks dwarf a live background: they must not hide its pulses."""
+    starts = np.arange(0, len(stored), -(-len(stored) // _STRETCHES))
+    highest, lowest = (each.reduceat(stored, starts).astype(np.float64) for each in (np.maximum, np.minimum))
+    whole, usual = float(highest.max() - lowest.min()), float(np.median(highest - lowest))
+    if usual < _DEAD_SHARE * whole:
+        return whole
+    return min(whole, max(_CLICK * usual, _LEAST_SHARE * whole))
 
 
 def history_rows(values: Singles, avoided: NDArray[np.intp], count: int = FITTED_ROWS) -> Floats:

@@ -153,3 +153,13 @@ def test_a_voltage_reference_gives_the_phase_and_has_no_pulses_of_its_own():
     assert list(found) == [1]
     assert (found[1].mains.source, found[1].is_envelope) == ("reference", True)
     assert found[1].pulses.phase_deg == pytest.approx([(90 + 900 + 15) % 360], abs=0.1)
+
+
+@pytest.mark.parametrize(("rate_hz", "background"), [(48e3, noise), (24e3, rayleigh), (40e6, noise)])
+def test_one_full_scale_click_hides_no_pulse_of_a_quiet_24_bit_recording(rate_hz, background):
+    starts = np.arange(3000, 100_000, 5000)
+    values = added(background(100_000), dict.fromkeys(starts, decaying(20)))
+    counts = np.rint(8 * values).astype(np.int32)
+    before = set(emilab.find_pulses(counts, rate_hz)["sample"])
+    counts[50_500] = 2**23 - 1
+    assert set(emilab.find_pulses(counts, rate_hz)["sample"]) == before | {50_500} >= set(starts)
