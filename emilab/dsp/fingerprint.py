@@ -18,6 +18,8 @@ from emilab.dsp.fingerprint_tools import TINY, Singles, average, quantiles
 SHORTEST_SEGMENT = 600
 LEVEL_FEATURES = 3
 """The first features are the logarithms of the RMS, the steady floor and the range."""
+RECORDER_FEATURES = LEVEL_FEATURES + 1
+"""Those and the offset, which may say more about the recorder than about the source."""
 
 _SEGMENT_LIMITS = (8192, 131_072)
 _QUIET_BLOCK = 64

@@ -7,6 +7,7 @@ import numpy as np
 from emilab.core.recording import Floats
 from emilab.learn.method import Flags, Ints, Matrix
 from emilab.learn.results import Detection, Place, Suggestions, harm_of
+from emilab.learn.splits import classes_in_turn
 
 # Bounds that keep the order quick in a project of any size.
 _CANDIDATES = 1500
@@ -62,9 +63,8 @@ def most_useful_first(suggestions: Suggestions, among: set[str] | None = None) -
     doubt = 1 - (ranked[:, -1] - ranked[:, -2])
     order = np.argsort(-doubt, kind="stable")
     candidates, labelled = order[:_CANDIDATES], suggestions.held_out
-    points, references = suggestions.points(
-        rows[candidates], _each_class_in_turn(labelled.truth)[:_REFERENCES]
-    )
+    in_turn = classes_in_turn(labelled.truth, np.arange(len(labelled.truth)))
+    points, references = suggestions.points(rows[candidates], in_turn[:_REFERENCES])
     first = farthest_first(points, references, np.sqrt(doubt[candidates]))
     return _recordings(suggestions, rows[np.concatenate([candidates[first], order[_CANDIDATES:]])])
 
@@ -166,12 +166,6 @@ def _harm(suggestions: Suggestions) -> Floats:
 
 def _recordings(suggestions: Suggestions, rows: Ints) -> list[str]:
     return list(dict.fromkeys(suggestions.signals[row][0] for row in rows.tolist()))
-
-
-def _each_class_in_turn(classes: Ints) -> Ints:
-    order = np.argsort(classes, kind="stable")
-    turns = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return order[np.argsort(turns, kind="stable")]
 
 
 def _distances(points: Matrix, others: Matrix) -> Matrix:

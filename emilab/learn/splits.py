@@ -86,6 +86,17 @@ def shuffled_folds(classes: Ints, fold_count: int) -> Ints:
     return folds
 
 
+def classes_in_turn(classes: Ints, lots: Ints) -> Ints:
+    """An order in which the classes take turns, so that any first part of it holds the rare ones.
+
+    Within a class it follows `lots`, which are below 2³².
+    """
+    by_class = np.argsort(classes << 32 | lots)
+    ordered = classes[by_class]
+    turn = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+    return by_class[np.argsort(turn, kind="stable")]
+
+
 def _group_counts(classes: Ints, groups: Ints) -> Ints:
     order = np.lexsort((groups, classes))
     is_new = np.r_[True, (np.diff(groups[order]) != 0) | (np.diff(classes[order]) != 0)]

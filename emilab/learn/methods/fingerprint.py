@@ -43,7 +43,7 @@ class _Fitted(NamedTuple):
 class Fingerprint(Method):
     level_columns = tuple(range(LEVEL_FEATURES))
     quick = True
-    version = 4
+    version = 5
 
     def extract(self, source: Source) -> Sequence[Rows]:
         recording = source.recording

@@ -11,8 +11,11 @@ import numpy as np
 from scipy import linalg
 
 from emilab.core.recording import Floats
+from emilab.dsp.fingerprint import RECORDER_FEATURES
 from emilab.learn.method import Flags, Ints, Matrix, Prediction
 from emilab.learn.methods.fingerprint_space import Examples, Space, fit_space
+from emilab.learn.methods.ranges import Ranges, fit_ranges
+from emilab.learn.splits import classes_in_turn
 
 _LANDMARKS = 256
 _EXAMPLES = 1280
@@ -31,14 +34,17 @@ class Classifier(NamedTuple):
     coefficients: Matrix
     known: Flags
     head_starts: Floats
+    ranges: Ranges
 
     def judge(self, points: Matrix) -> Prediction:
-        """The distance is that to the nearest landmark, stretched where no class claims the point."""
+        """The distance is that to the nearest landmark, stretched where the point is unclaimed or strange."""
         distances = _distances(self.space.place(points), self.landmarks, self.reach)
         nearest = distances.min(axis=1) + 1e-6
         scores = np.where(self.known, _kernel(distances) @ self.coefficients, np.float64(-np.inf))
         claim = np.minimum(scores.max(axis=1) / (1 - 1 / np.count_nonzero(self.known)), 1)
-        return Prediction(scores + self.head_starts, nearest * np.exp(_DOUBT_STRETCH * (1 - claim)))
+        scores += self.head_starts
+        strangeness = self.ranges.strangeness(points[:, RECORDER_FEATURES:], scores.argmax(axis=1))
+        return Prediction(scores, nearest * np.exp(_DOUBT_STRETCH * (1 - claim)) * strangeness)
 
 
 def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool) -> Classifier:
@@ -48,7 +54,7 @@ def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool)
     totals = np.bincount(classes, weights, class_count).astype(np.float64)
     known = totals > 0
     space = fit_space(blocks, totals)
-    chosen = _by_turns(classes, np.concatenate([block.lots for block in blocks]))
+    chosen = classes_in_turn(classes, np.concatenate([block.lots for block in blocks]))
     if len(chosen) > _LANDMARKS:
         chosen = _in_turn(chosen, np.argsort(_margins(blocks, space, known)))[:_EXAMPLES]
     places = space.place(_points_of(blocks, chosen))
@@ -60,15 +66,9 @@ def fit_classifier(blocks: Sequence[Examples], class_count: int, balanced: bool)
     kernel = _kernel(_distances(places, landmarks, reach))
     coefficients = _ridge(kernel, targets, weights / weights.mean())
     head_starts = _HEAD_START / np.sqrt(np.maximum(totals, 1))
-    return Classifier(space, landmarks, reach, coefficients, known, head_starts - head_starts[known].min())
-
-
-def _by_turns(classes: Ints, lots: Ints) -> Ints:
-    """An order in which the classes take turns, so that any first part of it holds the rare ones."""
-    by_class = np.argsort(classes << 32 | lots)
-    ordered = classes[by_class]
-    turn = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
-    return by_class[np.argsort(turn, kind="stable")]
+    head_starts -= head_starts[known].min()
+    ranges = fit_ranges([block.extremes for block in blocks], totals)
+    return Classifier(space, landmarks, reach, coefficients, known, head_starts, ranges)
 
 
 def _margins(blocks: Sequence[Examples], space: Space, known: Flags) -> Floats:

@@ -10,7 +10,9 @@ import numpy as np
 from scipy import linalg
 
 from emilab.core.recording import Floats
+from emilab.dsp.fingerprint import RECORDER_FEATURES
 from emilab.learn.method import Ints, Matrix
+from emilab.learn.methods.ranges import class_extremes
 
 # Features are in nepers or like units. Each is taken to vary this much until examples show that it does not.
 _PRIOR_SPREAD = 0.4
@@ -34,6 +36,8 @@ class Examples(NamedTuple):
     """(2, classes, features): weighted sums of the points, and of their squares."""
     scatter: Floats
     """The weighted sum of each point's outer product."""
+    extremes: Matrix
+    """Those of each class, without the recorder's features."""
 
     @classmethod
     def of(cls, points: Matrix, classes: Ints, weights: Floats, lots: Ints, groups: Ints) -> "Examples":
@@ -41,7 +45,8 @@ class Examples(NamedTuple):
         rooted = exact * np.sqrt(weights)[:, None]
         membership = np.equal.outer(np.arange(classes.max() + 1), classes) * weights
         sums = np.stack([membership @ exact, membership @ exact**2])
-        return cls(points, classes, weights, lots, groups, sums, rooted.T @ rooted)
+        extremes = class_extremes(points[:, RECORDER_FEATURES:], classes)
+        return cls(points, classes, weights, lots, groups, sums, rooted.T @ rooted, extremes)
 
 
 class Space(NamedTuple):

@@ -21,6 +21,7 @@ from emilab.learn.estimators import Table, class_shares, training_table
 from emilab.learn.method import Block, Ints, Matrix, Method, Options, Prediction, Rows, Source, Task
 from emilab.learn.methods.forest import Forest, Recipe, fit_forest
 from emilab.learn.methods.pulse_forest import too_short, whole_rows
+from emilab.learn.methods.ranges import Ranges, class_extremes, fit_ranges
 
 _FOREST = Recipe(trees=64, depth=math.inf, all_features=False, most_draws=1500)
 _FOREST_SHARE = 1 / 3
@@ -34,7 +35,7 @@ _TELLING_WEIGHT, _TELLING_LABELS = 6.0, 15
 
 
 class PulsePattern(Method):
-    version = 2
+    version = 3
     resampled = False
     uses_detector = True
 
@@ -51,11 +52,14 @@ class PulsePattern(Method):
         chosen, weights = _examples(table)
         examples = table.rows[chosen] * scale
         spread = 2 * float(examples.var(axis=0).sum()) + _LEAST_VARIANCE
-        seen = np.bincount(table.classes, minlength=class_count) > 0
+        sizes = np.bincount(table.classes, minlength=class_count).astype(np.float64)
+        seen = sizes > 0
         targets = np.eye(class_count)[table.classes[chosen]] - seen / seen.sum()
         kernel = np.exp(-cdist(examples, examples, "sqeuclidean") / spread)
         coefficients = solve(kernel + np.diag(_RIDGE / weights), targets, assume_a="pos")
-        return PatternModel(fit_forest(table, _FOREST, task.progress), scale, examples, spread, coefficients)
+        forest = fit_forest(table, _FOREST, task.progress)
+        ranges = fit_ranges([class_extremes(table.rows, table.classes)], sizes)
+        return PatternModel(forest, scale, examples, spread, coefficients, ranges)
 
     def embed(self, model: object, block: Block) -> Matrix | None:
         return (block.means * model.scale).astype(np.float32) if isinstance(model, PatternModel) else None
@@ -67,6 +71,7 @@ class PatternModel(NamedTuple):
     examples: Floats
     spread: float
     coefficients: Floats
+    ranges: Ranges
 
     def predict(self, block: Block, progress: Progress) -> Prediction:
         progress.check()
@@ -77,7 +82,8 @@ class PatternModel(NamedTuple):
         )
         scores = np.full(votes.shape, -np.inf)
         scores[:, self.forest.classes_] = votes[:, self.forest.classes_]
-        return Prediction(scores, np.sqrt(squares.min(axis=1) / self.spread) + 1e-6)
+        nearest = np.sqrt(squares.min(axis=1) / self.spread) + 1e-6
+        return Prediction(scores, nearest * self.ranges.strangeness(block.means, scores.argmax(axis=1)))
 
 
 def create(name: str, options: Options) -> Method:

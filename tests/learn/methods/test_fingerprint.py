@@ -138,6 +138,16 @@ def test_a_class_left_out_or_a_stranger_lies_further_than_known_ones(simulated):
     assert np.isneginf(unknown.scores[:, 6]).all() and np.isfinite(np.delete(unknown.scores, 6, 1)).all()
 
 
+def test_a_stranger_lies_far_though_it_differs_in_nothing_that_tells_the_classes_apart():
+    random, classes = np.random.default_rng(0), np.arange(100) % 2
+    values = random.normal(0, 0.1, (100, 300))
+    values[:, :200] += classes[:, None]
+    values[90:, -5:] += 2
+    items = points(values, classes)
+    distance = predict(items[:60], items[60:]).distance
+    assert distance[30:].min() > 2 * distance[:30].max()
+
+
 def test_blocks_and_order_play_no_part(simulated):
     training, judged = simulated
     split = predict(training[::-1], judged, blocks=5).scores
