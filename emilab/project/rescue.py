@@ -1,9 +1,11 @@
 """Getting what can still be read out of a damaged store."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from emilab.core.errors import EmilabError
 from emilab.core.snapshot import Snapshot
@@ -11,6 +13,8 @@ from emilab.project import database, edits, log, snapshots, tables
 from emilab.project.signal_files import SignalFiles
 
 _UNREADABLE_ROWS_TRIED = 5000
+# In SQLite's header. With 0 there, it takes the count from the size of the file.
+_PAGE_COUNT_OFFSET = 28
 _FAILURES = (sqlite3.DatabaseError, EmilabError, *tables.MALFORMED)
 
 
@@ -21,7 +25,7 @@ def rescue(damaged: Path, restored: Path) -> None:
     with closing(database.connect(restored)) as target:
         seen, backed_up = log.revision(target), snapshots.read(target, load)
         catching_up: list[edits.Edit] = []
-        with suppress(*_FAILURES), closing(database.connect(damaged)) as source:
+        with suppress(OSError, *_FAILURES), _opened(damaged, restored) as source:
             later += _readable_entries(source, seen)
             catching_up += list(_differences(backed_up, snapshots.read(source, load)))
         for entries, changes in ((later, catching_up), (later, []), ([], catching_up)):
@@ -31,6 +35,25 @@ def rescue(damaged: Path, restored: Path) -> None:
                 tables.bring_up_to_date(target, seen)
                 snapshots.read(target, load)
                 return
+
+
+@contextmanager
+def _opened(damaged: Path, sound: Path) -> Iterator[sqlite3.Connection]:
+    """Without its first page a store cannot be opened. That page lists the tables, so a backup's will do."""
+    with TemporaryDirectory() as scratch:
+        try:
+            with closing(database.connect(damaged)) as source:
+                database.check_format(source, damaged.parent)
+        except _FAILURES:
+            with closing(database.connect(sound)) as model:
+                (page_size,) = model.execute("PRAGMA page_size").fetchone()
+            damaged = shutil.copyfile(damaged, Path(scratch) / damaged.name)
+            with sound.open("rb") as first_page, damaged.open("r+b") as patched:
+                patched.write(first_page.read(page_size))
+                patched.seek(_PAGE_COUNT_OFFSET)
+                patched.write(bytes(4))
+        with closing(database.connect(damaged)) as source:
+            yield source
 
 
 def _readable_entries(source: sqlite3.Connection, seen: int) -> Iterator[log.Entry]:

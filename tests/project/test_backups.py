@@ -82,3 +82,17 @@ def test_labels_on_a_broken_page_of_the_log_are_rescued_from_the_tables(project)
     backups.restore(project.folder, backups.newest_sound(project.folder))
     with Project.open(project.folder) as restored:
         assert sorted(label.start for label in restored.snapshot.labels[third.id]) == list(range(100))
+
+
+def test_labels_are_rescued_from_a_store_whose_first_page_is_lost(project):
+    project.back_up()
+    third = infos_of(project)[2]
+    spans = (make_label(project, third, "PD", span=(start, start + 1)) for start in range(100))
+    project.commit("Spans", map(edits.put_label, spans))
+    with (project.folder / "project.sqlite").open("r+b") as file:
+        file.write(b"\xff" * 4096)
+    project.close()
+    aside = backups.restore(project.folder, backups.backups(project.folder)[-1])
+    assert aside.read_bytes().startswith(b"\xff" * 4096)
+    with Project.open(project.folder) as restored:
+        assert len(restored.snapshot.labels[third.id]) == 100
