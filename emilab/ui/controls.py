@@ -228,6 +228,12 @@ def draw_text(painter: QPainter, area: QRectF, text: str, colour: str, align: Qt
     return metrics.horizontalAdvance(fitted)
 
 
+def first_fitting(painter: QPainter, area: QRectF, texts: Iterable[str]) -> str:
+    """Empty if none fits."""
+    metrics = painter.fontMetrics()
+    return next((text for text in texts if metrics.horizontalAdvance(text) < area.width() - 1), "")
+
+
 def draw_swatch(painter: QPainter, line: QRectF, item: LabelClass) -> QRectF:
     """The class's colour at the left of a line of text. Gives what is left of the line."""
     painter.fillRect(QRectF(line.left(), line.center().y() - 4, 8, 8), class_colour(item))

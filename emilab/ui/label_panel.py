@@ -32,7 +32,7 @@ class LabelPanel(QWidget):
         self.standing = plain_label(wrap=True)
         self.standing.setAlignment(Qt.AlignmentFlag.AlignTop)
         # Of fixed size, so that nothing jumps from one recording to the next.
-        self.standing.setFixedHeight(_STANDING_LINES * self.fontMetrics().lineSpacing() + 2)
+        self.standing.setFixedHeight(_STANDING_LINES * self.fontMetrics().lineSpacing())
         for widget in (self.target, self.accept, self.standing):
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.certainty = Choice(_CERTAINTIES.items(), self.certainty_chosen.emit)
@@ -72,11 +72,12 @@ class LabelPanel(QWidget):
             self.note.setCursorPosition(0)
         for widget in (self.keys, self.certainty, self.mixed, self.note):
             widget.setEnabled(info is not None)
-        self.target.setText(_target_text(review, info, place) if info and place else "")
+        disputed = bool(review.disputes())
+        target = _target_text(review, info, place, disputed=disputed) if info and place else ""
+        self.target.setText(f"a key settles {target}" if disputed else target)
         self._show_offer(found, given)
         standing = _standing(review, info, place) if info and place else ""
-        disputed = bool(review.disputes())
-        self.standing.setText(f"Disputed. A class key settles it. {standing}" if disputed else standing)
+        self.standing.setText(f"Disputed. {standing}" if disputed else standing)
         self.standing.setToolTip(plain_tooltip(standing.replace(" · ", "\n")))
         self.standing.setForegroundRole(
             QPalette.ColorRole.BrightText if disputed else QPalette.ColorRole.WindowText
@@ -107,10 +108,10 @@ class LabelPanel(QWidget):
         self.accept.setEnabled(not review.blind and bool(offered or review.several))
 
 
-def _target_text(review: Review, info: RecordingInfo, place: Place) -> str:
+def _target_text(review: Review, info: RecordingInfo, place: Place, *, disputed: bool) -> str:
     if review.several:
         return counted(len(review.several), "recording")
-    if place.span:
+    if place.span and not disputed:
         start, length = place.span.start / info.rate_hz, (place.span.stop - place.span.start) / info.rate_hz
         return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
     targets = review.key_targets()
@@ -120,9 +121,8 @@ def _target_text(review: Review, info: RecordingInfo, place: Place) -> str:
     if len(channels) < len(info.channels):
         return f"only {', '.join(info.signals[channel].name for channel in channels)}" if channels else ""
     if len(channels) > 1:
-        return (
-            f"{'both' if len(channels) == 2 else f'all {len(channels)}'} signals (with Alt, the selected one)"
-        )
+        signals = "both signals" if len(channels) == 2 else f"all {len(channels)} signals"
+        return signals if disputed else f"{signals} (with Alt, the selected one)"
     return "the whole recording"
 
 
@@ -140,8 +140,12 @@ def _standing(review: Review, info: RecordingInfo, place: Place) -> str:
         note = review.outlook.as_shown(info).details.note
         return f"No label yet. Note: {note}" if note else review.why_no_suggestion() or "No label yet."
     overruled = {settled for label in labels for settled in label.settles}
+    # Only two lines show, so what matters most comes first. The tooltip has it all.
+    labels.sort(key=lambda label: label.id in overruled)
     said = (_label_text(review, label, label.id in overruled, info.length) for label in labels)
-    return " · ".join(dict.fromkeys(said))
+    others = (label for label in labels if label.expert != review.project.expert)
+    notes = (f"{label.expert}: “{label.note}”" for label in others if label.note)
+    return " · ".join(dict.fromkeys([*said, *notes]))
 
 
 def _label_text(review: Review, label: Label, overruled: bool, length: int) -> str:
@@ -151,7 +155,6 @@ def _label_text(review: Review, label: Label, overruled: bool, length: int) -> s
         "" if label.certainty == "sure" else label.certainty,
         _ORIGIN_REMARKS.get(label.origin, ""),
         "overruled" if overruled else "settled" if label.settles else "",
-        "" if is_own or not label.note else f"“{label.note}”",
     )
     text = f"{'You' if is_own else label.expert}: {review.project.snapshot.classes[label.class_id].name}"
     return f"{text} ({', '.join(filter(None, remarks))})" if any(remarks) else text

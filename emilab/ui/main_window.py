@@ -235,8 +235,8 @@ class MainWindow(QMainWindow):
         self.jobs.start(lambda _: opening.assess(error), self._offer_restore)
 
     def _offer_restore(self, damage: Damage) -> None:
-        def report(bench: Workbench) -> None:
-            bench.status.say("Restored. Check your latest labels: any that could not be read are missing.")
+        def report(_: Workbench) -> None:
+            self.tell("Restored. Check your latest labels: any that could not be read are missing.")
 
         if damage.backup:
             confirm(

@@ -14,8 +14,9 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
+from emilab.core.profile import LabelClass
 from emilab.core.recording import RecordingInfo
-from emilab.ui.controls import bold, chance, draw_swatch, draw_text, smaller
+from emilab.ui.controls import bold, chance, draw_swatch, draw_text, first_fitting, smaller
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.details import describe
@@ -25,31 +26,34 @@ from emilab.workflows.review import Review
 _Index = QModelIndex | QPersistentModelIndex
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "mixed": "Mixed: ", "disputed": "Disputed: "}
-_LEAST_ADVICE_WIDTH = 60
 _NO_PARENT = QModelIndex()
 
 
-def label_text(outlook: Outlook, info: RecordingInfo) -> str:
+def label_text(outlook: Outlook, info: RecordingInfo, *, short: bool = False) -> str:
     labels = outlook.labels(info)
     unseen = labels and all(label.origin == "bulk" for label in labels)
     return ("Bulk: " if unseen else _STATE_TEXTS.get(outlook.state(info), "")) + ", ".join(
-        item.name for item in outlook.classes_of(info)
+        _name(item, short) for item in outlook.classes_of(info)
     )
 
 
-def suggestion_text(outlook: Outlook, info: RecordingInfo) -> str:
+def suggestion_text(outlook: Outlook, info: RecordingInfo, *, short: bool = False) -> str:
     found = outlook.leading_suggestion(info)
     if found is None:
         return ""
     if found.unlike:
-        return "unlike any label"
+        return "unlike any" if short else "unlike any label"
     item = outlook.snapshot.classes[found.class_id]
     labelled = {(label.channel, label.class_id) for label in outlook.labels_in_force(info)}
     suggested = {
         (channel, each.class_id) for channel in info.channels if (each := outlook.suggestion(info, channel))
     }
     agrees = labelled == suggested or outlook.classes_of(info) == [item]
-    return f"{'agrees' if agrees else f'{item.name}?'} {chance(found.probability)}"
+    return f"{'agrees' if agrees else f'{_name(item, short)}?'} {chance(found.probability)}"
+
+
+def _name(item: LabelClass, short: bool) -> str:
+    return (short and item.abbreviation) or item.name
 
 
 class _Rows(QAbstractTableModel):
@@ -69,7 +73,7 @@ class _Rows(QAbstractTableModel):
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole and (info := self.info(index)):
-            return plain_tooltip(f"{info.title}\n{describe(self.outlook.as_shown(info))}")
+            return plain_tooltip(f"{self.data(index)}\n{describe(self.outlook.as_shown(info))}")
         if role == Qt.ItemDataRole.DisplayRole and (info := self.info(index)):
             texts = (info.title, label_text(self.outlook, info), suggestion_text(self.outlook, info))
             return " | ".join(filter(None, texts))
@@ -101,14 +105,16 @@ class _RowPainter(QStyledItemDelegate):
             painter.setFont(bold(smaller(option.font)))
             colour = ink.warning if outlook.state(info) == "disputed" else ink.text
             lower = draw_swatch(painter, lower, classes[0])
-            taken = draw_text(painter, lower, label_text(outlook, info), colour, _LEFT)
+            texts = (label_text(outlook, info, short=short) for short in (False, True))
+            text = first_fitting(painter, lower, texts) or label_text(outlook, info, short=True)
+            taken = draw_text(painter, lower, text, colour, _LEFT)
         else:
             taken = draw_text(painter, lower, "no label", ink.muted, _LEFT)
         painter.setFont(smaller(option.font))
-        if lower.width() - taken > _LEAST_ADVICE_WIDTH:
-            draw_text(
-                painter, lower.adjusted(taken + 8, 0, 0, 0), suggestion_text(outlook, info), ink.muted, _RIGHT
-            )
+        rest = lower.adjusted(taken + 8, 0, 0, 0)
+        texts = (suggestion_text(outlook, info, short=short) for short in (False, True))
+        advice = first_fitting(painter, rest, texts) or ("" if classes else suggestion_text(outlook, info))
+        draw_text(painter, rest, advice, ink.muted, _RIGHT)
         painter.setFont(option.font)
         draw_text(painter, upper.adjusted(0, 0, -asset_width - 6, 0), info.title, ink.text, _LEFT)
 

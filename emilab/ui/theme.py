@@ -147,7 +147,7 @@ class _Keeper(QObject):
                 "QAbstractSpinBox",
                 "QLineEdit",
                 "QPlainTextEdit",
-                "QTreeView",
+                "QTreeWidget",
             ):
                 QApplication.setPalette(palette, kind)  # type: ignore[arg-type]  # The stub wants bytes.
 

@@ -255,9 +255,9 @@ class Workbench(QSplitter):
 
     def _take_suggestions(self) -> None:
         models = self.training.models.items()
-        self.review.suggestions = {
-            profile: model.suggestions for profile, model in models if model.suggestions
-        }
+        self.review.take_suggestions(
+            {profile: model.suggestions for profile, model in models if model.suggestions}
+        )
         self.advisor.improve_order(self.recordings.list.rows_in_view_end)
         self.refresh()
 

@@ -10,6 +10,7 @@ from emilab.core.profile import PROFILES, Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache, Snapshot
 from emilab.learn.results import Request, Result, Suggestions
+from emilab.workflows.detection import settings_key
 from emilab.workflows.training import Earlier, Trainer, chosen_request, open_earlier
 
 
@@ -46,7 +47,7 @@ def profiles_to_retrain(old: Snapshot | None, new: Snapshot) -> set[Profile]:
 
 def _rules(snapshot: Snapshot, profile: Profile) -> object:
     classes = [item for item in snapshot.classes.values() if item.profile == profile]
-    return classes, chosen_request(snapshot, profile), snapshot.settings.get(f"detector/{profile}")
+    return classes, chosen_request(snapshot, profile), snapshot.settings.get(settings_key(profile))
 
 
 class Retrainer:

@@ -1,20 +1,23 @@
 """The review: what each key does to the selection."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from emilab.core.errors import EmilabError
 from emilab.core.label import Certainty, Label, Origin
-from emilab.core.profile import LabelClass
+from emilab.core.profile import LabelClass, Profile
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.units import counted
-from emilab.learn.results import Place, Suggestion
+from emilab.learn.results import Place, Suggestion, Suggestions
 from emilab.project.edits import Edit, drop_label, put_label, set_detail
 from emilab.project.project import Project
 from emilab.workflows import labelling
 from emilab.workflows.cursor import Cursor, Target
 from emilab.workflows.insight import SignalStrip
 from emilab.workflows.labelling import Opinion
+
+_REACTION_S = 0.5
 
 
 class NothingToDo(EmilabError):
@@ -42,6 +45,7 @@ class Review(Cursor):
     def __init__(self, project: Project, *, blind: bool = False) -> None:
         self.draft = Draft()
         self.strip: SignalStrip | None = None
+        self._offer_changed: tuple[Place | None, float] = None, 0.0
         super().__init__(project, blind=blind)
 
     def select(self, place: Place | None, several: Sequence[str] = ()) -> None:
@@ -84,6 +88,18 @@ class Review(Cursor):
         """For the selected span, or else the selected signal."""
         info = self.info
         return self._suggestion(info, self.place.channel, self.place.span) if info and self.place else None
+
+    def take_suggestions(self, suggestions: dict[Profile, Suggestions]) -> None:
+        before = self.offered_classes()
+        self.suggestions = suggestions
+        if before and self.offered_classes() != before:
+            self._offer_changed = self.place, time.monotonic()
+
+    @property
+    def offer_is_unread(self) -> bool:
+        """Retraining changed it so lately that a key pressed now was meant for the one before."""
+        place, when = self._offer_changed
+        return place is not None and place == self.place and time.monotonic() - when < _REACTION_S
 
     def offered_classes(self) -> list[LabelClass]:
         """What `accept` would give one recording. Empty unless each signal has a suggestion to trust."""
@@ -133,6 +149,8 @@ class Review(Cursor):
 
     def accept(self) -> str:
         """Gives each selected signal its own suggestion. Several recordings at once count as unseen."""
+        if self.offer_is_unread:
+            raise NothingToDo("The suggestion has just changed, so nothing was accepted.")
         targets = self._labelable(self._open_to_suggestions())
         snapshot, settling = self.project.snapshot, bool(self.disputes())
         changes: list[Edit] = []

@@ -19,7 +19,7 @@ from emilab.project.project import Project
 from emilab.simulate.survey import simulate_survey
 from emilab.ui import app
 from tests.projects import make_project, noise
-from tests.ui.window_driver import Driver, process_events
+from tests.ui.window_driver import Driver, process_events, wait_until
 
 LOOKING = (
     *(
@@ -137,6 +137,7 @@ class Monkey:
         self.step(press, dict.fromkeys(places, hits[0]) if hits else ())
 
     def accept(self):
+        wait_until(lambda: not self.user.review.offer_is_unread)
         if not self.user.review.several:
             offered = [item.id for item in self.user.review.offered_classes() if self.may_label()]
             in_view = self.labels.get(self.places(True)[0]) if self.user.review.place else None

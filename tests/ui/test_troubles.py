@@ -64,6 +64,7 @@ def test_a_damaged_store_is_restored_on_request(user, survey):
     assert "damaged" in question.text()
     user.answer(question, "Restore")
     user.settle()
+    assert "Check your latest labels" in user.dismiss_message()
     assert user.window.status.count.text() == "12 of 15 labelled"
 
 

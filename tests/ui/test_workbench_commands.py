@@ -16,7 +16,7 @@ from emilab.ui.controls import TextTable
 from emilab.ui.recording_header import fitted_parts
 from emilab.ui.report_dialog import ReportDialog
 from emilab.ui.theme import colours
-from tests.projects import infos_of, label_names, make_label, make_project
+from tests.projects import infos_of, label_names, make_label, make_project, noise
 from tests.ui.window_driver import wait_until
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -308,3 +308,33 @@ def test_the_header_leaves_out_whole_details():
     line = "North · G1 · HFCT · 2024-05-13 08:34 · 4 s at 24 kHz"
     assert fitted_parts(line, lambda text: len(text) < 45) == "North · G1 · … · 4 s at 24 kHz"
     assert fitted_parts(line, lambda _: True) == line
+
+
+def test_enter_does_not_accept_a_suggestion_that_changed_under_it(user, survey, monkeypatch):
+    user.open(survey)
+    user.click_row(12)
+    monkeypatch.setattr("emilab.workflows.review._REACTION_S", 600)
+    model = user.review.suggestions["emi"]
+    user.review.take_suggestions({"emi": replace(model, class_ids=model.class_ids[1:] + model.class_ids[:1])})
+    user.press("Return")
+    assert label_names(user.project)[12] == []
+    monkeypatch.setattr("emilab.workflows.review._REACTION_S", 0)
+    user.press("Return")
+    assert len(label_names(user.project)[12]) == 1
+
+
+def test_the_panel_names_the_signals_that_a_key_would_label(user, tmp_path):
+    with make_project(tmp_path / "three", [(noise(0, channels=3), None)]) as project:
+        (info,) = infos_of(project)
+        theirs = make_label(project, info, "PD", 0, expert="bob")
+        project.commit("Bob", [edits.put_label(theirs)], undoable=False)
+    user.open(project.folder, train=False)
+    first, *others = (signal.name for signal in info.signals)
+    target = user.bench.labels.target
+    assert target.text().startswith("all 3 signals")
+    user.press("Alt+1")
+    assert target.text() == f"a key settles only {first}"
+    user.press("PgDown")
+    assert target.text() == f"only {', '.join(others)}"
+    user.press("2", "Alt+Del")
+    assert label_names(user.project) == [["Arcing", "Corona", "PD"]]

@@ -68,7 +68,7 @@ class Driver:
 
     def settle(self):
         process_events()
-        wait_until(lambda: self.bench and self.bench.idle)
+        wait_until(lambda: self.bench and self.bench.idle and not self.review.offer_is_unread)
 
     def drop(self, *paths):
         data = QMimeData()

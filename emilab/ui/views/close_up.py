@@ -1,9 +1,10 @@
 """One pulse, with AMP1 and AMP2 marked."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from emilab.ui.controls import draw_text
 from emilab.ui.theme import colours, translucent
 from emilab.ui.views.painting import draw_curve, draw_tag, line_pen
 from emilab.ui.views.plot import Frame, Plot
@@ -21,14 +22,14 @@ class CloseUpPlot(Plot):
 
     def __init__(self) -> None:
         self.shown: CloseUp | None = None
-        super().__init__("Close-up of the selected pulse")
+        super().__init__("Close-up of the selected pulse", with_legend=True)
 
     def show_pulse(self, shown: CloseUp | None, message: str = "") -> None:
         self.shown = shown
         if shown:
             values = shown.cleared[1] if shown.cleared else shown.values
             low, high = min(float(values.min()), -shown.amp2), max(float(values.max()), shown.amp1)
-            margin = (high - low) * (0.2 if shown.cleared else 0.06) or 1.0
+            margin = (high - low) * (0.1 if shown.cleared else 0.06) or 1.0
             across = shown.offsets[0], max(shown.offsets[-1], shown.offsets[0] + 1)
             self.box.setRange(xRange=across, yRange=(low - margin, high + margin), padding=0)
         self.setToolTip(_CLEARED_TIP if shown and shown.cleared else "")
@@ -63,5 +64,7 @@ class CloseUpPlot(Plot):
             painter.drawLine(QLineF(0, frame.y(height), frame.width, frame.y(height)))
             text = f"{name} {amplitude_text(abs(height), shown.unit)}"
             draw_tag(painter, QPointF(frame.width - metrics.horizontalAdvance(text) - 6, top), text, 1e3)
-        if shown.cleared:
-            draw_tag(painter, QPointF(1, frame.height - line), "Interference removed", frame.width)
+
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        if self.shown and self.shown.cleared:
+            draw_text(painter, line, "Interference removed", colours().muted, Qt.AlignmentFlag.AlignLeft)

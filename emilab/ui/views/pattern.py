@@ -87,20 +87,18 @@ class Pattern(Plot):
         self._draw_sine(painter, frame, relative=found.mains.relative)
         kept = found.pulses.kept[self._rows]
         self._draw_each(painter, found, self._rows[~kept], kept=False)
-        if np.count_nonzero(kept) < _DENSITY_FROM_PULSES:
-            self._draw_each(painter, found, self._rows[kept], kept=True)
+        if density := self._current_density():
+            self._draw_density(painter, frame, density)
         else:
-            self._draw_density(painter, frame, found, kept)
+            self._draw_each(painter, found, self._rows[kept], kept=True)
         if not len(self._rows):
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), "No pulses")
         self._draw_selection(painter, frame, found)
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
         ink, right = colours().muted, Qt.AlignmentFlag.AlignRight
-        if self._density:
-            line = line.adjusted(
-                0, 0, -draw_text(painter, line, f"{_most(self._density):,} pulses", ink, right), 0
-            )
+        if density := self._current_density():
+            line = line.adjusted(0, 0, -draw_text(painter, line, f"{_most(density):,} pulses", ink, right), 0)
             bar = QRectF(line.right() - _BAR_PIXELS - 4, line.center().y() - 3, _BAR_PIXELS, 6)
             painter.drawImage(bar, coloured(np.arange(1, 256, dtype=np.uint8)[None], _table()))
             line.setRight(bar.left() - 4)
@@ -168,15 +166,22 @@ class Pattern(Plot):
             painter.drawImage(QPointF(left, top), image)
         painter.setOpacity(1.0)
 
-    def _draw_density(
-        self, painter: QPainter, frame: Frame, found: SignalPulses, kept: NDArray[np.bool_]
-    ) -> None:
+    def _current_density(self) -> PhaseDensity | None:
+        """None for so few pulses that they show one by one."""
+        if self.found is None:
+            return None
+        frame, pulses = self.frame, self.found.pulses
         shape = max(int(frame.height / _CELL_PIXELS), 1), max(int(frame.width / _CELL_PIXELS), 1)
         if self._density is None or self._density.counts.shape != shape:
-            rows = self._rows[kept]
-            phase_deg, height = found.pulses.phase_deg[rows], found.pulses.height[rows]
+            rows = self._rows[pulses.kept[self._rows]]
+            if len(rows) < _DENSITY_FROM_PULSES:
+                return None
+            phase_deg, height = pulses.phase_deg[rows], pulses.height[rows]
             self._density = phase_density(phase_deg, height, log=self.log, shape=shape, limits=self._limits)
-        counts, most = self._density.counts[::-1], _most(self._density)
+        return self._density
+
+    def _draw_density(self, painter: QPainter, frame: Frame, density: PhaseDensity) -> None:
+        counts, most = density.counts[::-1], _most(density)
         levels = np.where(counts, 1 + 254 * np.log(np.maximum(counts, 1)) / math.log(most), 0)
         painter.drawImage(
             QRectF(0, 0, frame.width, frame.height), coloured(levels.astype(np.uint8), _table())

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QPainter
 from emilab.core.profile import LabelClass
 from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
-from emilab.ui.controls import bold, chance
+from emilab.ui.controls import bold, chance, first_fitting
 from emilab.ui.theme import class_colour, colours, translucent
 from emilab.ui.views.painting import (
     MARKER_SIZE,
@@ -223,7 +223,6 @@ def _paint_heading(
 
 
 def _paint_strip(painter: QPainter, frame: Frame, strip: Sequence[SuggestionRun]) -> None:
-    metrics = painter.fontMetrics()
     painter.setPen(QColor(colours().text))
     for span, item, probability in strip:
         if item is None or not _in_view(frame, span):
@@ -239,8 +238,9 @@ def _paint_strip(painter: QPainter, frame: Frame, strip: Sequence[SuggestionRun]
                 f"{item.name}?",
                 f"{item.abbreviation or item.name}?",
             )
-            fitting = (text for text in texts if metrics.horizontalAdvance(text) < band.width() - 4)
-            painter.drawText(band, Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
+            painter.drawText(
+                band, Qt.AlignmentFlag.AlignCenter, first_fitting(painter, band.adjusted(0, 0, -3, 0), texts)
+            )
 
 
 def suggestion_text(item: LabelClass, probability: float) -> str:

@@ -238,6 +238,12 @@ def test_legends_lie_above_the_data(bench, monkeypatch):
         assert 0 < rows.max() < plot.box.scenePos().y()
 
 
+def test_the_colour_scale_is_there_from_the_first_painting(bench):
+    bench.show(pulse_train(repeats=2))
+    bench.pattern.set_log(True)
+    assert np.ptp(pixels(bench.pattern)[: at(bench.pattern, 0, 0).y(), -150:], axis=2).max() > 100
+
+
 def test_the_columns_fit_their_texts_and_leave_the_rest_to_the_verdict(bench):
     bench.show(simulate_line("an3", 1).recording, channel=1)
     table = bench.table
