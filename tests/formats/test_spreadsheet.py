@@ -48,7 +48,7 @@ def test_a_csv_saved_again_as_a_workbook_keeps_its_text(tmp_path):
     texts = ["007", "=1+1", "1-2", "'=1", "'tis"]
     write_table(tmp_path / "t.csv", ["asset"], [[text] for text in texts])
     pd.read_csv(tmp_path / "t.csv").to_excel(tmp_path / "t.xlsx", index=False)
-    assert [text for (text,) in next(sheets(tmp_path / "t.xlsx")).rows] == ["asset", *texts]
+    assert [text for sheet in sheets(tmp_path / "t.xlsx") for (text,) in sheet.rows] == ["asset", *texts]
 
 
 def test_xlsx_holds_no_formula(tmp_path):
