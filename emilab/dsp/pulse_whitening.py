@@ -18,6 +18,8 @@ FITTED_ROWS = 6144
 _OUTPUTS_IN_ROW, _ROWS_AT_ONCE = 32, 1024
 _ROWS_PER_WEIGHT = 16
 _OUTLIER_SIGMAS = 6.0
+_USUAL_ROWS = 0.75
+_HUGE, _UNEVEN = 200.0, 100.0  # Ratios of power.
 _MOST_GROWTH = 4.0
 _FINEST_STEP = 1e-4  # Of the signal's range: a noiseless signal is taken to have this much noise.
 _STRETCHES, _CLICK = 64, 100.0  # A click is this many times the usual range of a stretch.
@@ -81,7 +83,20 @@ def history_rows(values: Singles, avoided: NDArray[np.intp], count: int = FITTED
     is_clear = np.searchsorted(avoided, starts) == np.searchsorted(avoided, starts + size)
     if np.count_nonzero(is_clear) > len(starts) / 4:
         starts = starts[is_clear]
-    return sliding_window_view(values, size)[starts].astype(np.float64)
+    rows = sliding_window_view(values, size)[starts]
+    return np.asarray(rows[~_holds_huge_pulse(rows)], np.float64)
+
+
+def _holds_huge_pulse(rows: Singles) -> NDArray[np.bool_]:
+    """A few such rows would decide the fit, which then foresees their pulses or echoes them.
+
+    Interference that is as loud for a while fills its rows evenly, and must be learned.
+    """
+    quarters = np.array_split(np.diff(rows), 4, axis=1)
+    powers = np.stack([np.vecdot(steps, steps) for steps in quarters])
+    loudest = powers.max(axis=0)
+    usual = max(float(np.quantile(loudest, _USUAL_ROWS)), quarters[0].shape[1] * ROUNDING_NOISE**2)
+    return np.asarray((loudest > _HUGE * usual) & (loudest > _UNEVEN * powers.min(axis=0)))
 
 
 def whitening_filter(rows: Floats, floor: float = 0.0) -> Floats:

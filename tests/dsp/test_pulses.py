@@ -163,3 +163,21 @@ def test_one_full_scale_click_hides_no_pulse_of_a_quiet_24_bit_recording(rate_hz
     before = set(emilab.find_pulses(counts, rate_hz)["sample"])
     counts[50_500] = 2**23 - 1
     assert set(emilab.find_pulses(counts, rate_hz)["sample"]) == before | {50_500} >= set(starts)
+
+
+@pytest.mark.parametrize("rate_hz", [24e3, 1e6, 20e6])
+@pytest.mark.parametrize("level", [0, 1e-3, 1e-2])
+@pytest.mark.parametrize("shape", [decaying(15), 15 * np.exp(-((np.arange(40) - 20) ** 2) / 18)])
+def test_a_pulse_far_above_the_noise_is_found_once(rate_hz, level, shape):
+    for seed in range(3):
+        starts = np.arange(40) * 2500 + np.random.default_rng(seed).integers(300, 2000, 40)
+        values = added(noise(100_000, seed, level), {s: (-1) ** s * shape for s in starts.tolist()})
+        found = emilab.find_pulses(values, rate_hz)["sample"].to_numpy()
+        assert found == pytest.approx(starts + shape.argmax(), abs=10)
+
+
+def test_interference_that_is_very_loud_for_a_while_hides_no_pulse():
+    starts, steps = np.arange(2500, 200_000, 5000), np.arange(200_000)
+    values = noise(200_000) + 1000 * np.sin(steps / 2) * (steps < 40_000)
+    found = emilab.find_pulses(added(values, dict.fromkeys(starts, decaying(15))), 20e6)["sample"]
+    assert found.to_numpy()[nearest(found.to_numpy(), starts)] == pytest.approx(starts, abs=20)

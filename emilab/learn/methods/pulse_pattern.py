@@ -35,7 +35,7 @@ _TELLING_WEIGHT, _TELLING_LABELS = 6.0, 15
 
 
 class PulsePattern(Method):
-    version = 3
+    version = 4
     resampled = False
     uses_detector = True
 
