@@ -211,8 +211,8 @@ def _sudden_pulses(
     new &= ~any_between(known + _MARGIN, at - _GUARD, at + _GUARD)
     at, strength, noise, by_clipping = at[new], strength[new], noise[new], by_clipping[new]
 
-    sample, amp1, amp2, width = measure(values, taps, band, at, noise, reach, roughly=by_clipping)
-    found = replace(Pulses.unjudged(sample, amp1, amp2, width / rate_hz, strength), by_clipping=by_clipping)
+    found = measure(values, taps, band, at, noise, reach, rate_hz, strength=strength, roughly=by_clipping)
+    found = replace(found, by_clipping=by_clipping)
     is_alone = ~any_between(at, crests.at - apart, crests.at + apart)
     pulses = Pulses.joined([found, notches[is_alone & (notches.strength > threshold)]])
     pulses = replace(pulses, sample=np.clip(pulses.sample - _MARGIN, 0, length - 1))

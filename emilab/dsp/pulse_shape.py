@@ -4,6 +4,7 @@ Whitening rings, and the signal itself shows mostly interference, so neither giv
 cosines are whitened in the same way, and the one that explains the whitened pulse best is its waveform.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats
 from emilab.dsp.mains import spread_indices
 from emilab.dsp.pulse_measures import Indices, excursions, windows
+from emilab.dsp.pulse_table import Fitted, Pulses
 from emilab.dsp.pulse_whitening import Band, Singles, convolution_matrix
 
 _EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
@@ -38,10 +40,12 @@ def measure(
     at: Indices,
     noise: Floats,
     reach: int,
+    rate_hz: float,
     *,
+    strength: Floats,
     roughly: NDArray[np.bool_],
-) -> tuple[Indices, Floats, Floats, Indices]:
-    """Each pulse's peak, AMP1, AMP2 and width. `noise` is the usual size of the prediction error there.
+) -> Pulses:
+    """The pulses that were detected `at`. `noise` is the usual size of the prediction error there.
 
     A pulse that dwarfs all else is read from the signal itself, and so is one that is wanted only `roughly`.
     """
@@ -52,13 +56,16 @@ def measure(
     stretches = windows(values, spread_indices(len(values), 128), 2 * min(reach, _LONGEST_REACH))
     background = np.median(np.ptp(stretches, axis=1))
     buried = ~roughly & (np.maximum(amp1, amp2) < _DWARFING * background)
+    fitted = np.full(len(at), None)
     if buried.any():
         starts, rows = _fitted_waveforms(
             values, taps, band, at[buried], noise[buried], min(reach, _LONGEST_REACH)
         )
         within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
         peak[buried] = starts + within
-    return peak, amp1.astype(np.float64), amp2.astype(np.float64), width
+        rows /= np.maximum(amp1, amp2)[buried, None]
+        fitted[buried] = np.fromiter((Fitted(row, 1 / rate_hz) for row in rows), object)
+    return replace(Pulses.unjudged(peak, amp1, amp2, width / rate_hz, strength), fitted=fitted)
 
 
 def _fitted_waveforms(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,13 @@ from emilab.dsp.pulse_settings import DEFAULT, RULES, Areas, Rule
 
 VERDICTS: tuple[Rule | None, ...] = (None, *RULES)
 """What each code in `Pulses.verdict` means: 0 is kept, and the others name the rule that rejected it."""
+
+
+class Fitted(NamedTuple):
+    """The waveform that a pulse's AMP1 and AMP2 were read from, in shares of its height."""
+
+    shares: NDArray[np.float32]
+    step_s: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,8 @@ class Pulses:
     by_clipping: NDArray[np.bool_]
     phase_deg: Floats
     verdict: NDArray[np.uint8]
+    fitted: NDArray[np.object_]
+    """A `Fitted`, or None where they were read from the signal itself."""
 
     @classmethod
     def unjudged(
@@ -48,7 +57,7 @@ class Pulses:
             np.asarray(column, np.float64) for column in (amp1, amp2, width_s, strength)
         )
         blank = np.zeros(count, np.bool_), np.zeros(count), np.zeros(count, np.uint8)
-        return cls(sample.astype(np.int64), amp1, amp2, width_s, strength, *blank)
+        return cls(sample.astype(np.int64), amp1, amp2, width_s, strength, *blank, np.full(count, None))
 
     @classmethod
     def none(cls) -> "Pulses":

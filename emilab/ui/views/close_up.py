@@ -11,9 +11,9 @@ from emilab.ui.views.plot import Frame, Plot
 from emilab.ui.views.ticks import Ticks, amplitude_text, amplitude_ticks, time_ticks
 from emilab.workflows.analysis_close_up import CloseUp
 
-_CLEARED_TIP = (
-    "The faint curve is the signal as recorded. The strong one is what remains without the interference\n"
-    "that the samples before it predict. AMP1 and AMP2 are fitted to the pulse, so on a weak one they differ."
+_FITTED_TIP = (
+    "The faint curve is the signal as recorded. The strong one is the pulse that best explains it\n"
+    "once the steady interference is taken away. AMP1 and AMP2 are read from that."
 )
 
 
@@ -27,12 +27,12 @@ class CloseUpPlot(Plot):
     def show_pulse(self, shown: CloseUp | None, message: str = "") -> None:
         self.shown = shown
         if shown:
-            values = shown.cleared[1] if shown.cleared else shown.values
+            values = shown.fitted[1] if shown.fitted else shown.values
             low, high = min(float(values.min()), -shown.amp2), max(float(values.max()), shown.amp1)
-            margin = (high - low) * (0.1 if shown.cleared else 0.06) or 1.0
+            margin = (high - low) * (0.1 if shown.fitted else 0.06) or 1.0
             across = shown.offsets[0], max(shown.offsets[-1], shown.offsets[0] + 1)
             self.box.setRange(xRange=across, yRange=(low - margin, high + margin), padding=0)
-        self.setToolTip(_CLEARED_TIP if shown and shown.cleared else "")
+        self.setToolTip(_FITTED_TIP if shown and shown.fitted else "")
         self.show_message(message)
 
     def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
@@ -49,8 +49,8 @@ class CloseUpPlot(Plot):
             painter.fillRect(frame.band(-shown.reach, shown.reach), translucent(colours().text, 0.05))
         painter.setPen(line_pen(colours().border))
         painter.drawLine(QLineF(0, frame.y(0), frame.width, frame.y(0)))
-        offsets, values = shown.cleared or (shown.offsets, shown.values)
-        if shown.cleared:
+        offsets, values = shown.fitted or (shown.offsets, shown.values)
+        if shown.fitted:
             draw_curve(
                 painter, frame.x(shown.offsets), frame.y(shown.values), translucent(colours().muted, 0.3)
             )
@@ -66,5 +66,5 @@ class CloseUpPlot(Plot):
             draw_tag(painter, QPointF(frame.width - metrics.horizontalAdvance(text) - 6, top), text, 1e3)
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
-        if self.shown and self.shown.cleared:
-            draw_text(painter, line, "Interference removed", colours().muted, Qt.AlignmentFlag.AlignLeft)
+        if self.shown and self.shown.fitted:
+            draw_text(painter, line, "Fitted pulse", colours().muted, Qt.AlignmentFlag.AlignLeft)

@@ -115,7 +115,7 @@ def test_a_line_capture_has_verdicts_polarity_and_close_ups_free_of_interference
     assert len(verdicts) > 2
     assert "Polarity fits true PD" in bench.board.bottom.note.text
     close_up = bench.board.bottom.close_up.shown
-    values = close_up.cleared[1] if close_up.cleared else close_up.values
+    values = close_up.fitted[1] if close_up.fitted else close_up.values
     assert np.abs(values).max() == pytest.approx(max(close_up.amp1, close_up.amp2), rel=0.1)
     click(bench.board.bottom.with_rejected)
     assert {text.strip() for text in bench.column(5)} == {"▾ Kept"}
