@@ -23,6 +23,7 @@ from emilab.dsp.pulse_rules import judge
 from emilab.dsp.pulse_settings import DEFAULT, FAST_RATE_HZ, Detector, PulseSettings
 from emilab.dsp.pulse_table import VERDICTS, Pulses, SignalPulses
 from emilab.dsp.pulse_wavelet import wavelet_pulses
+from emilab.dsp.pulse_whitening import converter_step
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +43,7 @@ __all__ = [
 
 _PIECE = 1 << 20
 _OVERLAP = 1 << 14
+_ROUNDING_STEPS = 1.5  # With little noise, a slow wave is a staircase of sudden single steps.
 _SHORTEST = 16
 
 
@@ -144,6 +146,8 @@ def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: P
         if len(piece) >= _SHORTEST and piece.min() < piece.max():
             upright = -piece.astype(np.float64) if inverted else piece
             found = detector(upright, rate_hz, settings, rails)
+            if settings.detector == "adaptive":
+                found = found[found.by_clipping | (found.height > _ROUNDING_STEPS * converter_step(piece))]
             found = replace(found, sample=found.sample + first)
             parts.append(found[(found.sample >= start) & (found.sample < stop)])
     pulses = Pulses.joined(parts)

@@ -15,6 +15,7 @@ from emilab.learn.results import Split
 from emilab.learn.splits import MOST_FOLDS, NO_FOLD, plan_folds
 
 _ENOUGH_OF_AN_INNER_FOLD = 400
+_UNCUT = "found in one recording only, which is too short to test on a part of it"
 MOST_TALLIES = 10
 FINAL = 2 * MOST_FOLDS
 """The round that holds nothing out. The headline's rounds come first, then those of the rare classes."""
@@ -71,7 +72,8 @@ class Validation:
             if (halves := study.maker.halves(study.cases[index], study.task.progress))
         }
         self.outcome = Outcome.blank(plan.split, len(self._numbers) + bool(self._halves), len(study.cases))
-        self.outcome.optimistic = plan.optimistic
+        uncut = set(study.classes[plan.single].tolist()) - set(study.classes[list(self._halves)].tolist())
+        self.outcome.optimistic = plan.optimistic | dict.fromkeys(uncut, _UNCUT)
         self.held = self._blank_evidence()
         self._models: dict[frozenset[int], Model | None] = {}
         self._judges: dict[int, Judge | None] = {}

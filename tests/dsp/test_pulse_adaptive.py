@@ -45,6 +45,12 @@ def test_amps_are_read_from_beneath_stronger_radio(shape, amp1, amp2):
     assert [*pulses.amp1, *pulses.amp2] == pytest.approx([amp1, amp2], abs=0.17 * max(amp1, amp2))
 
 
+@pytest.mark.parametrize("level", [0, 0.05, 0.1])
+def test_the_stairs_of_a_quiet_converter_are_no_pulses(level):
+    values = added(20 * sine(400_000, 20e6) + noise(400_000, level=level), {50_000: decaying(9)})
+    assert signal_pulses(np.rint(values).astype(np.int8), 20e6).pulses.sample.tolist() == [50_000]
+
+
 def test_at_a_high_rate_both_slow_and_narrow_pulses_are_found():
     slow = decaying(30, 150) - np.pad(decaying(30, 20), (0, 1560))
     pulses = signal_pulses(added(noise(200_000), {50_000: slow, 150_000: decaying(-30, 2)}), 1e9).pulses

@@ -104,6 +104,14 @@ def test_rare_classes_are_tested_optimistically_and_leave_the_headline_alone():
     assert "later stretch" in by_name["one recording"].optimistic
 
 
+def test_a_lone_recording_that_cannot_be_halved_is_not_said_to_be_tested():
+    snapshot = snapshot_of([*on_assets(), (tone("lone", 100, rows=0.5, asset="Y"), "brief")])
+    scores, _ = train(snapshot, "spy")
+    row = dict(zip(names(snapshot, scores), scores.by_class, strict=True))["brief"]
+    assert not row.tested and "too short to test" in row.optimistic
+    assert "Not tested yet: brief. Label another recording of each." in scores.notes
+
+
 def test_with_each_class_on_one_asset_the_headline_is_marked_and_other_assets_get_no_confidence():
     here, elsewhere = tone("here", "low", asset="low"), tone("elsewhere", "low", asset="new")
     rows = [row for name in ("low", "mid") for row in tones(25, [name], asset=name)]
