@@ -104,7 +104,8 @@ class Driver:
 
     def drag_over_waveform(self, start_share, stop_share):
         plot = self.bench.views.waveform
-        viewport = plot.viewport() if hasattr(plot, "viewport") else plot
+        wait_until(self.bench.views.is_idle)
+        viewport = plot.viewport()
         y = viewport.height() // 3
         start, stop = (QPoint(round(viewport.width() * share), y) for share in (start_share, stop_share))
         QTest.mousePress(viewport, LEFT, NO_MODIFIER, start)
