@@ -215,9 +215,16 @@ class Suggestion(NamedTuple):
     probability: float
     probabilities: Mapping[str, float]
     """By class id."""
-    harmful_probability: float
+    harmful: Flags
+    """For each of `probabilities`."""
     unlike: bool
     """Unlike anything labelled: show that, rather than the class."""
+
+    @property
+    def harmful_probability(self) -> float:
+        """Worked out on request, since every painted row of the list asks for a suggestion."""
+        shares = np.array([list(self.probabilities.values())])
+        return float(harm_of(shares, self.harmful, np.array([self.unlike]))[0])
 
 
 class Strip(NamedTuple):
@@ -284,13 +291,7 @@ class Suggestions(Result):
 def suggestion_from(shares: Floats, class_ids: Sequence[str], harmful: Flags, unlike: bool) -> Suggestion:
     best = int(shares.argmax())
     by_class = dict(zip(class_ids, shares.tolist(), strict=True))
-    return Suggestion(
-        class_ids[best],
-        float(shares[best]),
-        by_class,
-        float(harm_of(shares[None], harmful, np.array([unlike]))[0]),
-        unlike,
-    )
+    return Suggestion(class_ids[best], float(shares[best]), by_class, harmful, unlike)
 
 
 def harm_of(probabilities: Floats, harmful: Flags, unlike: Flags) -> Floats:

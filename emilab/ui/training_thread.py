@@ -13,6 +13,16 @@ from emilab.ui.jobs import message_for
 from emilab.workflows.retraining import Lesson, Retrainer
 
 _REPORT_INTERVAL_S = 0.1
+_GIVE_WAY_S = 0.03
+
+
+class _Pausable(Progress):
+    resume_at = 0.0
+
+    def check(self) -> None:
+        if (pause_s := self.resume_at - time.monotonic()) > 0:
+            time.sleep(pause_s)
+        super().check()
 
 
 class TrainingThread(QThread):
@@ -30,7 +40,7 @@ class TrainingThread(QThread):
         self._cache = cache
         self._wakeup = threading.Condition()
         self._waiting: dict[Profile, Lesson] = {}
-        self._running: tuple[Lesson, Progress] | None = None
+        self._running: tuple[Lesson, _Pausable] | None = None
         self._stopping = False
         self._reported_at = 0.0
 
@@ -42,6 +52,11 @@ class TrainingThread(QThread):
             self._wakeup.notify()
         if not self.isRunning() and not self._stopping:
             self.start(QThread.Priority.LowPriority)
+
+    def give_way(self) -> None:
+        """Leaves the interpreter to the window for about as long as it takes to answer a key."""
+        if running := self._running:
+            running[1].resume_at = time.monotonic() + _GIVE_WAY_S
 
     def drop_all(self) -> None:
         with self._wakeup:
@@ -81,7 +96,7 @@ class TrainingThread(QThread):
             self._wakeup.wait_for(lambda: self._waiting or self._stopping)
             if not self._stopping:
                 lesson = self._waiting.pop(next(iter(self._waiting)))
-                self._running = lesson, Progress(lambda *step: self._report(lesson.profile, *step))
+                self._running = lesson, _Pausable(lambda *step: self._report(lesson.profile, *step))
             return self._running
 
     def _report(self, profile: Profile, done: int, total: int, text: str) -> None:

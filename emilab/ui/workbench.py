@@ -93,6 +93,7 @@ class Workbench(QSplitter):
 
     def do(self, change: Callable[[], object] = lambda: None) -> None:
         """Whatever the user asks for goes through here, so "Saved" shows only after a change is on disk."""
+        self.training.worker.give_way()
         before = self.project.snapshot
         try:
             if self.has_unsaved_note:
