@@ -215,7 +215,7 @@ class Suggestion(NamedTuple):
     probability: float
     probabilities: Mapping[str, float]
     """By class id."""
-    harmful: Flags
+    harmful: Sequence[bool]
     """For each of `probabilities`."""
     unlike: bool
     """Unlike anything labelled: show that, rather than the class."""
@@ -224,7 +224,7 @@ class Suggestion(NamedTuple):
     def harmful_probability(self) -> float:
         """Worked out on request, since every painted row of the list asks for a suggestion."""
         shares = np.array([list(self.probabilities.values())])
-        return float(harm_of(shares, self.harmful, np.array([self.unlike]))[0])
+        return float(harm_of(shares, np.array(self.harmful), np.array([self.unlike]))[0])
 
 
 class Strip(NamedTuple):
@@ -291,7 +291,7 @@ class Suggestions(Result):
 def suggestion_from(shares: Floats, class_ids: Sequence[str], harmful: Flags, unlike: bool) -> Suggestion:
     best = int(shares.argmax())
     by_class = dict(zip(class_ids, shares.tolist(), strict=True))
-    return Suggestion(class_ids[best], float(shares[best]), by_class, harmful, unlike)
+    return Suggestion(class_ids[best], float(shares[best]), by_class, harmful.tolist(), unlike)
 
 
 def harm_of(probabilities: Floats, harmful: Flags, unlike: Flags) -> Floats:
