@@ -58,7 +58,9 @@ def export(
             for class_id in _class_ids(snapshot, class_name)
         ]
         ids = {recording_id for wanted in filters for recording_id in matching(snapshot, wanted)}
-        choice = exporting.choose(opened, ids, segment_length=segment_length, method=method)
+        choice = exporting.choose(
+            opened, ids, segment_length=segment_length, method=method, beside_window=False
+        )
         saved = exporting.export(exporter, choice, out, progress, replace=replace)
     console().print("\n".join((saved.summary, *saved.cautions)))
 

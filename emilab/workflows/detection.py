@@ -1,8 +1,11 @@
 """A recording's pulses under its project's detector settings."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
-from emilab.core.recording import RecordingInfo
+from emilab.core.recording import Recording, RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.dsp.pulse_settings import PulseSettings
 from emilab.dsp.pulses import SignalPulses, recording_pulses
@@ -17,25 +20,33 @@ def detector_settings(snapshot: Snapshot, profile: Profile) -> PulseSettings:
     return PulseSettings.from_json(snapshot.settings.get(settings_key(profile)))
 
 
-def pulses_of(
-    snapshot: Snapshot, info: RecordingInfo, progress: Progress | None = None
-) -> dict[int, SignalPulses]:
-    """By channel, without the voltage reference."""
-    settings = detector_settings(snapshot, info.profile)
-    return recording_pulses(snapshot.load(info), settings, info.profile, progress)
+class PulseSearch(NamedTuple):
+    """Small enough to send to another process."""
+
+    load: Callable[[RecordingInfo], Recording]
+    info: RecordingInfo
+    settings: PulseSettings
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, info: RecordingInfo) -> "PulseSearch":
+        return cls(snapshot.load, info, detector_settings(snapshot, info.profile))
+
+    def run(self, progress: Progress | None = None) -> dict[int, SignalPulses]:
+        """By channel, without the voltage reference."""
+        return recording_pulses(self.load(self.info), self.settings, self.info.profile, progress)
 
 
 class PulseFinder:
-    """`pulses_of`, remembering the latest recording for work that goes through its signals one by one."""
+    """Remembers the latest recording's pulses, for work that goes through its signals one by one."""
 
     def __init__(self) -> None:
-        self._key: tuple[RecordingInfo, PulseSettings] | None = None
+        self._latest: PulseSearch | None = None
         self._found: dict[int, SignalPulses] = {}
 
     def find(
         self, snapshot: Snapshot, info: RecordingInfo, progress: Progress | None = None
     ) -> dict[int, SignalPulses]:
-        key = (info, detector_settings(snapshot, info.profile))
-        if key != self._key:
-            self._key, self._found = key, pulses_of(snapshot, info, progress)
+        search = PulseSearch.of(snapshot, info)
+        if search != self._latest:
+            self._latest, self._found = search, search.run(progress)
         return self._found

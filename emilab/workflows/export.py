@@ -12,6 +12,7 @@ from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.formats.long_table import LONG_TABLE_SUFFIXES
 from emilab.formats.spreadsheet import TABLE_SUFFIXES
+from emilab.learn.parallel import Cores
 from emilab.project.project import Project
 from emilab.workflows import export_features, export_samples, export_tables
 from emilab.workflows.export_card import card
@@ -121,6 +122,7 @@ def choose(
     profile: Profile | None = None,
     segment_length: int | None = None,
     method: str = "",
+    beside_window: bool = True,
 ) -> Choice:
     """From the project as it is now: labelling may go on while this is exported."""
     snapshot = project.snapshot
@@ -128,7 +130,9 @@ def choose(
     infos = [
         info for info in snapshot.recordings.values() if info.id in wanted and profile in (None, info.profile)
     ]
-    return Choice(snapshot, project.cache, infos, segment_length, method)
+    return Choice(
+        snapshot, project.cache, Cores.available(beside_window=beside_window), infos, segment_length, method
+    )
 
 
 def labelled_profiles(snapshot: Snapshot, recording_ids: Iterable[str]) -> list[Profile]:

@@ -17,6 +17,7 @@ from emilab.core.snapshot import FeatureCache, Snapshot
 from emilab.core.units import counted, microvolts_per
 from emilab.learn.ledger import group_name
 from emilab.learn.method import Ints
+from emilab.learn.parallel import Cores
 from emilab.workflows.training import group_safe_folds
 
 COLUMNS = {
@@ -39,6 +40,7 @@ class Choice:
 
     snapshot: Snapshot
     cache: FeatureCache
+    cores: Cores
     recordings: Sequence[RecordingInfo]
     segment_length: int | None = None
     method: str = ""

@@ -62,7 +62,7 @@ def _features(
 ) -> Iterator[tuple[Item, Rows, float | None]]:
     """The slowest recording sets the rate, so it joins every batch."""
     slowest = min(dataset.items, key=lambda item: item.info.rate_hz)
-    done, total = 0, len(dataset.items)
+    choice, done, total = dataset.choice, 0, len(dataset.items)
     batch: list[Item] = []
 
     def report(part: int, whole: int, text: str) -> None:
@@ -71,7 +71,7 @@ def _features(
     for batch in _batches(dataset.items):
         places = [Place(item.info.id, item.channel, item.stretch.span) for item in (slowest, *batch)]
         found, rate_hz = method_features(
-            dataset.choice.snapshot, dataset.choice.cache, request, places, InnerProgress(progress, report)
+            choice.snapshot, choice.cache, choice.cores, request, places, InnerProgress(progress, report)
         )
         for item, rows in zip(batch, found[1:], strict=True):
             progress.check()

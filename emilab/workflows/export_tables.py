@@ -18,7 +18,7 @@ from emilab.formats.label_table import label_rows
 from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import safe_name
 from emilab.formats.spreadsheet import write_table
-from emilab.workflows.detection import pulses_of
+from emilab.workflows.detection import PulseSearch
 from emilab.workflows.export_dataset import Choice, label_text, nothing_labelled
 
 
@@ -33,8 +33,10 @@ def write_pulses(choice: Choice, draft: Path, progress: Progress) -> str:
     counts = []
 
     def blocks() -> Iterator[dict[str, Any]]:
-        for info in _counting(choice, progress, "Finding pulses"):
-            for channel, found in pulses_of(choice.snapshot, info, InnerProgress(progress)).items():
+        searches = [PulseSearch.of(choice.snapshot, info) for info in choice.recordings]
+        results = choice.cores.map(PulseSearch.run, searches, InnerProgress(progress))
+        for info, by_channel in zip(_counting(choice, progress, "Finding pulses"), results, strict=True):
+            for channel, found in by_channel.items():
                 counts.append(len(found.pulses))
                 yield _pulse_columns(choice.snapshot, info, channel, found)
 

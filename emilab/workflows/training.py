@@ -144,7 +144,12 @@ def compare(
 
 
 def method_features(
-    snapshot: Snapshot, cache: FeatureCache, request: Request, places: Sequence[Place], progress: Progress
+    snapshot: Snapshot,
+    cache: FeatureCache,
+    cores: Cores,
+    request: Request,
+    places: Sequence[Place],
+    progress: Progress,
 ) -> tuple[list[Rows], float | None]:
     """For each signal or span, the rows that training would use, with their spans in stored samples.
 
@@ -155,10 +160,7 @@ def method_features(
     recipe = recipe_for(snapshot, request)
     if infos and extractor(recipe.method, recipe.options).resampled:
         recipe = recipe._replace(rate_hz=min(info.rate_hz for info in infos.values()))
-    store, origin = (
-        FeatureStore(recipe, cache, Cores.available(beside_window=True)),
-        Origin(snapshot.load, cache),
-    )
+    store, origin = FeatureStore(recipe, cache, cores), Origin(snapshot.load, cache)
     for _ in store.fetch([(info, origin) for info in infos.values()], progress, "Taking features"):
         pass
     return [

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from emilab.core.recording import Recording, Signal
 from emilab.dsp.pulse_settings import DEFAULT
 from emilab.project import edits
-from emilab.workflows.detection import PulseFinder, pulses_of, settings_key
+from emilab.workflows.detection import PulseFinder, PulseSearch, settings_key
 from tests.dsp.pulse_signals import added, decaying, noise, sine
 from tests.projects import infos_of, make_project
 
@@ -20,12 +21,12 @@ def project(tmp_path):
 
 def test_the_projects_settings_for_the_recordings_profile_apply(project):
     (info,) = infos_of(project)
-    assert pulses_of(project.snapshot, info)[0].pulses.rejected_by == [None, "symmetric", None]
+    assert PulseSearch.of(project.snapshot, info).run()[0].pulses.rejected_by == [None, "symmetric", None]
     lenient = replace(DEFAULT, symmetric=False, threshold=60).to_json()
     project.commit("Tune", [edits.set_setting(settings_key("emi"), lenient)])
-    assert len(pulses_of(project.snapshot, info)[0].pulses) == 3
+    assert len(PulseSearch.of(project.snapshot, info).run()[0].pulses) == 3
     project.commit("Tune", [edits.set_setting(settings_key("line"), lenient)])
-    assert pulses_of(project.snapshot, info)[0].pulses.rejected_by == [None, None]
+    assert PulseSearch.of(project.snapshot, info).run()[0].pulses.rejected_by == [None, None]
 
 
 def test_a_remembered_answer_gives_way_to_changed_details(project):
@@ -37,3 +38,8 @@ def test_a_remembered_answer_gives_way_to_changed_details(project):
     changed = finder.find(project.snapshot, *infos_of(project))[0].pulses
     assert changed.rejected_by == [None, "symmetric", "outside_areas"]
     assert changed.height == pytest.approx(100 * first[0].pulses.height)
+
+
+def test_a_search_and_its_answer_pass_between_processes(project):
+    search = pickle.loads(pickle.dumps(PulseSearch.of(project.snapshot, *infos_of(project))))
+    assert pickle.loads(pickle.dumps(search.run()))[0].pulses.sample.tolist() == [5000, 9000, 15_000]

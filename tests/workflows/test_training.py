@@ -5,6 +5,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Span
 from emilab.learn.method import Options
+from emilab.learn.parallel import Cores
 from emilab.learn.results import Place, Request
 from emilab.project import edits
 from emilab.workflows import training
@@ -41,7 +42,7 @@ def test_features_come_with_their_stored_positions(tmp_path):
         slow, fast = project.snapshot.recordings
         places = [Place(slow, 0), Place(fast, 0, Span(4000, 12000))]
         found, rate_hz = training.method_features(
-            project.snapshot, project.cache, Request("gaf-lbp"), places, Progress()
+            project.snapshot, project.cache, Cores(), Request("gaf-lbp"), places, Progress()
         )
     assert (rate_hz, [rows.values.shape for rows in found]) == (8000, [(2, 118), (2, 118)])
     assert [rows.spans.tolist() for rows in found] == [
