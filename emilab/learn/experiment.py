@@ -45,7 +45,8 @@ class Verdicts(NamedTuple):
         rows, spans, _ = maker.rows_of(self.entries[index], item.channel, Progress())
         item = replace(item, rows=rows)
         if len(spans) <= 1:
-            return Strip(spans, self.probabilities[index : index + len(spans)])
+            own = slice(index, index + len(spans))
+            return Strip(spans, self.probabilities[own], self.unlike[own])
         step = -(-len(spans) // _MOST_STRIP_ROWS)
         starts = np.arange(0, len(spans), step)
         block = row_by_row([item])
@@ -57,7 +58,9 @@ class Verdicts(NamedTuple):
             # One row lies further out than the mean of many, and is no stranger for that.
             nearer = min(1.0, whole.distance[0] / max(float(np.median(along.distance)), 1e-12))
             along = along._replace(distance=along.distance * nearer)
-        return Strip(spans, self.judge.calibrated(block, along)[0])
+        probabilities, unlike = self.judge.calibrated(block, along)
+        # Two known sources in turn are unlike any label as a whole, though most of their rows are not.
+        return Strip(spans, probabilities, self.unlike[index] & (unlike | (unlike.mean() >= 0.5)))
 
 
 class Judged(NamedTuple):

@@ -232,6 +232,7 @@ class Strip(NamedTuple):
 
     spans: Ints
     probabilities: Floats
+    unlike: Flags
 
 
 class HeldOut(NamedTuple):

@@ -135,8 +135,8 @@ def gather_suggestions(
         if row is None:
             return None
         scope, its, index = likeness.locate(row)
-        spans, probabilities = its.strip(index, parts[scope].validation.study.maker)
-        return Strip(spans, probabilities[:, known])
+        found = its.strip(index, parts[scope].validation.study.maker)
+        return found._replace(probabilities=found.probabilities[:, known])
 
     return Suggestions(
         **vars(base),

@@ -1,8 +1,8 @@
 """What the model can add about the selected signal: its suggestions along it, and labelled signals like it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -26,38 +26,33 @@ class SignalStrip:
     recording_id: str
     channel: int
     strip: Strip
+    stretches: Sequence[tuple[Span, Suggestion]] = ()
 
     def is_of(self, recording_id: str, channel: int) -> bool:
         return (self.recording_id, self.channel) == (recording_id, channel)
 
     def over(self, span: Span) -> Suggestion | None:
-        """The segments' probabilities, each weighed by how much of it lies in the span."""
+        """The segments' probabilities, each weighed by how much of it lies in the span.
+
+        A span of all segments is the signal itself, and gets the suggestion that stands beside the keys.
+        """
         starts, stops = self.strip.spans.T
         weights = np.maximum(np.minimum(stops, span.stop) - np.maximum(starts, span.start), 0)
         whole = self.suggestions.of(self.recording_id, self.channel)
         if whole is None or not weights.any():
             return None
+        if (weights == stops - starts).all():
+            return whole
         shares = np.average(self.strip.probabilities, axis=0, weights=weights)
-        return suggestion_from(shares, self.suggestions.class_ids, self.suggestions.harmful, whole.unlike)
+        unlike = bool(np.average(self.strip.unlike, weights=weights) >= 0.5)
+        return suggestion_from(shares, self.suggestions.class_ids, self.suggestions.harmful, unlike)
 
     def runs(self, snapshot: Snapshot) -> list[tuple[Span, LabelClass | None, float]]:
-        """Neighbouring segments of one class, joined. No class stands for a signal unlike any label."""
-        spans, shares = self.strip
-        best = shares.argmax(axis=1)
-        whole = self.suggestions.of(self.recording_id, self.channel)
-        after_gap = np.cumsum(np.r_[False, spans[1:, 0] > spans[:-1, 1]])
-        runs = []
-        for (index, _), group in groupby(range(len(best)), lambda row: (best[row], after_gap[row])):
-            rows = list(group)
-            item = None if whole and whole.unlike else snapshot.classes.get(self.suggestions.class_ids[index])
-            runs.append(
-                (
-                    Span(int(spans[rows[0], 0]), int(spans[rows[-1], 1])),
-                    item,
-                    float(shares[rows, index].mean()),
-                )
-            )
-        return runs
+        """No class stands for a stretch unlike any label."""
+        return [
+            (span, None if found.unlike else snapshot.classes.get(found.class_id), found.probability)
+            for span, found in self.stretches
+        ]
 
 
 class Lookalike(NamedTuple):
@@ -72,11 +67,20 @@ class Lookalike(NamedTuple):
 
 def strip_of(suggestions: Suggestions, place: Place) -> SignalStrip | None:
     strip = suggestions.strip(place.recording_id, place.channel)
-    return (
-        SignalStrip(suggestions, place.recording_id, place.channel, strip)
-        if strip and len(strip.spans)
-        else None
+    if strip is None or not len(strip.spans):
+        return None
+    signal = SignalStrip(suggestions, place.recording_id, place.channel, strip)
+    return replace(
+        signal, stretches=[(span, found) for span in _joined(strip) if (found := signal.over(span))]
     )
+
+
+def _joined(strip: Strip) -> list[Span]:
+    """Neighbouring segments of one class become one span."""
+    starts, stops = strip.spans.T
+    best = np.where(strip.unlike, -1, strip.probabilities.argmax(axis=1))
+    changes = (np.diff(best) != 0) | (starts[1:] > stops[:-1])
+    return list(map(Span, starts[np.r_[True, changes]].tolist(), stops[np.r_[changes, True]].tolist()))
 
 
 def lookalikes(snapshot: Snapshot, suggestions: Suggestions, place: Place) -> list[Lookalike]:

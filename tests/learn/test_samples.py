@@ -77,6 +77,12 @@ def test_the_rows_of_a_familiar_signal_are_not_taken_for_strangers():
     assert np.median(suggestions.strip(describe(fresh).id, 0).probabilities.max(axis=1)) > 0.8
 
 
+def test_an_unknown_source_is_unlike_all_along_its_strip():
+    fresh = tone("new", 3900, rows=20)
+    _, suggestions = train(snapshot_of([*tones(10), (fresh, None)]), "spy")
+    assert suggestions.strip(describe(fresh).id, 0).unlike.tolist() == [True] * 20
+
+
 def test_a_slow_recording_is_judged_and_scored_on_the_band_that_it_shares():
     slow = tone("slow", "mid", rate_hz=RATE_HZ / 2)
     assert suggestion_for(slow, tones()).class_id == class_id("emi", "mid")

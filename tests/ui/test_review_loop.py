@@ -1,6 +1,7 @@
 """The main job, through the real window: drop, label, watch the model learn, export, come back."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -175,6 +176,23 @@ def test_a_span_is_dragged_labelled_and_deleted(user, survey):
     assert [label.span for label in user.project.snapshot.labels[user.review.info.id]] == [None, span]
     user.press("Del")
     assert label_names(user.project)[0] == ["PD"]
+
+
+def test_the_strip_agrees_with_the_keys_and_shows_a_change_of_source(user, survey):
+    first, second = (simulate_emi(name, 40, asset="0", duration_s=2.0) for name in ("PD", "Exciter"))
+    joined = np.concatenate([first.signals[0].values, second.signals[0].values])
+    with Project.open(survey) as project:
+        signal = replace(first.signals[0], stored=joined, scale=1.0)
+        project.add([project.stage(replace(first, name="both", signals=(signal,)), "both")])
+    user.open(survey)
+    user.click_row(12)
+    user.settle()
+    ((_, item, probability),) = user.bench.views.waveform.shown.strip
+    assert (item.name, probability) == ("PD", user.review.suggestion().probability)
+    user.click_row(15)
+    user.settle()
+    runs = [(span, item.name) for span, item, _ in user.bench.views.waveform.shown.strip]
+    assert runs == [((0, 48_000), "PD"), ((48_000, 96_000), "Exciter")]
 
 
 def test_a_drop_on_the_demo_makes_a_project_of_its_own(user, tmp_path):
