@@ -71,7 +71,7 @@ def main() -> None:
         for name in sizes[0]:
             repeats = 2 if name.startswith("`emilab.") else 1
             print(
-                f"| {name} |", *(f"{best_seconds(work[name], repeats):.2f} s |" for work in sizes), flush=True
+                f"| {name} |", *(f"{best_seconds(work[name], repeats):.3f} s |" for work in sizes), flush=True
             )
 
 
