@@ -28,7 +28,6 @@ class Suspect(NamedTuple):
     class_id: str
     probability: float
     rival_id: str
-    rival_probability: float
 
 
 class Triage(NamedTuple):
@@ -133,7 +132,7 @@ def suspect_labels(suggestions: Suggestions) -> list[Suspect]:
     shares[every, truth] = -1
     rivals, theirs = shares.argmax(axis=1), shares.max(axis=1)
     return [
-        Suspect(tests.places[rows[i]], names[truth[i]], float(own[i]), names[rivals[i]], float(theirs[i]))
+        Suspect(tests.places[rows[i]], names[truth[i]], float(own[i]), names[rivals[i]])
         for i in np.argsort(own - theirs, kind="stable").tolist()
     ]
 
