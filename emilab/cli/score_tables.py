@@ -31,8 +31,6 @@ def print_scores(scores: Scores, snapshot: Snapshot) -> None:
         f"Accuracy: {tenths_of_percent(scores.accuracy)} of {scores.in_headline.sum():,} labelled signals "
         f"and spans, {tenths_of_percent(scores.segment_accuracy)} of their segments",
     ]
-    if scores.tests_one_class:
-        lines.append("That is of one class only, so it does not show that classes are told apart.")
     if scores.interval is not None:
         mean = tenths_of_percent(fmean(scores.fold_accuracies))
         lines.append(
