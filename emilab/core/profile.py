@@ -31,6 +31,10 @@ class LabelClass(NamedTuple):
     def active(self) -> bool:
         return not (self.retired or self.merged_into)
 
+    @property
+    def short_name(self) -> str:
+        return self.abbreviation or self.name
+
 
 def guess_profile(rate_hz: float, length: int) -> Profile:
     # A rate fitted to printed times can fall a hair short of the nominal one.

@@ -127,10 +127,7 @@ class MatrixView(QWidget):
         few = len(self._classes) <= _MOST_CLASSES_IN_FULL
         room = min(self.width(), self.height()) // 4 - 11 if few else 0
         width_of = self.fontMetrics().horizontalAdvance
-        return [
-            item.name if width_of(item.name) <= room else item.abbreviation or item.name
-            for item in self._classes
-        ]
+        return [item.name if width_of(item.name) <= room else item.short_name for item in self._classes]
 
     def _name_width(self) -> int:
         return max(map(self.fontMetrics().horizontalAdvance, self._captions())) + 1

@@ -53,7 +53,7 @@ def suggestion_text(outlook: Outlook, info: RecordingInfo, *, short: bool = Fals
 
 
 def _name(item: LabelClass, short: bool) -> str:
-    return (short and item.abbreviation) or item.name
+    return item.short_name if short else item.name
 
 
 class _Rows(QAbstractTableModel):

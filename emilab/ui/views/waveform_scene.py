@@ -236,7 +236,7 @@ def _paint_strip(painter: QPainter, frame: Frame, strip: Sequence[SuggestionRun]
             texts = (
                 suggestion_text(item, probability),
                 f"{item.name}?",
-                f"{item.abbreviation or item.name}?",
+                f"{item.short_name}?",
             )
             painter.drawText(
                 band, Qt.AlignmentFlag.AlignCenter, first_fitting(painter, band.adjusted(0, 0, -3, 0), texts)
