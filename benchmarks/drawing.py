@@ -18,9 +18,9 @@ from emilab.core.recording import Recording, RecordingInfo, Signal, Span
 from emilab.project.project import Project
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import simulate_line
+from emilab.ui.plots.waveform_scene import Markers
+from emilab.ui.review.views.signal_views import SignalViews
 from emilab.ui.theme import apply_theme
-from emilab.ui.views.signal_views import SignalViews
-from emilab.ui.views.waveform_scene import Markers
 
 clock = time.perf_counter
 MARKERS = 10_000

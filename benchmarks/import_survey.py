@@ -14,9 +14,9 @@ from benchmarks.timing import best_seconds, show
 from emilab.core.progress import Progress
 from emilab.formats.options import ReadOptions
 from emilab.project.project import Project
-from emilab.workflows.import_labels import import_tables, read_labels
-from emilab.workflows.import_plan import ImportSettings, look_through, plan_entries
-from emilab.workflows.importing import Import
+from emilab.workflows.importing.batch import Import
+from emilab.workflows.importing.labels import import_tables, read_labels
+from emilab.workflows.importing.plan import ImportSettings, look_through, plan_entries
 
 _FILES = 300
 _ROWS = 30_000

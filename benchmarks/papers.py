@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import show
 from emilab.core.progress import Progress
-from emilab.dsp.lempel_ziv import key_similarity, lz_phrases, phrase_keys
-from emilab.dsp.textures import gaf_features
+from emilab.dsp.features.lempel_ziv import key_similarity, lz_phrases, phrase_keys
+from emilab.dsp.features.textures import gaf_features
 from emilab.learn.catalog import create_method
 from emilab.learn.estimators import Table
 from emilab.learn.method import Options, Source
-from emilab.learn.methods.forest import EMI_FOREST, LINE_FOREST, Recipe, fit_forest
-from emilab.learn.methods.lz_bytes import area_bytes, filtered_areas, level_of, step_for
+from emilab.learn.methods.papers.forest import EMI_FOREST, LINE_FOREST, Recipe, fit_forest
+from emilab.learn.methods.papers.lz.encoding import area_bytes, filtered_areas, level_of, step_for
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import LINE_CLASSES, simulate_line
 from tests.dsp import literal

@@ -11,7 +11,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Details, Recording, Signal
 from emilab.learn.results import Request
 from emilab.simulate.line import LINE_CLASSES, simulate_line
-from emilab.workflows.training import Trainer, evaluate
+from emilab.workflows.training.runs import Trainer, evaluate
 from tests.projects import make_project
 
 _FOR_EACH_BACKGROUND = 3

@@ -11,8 +11,8 @@ from benchmarks import antenna
 from benchmarks.timing import best_seconds, show
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
-from emilab.dsp.pulse_settings import PAPER
-from emilab.dsp.pulses import judge, recording_pulses, signal_pulses
+from emilab.dsp.pulses.detector import judge, recording_pulses, signal_pulses
+from emilab.dsp.pulses.settings import PAPER
 from emilab.learn.catalog import create_method
 from emilab.learn.method import Options, Source
 from emilab.simulate.emi import simulate_emi

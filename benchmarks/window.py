@@ -61,7 +61,7 @@ def moments(script: str, *arguments: object) -> dict[str, float]:
 def starting(home: Path) -> None:
     from benchmarks.fleet import make_fleet
     from emilab.project.project import Project
-    from emilab.workflows.training import Request, choose_request
+    from emilab.workflows.training.runs import Request, choose_request
 
     with Project.open(make_fleet(home / "start", "emi", 300, 200)) as project:
         choose_request(project, Request("gaf-lpq"))
@@ -145,7 +145,7 @@ def retraining(folder: Path, count: str, target_s: str) -> None:
 
 
 def browsing(folder: Path, what: str) -> None:
-    from emilab.workflows.ordering import ORDERS
+    from emilab.workflows.review.ordering import ORDERS
 
     user, opening = user_at(folder)
     panel = user.bench.recordings

@@ -10,11 +10,11 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `import emilab` costs nothing.
 _HOMES = {
     "read": "emilab.formats.reading",
-    "gaf_images": "emilab.dsp.gramian",
-    "gaf_features": "emilab.dsp.textures",
-    "find_pulses": "emilab.dsp.pulses",
-    "lz_phrases": "emilab.dsp.lempel_ziv",
-    "lz_similarity": "emilab.dsp.lempel_ziv",
+    "gaf_images": "emilab.dsp.features.gramian",
+    "gaf_features": "emilab.dsp.features.textures",
+    "find_pulses": "emilab.dsp.pulses.detector",
+    "lz_phrases": "emilab.dsp.features.lempel_ziv",
+    "lz_similarity": "emilab.dsp.features.lempel_ziv",
 }
 
 __all__ = ["EmilabError", *_HOMES]

@@ -71,7 +71,7 @@ def pack_linux(folder: Path, name: str) -> Path:
     run("strip", "--strip-debug", *(path for pattern in patterns for path in internal.glob(pattern)))
     for path in (*(INSTALLER / "linux").iterdir(), internal / NOTICES):
         shutil.copy(path, folder)
-    shutil.copy(launch.ROOT / "resources/icon.svg", folder / "emilab.svg")
+    shutil.copy(launch.ROOT / "emilab/resources/icon.svg", folder / "emilab.svg")
     package = DIST / f"{name}-linux-{platform.machine()}.tar.gz"
     with tarfile.open(package, "w:gz", compresslevel=6) as archive:
         archive.add(

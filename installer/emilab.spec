@@ -10,7 +10,7 @@ from PIL import Image
 from emilab import __version__
 from installer import contents, notices
 
-INSTALLER, RESOURCES = contents.ROOT / "installer", contents.ROOT / "resources"
+INSTALLER, RESOURCES = contents.ROOT / "installer", contents.ROOT / "emilab/resources"
 
 analysis = Analysis(
     [str(INSTALLER / "entry.py")],

@@ -23,7 +23,7 @@ from emilab.cli.app import run
 from emilab.core.identity import compacted, recording_id
 from emilab.core.progress import Progress
 from emilab.project.project import Project
-from emilab.workflows.review import Review
+from emilab.workflows.review.state import Review
 from tests.projects import infos_of, make_project, noise
 
 ACTIVITIES = ("label", "import", "merge", "export")

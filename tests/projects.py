@@ -7,7 +7,7 @@ from emilab.core.profile import find_class
 from emilab.core.recording import Details, Recording, Signal
 from emilab.project import edits
 from emilab.project.project import Project
-from emilab.workflows.classes import add_class
+from emilab.workflows.review.classes import add_class
 
 
 def noise(seed, channels=1, length=4000, rate_hz=24000.0, name=None, **details):

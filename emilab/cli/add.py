@@ -12,12 +12,13 @@ from emilab.cli.read_options import with_read_options
 from emilab.core.errors import EmilabError
 from emilab.core.profile import PAPER_CLASSES, PROFILES, Profile
 from emilab.core.units import counted
-from emilab.formats.label_table import LabelRow
+from emilab.formats.labels.table import LabelRow
 from emilab.formats.options import ReadOptions
 from emilab.project.project import Project, is_project
-from emilab.workflows.import_classes import UnknownClasses, refuse_unknown
-from emilab.workflows.import_labels import read_labels
-from emilab.workflows.import_plan import (
+from emilab.workflows.importing.batch import Import, ImportOutcome
+from emilab.workflows.importing.classes import UnknownClasses, refuse_unknown
+from emilab.workflows.importing.labels import read_labels
+from emilab.workflows.importing.plan import (
     Batch,
     Entry,
     ImportSettings,
@@ -27,7 +28,6 @@ from emilab.workflows.import_plan import (
     preview_table,
     size_text,
 )
-from emilab.workflows.importing import Import, ImportOutcome
 
 _NOTES_SHOWN = 30
 

@@ -17,8 +17,8 @@ from emilab.formats.finding import find_signal_files
 from emilab.formats.reading import ReadOptions
 from emilab.learn.parallel import Cores
 from emilab.project.project import Project
-from emilab.workflows.classifying import Classified, Failed, classify_files
-from emilab.workflows.training import Trainer, open_earlier, requests_for
+from emilab.workflows.training.classifying import Classified, Failed, classify_files
+from emilab.workflows.training.runs import Trainer, open_earlier, requests_for
 
 
 @with_read_options

@@ -13,7 +13,7 @@ from emilab.learn.catalog import METHODS, find_method
 from emilab.learn.parallel import Cores
 from emilab.learn.results import Needs, Scores, Split
 from emilab.project.project import Project
-from emilab.workflows import training
+from emilab.workflows.training import runs
 
 _ALL = "all"
 _METHOD_HELP = f"{', '.join(METHODS)}, or {_ALL} to compare them. The project's own unless given."
@@ -40,16 +40,16 @@ def evaluate(
     }
     given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     with Project.open(project) as opened, progress_bar("Evaluating") as progress:
-        snapshot, earlier = opened.snapshot, [training.open_earlier(folder) for folder in learn_from or ()]
-        request, *others = training.requests_for(snapshot, None if method == _ALL else method, profile)
+        snapshot, earlier = opened.snapshot, [runs.open_earlier(folder) for folder in learn_from or ()]
+        request, *others = runs.requests_for(snapshot, None if method == _ALL else method, profile)
         if method != _ALL and (unheeded := given.keys() - set(find_method(request.method).options)):
             raise EmilabError(f"{request.method} has no --{min(unheeded).replace('_', '-')}.")
         request = request._replace(split=split, options=request.options._replace(**given))
-        trainer = training.Trainer(opened.cache, Cores.available(beside_window=False))
+        trainer = runs.Trainer(opened.cache, Cores.available(beside_window=False))
         if method == _ALL:
-            rows = list(training.compare(trainer, snapshot, request, progress, earlier))
+            rows = list(runs.compare(trainer, snapshot, request, progress, earlier))
         else:
-            result = training.evaluate(trainer, snapshot, request, progress, earlier)
+            result = runs.evaluate(trainer, snapshot, request, progress, earlier)
     if method == _ALL:
         if not any(isinstance(row.honest, Scores) for row in rows):
             _scores(rows[0].honest)

@@ -11,8 +11,8 @@ from emilab.core.profile import PROFILES, Profile, find_class
 from emilab.core.snapshot import Snapshot
 from emilab.learn.catalog import find_method
 from emilab.project.project import Project
-from emilab.workflows import export as exporting
-from emilab.workflows.filtering import Filter, matching
+from emilab.workflows.export import exporters as exporting
+from emilab.workflows.review.filtering import Filter, matching
 
 _State = Literal["all", "unlabelled", "labelled", "unsure", "mixed", "disputed", "bulk"]
 

@@ -14,8 +14,8 @@ from emilab.cli.console import progress_bar
 from emilab.cli.read_options import with_read_options
 from emilab.core.recording import Recording
 from emilab.core.units import counted
-from emilab.dsp.pulse_settings import DETECTORS, PulseSettings
-from emilab.dsp.pulses import Pulses, SignalPulses, recording_pulses
+from emilab.dsp.pulses.detector import Pulses, SignalPulses, recording_pulses
+from emilab.dsp.pulses.settings import DETECTORS, PulseSettings
 from emilab.formats.reading import ReadOptions, read_each
 
 _ROWS_AT_ONCE = 10_000

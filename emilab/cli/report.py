@@ -8,9 +8,9 @@ import typer
 from emilab.cli.console import console, progress_bar
 from emilab.learn.results import Scores, Suggestions
 from emilab.project.project import Project
-from emilab.workflows.report import EXAMPLES, check_report_target, write_report
-from emilab.workflows.report_assessments import assets_named
-from emilab.workflows.report_model import model_results
+from emilab.workflows.assets.assessments import assets_named
+from emilab.workflows.report.document import EXAMPLES, check_report_target, write_report
+from emilab.workflows.report.model import model_results
 
 
 def report(

@@ -9,7 +9,8 @@ from emilab.cli.console import console
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import with_prefix
 from emilab.learn.results import Scores
-from emilab.workflows.score_table import (
+from emilab.workflows.training.runs import Comparison
+from emilab.workflows.training.score_table import (
     HARM_HEADINGS,
     HEADINGS,
     caption,
@@ -19,7 +20,6 @@ from emilab.workflows.score_table import (
     tenths_of_percent,
     two_places,
 )
-from emilab.workflows.training import Comparison
 
 
 def print_scores(scores: Scores, snapshot: Snapshot) -> None:

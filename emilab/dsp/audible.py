@@ -12,7 +12,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Signal, Span
 from emilab.dsp.mains import spread_indices
-from emilab.dsp.pulse_envelope import is_envelope
+from emilab.dsp.pulses.envelope import is_envelope
 from emilab.dsp.spectrogram import spectrogram
 
 Samples = NDArray[np.float32]

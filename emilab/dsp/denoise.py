@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats, Span
 from emilab.dsp.mains import Mains
-from emilab.dsp.pulse_settings import BY_ENERGY, PAPER, WAVELETS, Areas, PulseSettings
+from emilab.dsp.pulses.settings import BY_ENERGY, PAPER, WAVELETS, Areas, PulseSettings
 
 MEDIAN_PER_SIGMA = 0.6745
 HALF_CYCLES: Areas = ((0.0, 180.0), (180.0, 360.0))

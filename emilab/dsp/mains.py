@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emilab.core.recording import Floats, Signal
-from emilab.dsp.pulse_settings import FAST_RATE_HZ
+from emilab.dsp.pulses.settings import FAST_RATE_HZ
 
 Source = Literal["sine", "reference", "pulses", "assumed"]
 NOMINAL_HZ = (50.0, 60.0)

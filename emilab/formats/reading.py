@@ -39,31 +39,31 @@ class Reader(NamedTuple):
     signature: bytes = b""
 
 
-_TEXT = Reader("text", "readers.text", (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc", ".prn"))
-_RAW = Reader("raw binary", "readers.raw", (".raw", ".pcm"))
+_TEXT = Reader("text", "text.reader", (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc", ".prn"))
+_RAW = Reader("raw binary", "arrays.raw", (".raw", ".pcm"))
 # Siglent's files have no signature. This reader passes on to the raw one what it does not know.
-_OTHER_BINARY = Reader("binary", "readers.other_scopes", (".bin",))
+_OTHER_BINARY = Reader("binary", "scopes.other", (".bin",))
 READERS = (
     Reader("WAV", "audio", (".wav", ".rf64", ".bwf", ".w64"), rb"(RIF[FX]|RF64|BW64)....WAVE|riff\x2e\x91"),
     Reader("FLAC", "audio", (".flac",), rb"(ID3.*?)?fLaC"),
     Reader("Ogg", "audio", (".ogg", ".oga", ".opus"), rb"OggS"),
     Reader("AIFF", "audio", (".aif", ".aiff"), rb"FORM....AIF[FC]"),
-    Reader("NPY", "readers.numpy_files", (".npy",), rb"\x93NUMPY"),
-    Reader("NPZ", "readers.numpy_files", (".npz",), rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy"),
+    Reader("NPY", "arrays.numpy_files", (".npy",), rb"\x93NUMPY"),
+    Reader("NPZ", "arrays.numpy_files", (".npz",), rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy"),
     Reader(
         "Excel",
-        "readers.workbook",
+        "text.workbook",
         (".xlsx", ".xlsm"),
         rb"PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/)",
     ),
-    Reader("MAT", "readers.matlab", (".mat",), rb"MATLAB \d\.\d MAT-file"),
-    Reader("Parquet", "readers.parquet", (".parquet", ".pq"), rb"PAR1"),
-    Reader("TDMS", "readers.tdms", (".tdms",), rb"TDSm"),
-    Reader("LeCroy", "readers.lecroy", (".trc",), rb".{0,64}WAVEDESC\0"),
-    Reader("Tektronix WFM", "readers.tektronix_wfm", (), rb"(\x0f\x0f|\xf0\xf0):WFM#00[123]"),
-    Reader("Tektronix ISF", "readers.tektronix_isf", (".isf",), rb":?WFM(P|PRE|O|OUTPRE):"),
-    Reader("Keysight or Rigol BIN", "readers.keysight", (), rb"(AG|RG)(01|03|10)"),
-    Reader("WFM", "readers.other_scopes", (".wfm",), rb"[\xa1\xa5]\xa5(\xa4\x01|\0\0|\x38\0)|.{0,3}LLWFM"),
+    Reader("MAT", "arrays.matlab", (".mat",), rb"MATLAB \d\.\d MAT-file"),
+    Reader("Parquet", "arrays.parquet", (".parquet", ".pq"), rb"PAR1"),
+    Reader("TDMS", "arrays.tdms", (".tdms",), rb"TDSm"),
+    Reader("LeCroy", "scopes.lecroy", (".trc",), rb".{0,64}WAVEDESC\0"),
+    Reader("Tektronix WFM", "scopes.tektronix_wfm", (), rb"(\x0f\x0f|\xf0\xf0):WFM#00[123]"),
+    Reader("Tektronix ISF", "scopes.tektronix_isf", (".isf",), rb":?WFM(P|PRE|O|OUTPRE):"),
+    Reader("Keysight or Rigol BIN", "scopes.keysight", (), rb"(AG|RG)(01|03|10)"),
+    Reader("WFM", "scopes.other", (".wfm",), rb"[\xa1\xa5]\xa5(\xa4\x01|\0\0|\x38\0)|.{0,3}LLWFM"),
     _OTHER_BINARY,
     _RAW,
     _TEXT,

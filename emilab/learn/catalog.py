@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     @property
     def reads_samples(self) -> bool:
         """Whether its models call `Item.source`."""
-        return self.module == "lz"
+        return self.module == "papers.lz.methods"
 
     @property
     def compares_phases(self) -> bool:
@@ -38,14 +38,32 @@ _ENTRIES = (
     Entry(
         "fingerprint", "emi", "fingerprint", "Spectrum, rhythm, level and the pattern over the mains cycle"
     ),
-    Entry("gaf-lbp", "emi", "gaf", "Binary patterns of Gramian fields, in a forest", _EMI_PAPER),
-    Entry("gaf-lpq", "emi", "gaf", "Phase quantisation of Gramian fields, in a forest", _EMI_PAPER),
-    Entry("alif-entropy", "emi", "alif_entropy", "Entropies of ALIF modes, in an SVM", _EMI_PAPER),
+    Entry("gaf-lbp", "emi", "papers.gaf", "Binary patterns of Gramian fields, in a forest", _EMI_PAPER),
+    Entry("gaf-lpq", "emi", "papers.gaf", "Phase quantisation of Gramian fields, in a forest", _EMI_PAPER),
+    Entry("alif-entropy", "emi", "papers.alif_entropy", "Entropies of ALIF modes, in an SVM", _EMI_PAPER),
     Entry("pulse-pattern", "line", "pulse_pattern", "Pulses by phase and shape, beside the other phases"),
-    Entry("pulse-forest", "line", "pulse_forest", "Pulse count, width and height, in a forest", _LINE_PAPER),
-    Entry("lz-knn", "line", "lz", "The nearest captures by Lempel-Ziv similarity", ()),
-    Entry("lz-forest", "line", "lz", "pulse-forest with the share of faulty neighbours", _LINE_PAPER),
-    Entry("lz-vote", "line", "lz", "A weighted vote of the neighbours and the forest", _LINE_PAPER),
+    Entry(
+        "pulse-forest",
+        "line",
+        "papers.pulse_forest",
+        "Pulse count, width and height, in a forest",
+        _LINE_PAPER,
+    ),
+    Entry("lz-knn", "line", "papers.lz.methods", "The nearest captures by Lempel-Ziv similarity", ()),
+    Entry(
+        "lz-forest",
+        "line",
+        "papers.lz.methods",
+        "pulse-forest with the share of faulty neighbours",
+        _LINE_PAPER,
+    ),
+    Entry(
+        "lz-vote",
+        "line",
+        "papers.lz.methods",
+        "A weighted vote of the neighbours and the forest",
+        _LINE_PAPER,
+    ),
 )
 METHODS = {entry.name: entry for entry in _ENTRIES}
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from emilab.core.errors import EmilabError
 from emilab.core.profile import plain_name
 from emilab.core.recording import Details, Floats, Recording, Signal
-from emilab.dsp.pulse_measures import excursions
-from emilab.dsp.pulse_settings import DEFAULT, FAST_RATE_HZ
-from emilab.dsp.pulse_table import VERDICTS, Pulses
+from emilab.dsp.pulses.measures import excursions
+from emilab.dsp.pulses.settings import DEFAULT, FAST_RATE_HZ
+from emilab.dsp.pulses.table import VERDICTS, Pulses
 from emilab.simulate.line_sources import FAULTS, Event, Station, line_events, new_station
 
 LINE_CLASSES = ("an0", *FAULTS)

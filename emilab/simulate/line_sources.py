@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.recording import Floats
-from emilab.dsp.pulse_settings import DEFAULT, Rule
+from emilab.dsp.pulses.settings import DEFAULT, Rule
 
 _PHASES = 3
 _RISE_S = 20e-9

@@ -16,7 +16,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from emilab.ui.jobs import message_for
-from emilab.ui.main_window import MainWindow
+from emilab.ui.shell.main_window import MainWindow
 from emilab.ui.theme import THEMES, apply_theme
 from emilab.workflows.error_log import start_logging
 from emilab.workflows.preferences import Preferences

@@ -11,10 +11,10 @@ from emilab.core.units import counted
 from emilab.project.database import STORE_NAME
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
-from emilab.workflows.classes import standing
-from emilab.workflows.filtering import Filter, matching
-from emilab.workflows.import_labels import merge_label_table
-from emilab.workflows.report_assessments import differing_assessments
+from emilab.workflows.assets.assessments import differing_assessments
+from emilab.workflows.importing.labels import merge_label_table
+from emilab.workflows.review.classes import standing
+from emilab.workflows.review.filtering import Filter, matching
 
 
 class Merged(NamedTuple):

@@ -11,7 +11,7 @@ from emilab.project import backups
 from emilab.project.database import STORE_NAME, DamagedProject
 from emilab.project.project import Project, is_project
 from emilab.workflows.preferences import Preferences, projects_folder
-from emilab.workflows.review import Review
+from emilab.workflows.review.state import Review
 
 
 class Damage(NamedTuple):

@@ -12,7 +12,7 @@ from emilab import __version__
 from emilab.learn.catalog import METHODS
 from emilab.learn.parallel import Cores
 from emilab.project.project import Project
-from emilab.workflows.export import EXPORTERS
+from emilab.workflows.export.exporters import EXPORTERS
 from installer.contents import ROOT
 from installer.smoke.program import Program, expect
 from installer.smoke.samples import READ_FLAGS, write_samples

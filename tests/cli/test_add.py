@@ -1,7 +1,7 @@
 import pytest
 
 from emilab.project.project import Project
-from tests.workflows.imports import held, write_signals
+from tests.workflows.importing.imports import held, write_signals
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from emilab.core.recording import Details
 from emilab.simulate.line import simulate_line
-from emilab.workflows import classifying
+from emilab.workflows.training import classifying
 from tests.learn.spy import tone, tones
 from tests.projects import make_project
 

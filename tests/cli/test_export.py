@@ -5,7 +5,7 @@ import pytest
 from emilab.formats.audio import write_audio
 from emilab.project.project import Project
 from tests.projects import make_label, noise
-from tests.workflows.export_survey import NOTE, commit_labels, make_survey, named
+from tests.workflows.export.survey import NOTE, commit_labels, make_survey, named
 
 
 @pytest.fixture(scope="module")

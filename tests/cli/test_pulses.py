@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.dsp.pulse_signals import added, decaying, noise, rayleigh, sine
+from tests.dsp.pulses.signals import added, decaying, noise, rayleigh, sine
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from emilab.dsp import denoise
 from emilab.dsp.mains import Mains
-from emilab.dsp.pulse_settings import BY_ENERGY, PAPER, WAVELETS
-from tests.dsp.pulse_signals import added, decaying, noise, sine
+from emilab.dsp.pulses.settings import BY_ENERGY, PAPER, WAVELETS
+from tests.dsp.pulses.signals import added, decaying, noise, sine
 
 
 def literal_denoise(values, name):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from emilab.core.recording import Signal
 from emilab.dsp.mains import assumed_mains, find_sine
-from tests.dsp.pulse_signals import degrees_apart, noise, rayleigh, sine
+from tests.dsp.pulses.signals import degrees_apart, noise, rayleigh, sine
 
 
 @given(

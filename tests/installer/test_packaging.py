@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 
 import pytest
 
@@ -28,11 +27,9 @@ def test_modules_that_are_imported_by_name_are_packed():
 
 
 def test_the_wheel_holds_every_package_and_resource():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
-    folders = {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "emilab").rglob("*.py")}
-    assert set(listed) == folders | {"emilab.resources"}
+    assert all((path.parent / "__init__.py").exists() for path in (ROOT / "emilab").rglob("*.py"))
     # The pattern for its data does not reach into folders.
-    assert {path.name for path in (ROOT / "resources").iterdir() if path.is_dir()} <= {"__pycache__"}
+    assert {path.name for path in (ROOT / "emilab/resources").iterdir() if path.is_dir()} <= {"__pycache__"}
 
 
 def imported_names(path):

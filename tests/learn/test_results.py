@@ -57,7 +57,7 @@ def test_scores_agree_with_scikit_learn():
 
 
 def test_the_window_can_import_training_without_the_slow_libraries():
-    code = "import sys, emilab.workflows.training, emilab.learn.advice; print(*sys.modules)"
+    code = "import sys, emilab.workflows.training.runs, emilab.learn.advice; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

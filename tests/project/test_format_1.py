@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from emilab.project.project import Project
-from emilab.workflows.report_assessments import Asset, assessment_of
-from emilab.workflows.training import chosen_request
+from emilab.workflows.assets.assessments import Asset, assessment_of
+from emilab.workflows.training.runs import chosen_request
 from tests.projects import class_named, infos_of
 
 RAMP = np.arange(-128, 128)

@@ -11,7 +11,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.recording import Recording, Signal
 from emilab.project import edits
 from emilab.project.project import Project
-from emilab.workflows import classes, details
+from emilab.workflows.review import classes, details
 from tests.projects import class_named, contents, infos_of, label_names, make_label, make_project, noise
 
 

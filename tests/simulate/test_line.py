@@ -3,7 +3,7 @@ import pytest
 
 from emilab import EmilabError
 from emilab.simulate.line import LINE_CLASSES, simulate_line
-from tests.dsp.pulse_signals import degrees_apart, noise
+from tests.dsp.pulses.signals import degrees_apart, noise
 
 RATE_HZ = 5e6
 

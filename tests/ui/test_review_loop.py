@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from emilab.project.project import Project
 from emilab.simulate.emi import simulate_emi
 from emilab.simulate.line import simulate_line
-from emilab.ui.export_dialog import ExportDialog
+from emilab.ui.dialogs.export import ExportDialog
 from emilab.ui.theme import colours
 from tests.projects import infos_of, label_names, make_project, noise
 from tests.ui.window_driver import NO_MODIFIER, wait_until

@@ -3,7 +3,7 @@ from PySide6.QtWidgets import QWidget
 
 from emilab.core.profile import PAPER_CLASSES, PROFILES
 from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour, colour_classes, colours
-from emilab.workflows.classes import new_class
+from emilab.workflows.review.classes import new_class
 
 
 def luminance(colour):

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QMessageBox
 from emilab.project import edits
 from emilab.project.project import Project
 from emilab.simulate.line import simulate_line
-from emilab.ui import commands
-from emilab.ui.actions import MENUS
 from emilab.ui.controls import TextTable
-from emilab.ui.recording_header import fitted_parts
-from emilab.ui.report_dialog import ReportDialog
+from emilab.ui.dialogs.report import ReportDialog
+from emilab.ui.review.recording_header import fitted_parts
+from emilab.ui.shell import commands
+from emilab.ui.shell.actions import MENUS
 from emilab.ui.theme import colours
 from tests.projects import infos_of, label_names, make_label, make_project, noise
 from tests.ui.window_driver import wait_until
@@ -313,12 +313,12 @@ def test_the_header_leaves_out_whole_details():
 def test_enter_does_not_accept_a_suggestion_that_changed_under_it(user, survey, monkeypatch):
     user.open(survey)
     user.click_row(12)
-    monkeypatch.setattr("emilab.workflows.review._REACTION_S", 600)
+    monkeypatch.setattr("emilab.workflows.review.state._REACTION_S", 600)
     model = user.review.suggestions["emi"]
     user.review.take_suggestions({"emi": replace(model, class_ids=model.class_ids[1:] + model.class_ids[:1])})
     user.press("Return")
     assert label_names(user.project)[12] == []
-    monkeypatch.setattr("emilab.workflows.review._REACTION_S", 0)
+    monkeypatch.setattr("emilab.workflows.review.state._REACTION_S", 0)
     user.press("Return")
     assert len(label_names(user.project)[12]) == 1
 

@@ -7,7 +7,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMessageBox
 
-from emilab.ui.main_window import MainWindow
+from emilab.ui.shell.main_window import MainWindow
 from emilab.ui.theme import apply_theme
 from emilab.workflows.preferences import Preferences
 

@@ -8,12 +8,12 @@ from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.project import edits, log
 from emilab.project.project import Project
-from emilab.workflows import classes, details
 from emilab.workflows.agreement import agreements
-from emilab.workflows.filtering import Filter, matching
+from emilab.workflows.assets.assessments import Asset, assess, assessment_of
 from emilab.workflows.merging import merge
-from emilab.workflows.report_assessments import Asset, assess, assessment_of
-from emilab.workflows.review import Review
+from emilab.workflows.review import classes, details
+from emilab.workflows.review.filtering import Filter, matching
+from emilab.workflows.review.state import Review
 from tests.projects import class_named, infos_of, label_names, make_label, make_project, noise
 
 

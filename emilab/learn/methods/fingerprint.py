@@ -8,7 +8,12 @@ import numpy as np
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
-from emilab.dsp.fingerprint import LEVEL_FEATURES, SHORTEST_SEGMENT, fingerprint, segment_spans
+from emilab.dsp.features.fingerprint.segment import (
+    LEVEL_FEATURES,
+    SHORTEST_SEGMENT,
+    fingerprint,
+    segment_spans,
+)
 from emilab.learn.method import (
     SILENT,
     Block,

@@ -14,13 +14,13 @@ from scipy.spatial.distance import cdist
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
-from emilab.dsp.pulse_features import TELLING_COLUMNS, pattern_features
-from emilab.dsp.pulse_settings import PulseSettings
-from emilab.dsp.pulses import recording_pulses
+from emilab.dsp.features.line_pulses import TELLING_COLUMNS, pattern_features
+from emilab.dsp.pulses.detector import recording_pulses
+from emilab.dsp.pulses.settings import PulseSettings
 from emilab.learn.estimators import Table, class_shares, training_table
 from emilab.learn.method import Block, Ints, Matrix, Method, Options, Prediction, Rows, Source, Task
-from emilab.learn.methods.forest import Forest, Recipe, fit_forest
-from emilab.learn.methods.pulse_forest import too_short, whole_rows
+from emilab.learn.methods.papers.forest import Forest, Recipe, fit_forest
+from emilab.learn.methods.papers.pulse_forest import too_short, whole_rows
 from emilab.learn.methods.ranges import Ranges, class_extremes, fit_ranges
 
 _FOREST = Recipe(trees=64, depth=math.inf, all_features=False, most_draws=1500)

@@ -5,11 +5,11 @@ import pytest
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
-from emilab.dsp.pulse_settings import DEFAULT
+from emilab.dsp.pulses.settings import DEFAULT
 from emilab.learn.catalog import create_method
 from emilab.learn.method import Block, Item, Options, Source, Task
 from emilab.simulate.line import LINE_CLASSES, simulate_line
-from tests.dsp.pulse_signals import noise
+from tests.dsp.pulses.signals import noise
 
 METHOD = create_method("pulse-pattern", Options())
 TASK = Task(np.arange(len(LINE_CLASSES)) > 0, False, None, None, Progress())

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from emilab.core.recording import Recording, Signal
 from emilab.project import edits
-from emilab.workflows.detection import settings_key
+from emilab.workflows.analysis.detection import settings_key
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 TRAIN = np.arange(100) * 240 + 60

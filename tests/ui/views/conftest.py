@@ -1,7 +1,7 @@
 import pytest
 
+from emilab.ui.review.views.signal_views import SignalViews
 from emilab.ui.theme import apply_theme
-from emilab.ui.views.signal_views import SignalViews
 from tests.projects import make_project
 from tests.ui.views.bench import Bench
 

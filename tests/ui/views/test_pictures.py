@@ -4,8 +4,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from emilab.core.recording import Recording, Signal
-from emilab.dsp.gramian import gaf_images
-from emilab.dsp.textures import lbp_pictures, lpq_pictures
+from emilab.dsp.features.gramian import gaf_images
+from emilab.dsp.features.textures import lbp_pictures, lpq_pictures
 from emilab.ui.theme import LIGHT
 from tests.ui.views.bench import at, click, painted, pick, pixels, pulse_train, right_click, save_as, wheel
 

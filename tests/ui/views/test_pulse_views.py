@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox
 
 from emilab.core.recording import Recording, Signal, Span
-from emilab.dsp.pulse_settings import PAPER, RULE_TEXTS
+from emilab.dsp.pulses.settings import PAPER, RULE_TEXTS
 from emilab.project import edits
 from emilab.simulate.line import simulate_line
 from emilab.ui.theme import LIGHT

@@ -14,7 +14,7 @@ from emilab.core.recording import Recording, Signal, Span
 from emilab.formats.reading import read
 from emilab.project import edits
 from emilab.ui.theme import LIGHT
-from emilab.workflows import analysis
+from emilab.workflows.analysis import tasks as analysis
 from tests.projects import make_label, make_project
 from tests.ui.views.bench import at, click, drag, painted, pulse_train, wait_until
 
@@ -190,7 +190,7 @@ def test_measured_recordings_are_drawn_in_every_view(bench, shared, pattern, rat
 
 
 def test_importing_the_views_loads_nothing_slow():
-    code = "import sys, emilab.ui.views.signal_views; print(*sys.modules)"
+    code = "import sys, emilab.ui.review.views.signal_views; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

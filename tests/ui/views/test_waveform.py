@@ -5,8 +5,8 @@ from PySide6.QtTest import QTest
 
 from emilab.core.recording import Details, Recording, Signal, Span
 from emilab.simulate.line import simulate_line
+from emilab.ui.plots.painting import marker_image
 from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour
-from emilab.ui.views.painting import marker_image
 from tests.projects import make_label, noise
 from tests.ui.views.bench import (
     LEFT,

@@ -1,0 +1,96 @@
+"""The spectrum's part of a fingerprint, and the whitening that follows from it."""
+
+import numpy as np
+from scipy import fft
+from scipy.linalg import lapack
+
+from emilab.dsp.features.fingerprint.tools import (
+    TINY,
+    Singles,
+    amplitude_log,
+    average,
+    band_means,
+    octaves,
+    quantiles,
+)
+
+_HOP = 128
+_ORDER = 32
+_WINDOW = np.hanning(2 * _HOP + 2)[1:-1].astype(np.float32)
+_WINDOW /= np.linalg.norm(_WINDOW)
+_FADE = _WINDOW[:_HOP] / _WINDOW.max()
+_LOW_EDGES = octaves(-10, -4, 0.5)
+_TONE_EDGES = octaves(-7, 0, 1)
+_TO_AUTOCORRELATION = fft.irfft(np.eye(_HOP + 1))[:, : _ORDER + 1]
+_LAG_DIFFERENCES = np.abs(np.subtract.outer(np.arange(_ORDER), np.arange(_ORDER)))
+_TAP_OF = _ORDER - np.subtract.outer(np.arange(2 * _ORDER), np.arange(_ORDER))
+
+
+def _triangular_bands(count: int, knee_bins: float) -> Singles:
+    """(bins, count) weights, evenly spaced below the knee and by ratio above it."""
+    centres = knee_bins * ((1 + _HOP / knee_bins) ** np.linspace(0, 1, count) - 1)
+    weights = np.stack([np.interp(np.arange(_HOP + 1), centres, peak) for peak in np.eye(count)], axis=1)
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+
+_FINE_BANDS = _triangular_bands(40, 32)
+_COARSE_BANDS = _triangular_bands(8, 12)
+
+
+def frame_powers(samples: Singles) -> Singles:
+    """(frames, 129) periodograms of half-overlapping Hann frames. White noise of RMS 1 gives 1."""
+    powers: Singles = np.abs(fft.rfft(_overlapping(samples, _HOP) * _WINDOW, overwrite_x=True))
+    powers *= powers
+    return powers
+
+
+def spectrum_shape(mean_power: Singles) -> Singles:
+    return amplitude_log(mean_power @ _FINE_BANDS)
+
+
+def band_dynamics(powers: Singles) -> Singles:
+    """How each of eight bands swells and fades, and how far it does so with its neighbour."""
+    bands = _COARSE_BANDS.T @ powers.T + TINY
+    bands /= average(bands)[:, None]
+    levels = amplitude_log(bands, 1e-4)
+    burstiness = amplitude_log(average(bands * bands))
+    centred = levels - average(levels)[:, None]
+    products = centred @ centred.T / levels.shape[1] + 1e-4
+    spread = np.sqrt(products.diagonal())
+    together = products.diagonal(1) / (spread[1:] * spread[:-1])
+    flux = np.log(average(np.abs(levels[:, 1:] - levels[:, :-1])) + 0.01)
+    return np.concatenate([quantiles(levels, (0.2, 0.6, 0.97)).ravel(), burstiness, flux, together])
+
+
+def fine_spectrum(samples: Singles) -> Singles:
+    """What frames are too short for: half octaves at the low end, and how tonal each octave is."""
+    faded = np.zeros(fft.next_fast_len(len(samples), real=True), np.float32)
+    faded[: len(samples)] = samples
+    faded[:_HOP] *= _FADE
+    faded[len(samples) - _HOP : len(samples)] *= _FADE[::-1]
+    amplitude = np.abs(fft.rfft(faded, overwrite_x=True))
+    power = amplitude * amplitude
+    tonality = (band_means(power, _TONE_EDGES) + TINY) / (band_means(amplitude, _TONE_EDGES) ** 2 + TINY)
+    return np.concatenate(
+        [amplitude_log(band_means(power, _LOW_EDGES) / np.float32(len(samples))), np.log(tonality)]
+    )
+
+
+def whitened(samples: Singles, mean_power: Singles) -> Singles:
+    """The error of linear prediction, in which pulses stand clear of hum and resonances. Its RMS is 1.
+
+    It starts 32 samples late. One matrix product does the filtering, as `np.convolve` is slow for 33 taps.
+    """
+    correlation = (mean_power + (1e-5 * mean_power.max() + TINY)) @ _TO_AUTOCORRELATION
+    taps = np.zeros(2 * _ORDER, np.float32)
+    taps[0] = 1
+    taps[1 : _ORDER + 1] = -lapack.dposv(correlation.take(_LAG_DIFFERENCES).T, correlation[1:])[1]
+    error: Singles = (np.ascontiguousarray(_overlapping(samples, _ORDER)) @ taps.take(_TAP_OF)).ravel()
+    error *= 1 / np.sqrt(error @ error / len(error) + TINY)
+    return error
+
+
+def _overlapping(samples: Singles, hop: int) -> Singles:
+    """A view of frames two hops long."""
+    shape, size = (len(samples) // hop - 1, 2 * hop), samples.itemsize
+    return np.ndarray(shape, np.float32, samples.data, strides=(hop * size, size))

@@ -1,0 +1,166 @@
+"""LBP and LPQ (the EMI paper's equations 5 to 12) of a segment's two Gramian fields.
+
+Each bit of either code is the sign of a filter's response, and each filter is a sum of two separable ones.
+A field is a sum of two outer products, so a whole plane of responses is one matrix product of rank 4.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from emilab.core.errors import EmilabError
+from emilab.core.recording import Floats
+from emilab.dsp.features.gramian import IMAGE_SIZE, checked_segment, resized_angles
+from emilab.dsp.features.texture_counts import BITS, TIE, Codes, HalfCounter, packed
+
+Kind = Literal["lbp", "lpq"]
+
+BINS: dict[Kind, int] = {"lbp": 59, "lpq": 256}
+
+# A field is (c s) M (c s)ᵀ: M for GASF, and for GADF.
+_FIELDS = np.array([[[1.0, 0.0], [0.0, -1.0]], [[0.0, -1.0], [1.0, 0.0]]])
+_BATCH_SAMPLES = 16_000
+_FAINT = 1e-4
+_STEADY = 1e-4
+_STEADY_BY_CHANCE = 2
+
+
+class _Texture(NamedTuple):
+    """Bit b is the sign of the response to Σₘ down[b, m] ⊗ across[b, m]. Code k is counted in `bins[k]`."""
+
+    down: Floats
+    across: Floats
+    bins: Codes
+
+    @property
+    def width(self) -> int:
+        return int(self.down.shape[-1])
+
+    @property
+    def size(self) -> int:
+        """Of the picture: the pixels that have a whole neighbourhood."""
+        return IMAGE_SIZE - self.width + 1
+
+
+def gaf_features(segments: ArrayLike | Iterable[ArrayLike], kind: Kind = "lbp") -> Floats:
+    """The histograms of each segment's GASF and then its GADF: (n, 118) for "lbp", (n, 512) for "lpq".
+
+    Segments may differ in length, and a single row of numbers is one segment. Each histogram sums to 1.
+    """
+    if kind not in tuple(BINS):
+        raise EmilabError(f'The kind of texture is "lbp" or "lpq", not {kind!r}.')
+    texture = _texture(kind)
+    rows = _checked_segments(segments)
+    counts = list(_counts(rows, texture))
+    return np.reshape(counts, (len(rows), 2 * BINS[kind])) / texture.size**2
+
+
+def lbp_pictures(segment: ArrayLike) -> tuple[Codes, Codes]:
+    """The LBP bin, 0 to 58, of the GASF's and the GADF's pixels: each 220 × 220."""
+    return _pictures(segment, _texture("lbp"))
+
+
+def lpq_pictures(segment: ArrayLike) -> tuple[Codes, Codes]:
+    """The LPQ code, 0 to 255, of the GASF's and the GADF's pixels: each 218 × 218."""
+    return _pictures(segment, _texture("lpq"))
+
+
+def _pictures(segment: ArrayLike, texture: _Texture) -> tuple[Codes, Codes]:
+    (lefts,), (right,) = _factors(resized_angles(checked_segment(segment)[np.newaxis]), texture)
+    gasf, gadf = (texture.bins[packed(left @ right >= -TIE)] for left in lefts)
+    return gasf, gadf
+
+
+def _counts(rows: list[NDArray[Any]], texture: _Texture) -> Iterator[NDArray[Any]]:
+    """The pixels in each bin, for each field of each segment."""
+    counter = HalfCounter(np.einsum("bmi,bmj->bij", texture.down, texture.across), texture.size)
+    for batch in _batches(rows):
+        angles = resized_angles(batch)
+        is_free = _free_of_ties(angles, batch.shape[1])
+        for lefts, right, free in zip(*_factors(angles, texture), is_free, strict=True):
+            if free:
+                lefts, right = lefts.astype(np.float32), right.astype(np.float32)
+            count = counter.count_untied if free else counter.count
+            yield from (np.bincount(texture.bins, count(lefts[field], right, field)) for field in range(2))
+
+
+def _checked_segments(segments: Any) -> list[NDArray[Any]]:
+    if hasattr(segments, "__array__"):  # A DataFrame would iterate over its column names.
+        segments = np.asarray(segments)
+    try:
+        rows = list(segments)
+    except TypeError as error:
+        raise EmilabError("Pass the segments as rows of numbers.") from error
+    if rows and np.isscalar(rows[0]):
+        return [checked_segment(segments)]
+    return [checked_segment(row, f"Segment {index}") for index, row in enumerate(rows)]
+
+
+def _batches(rows: list[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+    for length, run in groupby(rows, len):
+        alike, step = list(run), max(_BATCH_SAMPLES // max(length, 2000), 1)
+        for start in range(0, len(alike), step):
+            yield np.array(alike[start : start + step])
+
+
+def _factors(angles: Floats, texture: _Texture) -> tuple[Floats, Floats]:
+    """left[segment, field] @ right[segment] is the eight planes of responses."""
+    count, size = len(angles), texture.size
+    shifted = sliding_window_view(angles, size, axis=2).copy()
+    mixed = (_FIELDS.transpose(0, 2, 1) @ shifted.reshape(count, 1, 2, -1)).reshape(count, 2, 2, -1, size)
+    left, right = np.empty((count, 2, 16, 2, size)), np.empty((count, 16, 2, size))
+    np.matmul(texture.down.reshape(16, -1), mixed, out=left.swapaxes(2, 3))
+    np.matmul(texture.across.reshape(16, -1), shifted, out=right.swapaxes(1, 2))
+    return left.reshape(count, 2, 8, 4, size).swapaxes(3, 4), right.reshape(count, 8, 4, size)
+
+
+def _free_of_ties(angles: Floats, length: int) -> NDArray[np.bool_]:
+    """Which segments single precision can serve, as nothing in them makes responses cancel.
+
+    Flat, repeated, mirrored and inverted stretches all repeat a value of s. A pure tone turns at a steady pace.
+    Beside a huge pulse, responses are as faint as ties. A short segment can cancel by chance.
+    """
+    cos, sin = angles.swapaxes(0, 1)
+    repeats = (np.diff(np.sort(sin)) < TIE).any(axis=1)
+    pace = sin[:, 1:] * cos[:, :-1] - cos[:, 1:] * sin[:, :-1]
+    steady = (np.abs(np.diff(pace)) < _STEADY * np.abs(pace[:, 1:])).sum(axis=1) > _STEADY_BY_CHANCE
+    faint = (np.abs(np.diff(cos)) < _FAINT).mean(axis=1) > 0.5
+    free: NDArray[np.bool_] = ~(repeats | steady | faint) & (length >= 4 * IMAGE_SIZE)
+    return free
+
+
+@cache
+def _texture(kind: Kind) -> _Texture:
+    return _lbp() if kind == "lbp" else _lpq()
+
+
+def _lbp() -> _Texture:
+    """Equation 12: eight bilinear neighbours at radius 2, less the centre. scikit-image names the bins."""
+    from skimage.feature import local_binary_pattern
+
+    turn = 2 * np.pi * np.arange(8) / 8
+    offsets = np.round(2 * np.array([-np.sin(turn), np.cos(turn)]), 5)  # Rounded as scikit-image does.
+    down, across = np.maximum(1 - np.abs(offsets[..., np.newaxis] - np.arange(-2, 3)), 0)
+    centre = np.broadcast_to(np.eye(5)[2], (8, 5))
+    patch_of_code = np.zeros((256, 5, 5), np.int8)
+    rows, columns = np.rint(offsets).astype(np.intp) + 2
+    patch_of_code[:, rows, columns] = np.where(BITS, 1, -1)
+    bins = local_binary_pattern(patch_of_code.reshape(-1, 5), 8, 2, "nri_uniform")[2::5, 2]
+    # down ⊗ across − centre ⊗ centre, with the large parts cancelled beforehand.
+    parts = np.stack([down - centre, centre], 1), np.stack([across, across - centre], 1)
+    return _Texture(*parts, bins.astype(np.uint8))
+
+
+def _lpq() -> _Texture:
+    """Equations 5 to 9: the real and then the imaginary parts at (a, 0), (0, a), (a, a), (a, −a); a = 1/7."""
+    wave, flat = np.exp(-2j * np.pi * np.arange(-3, 4) / 7), np.ones(7)
+    across = np.array([wave, flat, wave, wave] * 2)
+    down = np.array([flat, wave, wave, wave.conj()])
+    down = np.concatenate([down, -1j * down])  # Im z = Re(−iz)
+    parts = np.stack([down.real, -down.imag], 1), np.stack([across.real, across.imag], 1)
+    return _Texture(*parts, np.arange(256, dtype=np.uint8))

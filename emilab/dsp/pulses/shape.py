@@ -1,0 +1,162 @@
+"""The waveform of a pulse that lies on stronger interference.
+
+Whitening rings, and the signal itself shows mostly interference, so neither gives AMP1 and AMP2. Damped
+cosines are whitened in the same way, and the one that explains the whitened pulse best is its waveform.
+"""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.recording import Floats
+from emilab.dsp.mains import spread_indices
+from emilab.dsp.pulses.measures import Indices, excursions, windows
+from emilab.dsp.pulses.table import Fitted, Pulses
+from emilab.dsp.whitening import Band, Singles, convolution_matrix
+
+_EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
+_ONE_SIDED_DECAYS = 0.5 * 1.3 ** np.arange(15)
+_RINGING_DECAYS = 1.5 * 1.7 ** np.arange(7)
+_RINGING_TURNS = np.concatenate([0.02 * 1.3 ** np.arange(8), np.arange(0.16, 0.5, 0.04)])  # A sample.
+_BELL_SPREADS = 0.7 * 1.25 ** np.arange(7)
+_RISES = (0.6, 2.0)
+# Differences in χ²: what a rise time and what ringing must explain beyond a sudden one-sided pulse.
+_RISE_COST, _RINGING_COST = 3.0, 4.0
+_HEIGHT_SIGMAS = 10.0  # How high pulses are expected to be. It steadies shapes that whitening hides.
+_MISFIT = 3.0
+_SMOOTHNESS = 0.7
+_AT_ONCE = 256
+_LONGEST_REACH = 64
+_BASELINE = 16
+_DWARFING = 10.0  # Times the usual swing of what it lies on.
+
+
+def measure(
+    values: Singles,
+    taps: Floats,
+    band: Band,
+    at: Indices,
+    noise: Floats,
+    reach: int,
+    rate_hz: float,
+    *,
+    strength: Floats,
+    roughly: NDArray[np.bool_],
+) -> Pulses:
+    """The pulses that were detected `at`. `noise` is the usual size of the prediction error there.
+
+    A pulse that dwarfs all else is read from the signal itself, and so is one that is wanted only `roughly`.
+    """
+    rows = windows(values, at - reach, 3 * reach + 1)
+    rows -= np.median(windows(values, at - reach - _BASELINE, _BASELINE), axis=1, keepdims=True)
+    peak, amp1, amp2, width = excursions(rows, reach)
+    peak += at - reach
+    stretches = windows(values, spread_indices(len(values), 128), 2 * min(reach, _LONGEST_REACH))
+    background = np.median(np.ptp(stretches, axis=1))
+    buried = ~roughly & (np.maximum(amp1, amp2) < _DWARFING * background)
+    fitted = np.full(len(at), None)
+    if buried.any():
+        starts, rows = _fitted_waveforms(
+            values, taps, band, at[buried], noise[buried], min(reach, _LONGEST_REACH)
+        )
+        within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
+        peak[buried] = starts + within
+        rows /= np.maximum(amp1, amp2)[buried, None]
+        fitted[buried] = np.fromiter((Fitted(row, 1 / rate_hz) for row in rows), object)
+    return replace(Pulses.unjudged(peak, amp1, amp2, width / rate_hz, strength), fitted=fitted)
+
+
+def _fitted_waveforms(
+    values: Singles, taps: Floats, band: Band, at: Indices, noise: Floats, reach: int
+) -> tuple[Indices, Singles]:
+    """Where each waveform starts, and the waveforms in rows."""
+    lead, history = _EARLIEST + 3, len(taps) - 1
+    size = lead + max(reach + 12, 32)
+    whiten = convolution_matrix(taps, size)
+    shapes, cost = _shapes(lead, size)
+    if len(band.response) > 1:
+        steps = np.arange(size)
+        shapes = shapes @ np.pad(band.response, (0, size)).astype(np.float32)[np.abs(steps - steps[:, None])]
+    fit = _Fit(shapes, cost, whiten[history:])
+    rows = np.empty((len(at), size), np.float32)
+    for first in range(0, len(at), _AT_ONCE):
+        part = slice(first, first + _AT_ONCE)
+        sigma = noise[part, None].astype(np.float32)
+        rows[part] = sigma * fit.waveforms(
+            windows(values, at[part] - lead - history, history + size) @ whiten / sigma
+        )
+    return at - lead, rows
+
+
+class _Fit:
+    """Each shape is a pair of waves, any mix of which may be the pulse. All is in units of the noise."""
+
+    def __init__(self, shapes: Singles, cost: Singles, whiten: Singles) -> None:
+        self._shapes, self._whiten = shapes, whiten
+        self._first, self._second = shapes @ whiten
+        ridge = np.float32(_HEIGHT_SIGMAS**-2)
+        self._first_energy = _row_products(self._first, self._first) + ridge
+        self._overlap = _row_products(self._first, self._second) / self._first_energy
+        self._second_energy = (
+            _row_products(self._second, self._second) + ridge - self._overlap**2 * self._first_energy
+        )
+        self._cost = cost + np.log(self._first_energy * self._second_energy / ridge**2)
+
+    def waveforms(self, whitened: Singles) -> Singles:
+        along_first = whitened @ self._first.T
+        along_second = whitened @ self._second.T - along_first * self._overlap
+        explained = along_first**2 / self._first_energy + along_second**2 / self._second_energy
+        best, row = (explained - self._cost).argmax(axis=1), np.arange(len(whitened))
+        second = along_second[row, best] / self._second_energy[best]
+        first = along_first[row, best] / self._first_energy[best] - second * self._overlap[best]
+        fitted: Singles = first[:, None] * self._shapes[0, best] + second[:, None] * self._shapes[1, best]
+        return fitted + self._remainder(whitened - fitted @ self._whiten)
+
+    def _remainder(self, left: Singles) -> Singles:
+        """What no damped cosine explains, as far as it stands above the noise: a Wiener estimate of any shape."""
+        excess = np.maximum(np.mean(left**2, axis=1, keepdims=True) - _MISFIT, 0)
+        if not excess.any():
+            return np.zeros_like(left)
+        steps = np.arange(left.shape[1])
+        prior = _SMOOTHNESS ** np.abs(steps - steps[:, None])
+        gains, axes = np.linalg.eigh(self._whiten.T @ prior @ self._whiten)
+        power = excess / gains.mean()
+        return np.asarray(
+            (left @ axes * power / (power * gains + 1)) @ (prior @ self._whiten @ axes).T, np.float32
+        )
+
+
+def _row_products(left: Singles, right: Singles) -> Singles:
+    return np.asarray(np.einsum("ij,ij->i", left, right))
+
+
+@lru_cache(maxsize=4)
+def _shapes(lead: int, size: int) -> tuple[Singles, NDArray[np.float32]]:
+    """(2, shapes, size), and each shape's cost."""
+    pairs, costs = [], []
+    for onset in range(lead - _EARLIEST, lead + _LATEST + 1):
+        age = np.maximum(np.arange(size) - onset, 0)
+        started = np.arange(size) >= onset
+        for decay in _ONE_SIDED_DECAYS:
+            fall = started * np.exp(-age / decay)
+            pairs.append((fall, 0 * fall))
+            costs.append(0.0)
+            for rise in _RISES:
+                pairs.append((fall * -np.expm1(-(age + 0.5) / rise), 0 * fall))
+                costs.append(_RISE_COST)
+        for spread in _BELL_SPREADS:
+            bell = np.exp(-0.5 * ((np.arange(size) - onset) / spread) ** 2)
+            pairs.append((bell, np.gradient(bell)))
+            costs.append(_RISE_COST)
+        for decay in _RINGING_DECAYS:
+            fall = started * np.exp(-age / decay)
+            for turns in _RINGING_TURNS[_RINGING_TURNS * decay > 0.12]:
+                pairs.append((fall * np.cos(2 * np.pi * turns * age), fall * np.sin(2 * np.pi * turns * age)))
+                costs.append(_RINGING_COST)
+    shapes = np.array(pairs).swapaxes(0, 1)
+    # Far smaller tails would be subnormal numbers, which are slow.
+    return np.ascontiguousarray(np.where(np.abs(shapes) > 1e-6, shapes, 0), np.float32), np.array(
+        costs, np.float32
+    )

@@ -1,0 +1,179 @@
+"""Linear prediction, which foresees steady interference and leaves what is new."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from emilab.core.recording import Floats
+from emilab.dsp.denoise import MEDIAN_PER_SIGMA
+from emilab.dsp.mains import spread_indices, spread_sample
+from emilab.dsp.pulses.measures import Indices, windows
+
+Singles = NDArray[np.float32]
+ORDER = 64
+FITTED_ROWS = 6144
+
+_OUTPUTS_IN_ROW, _ROWS_AT_ONCE = 32, 1024
+_ROWS_PER_WEIGHT = 16
+_OUTLIER_SIGMAS = 6.0
+_USUAL_ROWS = 0.75
+_HUGE, _UNEVEN = 200.0, 100.0  # Ratios of power.
+_MOST_GROWTH = 4.0
+_FINEST_STEP = 1e-4  # Of the signal's range: a noiseless signal is taken to have this much noise.
+_STRETCHES, _CLICK = 64, 100.0  # A click is this many times the usual range of a stretch.
+_LEAST_SHARE, _DEAD_SHARE = 1e-3, 1e-7  # Of the whole range. Single precision resolves no more.
+ROUNDING_NOISE = 0.3
+"""The least noise that a signal has, in steps of its converter."""
+_LEAST_FLOOR = (ROUNDING_NOISE / 10) ** 2
+_SPECTRUM_LENGTH, _SPECTRA = 512, 48
+_BANDS, _FLAT_BANDS = 32, 4
+_FLAT, _FALL = 2.0, 4.0  # Ratios of power.
+
+
+class Centred(NamedTuple):
+    """A signal less its mean, counted in `step`s of its converter."""
+
+    values: Singles
+    step: float
+
+
+class Band(NamedTuple):
+    """What a receiver passes: its noise as the power of white noise, and its response from an impulse's peak on."""
+
+    floor: float
+    response: Floats
+
+
+WHOLE_BAND = Band(0.0, np.ones(1))
+
+
+def centred(stored: NDArray[Any]) -> Centred:
+    step, mean = converter_step(stored), float(spread_sample(stored).mean())
+    if stored.itemsize <= 2:
+        values = np.subtract(stored, mean, dtype=np.float32)
+        values /= step
+        return Centred(values, step)
+    return Centred((np.subtract(stored, mean, dtype=np.float64) / step).astype(np.float32), step)
+
+
+def converter_step(stored: NDArray[Any]) -> float:
+    """The smallest difference between values, in a signal that is not constant."""
+    values = np.unique(spread_sample(stored, 2048))
+    # With one or two values, the signal is noiseless and their difference is a pulse.
+    smallest = float(np.diff(values).min()) if len(values) > 2 else 0.0
+    return max(smallest, _FINEST_STEP * _extent(stored), float(stored.dtype.kind in "iu"))
+
+
+def _extent(stored: NDArray[Any]) -> float:
+    """The signal's range, or less where a few clicks dwarf a live background: they must not hide its pulses."""
+    starts = np.arange(0, len(stored), -(-len(stored) // _STRETCHES))
+    highest, lowest = (each.reduceat(stored, starts).astype(np.float64) for each in (np.maximum, np.minimum))
+    whole, usual = float(highest.max() - lowest.min()), float(np.median(highest - lowest))
+    if usual < _DEAD_SHARE * whole:
+        return whole
+    return min(whole, max(_CLICK * usual, _LEAST_SHARE * whole))
+
+
+def history_rows(values: Singles, avoided: NDArray[np.intp], count: int = FITTED_ROWS) -> Floats:
+    """Runs of a sample and those before it, from all over the signal, that hold no `avoided` sample."""
+    size = min(ORDER, len(values) // _ROWS_PER_WEIGHT) + 1
+    starts = spread_indices(len(values) - size + 1, count)
+    is_clear = np.searchsorted(avoided, starts) == np.searchsorted(avoided, starts + size)
+    if np.count_nonzero(is_clear) > len(starts) / 4:
+        starts = starts[is_clear]
+    rows = sliding_window_view(values, size)[starts]
+    return np.asarray(rows[~_holds_huge_pulse(rows)], np.float64)
+
+
+def _holds_huge_pulse(rows: Singles) -> NDArray[np.bool_]:
+    """A few such rows would decide the fit, which then foresees their pulses or echoes them.
+
+    Interference that is as loud for a while fills its rows evenly, and must be learned.
+    """
+    quarters = np.array_split(np.diff(rows), 4, axis=1)
+    powers = np.stack([np.vecdot(steps, steps) for steps in quarters])
+    loudest = powers.max(axis=0)
+    usual = max(float(np.quantile(loudest, _USUAL_ROWS)), quarters[0].shape[1] * ROUNDING_NOISE**2)
+    return np.asarray((loudest > _HUGE * usual) & (loudest > _UNEVEN * powers.min(axis=0)))
+
+
+def whitening_filter(rows: Floats, floor: float = 0.0) -> Floats:
+    """The taps 1, −a₁ … −aₙ that leave the least prediction error, fitted again without the pulses.
+
+    They are those for the signal plus white noise of the power `floor`.
+    """
+    products, loading = rows.T @ rows, len(rows) * max(floor, _LEAST_FLOOR)
+    error = np.abs(rows @ _least_squares(products, loading)[::-1])
+    usual = max(float(np.median(error)) / MEDIAN_PER_SIGMA, ROUNDING_NOISE)
+    outliers = rows[error > _OUTLIER_SIGMAS * usual]
+    return _least_squares(products - outliers.T @ outliers, loading)
+
+
+def _least_squares(products: Floats, loading: float) -> Floats:
+    loaded = products[:-1, :-1] + (loading + 1e-12 * products[0, 0]) * np.eye(len(products) - 1)
+    return np.concatenate([[1], -np.linalg.solve(loaded, products[:-1, -1])[::-1]])
+
+
+def receiver_band(values: Singles) -> Band | None:
+    """None unless it ends well short of half the rate.
+
+    Such a spectrum has a flat stretch, with nothing lower before it and a fall after it.
+    """
+    if len(values) < _SPECTRUM_LENGTH * 4:
+        return None
+    taper = np.kaiser(_SPECTRUM_LENGTH, 12)
+    rows = sliding_window_view(values, len(taper))[spread_indices(len(values) - len(taper), _SPECTRA)]
+    power = np.median(np.abs(np.fft.rfft(rows * taper)[:, 1:]) ** 2, axis=0) / (np.log(2) * (taper @ taper))
+    bands = np.median(power.reshape(_BANDS, -1), axis=1)
+    lowest_so_far = np.minimum.accumulate(bands)[_FLAT_BANDS - 1 :]
+    stretches = sliding_window_view(bands, _FLAT_BANDS)
+    is_floor = (stretches.max(axis=1) < _FLAT * lowest_so_far) & (lowest_so_far > _FALL * bands[-1])
+    if not is_floor.any():
+        return None
+    floor = float(stretches[is_floor][-1].max())
+    gain = np.sqrt(np.minimum(bands / floor, 1))
+    return Band(floor, np.fft.irfft(np.interp(np.arange(_BANDS + 1) - 0.5, np.arange(_BANDS), gain))[:_BANDS])
+
+
+def continued(values: Singles, taps: Floats, count: int) -> Singles:
+    """With `count` predicted samples before and after, so that its ends are no sudden change."""
+    order, weights = len(taps) - 1, -taps[:0:-1]
+    ends = np.zeros((2, order + count))
+    ends[:, :order] = values[order - 1 :: -1], values[-order:]
+    highest = np.abs(ends).max() * _MOST_GROWTH
+    for index in range(count):
+        ends[:, order + index] = ends[:, index : index + order] @ weights
+    before, after = np.clip(ends[:, order:], -highest, highest).astype(np.float32)
+    return np.concatenate([before[::-1], values, after])
+
+
+def convolution_matrix(taps: Floats, outputs: int) -> Singles:
+    """Rows of `len(taps) - 1 + outputs` samples times this are their last `outputs` samples, filtered."""
+    padded = np.pad(taps[::-1], outputs - 1).astype(np.float32)
+    return np.ascontiguousarray(sliding_window_view(padded, outputs)[:, ::-1])
+
+
+def prediction_errors(values: Singles, taps: Floats, starts: Indices, size: int) -> Singles:
+    """A row of `size` whitened samples from each start."""
+    history = len(taps) - 1
+    return np.asarray(windows(values, starts - history, history + size) @ convolution_matrix(taps, size))
+
+
+def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
+    """Σ taps[k] · values[n + ahead − k], and 0 wherever that would reach beyond an end.
+
+    As products of matrices, this is several times faster than a convolution or an FFT.
+    """
+    history, count = len(taps) - 1, len(values) - len(taps) + 1
+    output = np.zeros(len(values), np.float32)
+    valid, size = output[history - ahead :][:count], min(_OUTPUTS_IN_ROW, count)
+    matrix = convolution_matrix(taps, size)
+    rows = sliding_window_view(values, history + size)[::size]
+    body = valid[: len(rows) * size].reshape(-1, size)
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        part = slice(first, first + _ROWS_AT_ONCE)
+        np.matmul(np.ascontiguousarray(rows[part]), matrix, out=body[part])
+    valid[-size:] = values[-history - size :] @ matrix
+    return output

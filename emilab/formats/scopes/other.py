@@ -1,0 +1,58 @@
+"""The remaining oscilloscope files that RigolWFM knows: Rigol WFM, Siglent, Rohde & Schwarz and Yokogawa."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from RigolWFM import wfm
+
+from emilab.core.recording import Recording, Signal
+from emilab.formats import vocabulary
+from emilab.formats.arrays import raw
+from emilab.formats.assembly import assemble, check_size
+from emilab.formats.options import ReadOptions, UnreadableFile
+
+# The parser of the DHO family leaves the unit unknown, and gives volts.
+_UNITS = {"v": "V", "unknown": "V", "a": "A", "w": "W"}
+
+
+def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    try:
+        model = wfm.detect_model(str(path))
+    except wfm.Parse_WFM_Error:
+        model = None
+    # Siglent files have no signature. They are known by plausible numbers, which bare samples can also be.
+    if model is None or (model.startswith("Siglent") and options.number_type):
+        yield from raw.recordings(path, options)
+        return
+    if model == "Z":
+        raise UnreadableFile(
+            "The volts in a WFM file of the Rigol DS1000Z family cannot be read reliably. "
+            "Save the capture as CSV on the oscilloscope."
+        )
+    check_size(path.stat().st_size)
+    channels = [
+        channel for channel in wfm.Wfm.from_file(str(path), model).channels if channel.volts is not None
+    ]
+    if not channels:
+        raise UnreadableFile("No channel in it was switched on.")
+    intervals = {float(channel.seconds_per_point) for channel in channels}
+    if len(intervals) > 1:
+        raise UnreadableFile("Its channels have different time bases. Save each channel as its own file.")
+    yield assemble(
+        [_signal(channel) for channel in channels], vocabulary.rate_of_interval(intervals.pop()), options
+    )
+
+
+def _signal(channel: Any) -> Signal:
+    """The converter's bytes and their scale where those give the volts: an eighth of the room."""
+    unit = _UNITS.get(getattr(channel.unit, "name", "").lower())
+    counts, volts = channel.raw, channel.volts
+    if counts is not None and len(counts) == len(volts) and len(counts):
+        low, high = int(counts.argmin()), int(counts.argmax())
+        scale = float(volts[high] - volts[low]) / max(int(counts[high]) - int(counts[low]), 1)
+        offset = float(volts[low]) - scale * int(counts[low])
+        if scale and np.abs(counts * scale + offset - volts).max() <= abs(scale) * 1e-9:
+            return Signal(channel.name, counts, unit, scale, offset)
+    return Signal(channel.name, volts, unit)

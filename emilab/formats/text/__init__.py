@@ -1,0 +1,1 @@
+"""Signals saved as text or in a workbook."""

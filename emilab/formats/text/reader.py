@@ -1,0 +1,175 @@
+"""Signals saved as text, by one rule for every maker's export and every spreadsheet."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.recording import Floats, Recording
+from emilab.core.units import counted
+from emilab.formats import vocabulary
+from emilab.formats.arrays.matrices import USUAL_CHANNELS, from_array
+from emilab.formats.assembly import cut_off, stacked
+from emilab.formats.columns.recordings import from_columns
+from emilab.formats.columns.roles import Column, headed
+from emilab.formats.columns.time_axis import runs_one_way
+from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
+from emilab.formats.text.body import Body, read_body
+from emilab.formats.text.cells import DAY_S, read_text
+from emilab.formats.text.ending import footer_note, with_spoilt_row
+from emilab.formats.text.header import Header, read_header
+from emilab.formats.text.table import Table, find_table
+
+_PREVIEW_LINES = 10
+_PREVIEW_CHARS = 100
+_SETTINGS_BESIDE_ROWS = 30
+_MAX_BARE_SETTINGS = 6
+
+
+def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    return from_text(read_text(path), options)
+
+
+def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:
+    table = find_table(text, options, _preview(_lines_from(text, 0, _PREVIEW_LINES)))
+    table = with_spoilt_row(text, table)
+    note = footer_note(text, table)
+    first_rows = _lines_from(text, table.start, _SETTINGS_BESIDE_ROWS)
+    _refuse_stacked(text, table, first_rows)
+    header = read_header(table, first_rows)
+    stated = header.stated._replace(note=note, preview=_preview([*table.header[-3:], *first_rows]))
+    values, rows = _without_empty_rows(read_body(text, table), table, options, stated.preview)
+    if header.length and len(rows) < header.length and table.stop == len(text):
+        raise cut_off(f"its header says {header.length:,} samples and it has {len(rows):,}")
+    row_names = _row_names(text, table) if len(rows) <= USUAL_CHANNELS else []
+    del text
+    # Some oscilloscopes write the converter's counts below a header that speaks of volts.
+    if header.states_screen_scale and np.array_equal(values, np.rint(values)):
+        stated = stated._replace(units=())
+    if count := _leading_settings(values):
+        values, rows = values[:, count:], rows[count:]
+        note = f"Left out as settings: the first {counted(count, 'line')}. {note}".strip()
+        stated = stated._replace(note=note)
+    if _may_number_the_columns(values, table, first_rows[0]):
+        note = f"Its first line, “{first_rows[0]}”, was read as samples. pandas writes such a line as names."
+        stated = stated._replace(note=f"{note} {stated.note}".strip())
+    if _may_lie_in_rows(values, header, options):
+        if len(row_names) == len(rows) and not (options.layout or "").startswith(("column", "row-")):
+            yield from from_columns(list(map(headed, row_names, values.T)), stated, options, part=part)
+            return
+        yield from from_array(values.T, stated, options)
+        return
+    length = (
+        header.trigger_length
+        if header.trigger_length and len(rows) % header.trigger_length == 0
+        else len(rows)
+    )
+    for start in range(0, len(rows), length):
+        trigger = slice(start, start + length)
+        own_part = f"{part} trigger {start // length + 1}".strip() if length < len(rows) else part
+        columns = _columns(values[:, trigger], table, header)
+        yield from from_columns(columns, stated, options, part=own_part, place=_on_line(table, rows[trigger]))
+
+
+def _lines_from(text: str, start: int, count: int) -> list[str]:
+    return text[start : start + 400 * count].split("\n")[:count]
+
+
+def _preview(lines: list[str]) -> str:
+    return "\n".join(line[:_PREVIEW_CHARS].expandtabs(12) for line in lines[:_PREVIEW_LINES])
+
+
+def _on_line(table: Table, rows: NDArray[np.int64]) -> Callable[[int], str]:
+    return lambda row: f"on line {len(table.header) + 1 + rows[min(row, len(rows) - 1)]}"
+
+
+def _refuse_stacked(text: str, table: Table, first_rows: list[str]) -> None:
+    """A column of words is passed over, unless it names the signal that each row belongs to."""
+    last_row = text[text.rfind("\n", 0, table.stop) + 1 : table.stop]
+    for place, name in enumerate(table.dialect.cells(table.header[-1]) if table.header else ()):
+        if place not in table.columns and vocabulary.names_key(name):
+            rows = map(table.dialect.cells, [*first_rows, last_row])
+            keys = [row[place] for row in rows if any(row[place : place + 1])]
+            if 1 < len(set(keys)) <= len(keys) // 2:
+                raise stacked(name)
+
+
+def _without_empty_rows(
+    body: Body, table: Table, options: ReadOptions, preview: str
+) -> tuple[Floats, NDArray[np.int64]]:
+    """Also the place in the table of each row that is left.
+
+    An empty row may be mere spacing, or a sample that is missing. A time column tells which. Without one,
+    it is spacing only if it lacks the separators that a row of empty cells would have.
+    """
+    rows = np.arange(body.values.shape[1])
+    empty = np.union1d(body.blank, body.bare)
+    if not len(empty):
+        return body.values, rows
+    kept = np.delete(body.values, empty, axis=1)
+    doubtful = body.bare if len(table.columns) > 1 else empty
+    is_double_spaced = np.array_equal(empty, rows[1::2])
+    has_axis = len(kept) > 1 and (bool(table.clocks) or any(map(runs_one_way, kept)))
+    if len(doubtful) and not (has_axis or is_double_spaced or options.gaps == "close-empty-rows"):
+        if options.gaps is None:
+            cause = (
+                f"It has {counted(len(doubtful), 'empty row')} among the samples, the first "
+                f"{_on_line(table, rows)(doubtful[0])}. Each could be a missing sample, or mere spacing."
+            )
+            raise NeedsOption(cause, "gaps", preview, GAP_RULES)
+        empty = np.setdiff1d(empty, doubtful)
+        kept = np.delete(body.values, empty, axis=1)
+    return kept, np.delete(rows, empty)
+
+
+def _leading_settings(values: Floats) -> int:
+    """Some programs head a bare column with its length, and then with a few more numbers."""
+    length = values[0, 0]
+    count = values.shape[1] - length
+    if len(values) > 1 or not 0 < count <= _MAX_BARE_SETTINGS < length or not count.is_integer():
+        return 0
+    return int(count) if length > 2 * np.abs(values[0, int(count) :]).max() else 0
+
+
+def _may_number_the_columns(values: Floats, table: Table, first_row: str) -> bool:
+    """A first line of 0, or of 0 and 1, may as well be samples, and taking it for names would lose one."""
+    cells = table.dialect.cells(first_row)
+    is_numbered = cells == [str(index) for index in range(len(cells))]
+    return is_numbered and not table.header and not runs_one_way(values[0])
+
+
+def _row_names(text: str, table: Table) -> list[str]:
+    """The words before each row, where signals lie in rows."""
+    lines = text[table.start : table.stop].split("\n") if table.columns[0] == 1 else []
+    return [cells[0] for line in lines if (cells := table.dialect.cells(line[:_PREVIEW_CHARS]))[1:]]
+
+
+def _may_lie_in_rows(values: Floats, header: Header, options: ReadOptions) -> bool:
+    columns, rows = values.shape
+    is_named = any(name for name, _ in header.headings)
+    is_wide = columns > USUAL_CHANNELS or (columns > rows and (options.layout or "").startswith("row"))
+    return is_wide and not is_named
+
+
+def _columns(values: Floats, table: Table, header: Header) -> list[Column]:
+    columns: list[Column] = []
+    for place, line, (name, unit) in zip(table.columns, values, header.headings, strict=True):
+        if place - 1 in table.clocks and columns and _is_rest_of_second(columns[-1], line, unit or name):
+            columns[-1].values[:] += line * (1e3 * (vocabulary.seconds_per(unit or name) or 0))
+        elif place not in table.clocks:
+            columns.append(Column(name, line, unit))
+        elif np.ptp(line) != 0 or len(table.clocks) == 1:
+            known = np.isfinite(line)
+            line[known] = np.unwrap(line[known], period=DAY_S)
+            # In seconds, a step of 1 would be taken for a count.
+            columns.append(Column("time", line * 1e3, "ms"))
+    return columns
+
+
+def _is_rest_of_second(clock: Column, line: Floats, heading: str) -> bool:
+    """Loggers write whole seconds as a time of day, and the rest in a column headed "ms" or "us"."""
+    seconds_per_unit = vocabulary.seconds_per(heading)
+    if not seconds_per_unit or clock.unit != "ms" or (clock.values % 1e3).any():
+        return False
+    return bool(line.min() >= 0 and line.max() * seconds_per_unit < 1)

@@ -1,0 +1,1 @@
+"""The line paper's Lempel-Ziv methods."""

@@ -1,0 +1,87 @@
+"""The training signals nearest to a signal by Lempel-Ziv similarity."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.progress import Progress
+from emilab.core.recording import Floats
+from emilab.learn.method import Flags, Ints, Item, Matrix
+from emilab.learn.methods.papers.lz.library import AREAS, Library
+
+NEIGHBOURS = 6
+
+_ITEMS_AT_ONCE = 128
+_LANDMARKS = 32
+_OWN_RECORDING = -1.0
+
+
+class Nearest(NamedTuple):
+    """Each is (matrices, items, 6), the nearest first. A missing neighbour has no vote."""
+
+    votes: Floats
+    """With one more axis, for the classes: 1 at the neighbour's class."""
+    similarity: Floats
+
+    def class_shares(self) -> Floats:
+        """(matrices, items, classes)."""
+        counts = self.votes.sum(axis=2)
+        shares: Floats = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
+        return shares
+
+    def faulty_shares(self, harmful: Flags) -> Floats:
+        """(items, matrices)."""
+        return (self.class_shares() @ harmful).T
+
+
+class Neighbours:
+    """Knows only the training items. A signal's neighbours never include its own recording."""
+
+    def __init__(self, library: Library, training: Sequence[Item], class_count: int) -> None:
+        self._library, self._training = library, training
+        self._classes = np.array([item.class_index for item in training])
+        self._one_hot = np.eye(class_count)
+        self._recordings = {item.recording_id: number for number, item in enumerate(training)}
+        self._recording_numbers = self._numbers(training)
+        self.seen: Ints = np.unique(self._classes)
+
+    def in_each_area(self, items: Sequence[Item], progress: Progress) -> Nearest:
+        return self._nearest(items, progress, pooled=False)
+
+    def over_both_areas(self, items: Sequence[Item], progress: Progress) -> Nearest:
+        """By the mean of the two similarities."""
+        return self._nearest(items, progress, pooled=True)
+
+    def landmarks(self, items: Sequence[Item]) -> Matrix:
+        """Each item's mean similarity to a few training items of every class."""
+        by_class = np.argsort(self._classes, kind="stable")
+        chosen = [self._training[index] for index in by_class[:: -(-len(by_class) // _LANDMARKS)]]
+        similarity = self._library.similarity(items, self._library.among(chosen)).mean(axis=0)
+        # A landmark's 1 with itself would set it far from everything else.
+        points: Matrix = np.minimum(
+            similarity, similarity.max(axis=1, where=similarity < 1, initial=0, keepdims=True)
+        )
+        return points
+
+    def _numbers(self, items: Sequence[Item]) -> Ints:
+        return np.array([self._recordings.get(item.recording_id, -1) for item in items])
+
+    def _nearest(self, items: Sequence[Item], progress: Progress, *, pooled: bool) -> Nearest:
+        columns = self._library.among(self._training)
+        shape = (1 if pooled else AREAS, len(items), NEIGHBOURS)
+        classes, closeness = np.zeros(shape, np.int64), np.empty(shape)
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            progress.check()
+            part = slice(start, start + _ITEMS_AT_ONCE)
+            similarity = self._library.similarity(items[part], columns)
+            if pooled:
+                similarity = similarity.mean(axis=0, keepdims=True)
+            rows, own = np.nonzero(self._numbers(items[part])[:, np.newaxis] == self._recording_numbers)
+            similarity[:, rows, own] = _OWN_RECORDING
+            for rank in range(NEIGHBOURS):
+                nearest = similarity.argmax(axis=2, keepdims=True)
+                classes[:, part, rank] = self._classes[nearest[..., 0]]
+                closeness[:, part, rank] = np.take_along_axis(similarity, nearest, axis=2)[..., 0]
+                np.put_along_axis(similarity, nearest, _OWN_RECORDING, axis=2)
+        return Nearest(self._one_hot[classes] * (closeness >= 0)[..., np.newaxis], closeness)

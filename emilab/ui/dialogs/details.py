@@ -1,0 +1,107 @@
+"""The details of one recording or many. Only the fields that were changed are applied."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+
+from emilab.core.errors import EmilabError
+from emilab.core.recording import RecordingInfo
+from emilab.core.units import counted, with_prefix
+from emilab.learn.results import Place
+from emilab.project.project import Project
+from emilab.ui.controls import Choice, Dialog, muted_label, warning_label
+from emilab.workflows.review.details import parse_details, set_details, value_of
+
+_TYPED = (
+    ("site", "Site", ""),
+    ("asset", "Asset", "Scores are tested on assets that the model has not seen"),
+    ("point", "Measuring point", ""),
+    ("sensor", "Sensor", ""),
+    ("time", "Time", "such as 2026-03-31 14:05"),
+    ("tuned_hz", "Tuned frequency", "such as 1.2 MHz"),
+    ("mains_hz", "Mains frequency", "Detected unless given"),
+    ("note", "Note", ""),
+    ("rate_hz", "Sample rate", "such as 24 kHz or 40 MS/s"),
+    ("microvolts_per_unit", "Scale to µV", "The µV that a value of 1 in the file stands for"),
+)
+_VARIOUS = "Various: left as they are"
+_UNCHANGED = object()
+
+
+class DetailsDialog(Dialog):
+    def __init__(
+        self, project: Project, infos: Sequence[RecordingInfo], place: Place | None, parent: QWidget
+    ) -> None:
+        super().__init__(
+            f"Details of {infos[0].title if len(infos) == 1 else counted(len(infos), 'recording')}", parent
+        )
+        self._project, self._infos, self._place = project, infos, place
+        form = QFormLayout(self)
+        self.fields: dict[str, QLineEdit] = {}
+        for field, caption, hint in _TYPED:
+            shared = self._shared(field)
+            edit = QLineEdit(
+                _as_text(field, shared), placeholderText=_VARIOUS if shared is _UNCHANGED else hint
+            )
+            self.fields[field] = edit
+            form.addRow(caption, edit)
+        self._first_texts = {field: edit.text() for field, edit in self.fields.items()}
+        signals = min((info.signals for info in infos), key=len)
+        references = [(channel, signal.name) for channel, signal in enumerate(signals) if len(signals) > 1]
+        self.choices: dict[str, Choice] = {}
+        for field, caption, options in (
+            ("profile", "Profile", [("emi", "EMI recording"), ("line", "Line capture (an0 to an6)")]),
+            ("reference_channel", "Voltage reference", [(None, "None"), *references]),
+            ("simulated", "Origin", [(False, "Measured"), (True, "Simulated")]),
+        ):
+            shared = self._shared(field)
+            self.choices[field] = Choice(
+                [(_UNCHANGED, _VARIOUS), *options] if shared is _UNCHANGED else options
+            )
+            self.choices[field].show_value(shared)
+            form.addRow(caption, self.choices[field])
+        self.problem = warning_label()
+        form.addRow(
+            muted_label(
+                "Labels stay on their samples when the rate changes. Each profile has its own classes: the labels "
+                "of the other one are kept, and return when you change back."
+            )
+        )
+        form.addRow(self.problem)
+        form.addRow(self.buttons("Save"))
+        self.fit_to_width(540)
+
+    def accept(self) -> None:
+        typed = {
+            field: edit.text()
+            for field, edit in self.fields.items()
+            if edit.text() != self._first_texts[field]
+        }
+        chosen = {
+            field: choice.value for field, choice in self.choices.items() if choice.value is not _UNCHANGED
+        }
+        try:
+            set_details(self._project, self._infos, parse_details(typed) | chosen, self._place)
+        except EmilabError as error:
+            self.problem.setText(f"Not saved: {error}")
+        else:
+            super().accept()
+
+    def _shared(self, field: str) -> Any:
+        values = {value_of(info, field) for info in self._infos}
+        return values.pop() if len(values) == 1 else _UNCHANGED
+
+
+def _as_text(field: str, value: Any) -> str:
+    if value is None or value is _UNCHANGED:
+        return ""
+    if field.endswith("_hz"):
+        return with_prefix(value, "Hz", digits=12)
+    return (
+        value.replace("T", " ")
+        if field == "time"
+        else f"{value:.12g}"
+        if isinstance(value, float)
+        else str(value)
+    )

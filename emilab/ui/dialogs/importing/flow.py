@@ -1,0 +1,235 @@
+"""The window's side of importing: work in the background, and a dialog only where something must be asked."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QDialog, QMessageBox, QWidget
+
+from emilab.core.errors import Cancelled, EmilabError
+from emilab.core.progress import Progress
+from emilab.formats.labels.table import LabelTable
+from emilab.project.project import Project
+from emilab.ui.dialogs.importing.notice import ImportNotice
+from emilab.ui.dialogs.importing.options import ImportDialog
+from emilab.ui.dialogs.importing.question import QuestionDialog
+from emilab.ui.jobs import Job, Jobs, message_for
+from emilab.ui.plain import message_box
+from emilab.workflows.importing.batch import Import, ImportOutcome
+from emilab.workflows.importing.classes import UnknownClasses
+from emilab.workflows.importing.labels import LabelOutcome, merge_label_table, read_labels
+from emilab.workflows.importing.plan import (
+    Batch,
+    ImportSettings,
+    first_channel_names,
+    free_bytes,
+    look_through,
+    plan_entries,
+    size_text,
+)
+
+
+class _Work(NamedTuple):
+    title: str
+    run: Callable[[Progress], Any]
+
+
+class _Raised(NamedTuple):
+    error: EmilabError
+
+
+_Steps = Generator[_Work | QDialog, Any, Any]
+"""An import, written in order. It yields work to get its result, or a dialog to learn if it was accepted."""
+
+
+class ImportFlow(QObject):
+    """Imports run one after another, so a table finds the recordings that were dropped before it.
+
+    Progress and cancelling go through `jobs`. Failures and offers float over `window` by themselves.
+    Call `close` before the project is closed.
+    """
+
+    committed = Signal()
+    """Recordings or labels have arrived in `project.snapshot`. Several times a second during an import."""
+    finished = Signal(str)
+    """One import has ended. A line for the status bar."""
+    _committed_by_worker = Signal()
+
+    def __init__(self, project: Project, jobs: Jobs, window: QWidget) -> None:
+        super().__init__(window)
+        self._project, self._jobs, self._window = project, jobs, window
+        self._queue: deque[_Steps] = deque()
+        self._job: Job | None = None
+        self.dialog: QDialog | None = None
+        self.notice = ImportNotice(window)
+        self.notice.offer_accepted.connect(self._import_offered)
+        self._committed_by_worker.connect(self._pass_on_commit, Qt.ConnectionType.QueuedConnection)
+        jobs.changed.connect(self._notice_cancelling)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue)
+
+    def start(self, paths: Sequence[Path]) -> None:
+        """For a drop or Open: signal files, folders, label tables and Audacity tracks."""
+        self._enqueue(self._importing(list(paths), [], with_options=False))
+
+    def start_with_options(self, paths: Sequence[Path]) -> None:
+        self._enqueue(self._importing(list(paths), [], with_options=True))
+
+    def import_labels(self, path: Path) -> None:
+        """A table of labels or details, an Audacity track, or a folder of tracks."""
+        self._import_offered([path])
+
+    def merge_table(self, path: Path) -> None:
+        """Someone else's label table."""
+        self._enqueue(self._merging(path))
+
+    def close(self) -> None:
+        """Stops at once and says nothing more. `jobs.close` waits for the work to end."""
+        self._queue.clear()
+        if self._job:
+            self._job.cancel()
+        if self.dialog:
+            self.dialog.reject()
+        self.notice.hide()
+        self.notice.deleteLater()
+
+    def _import_offered(self, tables: list[Path]) -> None:
+        self._enqueue(self._importing([], tables, with_options=False))
+
+    def _importing(self, paths: list[Path], table_paths: list[Path], *, with_options: bool) -> _Steps:
+        batch, room = yield _Work("Looking at the files", partial(self._look, paths, table_paths))
+        settings = ImportSettings()
+        if with_options and batch.files:
+            names = yield _Work("Looking at the files", lambda _: first_channel_names(batch))
+            options = ImportDialog(batch, names, room, self._window)
+            if not (yield options):
+                return None
+            settings = options.settings
+        elif batch.is_large and not (yield self._question(f"Import {batch.description}?\n{room}", "Import")):
+            return None
+        settings = batch.completed(settings)
+        work = yield _Work(
+            "Importing", lambda _: Import(self._project, plan_entries(batch, settings), settings)
+        )
+        copying = _Work(
+            "Importing", partial(work.copy, on_commit=self._committed_by_worker.emit, asking=True)
+        )
+        while question := (yield copying):
+            asking = QuestionDialog(question, len(work.waiting), self._window)
+            if (yield asking):
+                work.answer(question, asking.answer)
+        outcome: ImportOutcome = work.outcome
+        self.notice.withdraw_offer(batch.tables)
+        try:
+            tables = yield _Work("Reading labels", partial(_readable_tables, batch.tables, outcome))
+            yield from self._labelling(partial(work.label, tables))
+        except Cancelled:
+            outcome.cancelled = True
+        except EmilabError as error:
+            outcome.refusals.append(str(error))
+        if not (batch.files or batch.tables or batch.offered):
+            outcome.refusals.append(" ".join(["There is no signal file to add.", *batch.passed_over]))
+        else:
+            outcome.remarks += batch.passed_over
+        return outcome, [] if outcome.cancelled else batch.offered
+
+    def _merging(self, path: Path) -> _Steps:
+        def merge(progress: Progress, *, new_classes: bool) -> LabelOutcome:
+            return merge_label_table(self._project, path, new_classes=new_classes, progress=progress)
+
+        return ImportOutcome(labels=(yield from self._labelling(merge))), []
+
+    def _labelling(self, label: Callable[..., object]) -> _Steps:
+        try:
+            return (yield _Work("Importing labels", partial(label, new_classes=False)))
+        except UnknownClasses as unknown:
+            text = f"{unknown.cause}\n\nAdd as new classes? Otherwise no label is imported."
+            if not (yield self._question(text, "Add and import")):
+                raise EmilabError(f"No label was imported. {unknown.cause}") from unknown
+        return (yield _Work("Importing labels", partial(label, new_classes=True)))
+
+    def _look(self, paths: list[Path], tables: list[Path], progress: Progress) -> tuple[Batch, str]:
+        batch = look_through(paths, progress, tables)
+        free = free_bytes(batch, self._project.folder, self._project.snapshot)
+        return batch, f"The project's disk has {size_text(free)} free."
+
+    def _question(self, text: str, yes: str) -> QMessageBox:
+        box = message_box(self._window, text)
+        box.setIcon(QMessageBox.Icon.Question)
+        box.setDefaultButton(box.addButton(yes, QMessageBox.ButtonRole.AcceptRole))
+        box.addButton(QMessageBox.StandardButton.Cancel)
+        return box
+
+    def _enqueue(self, steps: _Steps) -> None:
+        self._queue.append(steps)
+        if len(self._queue) == 1:
+            self._advance()
+
+    def _advance(self, result: object = None) -> None:
+        self._job = self.dialog = None
+        if not self._queue:
+            return
+        steps = self._queue[0]
+        try:
+            step = steps.throw(result.error) if isinstance(result, _Raised) else steps.send(result)
+        except StopIteration as ended:
+            self._end(*(ended.value or (ImportOutcome(cancelled=True), [])))
+        except Cancelled:
+            self._end(ImportOutcome(cancelled=True), [])
+        except EmilabError as error:
+            self._end(ImportOutcome(refusals=[str(error)]), [])
+        else:
+            self._begin(step)
+
+    def _begin(self, step: _Work | QDialog) -> None:
+        if isinstance(step, QDialog):
+            self.dialog = step
+            step.accepted.connect(lambda: self._advance(True))
+            step.rejected.connect(lambda: self._advance(False))
+            step.open()
+        else:
+            self._job = self._jobs.start(partial(_attempt, step), self._advance, title=step.title)
+
+    def _end(self, outcome: ImportOutcome, offered: Sequence[Path]) -> None:
+        self._queue.popleft()
+        if self._queue:
+            self._advance()
+        self.committed.emit()
+        self.notice.tell(outcome.summary, outcome.problems(naming_flags=False), outcome.notes, offered)
+        self.finished.emit(outcome.summary)
+
+    def _pass_on_commit(self) -> None:
+        if self._queue:
+            self.committed.emit()
+
+    def _notice_cancelling(self) -> None:
+        """A job that is cancelled before it starts never calls back."""
+        job = self._job
+        if job and job.progress.cancelled and job not in self._jobs.running:
+            QTimer.singleShot(
+                0, self, lambda: self._advance(_Raised(Cancelled())) if self._job is job else None
+            )
+
+
+def _attempt(work: _Work, progress: Progress) -> object:
+    """An error is a result too, to be raised where the work was asked for."""
+    try:
+        return work.run(progress)
+    except Exception as error:
+        return _Raised(error if isinstance(error, EmilabError) else EmilabError(message_for(error)))
+
+
+def _readable_tables(paths: Sequence[Path], outcome: ImportOutcome, progress: Progress) -> list[LabelTable]:
+    tables = []
+    for done, path in enumerate(paths):
+        progress.report(done, len(paths))
+        try:
+            tables += read_labels(path)
+        except EmilabError as error:
+            outcome.refusals.append(str(error))
+    return tables

@@ -1,0 +1,1 @@
+"""Plots that both pages draw with."""

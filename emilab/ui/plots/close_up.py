@@ -1,0 +1,70 @@
+"""One pulse, with AMP1 and AMP2 marked."""
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from emilab.ui.controls import draw_text
+from emilab.ui.plots.painting import draw_curve, draw_tag, line_pen
+from emilab.ui.plots.plot import Frame, Plot
+from emilab.ui.plots.ticks import Ticks, amplitude_text, amplitude_ticks, time_ticks
+from emilab.ui.theme import colours, translucent
+from emilab.workflows.analysis.close_up import CloseUp
+
+_FITTED_TIP = (
+    "The faint curve is the signal as recorded. The strong one is the pulse that best explains it\n"
+    "once the steady interference is taken away. AMP1 and AMP2 are read from that."
+)
+
+
+class CloseUpPlot(Plot):
+    """Time counts from the peak, and height from the baseline."""
+
+    def __init__(self) -> None:
+        self.shown: CloseUp | None = None
+        super().__init__("Close-up of the selected pulse", with_legend=True)
+
+    def show_pulse(self, shown: CloseUp | None, message: str = "") -> None:
+        self.shown = shown
+        if shown:
+            values = shown.fitted[1] if shown.fitted else shown.values
+            low, high = min(float(values.min()), -shown.amp2), max(float(values.max()), shown.amp1)
+            margin = (high - low) * (0.1 if shown.fitted else 0.06) or 1.0
+            across = shown.offsets[0], max(shown.offsets[-1], shown.offsets[0] + 1)
+            self.box.setRange(xRange=across, yRange=(low - margin, high + margin), padding=0)
+        self.setToolTip(_FITTED_TIP if shown and shown.fitted else "")
+        self.show_message(message)
+
+    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        return time_ticks(low, high, self.shown.rate_hz, pixels * 1.6) if self.shown else []
+
+    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        return amplitude_ticks(low, high, pixels / 24, self.shown.unit) if self.shown else []
+
+    def draw(self, painter: QPainter, frame: Frame) -> None:
+        shown = self.shown
+        if shown is None:
+            return
+        if shown.reach:
+            painter.fillRect(frame.band(-shown.reach, shown.reach), translucent(colours().text, 0.05))
+        painter.setPen(line_pen(colours().border))
+        painter.drawLine(QLineF(0, frame.y(0), frame.width, frame.y(0)))
+        offsets, values = shown.fitted or (shown.offsets, shown.values)
+        if shown.fitted:
+            draw_curve(
+                painter, frame.x(shown.offsets), frame.y(shown.values), translucent(colours().muted, 0.3)
+            )
+        draw_curve(painter, frame.x(offsets), frame.y(values), QColor(colours().trace), dots=True)
+        metrics = painter.fontMetrics()
+        line = metrics.height()
+        lower = float(np.clip(frame.y(-shown.amp2) - line / 2, line, max(frame.height - line, line)))
+        upper = float(np.clip(frame.y(shown.amp1) - line / 2, 0, lower - line))
+        for name, height, top in (("AMP1", shown.amp1, upper), ("AMP2", -shown.amp2, lower)):
+            painter.setPen(line_pen(colours().pulse, Qt.PenStyle.DashLine))
+            painter.drawLine(QLineF(0, frame.y(height), frame.width, frame.y(height)))
+            text = f"{name} {amplitude_text(abs(height), shown.unit)}"
+            draw_tag(painter, QPointF(frame.width - metrics.horizontalAdvance(text) - 6, top), text, 1e3)
+
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        if self.shown and self.shown.fitted:
+            draw_text(painter, line, "Fitted pulse", colours().muted, Qt.AlignmentFlag.AlignLeft)

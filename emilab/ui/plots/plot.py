@@ -1,0 +1,217 @@
+"""What all plots share: axes, the theme, a message in place of data, and gestures in pixels."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy
+
+from emilab.ui.controls import smaller
+from emilab.ui.plots.ticks import Ticks
+from emilab.ui.theme import colours
+
+_DRAG_FROM_PIXELS = 4
+
+
+class Frame(NamedTuple):
+    """The values at the edges of the plotting area, and its size. Its methods take arrays too."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+    width: float
+    height: float
+
+    def x(self, value: Any) -> Any:
+        return (value - self.left) * (self.width / (self.right - self.left))
+
+    def y(self, value: Any) -> Any:
+        return (self.top - value) * (self.height / (self.top - self.bottom))
+
+    def value_at(self, point: QPointF) -> tuple[float, float]:
+        across, down = point.x() / self.width, point.y() / self.height
+        return self.left + across * (self.right - self.left), self.top - down * (self.top - self.bottom)
+
+    def band(self, start: float, stop: float, least_width: float = 1.0) -> QRectF:
+        """Cut just outside the area, since painting overflows on far coordinates."""
+        left, right = (min(max(self.x(edge), -9), self.width + 9) for edge in (start, stop))
+        return QRectF(left, 0, max(right - left, least_width), self.height)
+
+
+def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
+    painter.setPen(QColor(colours().muted))
+    painter.drawText(
+        area.adjusted(12, 0, -12, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text
+    )
+
+
+class Plot(pg.GraphicsView):
+    """Subclasses give ticks, `draw` in pixels of the plotting area, and override the gestures they use."""
+
+    def __init__(self, name: str, *, with_axes: bool = True, with_legend: bool = False) -> None:
+        super().__init__()
+        self.message = ""
+        self._press: QPointF | None = None
+        self._dragging = False
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.viewport().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.box = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
+        self.box.disableAutoRange()
+        self._layers = _Layer(self._paint_data), _Layer(self._paint_axes)
+        self._layers[0].setParentItem(self.box)
+        self.addItem(self._layers[1])
+        self._with_axes = with_axes
+        metrics = self.fontMetrics()
+        top, bottom = (metrics.height() if with_legend else 7, metrics.height() + 5) if with_axes else (0, 2)
+        grid = pg.GraphicsLayout()
+        grid.setContentsMargins(8 * metrics.horizontalAdvance("0"), top, 16, bottom)
+        grid.addItem(self.box)
+        self.setCentralItem(grid)
+        self.setBackground(colours().base)
+
+    @property
+    def frame(self) -> Frame:
+        size = self.box.size()
+        bottom, top = self.box.state["viewRange"][1]
+        return Frame(*self.x_range(), bottom, top, max(size.width(), 1), max(size.height(), 1))
+
+    def x_range(self) -> tuple[float, float]:
+        left, right = self.box.state["viewRange"][0]
+        return left, right
+
+    def show_message(self, text: str) -> None:
+        """Shown in place of the data until it is set to nothing again."""
+        self.message = text
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.viewport().update()
+
+    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        return []
+
+    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        return []
+
+    def draw(self, painter: QPainter, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        """`line` lies above the plotting area, where it hides no data."""
+
+    def pressed(self, point: QPointF) -> None:
+        pass
+
+    def clicked(self, point: QPointF) -> None:
+        pass
+
+    def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
+        pass
+
+    def hovered(self, point: QPointF) -> None:
+        pass
+
+    def point_of(self, event: QMouseEvent | QWheelEvent) -> QPointF:
+        point: QPointF = event.position() - self.box.scenePos()
+        return point
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not self.message:
+            self._press, self._dragging = self.point_of(event), False
+            self.pressed(self._press)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = self.point_of(event)
+        if self._press is None:
+            self.hovered(point)
+        elif self._dragging or (point - self._press).manhattanLength() >= _DRAG_FROM_PIXELS:
+            self._dragging = True
+            self.dragged(self._press, point, finished=False)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() != Qt.MouseButton.LeftButton or self._press is None:
+            return
+        origin, self._press = self._press, None
+        if self._dragging:
+            self.dragged(origin, self.point_of(event), finished=True)
+        else:
+            self.clicked(origin)
+
+    def abandon_gesture(self) -> None:
+        """A drag that began on one recording must not end on the next."""
+        self._press = None
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        event.ignore()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self.setBackground(colours().base)
+
+    def _paint_data(self, painter: QPainter) -> None:
+        frame = self.frame
+        if self.message:
+            draw_message(painter, QRectF(0, 0, frame.width, frame.height), self.message)
+        else:
+            painter.setFont(smaller(self.font()))
+            self.draw(painter, frame)
+
+    def _paint_axes(self, painter: QPainter) -> None:
+        """Not pyqtgraph's axes, which would take as long as all the rest of a frame."""
+        if self.message or not self._with_axes:
+            return
+        frame, corner = self.frame, self.box.scenePos()
+        across = [
+            (frame.x(value), text) for value, text in self.x_ticks(frame.left, frame.right, frame.width)
+        ]
+        up = [(frame.y(value), text) for value, text in self.y_ticks(frame.bottom, frame.top, frame.height)]
+        if not across:
+            return
+        painter.translate(corner)
+        painter.setPen(QColor(colours().border))
+        painter.drawLines(
+            [QLineF(-1, 0, -1, frame.height), QLineF(-1, frame.height, frame.width, frame.height)]
+            + [QLineF(x, frame.height, x, frame.height + 3) for x, _ in across]
+            + [QLineF(-4, y, -1, y) for y, _ in up]
+        )
+        painter.setPen(QColor(colours().muted))
+        painter.setFont(smaller(self.font()))
+        metrics = painter.fontMetrics()
+        for x, text in across:
+            width = metrics.horizontalAdvance(text)
+            left = min(x - width / 2, self.width() - corner.x() - width - 1)
+            painter.drawText(QPointF(left, frame.height + 4 + metrics.ascent()), text)
+        for y, text in up:
+            left = max(-7 - metrics.horizontalAdvance(text), -corner.x())
+            painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
+        self.draw_legend(painter, QRectF(0, -corner.y(), frame.width, corner.y() - 1))
+
+
+class _Layer(pg.GraphicsObject):
+    """Paints in pixels. As a child of the view box, and not of its data, it is clipped to the box."""
+
+    def __init__(self, paint: Callable[[QPainter], None]) -> None:
+        super().__init__()
+        self._paint = paint
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, 1e5, 1e5)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        self._paint(painter)

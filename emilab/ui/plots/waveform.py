@@ -1,0 +1,202 @@
+"""The waveform, and what the mouse does on it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QToolTip
+
+from emilab.core.recording import Span
+from emilab.core.units import with_prefix
+from emilab.ui.plain import plain_tooltip
+from emilab.ui.plots.painting import draw_tag
+from emilab.ui.plots.plot import Frame
+from emilab.ui.plots.ticks import Ticks, amplitude_ticks
+from emilab.ui.plots.time_plot import Timeline, TimePlot
+from emilab.ui.plots.waveform_scene import (
+    Lane,
+    Scene,
+    SuggestionRun,
+    Tag,
+    lay_out,
+    paint_scene,
+    suggestion_text,
+)
+
+_REACH_PIXELS = 5
+
+
+class _Grip(NamedTuple):
+    """A drag moves one edge of a span while `anchor`, the other, stays."""
+
+    anchor: int
+    tag: Tag | None = None
+
+
+class Waveform(TimePlot):
+    """Dragging marks a span or moves its edge. A click picks the signal, and the pulse or label there."""
+
+    channel_chosen = Signal(int)
+    span_marked = Signal(object)
+    label_chosen = Signal(str)
+    label_resized = Signal(str, object)
+    sample_chosen = Signal(int)
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.shown = Scene()
+        self._laid_out: tuple[object, list[Lane]] = (None, [])
+        self._grip = _Grip(0)
+        self._chosen_id = ""
+        self._dragged_span: Span | None = None
+        super().__init__("Waveform", timeline)
+
+    def change(self, **changes: Any) -> None:
+        """Set fields of the `Scene`."""
+        changes = {name: value for name, value in changes.items() if value is not getattr(self.shown, name)}
+        if not changes:
+            return
+        self.shown = replace(self.shown, **changes)
+        if "pyramids" in changes:
+            self._laid_out = (None, [])
+        self.redraw()
+
+    def abandon_gesture(self) -> None:
+        super().abandon_gesture()
+        self._dragged_span = None
+
+    def lanes(self, pixel_ratio: float = 0.0) -> list[Lane]:
+        scene, ratio = self.shown, pixel_ratio or self.devicePixelRatioF()
+        key = (self.frame, ratio, scene.channel, scene.reference_channel, bool(scene.strip))
+        if self._laid_out[0] != key:
+            self._laid_out = key, lay_out(scene, self.frame, ratio)
+        return self._laid_out[1]
+
+    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        ticks = []
+        for lane in self.lanes():
+            curve, unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
+            for value, text in amplitude_ticks(curve.bottom, curve.top, max(curve.height / 32, 3.5), unit):
+                ticks.append((1 - (lane.curve_top + curve.y(value)) / pixels, text))
+        return ticks
+
+    def draw(self, painter: QPainter, frame: Frame) -> None:
+        scene = self.shown
+        if self._dragged_span:
+            held = self._grip.tag and self._grip.tag.label_id
+            tags = [
+                tag._replace(span=self._dragged_span) if tag.label_id == held else tag for tag in scene.tags
+            ]
+            scene = replace(scene, span=self._dragged_span, tags=tags)
+        paint_scene(painter, frame, scene, self.lanes(painter.device().devicePixelRatioF()))
+        if span := self._dragged_span:
+            lasting = with_prefix((span.stop - span.start) / self.timeline.rate_hz, "s")
+            draw_tag(painter, QPointF(max(frame.x(span.start), 0) + 4, 0), lasting, frame.width)
+        self.draw_cursor(painter, frame)
+
+    def hovered(self, point: QPointF) -> None:
+        on_edge = self._edge_at(point) is not None
+        self.viewport().setCursor(Qt.CursorShape.SizeHorCursor if on_edge else Qt.CursorShape.ArrowCursor)
+
+    def pressed(self, point: QPointF) -> None:
+        self._grip = self._edge_at(point) or _Grip(round(self.sample_at(point)))
+        channel = self._channel_at(point)
+        if channel not in (None, self.shown.channel, self.shown.reference_channel):
+            self.channel_chosen.emit(channel)
+
+    def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
+        if self._channel_at(origin) != self.shown.channel:
+            return
+        span = Span(*sorted((self._grip.anchor, round(self.sample_at(point)))))
+        self._dragged_span = None if finished else span
+        self.redraw()
+        if finished and span.stop > span.start:
+            if self._grip.tag:
+                self.label_resized.emit(self._grip.tag.label_id, span)
+            else:
+                self.span_marked.emit(span)
+
+    def clicked(self, point: QPointF) -> None:
+        if run := self._run_at(point):
+            self.span_marked.emit(run[0])
+        if self._channel_at(point) != self.shown.channel:
+            return
+        sample = min(int(self.sample_at(point)), self.timeline.length - 1)
+        marked = self.shown.span
+        if tags := self._tags_at(point):
+            # Clicking again goes on to the next of several that overlap.
+            chosen = [tag.label_id == self._chosen_id and tag.span == marked for tag in tags]
+            self._chosen_id = tags[(chosen.index(True) + 1) % len(tags) if any(chosen) else 0].label_id
+            self.label_chosen.emit(self._chosen_id)
+        elif marked and not marked.start <= sample < marked.stop:
+            self.span_marked.emit(None)
+        pulse_sample = self._pulse_near(point)
+        self.sample_chosen.emit(sample if pulse_sample is None else pulse_sample)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.timeline.show(0, self.timeline.length)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
+            return bool(super().viewportEvent(event))
+        point = QPointF(event.pos()) - self.box.scenePos()
+        lines = [tag.text for tag in self._tags_at(point)]
+        if (run := self._run_at(point)) and run[1]:
+            lines = [suggestion_text(run[1], run[2]), "Click to mark this stretch."]
+        QToolTip.showText(event.globalPos(), plain_tooltip("\n".join(lines)), self)
+        return True
+
+    def _channel_at(self, point: QPointF) -> int | None:
+        return next(
+            (lane.channel for lane in self.lanes() if lane.area.top() <= point.y() < lane.area.bottom()), None
+        )
+
+    def _run_at(self, point: QPointF) -> SuggestionRun | None:
+        lanes, sample = self.lanes(), self.sample_at(point)
+        if not lanes or not lanes[-1].area.bottom() <= point.y() <= self.frame.height:
+            return None
+        return next((run for run in self.shown.strip if run[0].start <= sample < run[0].stop), None)
+
+    def _tags_at(self, point: QPointF) -> list[Tag]:
+        """The shortest first, or one that lies within another could not be reached."""
+        channel, sample = self._channel_at(point), self.sample_at(point)
+        found = [
+            (tag.span.stop - tag.span.start, not tag.editable, index)
+            for index, tag in enumerate(self.shown.tags)
+            if tag.channel == channel and tag.span and tag.span.start <= sample < tag.span.stop
+        ]
+        return [self.shown.tags[index] for *_, index in sorted(found)]
+
+    def _edge_at(self, point: QPointF) -> _Grip | None:
+        """Where two spans meet, the marked one is taken, and then the one that the pointer is in."""
+        scene, frame = self.shown, self.frame
+        if self._channel_at(point) != scene.channel:
+            return None
+        spans: list[tuple[Span, Tag | None]] = [
+            (tag.span, tag)
+            for tag in scene.tags
+            if tag.span and tag.editable and tag.channel == scene.channel
+        ]
+        if scene.span:
+            spans.append((scene.span, None))
+        sample = self.sample_at(point)
+        near = [
+            ((span != scene.span, not span.start <= sample < span.stop, distance), _Grip(anchor, tag))
+            for span, tag in spans
+            for edge, anchor in (span, span[::-1])
+            if (distance := abs(frame.x(edge) - point.x())) <= _REACH_PIXELS
+        ]
+        return min(near, key=lambda candidate: candidate[0])[1] if near else None
+
+    def _pulse_near(self, point: QPointF) -> int | None:
+        markers = self.shown.markers.get(self.shown.channel)
+        if markers is None:
+            return None
+        markers = markers.picked or markers
+        for samples in (markers.kept, markers.rejected):
+            if len(samples):
+                distances = np.abs(self.frame.x(samples) - point.x())
+                if distances.min() <= _REACH_PIXELS:
+                    return int(samples[distances.argmin()])
+        return None

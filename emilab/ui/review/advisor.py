@@ -1,0 +1,71 @@
+"""Fetches, in the background, what the model can add about the selection and the order of the queue."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from emilab.core.progress import Progress
+from emilab.learn.results import Suggestions
+from emilab.ui.jobs import Job, Jobs
+from emilab.workflows.review.ordering import ordered
+from emilab.workflows.review.state import Review
+from emilab.workflows.training.insight import Lookalike, SignalStrip, lookalikes, strip_of
+
+
+class Advisor(QObject):
+    changed = Signal()
+
+    def __init__(self, review: Review, chores: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self.lookalikes: list[Lookalike] = []
+        self._review, self._chores = review, chores
+        self._asked: tuple[tuple[str, int], Suggestions] | None = None
+        self._job: Job | None = None
+        # A moment later, so that the next recording is drawn before this work competes with it.
+        self._soon = QTimer(self, singleShot=True, interval=60)
+        self._soon.timeout.connect(self._fetch)
+
+    @property
+    def idle(self) -> bool:
+        return not self._soon.isActive() and self._job not in self._chores.running
+
+    def follow_review(self) -> None:
+        review, info, place = self._review, self._review.info, self._review.place
+        model = review.outlook.suggestions.get(info.profile) if info else None
+        wanted = (place[:2], model) if place and model else None
+        if wanted == self._asked:
+            return
+        if not (wanted and self._asked and wanted[0] == self._asked[0]):
+            review.strip, self.lookalikes = None, []
+        self._asked = wanted
+        self._soon.start()
+
+    def improve_order(self, rows_seen: Callable[[], int]) -> None:
+        """Gives the rows that are still out of sight the newest model's order."""
+        queue, outlook = self._review.queue, self._review.outlook
+        ids = queue.ids
+
+        def take(better: list[str]) -> None:
+            if queue.ids is ids and not self._review.several:
+                queue.improve(better, rows_seen())
+                self.changed.emit()
+
+        if queue.order == "useful":
+            self._chores.start(lambda _: ordered(outlook, ids, "useful"), take)
+
+    def _fetch(self) -> None:
+        asked, place, snapshot = self._asked, self._review.place, self._review.project.snapshot
+        if self._job:
+            self._job.cancel()
+        if not (asked and place):
+            return
+
+        def work(_: Progress) -> tuple[SignalStrip | None, list[Lookalike]]:
+            return strip_of(asked[1], place), lookalikes(snapshot, asked[1], place)
+
+        def take(found: tuple[SignalStrip | None, list[Lookalike]]) -> None:
+            if asked is self._asked:
+                self._review.strip, self.lookalikes = found
+                self.changed.emit()
+
+        self._job = self._chores.start(work, take)

@@ -1,0 +1,1 @@
+"""The views of one recording: waveform, fields, phase pattern, spectrogram and pulses."""

@@ -1,0 +1,215 @@
+"""The table of actions. The menus, the keys and the list of shortcuts all come from it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from emilab.ui.review.page import Workbench
+from emilab.ui.shell import commands, help_commands
+from emilab.ui.theme import THEMES, Theme
+from emilab.workflows.review.filtering import Filter
+
+if TYPE_CHECKING:
+    from emilab.ui.shell.main_window import MainWindow
+
+
+class Action(NamedTuple):
+    name: str
+    text: str
+    keys: tuple[str, ...]
+    run: Callable[["MainWindow"], object]
+    needs: Literal["nothing", "project", "recording"] = "nothing"
+    checked: Callable[["MainWindow"], bool] | None = None
+    repeats: bool = False
+    """Holding the key repeats it."""
+
+
+def _window(name: str, text: str, keys: str, run: Callable[["MainWindow"], object]) -> Action:
+    return Action(name, text, tuple(keys.split()), run)
+
+
+def _project(
+    name: str,
+    text: str,
+    keys: str,
+    change: Callable[[Workbench], object],
+    checked: Callable[[Workbench], bool] | None = None,
+) -> Action:
+    def run(window: "MainWindow") -> None:
+        if bench := window.bench:
+            bench.do(lambda: change(bench))
+
+    def is_checked(window: "MainWindow") -> bool:
+        return bool(checked and window.bench and checked(window.bench))
+
+    return Action(name, text, tuple(keys.split()), run, "project", is_checked if checked else None)
+
+
+def _recording(
+    name: str,
+    text: str,
+    keys: str,
+    change: Callable[[Workbench], object],
+    checked: Callable[[Workbench], bool] | None = None,
+) -> Action:
+    return _project(name, text, keys, change, checked)._replace(needs="recording")
+
+
+def _move(name: str, text: str, keys: str, change: Callable[[Workbench], object]) -> Action:
+    return _recording(name, text, keys, change)._replace(repeats=True)
+
+
+def _theme(theme: Theme) -> Action:
+    text = "Colours as on the desktop" if theme == "system" else f"{theme.capitalize()} colours"
+    return Action(
+        theme, text, (), lambda w: w.set_theme(theme), checked=lambda w: w.preferences.theme == theme
+    )
+
+
+# None draws a line between groups.
+MENUS: dict[str, tuple[Action | None, ...]] = {
+    "File": (
+        _window("add_files", "Add files…", "Ctrl+O", lambda w: w.choose_recordings(folder=False)),
+        _window("add_folder", "Add a folder…", "Ctrl+Shift+O", lambda w: w.choose_recordings(folder=True)),
+        _window(
+            "add_survey",
+            "Add a folder with options…",
+            "",
+            lambda w: w.choose_recordings(folder=True, options=True),
+        ),
+        _project("import_labels", "Import labels or details…", "", commands.import_labels),
+        None,
+        _project("merge_project", "Merge another project…", "", commands.choose_project_to_merge),
+        _project("merge_table", "Merge a colleague's label table…", "", commands.merge_table),
+        None,
+        _project("export", "Export…", "Ctrl+E", commands.export),
+        _project("report", "Report…", "Ctrl+R", commands.report),
+        _recording("save_pulses", "Save the pulse table…", "", lambda b: b.views.save_pulse_table()),
+        None,
+        _window("new_project", "New project…", "", lambda w: w.choose_new_project()),
+        _window("open_project", "Open a project…", "", lambda w: w.choose_project()),
+        _window("demo", "Open the demo", "", lambda w: w.open_demo()),
+        _project(
+            "show_folder", "Show the project's folder", "", lambda b: help_commands.reveal(b.project.folder)
+        ),
+        _window("close_project", "Close the project", "Ctrl+W", lambda w: w.leave(lambda: None))._replace(
+            needs="project"
+        ),
+        _window("quit", "Quit", "Ctrl+Q", lambda w: w.close()),
+    ),
+    "Edit": (
+        _project("undo", "Undo", "Ctrl+Z", lambda b: b.review.undo()),
+        _project("redo", "Redo", "Ctrl+Y Ctrl+Shift+Z", lambda b: b.review.undo(redo=True)),
+        None,
+        _project("search", "Search", "Ctrl+F", lambda b: b.recordings.search.setFocus()),
+        _recording("select_all", "Select all in the list", "Ctrl+A", lambda b: b.recordings.list.selectAll()),
+        None,
+        _recording("details", "Details…", "Ctrl+I", commands.edit_details),
+        _recording("remove", "Remove from the project", "Ctrl+Del", lambda b: commands.set_removed(b, True)),
+        _recording("restore", "Restore to the project", "", lambda b: commands.set_removed(b, False)),
+        _project("purge", "Purge removed recordings…", "", commands.purge),
+        None,
+        _project("classes", "Classes…", "Ctrl+K", commands.edit_classes),
+    ),
+    "Label": (
+        _recording("accept", "Accept the suggestion", "Return Enter", lambda b: b.review.accept()),
+        _recording("clear", "Delete my label", "Del Backspace", lambda b: b.review.clear()),
+        _recording(
+            "clear_signal",
+            "Delete my label of this signal only",
+            "Alt+Del Alt+Backspace",
+            lambda b: b.review.clear(one_signal=True),
+        ),
+        _recording(
+            "unsure",
+            "Unsure",
+            "? Ctrl+U",
+            lambda b: b.review.toggle_unsure(),
+            lambda b: b.review.shown().certainty == "unsure",
+        ),
+        _recording(
+            "mixed",
+            "Mixed sources",
+            "+ Ctrl+M",
+            lambda b: b.review.set_mixed(not b.review.draft.mixed),
+            lambda b: b.review.draft.mixed,
+        ),
+        _recording("note", "Write a note", "Ctrl+N", lambda b: b.labels.note.setFocus()),
+        _recording("unmark", "Unmark the span", "Esc", lambda b: b.review.change_place(span=None)),
+        None,
+        _project("expert", "Expert's name…", "", commands.name_expert),
+        _project("blind", "Blind mode", "Ctrl+B", commands.toggle_blind, lambda b: b.review.blind),
+        _project(
+            "disagreements",
+            "List the disagreements",
+            "",
+            lambda b: b.review.arrange(wanted=Filter(state="disputed")),
+        ),
+        _project("agreement", "Agreement between experts…", "", commands.show_agreement),
+    ),
+    "View": (
+        _move("next", "Next recording", "Down", lambda b: b.review.step(1)),
+        _move("previous", "Previous recording", "Up", lambda b: b.review.step(-1)),
+        _move("next_signal", "Next signal or phase", "PgDown Ctrl+Down", lambda b: b.review.step_channel(1)),
+        _move(
+            "previous_signal", "Previous signal or phase", "PgUp Ctrl+Up", lambda b: b.review.step_channel(-1)
+        ),
+        _move("next_segment", "Next segment", "Right", lambda b: b.views.step_segment(1)),
+        _move("previous_segment", "Previous segment", "Left", lambda b: b.views.step_segment(-1)),
+        _move("next_pulse", "Next pulse", "Ctrl+Right", lambda b: b.views.step_pulse(1)),
+        _move("previous_pulse", "Previous pulse", "Ctrl+Left", lambda b: b.views.step_pulse(-1)),
+        None,
+        _move("zoom_in", "Zoom in", "Ctrl++ Ctrl+=", lambda b: b.views.zoom(2)),
+        _move("zoom_out", "Zoom out", "Ctrl+-", lambda b: b.views.zoom(0.5)),
+        _recording("zoom_fit", "Show the whole signal", "Ctrl+0", lambda b: b.views.zoom_to_fit()),
+        _recording(
+            "zoom_selection", "Zoom to the selection", "Ctrl+J", lambda b: b.views.zoom_to_selection()
+        ),
+        None,
+        _recording("play", "Play or stop", "Space", lambda b: b.views.toggle_playback()),
+        _recording("loop", "Loop", "Ctrl+L", lambda b: b.views.set_loop(not b.looping), lambda b: b.looping),
+        _recording("detector", "Pulse detector…", "Ctrl+D", lambda b: b.views.open_detector_settings()),
+        None,
+        *map(_theme, THEMES),
+    ),
+    "Model": (
+        _project("triage", "Triage…", "Ctrl+T", commands.triage),
+        _project("accept_many", "Accept many suggestions…", "", commands.accept_many),
+        _project(
+            "suspects",
+            "List suspect labels",
+            "",
+            lambda b: b.review.arrange(wanted=Filter(state="labelled"), order=("suspect", False)),
+        ),
+        None,
+        _project("compare", "Compare methods…", "", commands.compare_methods),
+        _project("options", "Options…", "", commands.model_options),
+        _project("earlier", "Earlier projects…", "", commands.earlier_projects),
+        _project(
+            "pause",
+            "Pause training",
+            "",
+            lambda b: b.training.set_paused(not b.training.paused),
+            lambda b: b.training.paused,
+        ),
+    ),
+    "Help": (
+        _window("guide", "Guide to the classes", "F1", lambda w: help_commands.show_guide(w, w.bench)),
+        _window(
+            "shortcuts", "Shortcuts", "Ctrl+/", lambda w: help_commands.show_shortcuts(w, shortcut_rows())
+        ),
+        _window("log", "Open log", "", lambda w: help_commands.show_log(w)),
+        _window("about", "About emilab", "", lambda w: help_commands.show_about(w)),
+    ),
+}
+
+_CLASS_KEYS = (
+    ("Label as one of the nine EMI classes", ("1 … 9",)),
+    ("Label as an0 to an6, or as fault", ("0 … 7",)),
+    ("Label as an added class", ("A … Z",)),
+    ("Label only the selected signal or phase", ("Alt + the class's key",)),
+)
+
+
+def shortcut_rows() -> list[tuple[str, tuple[str, ...]]]:
+    actions = (action for menu in MENUS.values() for action in menu if action and action.keys)
+    return [*_CLASS_KEYS, *((action.text.rstrip("…"), action.keys) for action in actions)]

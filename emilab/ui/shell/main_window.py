@@ -1,0 +1,249 @@
+"""The window: the welcome page or one open project, and how projects are opened and left."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QMainWindow,
+    QMessageBox,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from emilab.core.progress import Progress
+from emilab.project.database import DamagedProject
+from emilab.project.project import is_project
+from emilab.ui.dialogs.choosing import ask_text, choose_files, choose_folder, confirm
+from emilab.ui.jobs import Jobs
+from emilab.ui.plain import message_box
+from emilab.ui.review.page import Workbench
+from emilab.ui.shell.menus import Menus
+from emilab.ui.shell.status_bar import StatusBar
+from emilab.ui.shell.welcome import Welcome
+from emilab.ui.theme import Theme, apply_theme
+from emilab.workflows import opening
+from emilab.workflows.demo import demo_folder, prepare_demo
+from emilab.workflows.opening import Damage
+from emilab.workflows.preferences import Preferences, projects_folder, unused_project_folder
+from emilab.workflows.review.state import Review
+
+_LIST_MENU = ("details", "clear", "remove", "restore", "select_all")
+
+
+class MainWindow(QMainWindow):
+    quitting = Signal()
+    """All that the user did is on disk, and only threads remain to be stopped."""
+
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self.preferences = preferences
+        self.bench: Workbench | None = None
+        self.jobs = Jobs(self)
+        self.status, self.welcome, self._pages = StatusBar(self.jobs), Welcome(), QStackedWidget()
+        self.menus = Menus(self)
+        self._pages.addWidget(self.welcome)
+        centre = QWidget()
+        self.setCentralWidget(centre)
+        layout = QVBoxLayout(centre)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self._pages, 1)
+        layout.addWidget(self.status)
+        self.setAcceptDrops(True)
+        self.jobs.failed.connect(self.tell)
+        self.welcome.action_chosen.connect(lambda name: self.menus.actions[name].trigger())
+        self.welcome.project_chosen.connect(self.open_project)
+        if not self.restoreGeometry(QByteArray.fromBase64(preferences.geometry.encode())):
+            self.resize(1300, 700)
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self._show_welcome()
+
+    def take_paths(self, paths: Sequence[Path], *, with_options: bool = False) -> None:
+        """A project is opened. Anything else is imported: with no project open, into a new one."""
+        if project := opening.project_among(paths):
+            self.open_project(project)
+            return
+
+        def start(bench: Workbench) -> None:
+            (bench.imports.start_with_options if with_options else bench.imports.start)(paths)
+
+        if self.bench and self.bench.project.folder != demo_folder():
+            start(self.bench)
+        else:
+            folder = unused_project_folder(list(paths))
+            self._open(lambda _: folder, create=True, then=start)
+
+    def open_project(self, folder: Path) -> None:
+        self._open(lambda _: folder)
+
+    def open_demo(self) -> None:
+        self._open(prepare_demo, title="Simulating the demo")
+
+    def choose_recordings(self, *, folder: bool, options: bool = False) -> None:
+        if folder:
+            choose_folder(
+                self, "Add a folder", lambda chosen: self.take_paths([chosen], with_options=options)
+            )
+        else:
+            choose_files(self, "Add files", self.take_paths)
+
+    def choose_project(self) -> None:
+        choose_folder(self, "Open a project", self.open_project, projects_folder())
+
+    def choose_new_project(self) -> None:
+        def create(name: str) -> None:
+            self._open(lambda _: opening.new_project_folder(name), create=True)
+
+        ask_text(
+            self,
+            "New project",
+            "A name for it. It is kept in your documents, under “emilab projects”.",
+            "",
+            create,
+        )
+
+    def set_theme(self, theme: Theme) -> None:
+        app = QApplication.instance()
+        assert isinstance(app, QApplication)
+        apply_theme(app, theme)
+        self.preferences.theme = theme
+        self.preferences.save()
+
+    def tell(self, text: str) -> None:
+        """One box at a time: a fault that repeats must not bury the window in them."""
+        if not any(box.isVisible() and box.text() == text for box in self.findChildren(QMessageBox)):
+            box = message_box(QApplication.activeModalWidget() or self, text)
+            box.setIcon(QMessageBox.Icon.Warning)
+            box.open()
+
+    def leave(self, then: Callable[[], object]) -> None:
+        """Closes the project, after asking if that would lose anything."""
+
+        def go() -> None:
+            self.close_project()
+            then()
+
+        if loss := self._loss_on_leaving():
+            confirm(self, f"{loss} Close the project all the same?", "Close it", go)
+        else:
+            go()
+
+    def close_project(self) -> None:
+        bench, self.bench = self.bench, None
+        if bench:
+            for dialog in bench.findChildren(QDialog):
+                dialog.reject()
+            bench.shutdown()
+            self._pages.removeWidget(bench)
+            bench.deleteLater()
+        self.jobs.drain()
+        self._show_welcome()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            # Never a move, after which a file manager would delete the originals.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]:
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.activateWindow()
+            self.take_paths(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._loss_on_leaving():
+            event.ignore()
+            self.leave(self.close)
+            return
+        self.preferences.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
+        if self.bench:
+            self.bench.remember_place()
+        self.preferences.save()
+        self.quitting.emit()
+        self.hide()
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()
+        self.close_project()
+        self.jobs.close()
+
+    def _loss_on_leaving(self) -> str:
+        if self.bench and self.bench.has_unsaved_note:
+            self.bench.do()
+            if self.bench.has_unsaved_note:
+                return "Your note could not be saved."
+        job = self.status.shown_job() if self.bench else None
+        return f"{job.title} is not finished." if job else ""
+
+    def _open(
+        self,
+        find: Callable[[Progress], Path],
+        *,
+        create: bool = False,
+        title: str = "Opening the project",
+        then: Callable[[Workbench], object] | None = None,
+    ) -> None:
+        def work(progress: Progress) -> Review | Damage:
+            return opening.open_review(find(progress), self.preferences, create=create)
+
+        def done(opened: Review | Damage) -> None:
+            if isinstance(opened, Damage):
+                self._offer_restore(opened)
+                return
+            bench = self._show_project(opened)
+            if then:
+                then(bench)
+
+        self.leave(lambda: self.jobs.start(work, done, title=title))
+
+    def _show_project(self, review: Review) -> Workbench:
+        folder = review.project.folder
+        self.preferences.note_opened(folder)
+        bench = self.bench = Workbench(review, self.preferences, self.jobs, self.status, self)
+        actions = self.menus.actions
+        bench.recordings.list.addActions([actions[name] for name in _LIST_MENU])
+        bench.header.clicked.connect(actions["details"].trigger)
+        bench.labels.edit_classes.clicked.connect(actions["classes"].trigger)
+        bench.model.options.clicked.connect(actions["options"].trigger)
+        bench.refreshed.connect(self.menus.refresh)
+        bench.failed.connect(self.tell)
+        bench.damaged.connect(self._take_damage, Qt.ConnectionType.QueuedConnection)
+        self._pages.addWidget(bench)
+        self._pages.setCurrentWidget(bench)
+        bench.recordings.list.setFocus()
+        self.setWindowTitle(f"{folder.name} — emilab")
+        self.menus.refresh()
+        return bench
+
+    def _show_welcome(self) -> None:
+        recent = (Path(name) for name in self.preferences.recent)
+        self.welcome.show_recent(
+            [folder for folder in recent if folder != demo_folder() and is_project(folder)]
+        )
+        self.status.clear()
+        self.setWindowTitle("emilab")
+        self.menus.refresh()
+
+    def _take_damage(self, error: DamagedProject) -> None:
+        self.close_project()
+        self.jobs.start(lambda _: opening.assess(error), self._offer_restore)
+
+    def _offer_restore(self, damage: Damage) -> None:
+        def report(_: Workbench) -> None:
+            self.tell("Restored. Check your latest labels: any that could not be read are missing.")
+
+        if damage.backup:
+            confirm(
+                self,
+                damage.text,
+                "Restore",
+                lambda: self._open(lambda _: opening.restore(damage), then=report),
+            )
+        else:
+            self.tell(damage.text)

@@ -1,1 +1,0 @@
-"""The views of one recording: waveform, images, phase pattern, spectrogram and pulses."""

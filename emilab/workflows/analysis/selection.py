@@ -1,0 +1,106 @@
+"""The one selection that all views follow, and the pulses and segment that it comes to."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.recording import Span
+from emilab.dsp.pulses.table import Pulses
+from emilab.dsp.pyramid import Pyramid
+
+SEGMENT_LENGTHS = (1000, 2000, 4000)
+Rows = NDArray[np.intp]
+
+
+class PatternBox(NamedTuple):
+    """A part of the phase-resolved pattern."""
+
+    from_deg: float
+    to_deg: float
+    lowest: float
+    highest: float
+
+    def holds(self, phase_deg: NDArray[Any], height: NDArray[Any]) -> NDArray[np.bool_]:
+        in_phase = (self.from_deg <= phase_deg) & (phase_deg <= self.to_deg)
+        return np.asarray(in_phase & (self.lowest <= height) & (height <= self.highest))
+
+
+class Selection(NamedTuple):
+    """`sample` is where the user pointed. Without it, the focus goes to the tallest pulse selected."""
+
+    span: Span | None = None
+    box: PatternBox | None = None
+    sample: int | None = None
+    with_rejected: bool = True
+    segment_length: int = 2000
+
+    def cleared(self) -> "Selection":
+        """What carries over to another signal."""
+        return self._replace(span=None, box=None, sample=None)
+
+
+class Listed(NamedTuple):
+    """Indices of pulses, in order: those in the span, and those of them that are in the box too."""
+
+    in_span: Rows
+    rows: Rows
+
+
+class Focus(NamedTuple):
+    """The index of the pulse in the close-up, and the segment in the pictures."""
+
+    pulse: int | None
+    segment: Span
+
+
+def listed_pulses(selection: Selection, pulses: Pulses) -> Listed:
+    span, box = selection.span, selection.box
+    in_span = np.arange(*np.searchsorted(pulses.sample, span)) if span else np.arange(len(pulses))
+    if not selection.with_rejected:
+        in_span = in_span[pulses.kept[in_span]]
+    return Listed(in_span, in_span[box.holds(pulses.phase_deg, pulses.height)[in_span]] if box else in_span)
+
+
+def focus_of(selection: Selection, pulses: Pulses, rows: Rows, pyramid: Pyramid) -> Focus:
+    """The pulse that was pointed at, or else the tallest of `rows` in that segment."""
+    length, sample = len(pyramid.signal), selection.sample
+    if sample is None:
+        pulse = _tallest(pulses, rows)
+        sample = _widest_swing(pyramid, selection) if pulse is None else int(pulses.sample[pulse])
+        return Focus(pulse, segment_at(sample, length, selection.segment_length))
+    segment = segment_at(sample, length, selection.segment_length)
+    in_segment = rows[slice(*np.searchsorted(rows, np.searchsorted(pulses.sample, segment)))]
+    pointed = in_segment[pulses.sample[in_segment] == sample]
+    return Focus(_tallest(pulses, pointed if len(pointed) else in_segment), segment)
+
+
+def segment_at(sample: int, length: int, segment_length: int) -> Span:
+    """The remainder at the end, which no method uses, is shown with the samples before it."""
+    start = max(min(sample // segment_length * segment_length, length - segment_length), 0)
+    return Span(start, min(start + segment_length, length))
+
+
+def segment_number(segment: Span, segment_length: int) -> int:
+    """From 0. The remainder counts as the last."""
+    return (segment.stop - 1) // segment_length
+
+
+def _tallest(pulses: Pulses, rows: Rows) -> int | None:
+    """Of the kept ones, if there are any."""
+    kept = rows[pulses.kept[rows]]
+    candidates = kept if len(kept) else rows
+    return (
+        int(candidates[np.maximum(pulses.amp1[candidates], pulses.amp2[candidates]).argmax()])
+        if len(candidates)
+        else None
+    )
+
+
+def _widest_swing(pyramid: Pyramid, selection: Selection) -> int:
+    """A sample in the part of the span, or of the signal, that varies most."""
+    span = selection.span or Span(0, len(pyramid.signal))
+    length = span.stop - span.start
+    count = min(max(4 * length // selection.segment_length, 1), 4096)
+    low, high = pyramid.columns(*span, count)
+    return span.start + int((np.argmax(high - low) + 0.5) * length / count)

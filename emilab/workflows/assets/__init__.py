@@ -1,0 +1,1 @@
+"""Which asset got worse, and what the experts make of it."""

@@ -1,0 +1,1 @@
+"""Writing labels and datasets."""

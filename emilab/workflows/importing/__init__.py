@@ -1,0 +1,1 @@
+"""Bringing files and label tables into a project."""

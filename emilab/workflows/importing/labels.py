@@ -1,0 +1,319 @@
+"""Bringing tables of labels and details, and Audacity tracks, into a project as one undo step."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from emilab.core.errors import EmilabError
+from emilab.core.label import Label, now
+from emilab.core.profile import LabelClass
+from emilab.core.progress import Progress
+from emilab.core.recording import Details, RecordingInfo
+from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted
+from emilab.formats.labels.audacity import is_track, read_track
+from emilab.formats.labels.headings import channel_heading
+from emilab.formats.labels.table import LabelRow, LabelTable, read_label_table
+from emilab.formats.options import ReadOptions
+from emilab.project import edits
+from emilab.project.project import Project
+from emilab.workflows.importing.classes import MOST_NEW_CLASSES, ClassFinder, UnknownClasses
+from emilab.workflows.importing.matching import FileFailed, Match, Matcher, channels_meant, span_meant
+from emilab.workflows.importing.plan import some_of
+from emilab.workflows.importing.reconciling import Incoming, Reconciliation, derived_id
+from emilab.workflows.review.classes import label_counts
+from emilab.workflows.review.details import value_of
+
+_Placed = tuple[str, LabelRow, Match]
+
+
+@dataclass
+class LabelOutcome:
+    """`problems` are the rows that were refused. `notes` tell what else deserves a look."""
+
+    added: int = 0
+    corrected: int = 0
+    unchanged: int = 0
+    outdated: int = 0
+    disputed: int = 0
+    detailed: int = 0
+    of_failed_files: int = 0
+    new_classes: list[LabelClass] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        names = ", ".join(item.name + ("" if item.harmful else " (harmless)") for item in self.new_classes)
+        sentences = (
+            (self.added, f"Added {counted(self.added, 'label')}."),
+            (names, f"New {'class' if len(self.new_classes) == 1 else 'classes'}: {names}."),
+            (self.corrected, f"Corrected {counted(self.corrected, 'earlier label')} of the same expert."),
+            (self.unchanged, f"The project already had {counted(self.unchanged, 'label')}."),
+            (self.outdated, f"Left out {counted(self.outdated, 'label')} since changed or deleted here."),
+            (self.disputed, f"Labels now disagree on {counted(self.disputed, 'more signal')}."),
+            (self.detailed, f"Set the details of {counted(self.detailed, 'recording')}."),
+            (
+                self.of_failed_files,
+                f"Left out {counted(self.of_failed_files, 'row')} for files that were not added.",
+            ),
+            (self.problems, f"Could not use {counted(len(self.problems), 'row')}."),
+        )
+        return " ".join(sentence for applies, sentence in sentences if applies) or "Nothing was new."
+
+
+def read_labels(path: Path) -> list[LabelTable]:
+    """A table, an Audacity track, or all the tracks in a folder."""
+    if not path.is_dir():
+        return [read_track(path) if is_track(path) else read_label_table(path)]
+    tracks = [read_track(file) for file in sorted(path.rglob("[!.]*")) if is_track(file)]
+    if not tracks:
+        raise EmilabError(f"The folder {path} holds no Audacity label track. For a table, give its file.")
+    return tracks
+
+
+def merge_label_table(
+    project: Project, path: Path, *, new_classes: bool = False, progress: Progress | None = None
+) -> LabelOutcome:
+    """Someone else's table. Rows that name no expert go under the table's name, and correct nothing."""
+    tables = read_labels(path)
+    return import_tables(project, tables, new_classes=new_classes, stranger=path.stem, progress=progress)
+
+
+def import_tables(
+    project: Project,
+    tables: Sequence[LabelTable],
+    *,
+    new_classes: bool = False,
+    stranger: str = "",
+    failed: Collection[Path] = (),
+    progress: Progress | None = None,
+) -> LabelOutcome:
+    """Raises `UnknownClasses`, with nothing changed, unless `new_classes` allows them.
+
+    Rows that name no expert are the `stranger`'s, or else those of whoever imports them.
+    """
+    project.refresh()
+    before, outcome, progress = project.snapshot, LabelOutcome(), progress or Progress()
+    placed = list(_placed(before, tables, failed, outcome, progress))
+    stated = _stated_details(placed, outcome)
+    classes = ClassFinder(before.classes.values())
+    incoming: list[Incoming] = []
+    for done, (where, row, match) in enumerate(placed):
+        progress.report(done, len(placed), "Placing labels")
+        try:
+            if row.label:
+                incoming += _incoming(row, match, stated[match.info.id], classes, project.expert, stranger)
+        except EmilabError as error:
+            outcome.problems.append(f"{where}: {str(error).rstrip('.')}.")
+    if len(classes.new) > MOST_NEW_CLASSES:
+        raise EmilabError(
+            f"The labels name over {MOST_NEW_CLASSES} new classes. Is “label” the right column?"
+        )
+    labels = Reconciliation(project, incoming)
+    given = [*labels.added, *(new for _, new in labels.corrected)]
+    used = {label.class_id for label in given}
+    outcome.new_classes = [item for item in classes.new if item.id in used]
+    if outcome.new_classes and not new_classes:
+        raise UnknownClasses([item.name for item in outcome.new_classes], before.classes.values())
+    first_labelled = {label.recording_id for label in labels.added} - before.labels.keys()
+    cautious = {match.info.id for _, row, match in placed if row.label_id or stranger} - first_labelled
+    changes = [
+        *map(edits.put_class, outcome.new_classes),
+        *_harm_edits(before, incoming, outcome),
+        *_detail_edits(before, stated, cautious, outcome),
+        *labels.edits(),
+    ]
+    progress.check()
+    project.commit(f"Import {counted(len(given), 'label') if given else 'details'}", changes)
+    _tell(outcome, labels, given, before, project.snapshot)
+    return outcome
+
+
+def _placed(
+    snapshot: Snapshot,
+    tables: Sequence[LabelTable],
+    failed: Collection[Path],
+    outcome: LabelOutcome,
+    progress: Progress,
+) -> Iterator[_Placed]:
+    matcher = Matcher(snapshot, failed)
+    for table in tables:
+        name = table.path.name
+        outcome.problems += [f"{name}, {problem}" for problem in table.problems]
+        if table.ignored_columns:
+            outcome.notes.append(f"{name}: these columns were not used: {', '.join(table.ignored_columns)}.")
+        channel_column = channel_heading(table.ignored_columns)
+        if table.has_label_column and (blank := [row.place for row in table.rows if not row.label]):
+            outcome.notes.append(f"{name}: there is no label in {some_of(blank)}.")
+        from_one = _counts_from_one(table, matcher)
+        for row in table.rows:
+            progress.check()
+            where = f"{name}, {row.place}" if name else row.place
+            try:
+                match = matcher.find(row, table.path)
+                _check_details(row, match.info)
+                if from_one not in ("", row.place) and row.channel.removesuffix(".0").isdecimal():
+                    raise EmilabError(
+                        f"the table seems to count channels from 1, as {from_one} shows. Count them from 0"
+                    )
+                spreads = row.label and not row.channel and len(channels_meant(row, match, None)) > 1
+                if channel_column and spreads:
+                    raise EmilabError(
+                        f"its label would go to every signal. If “{channel_column}” says which is meant, "
+                        "name that column “channel”, and else delete it"
+                    )
+                yield where, row, match
+            except FileFailed:
+                outcome.of_failed_files += 1
+            except EmilabError as error:
+                outcome.problems.append(f"{where}: {str(error).rstrip('.')}.")
+
+
+def _counts_from_one(table: LabelTable, matcher: Matcher) -> str:
+    """The place of a row whose channel is one past the last, if no row has channel 0."""
+    numbered = [(row, row.channel.removesuffix(".0")) for row in table.rows if row.channel]
+    if any(number == "0" for _, number in numbered):
+        return ""
+    for row, number in numbered:
+        with suppress(EmilabError):
+            match = matcher.find(row, table.path)
+            if number == str(len(match.known_as.channels or match.info.signals)):
+                return row.place
+    return ""
+
+
+def _check_details(row: LabelRow, info: RecordingInfo) -> None:
+    ReadOptions(rate_hz=row.rate_hz)
+    reference = row.details.get("reference_channel")
+    if reference is not None and not reference < len(info.signals) > 1:
+        raise EmilabError(
+            f"channel {reference} cannot be the reference of {counted(len(info.signals), 'signal')}"
+        )
+
+
+def _stated_details(placed: Sequence[_Placed], outcome: LabelOutcome) -> dict[str, dict[str, Any]]:
+    """By recording id, then by field."""
+    stated: dict[str, dict[str, Any]] = {}
+    for where, row, match in placed:
+        values = stated.setdefault(match.info.id, {})
+        own = {
+            "rate_hz": row.rate_hz,
+            "profile": row.profile,
+            "note": None if row.label else row.note or None,
+        }
+        for name, value in (own | dict(row.details)).items():
+            if value is not None and values.setdefault(name, value) != value:
+                outcome.notes.append(
+                    f"{where}: an earlier row's {name}, “{values[name]}”, stands for “{value}”."
+                )
+    return stated
+
+
+def _incoming(
+    row: LabelRow, match: Match, stated: dict[str, Any], classes: ClassFinder, importer: str, stranger: str
+) -> list[Incoming]:
+    info = match.info
+    channels = channels_meant(row, match, stated.get("reference_channel", info.details.reference_channel))
+    start, stop = span_meant(row, info.length, stated.get("rate_hz", info.rate_hz)) or (None, None)
+    item = classes.find(row.class_profile or row.profile or stated.get("profile", info.profile), row)
+    if len(channels) > 1:
+        row = row._replace(label_id="")
+    # Anyone can edit an exported table, and the name in its rows stays.
+    may_correct = (
+        not stranger and row.expert in ("", importer) if row.label_id else bool(row.expert or not stranger)
+    )
+    incoming = []
+    for channel in channels:
+        label = Label("", info.id, channel, item.id, start, stop, row.expert or stranger, row.when or now())
+        label = label._replace(
+            id=row.label_id or derived_id(label),
+            class_id=item.merged_into or item.id,
+            expert=label.expert or importer,
+            certainty=row.certainty or "sure",
+            origin=row.origin or "imported",
+            note=row.note,
+            settles=row.settles,
+        )
+        incoming.append(Incoming(label, row, may_correct))
+    return incoming
+
+
+def _harm_edits(
+    snapshot: Snapshot, incoming: Sequence[Incoming], outcome: LabelOutcome
+) -> Iterator[edits.Edit]:
+    """A table decides whether a class is harmful only while the project has no label of that class."""
+    stated = {
+        item.label.class_id: item.row.harmful
+        for item in incoming
+        if item.row.label_id and item.row.class_id == item.label.class_id
+    }
+    counts = label_counts(snapshot)
+    for class_id, harmful in stated.items():
+        item = snapshot.classes.get(class_id)
+        if item and harmful is not None and harmful != item.harmful:
+            if counts[class_id]:
+                outcome.notes.append(f"{item.name} stays {'harmful' if item.harmful else 'harmless'} here.")
+            else:
+                yield edits.set_class_field(class_id, "harmful", harmful)
+
+
+def _detail_edits(
+    snapshot: Snapshot, stated: dict[str, dict[str, Any]], cautious: set[str], outcome: LabelOutcome
+) -> Iterator[edits.Edit]:
+    """On `cautious` recordings only blanks are filled: the table may be older than what is here."""
+    for recording_id, values in stated.items():
+        info = snapshot.recordings[recording_id]
+        changed = False
+        for name, value in values.items():
+            old = value_of(info, name)
+            if old == value:
+                continue
+            is_blank = name in Details._fields and old == Details._field_defaults[name]
+            if is_blank or recording_id not in cautious:
+                changed = True
+                yield edits.set_detail(recording_id, name, value)
+                if not is_blank:
+                    outcome.notes.append(f"{info.title}: its {name} was “{old}” and is now “{value}”.")
+            elif value != Details._field_defaults.get(name):
+                outcome.notes.append(f"{info.title} keeps its {name} “{old}”. The table has “{value}”.")
+        outcome.detailed += changed
+
+
+def _tell(
+    outcome: LabelOutcome, labels: Reconciliation, given: Sequence[Label], before: Snapshot, after: Snapshot
+) -> None:
+    outcome.added, outcome.corrected = len(labels.added), len(labels.corrected)
+    outcome.unchanged, outcome.outdated = labels.unchanged, labels.outdated
+    lines = [
+        f"{after.recordings[new.recording_id].title}: {old.expert}'s label {_told(old, after)} "
+        f"is now {_told(new, after)}."
+        for old, new in labels.corrected
+    ]
+    for recording_id, channel in dict.fromkeys((label.recording_id, label.channel) for label in given):
+        info = after.recordings[recording_id]
+        settled = _disputing(before, before.recordings[recording_id], channel)
+        if fresh := [label for label in _disputing(after, info, channel) if label not in settled]:
+            outcome.disputed += not settled
+            everyone = dict.fromkeys((*settled, *fresh))
+            opinions = "; ".join(f"{label.expert} says {_told(label, after)}" for label in everyone)
+            lines.append(f"{info.title} is in disagreement: {opinions}.")
+    outcome.notes += dict.fromkeys(lines)
+
+
+def _disputing(snapshot: Snapshot, info: RecordingInfo, channel: int) -> list[Label]:
+    labels = snapshot.labels_of(info, channel)
+    # Resolving is slow for many spans, and one expert's spans are never in dispute.
+    if len({label.expert for label in labels}) < 2 and sum(label.start is None for label in labels) < 2:
+        return []
+    stretches = snapshot.stretches(info, channel)
+    return [label for stretch in stretches if stretch.state == "disputed" for label in stretch.labels]
+
+
+def _told(label: Label, snapshot: Snapshot) -> str:
+    span = f" on samples {label.start:,} to {label.stop:,}" if label.span else ""
+    certainty = "" if label.certainty == "sure" else f", {label.certainty}"
+    note = f" (“{label.note}”)" if label.note else ""
+    return f"{snapshot.classes[label.class_id].name}{span}{certainty}{note}"

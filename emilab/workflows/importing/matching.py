@@ -1,0 +1,192 @@
+"""Which recording, and which of its signals and samples, a row of a table means."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from emilab.core.errors import EmilabError
+from emilab.core.profile import plain_name
+from emilab.core.recording import RecordingInfo, Span
+from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted
+from emilab.formats.labels.table import LabelRow
+from emilab.formats.safe_names import safe_name
+from emilab.project.edits import Edit, set_setting
+
+_OTHER_NAMES = "other_names/"
+_AUDACITY_ROUNDING_S = 0.5e-6
+_Tail = tuple[str, ...]
+
+
+class FileFailed(EmilabError):
+    """The row is sound, but its file is one that this import could not read."""
+
+
+class KnownAs(NamedTuple):
+    """A file that a recording came from. A phase's file stands for some `channels` only."""
+
+    source: str
+    name: str
+    part: str
+    channels: tuple[int, ...] = ()
+
+
+class Match(NamedTuple):
+    info: RecordingInfo
+    known_as: KnownAs
+
+
+def names_of(snapshot: Snapshot, info: RecordingInfo) -> list[KnownAs]:
+    others = snapshot.settings.get(_OTHER_NAMES + info.id, ())
+    return [
+        KnownAs(info.source, info.name, info.part),
+        *(KnownAs(source, name, part, tuple(channels)) for source, name, part, channels in others),
+    ]
+
+
+def remember_names(snapshot: Snapshot, names: Mapping[str, Iterable[KnownAs]]) -> Iterator[Edit]:
+    """So that a table can name a recording by a copy of its file, or by the file of one phase."""
+    for recording_id, new in names.items():
+        known = names_of(snapshot, snapshot.recordings[recording_id])
+        places = {(name.source, name.part) for name in known}
+        if fresh := [name for name in dict.fromkeys(new) if (name.source, name.part) not in places]:
+            yield set_setting(_OTHER_NAMES + recording_id, known[1:] + fresh)
+
+
+class Matcher:
+    """Raises `EmilabError` with part of a sentence. `failed` are files that could not be imported."""
+
+    def __init__(self, snapshot: Snapshot, failed: Collection[Path] = ()) -> None:
+        self._snapshot = snapshot
+        self._failed = {tail for path in failed for tail in _spellings(_tail(path.absolute().as_posix()))}
+        self._by_tail: dict[_Tail, list[Match]] = {}
+        self._by_survey_path: dict[_Tail, list[Match]] = {}
+        self._named = cache(self._look_up)
+        for info in (*snapshot.recordings.values(), *snapshot.removed.values()):
+            for known_as in names_of(snapshot, info):
+                match = Match(info, known_as)
+                for path in _spellings(_tail(known_as.source)):
+                    for start in range(len(path)):
+                        self._by_tail.setdefault(path[start:], []).append(match)
+                    self._by_survey_path.setdefault(path[-known_as.name.count("/") - 2 :], []).append(match)
+
+    def find(self, row: LabelRow, table: Path) -> Match:
+        if row.recording_id:
+            return self._by_id(row)
+        matches = self._named(row.file, table)
+        if not matches and (titled := re.fullmatch(r"(.+) \[([^][]+)\]", row.file)):
+            # As the window shows a part of a file, and as exported tracks tell namesakes apart.
+            namesakes = self._named(titled[1], table)
+            matches = [
+                m for m in namesakes if titled[2] in (m.info.part, safe_name(m.info.part), m.info.id[:12])
+            ]
+        if row.part:
+            matches = [match for match in matches if match.known_as.part.casefold() == row.part.casefold()]
+        if not matches:
+            part = f" with the part “{row.part}”" if row.part else ""
+            raise EmilabError(f"“{row.file}”{part} matches no recording")
+        present = [match for match in matches if not match.info.removed]
+        if not present:
+            raise EmilabError(f"“{row.file}” was removed from the project")
+        in_its_case = [match for match in present if match.known_as.source.endswith(row.file)]
+        distinct = list({(m.info.id, m.known_as.channels): m for m in in_its_case or present}.values())
+        if len(distinct) > 1:
+            raise EmilabError(f"“{row.file}” matches {_several(distinct)}")
+        return distinct[0]
+
+    def _by_id(self, row: LabelRow) -> Match:
+        if info := self._snapshot.recordings.get(row.recording_id):
+            return Match(info, KnownAs(info.source, info.name, info.part))
+        if row.recording_id in self._snapshot.removed:
+            raise EmilabError(f"“{row.file}” was removed from the project")
+        namesake = " The one of that name has other samples" if _tail(row.file) in self._by_tail else ""
+        raise EmilabError(f"“{row.file}” matches no recording.{namesake}".rstrip("."))
+
+    def _look_up(self, file: str, table: Path) -> list[Match]:
+        """Those whose paths end like the row's, and of these the closest as seen from the table."""
+        written = _tail(file)
+        is_absolute = bool(PureWindowsPath(file).anchor)
+        path = written if is_absolute else _tail(f"{table.absolute().parent.as_posix()}/{file}")
+        if not written:
+            return []
+        for length in range(len(path), len(written) - 1, -1):
+            if matches := self._by_tail.get(path[-length:]):
+                return matches
+            if path in self._failed:
+                raise FileFailed(f"“{file}” could not be imported")
+        # A path from another computer counts if it agrees from the imported folder's name on.
+        tails = (written[start:] for start in range(len(written)))
+        return next((self._by_survey_path[tail] for tail in tails if tail in self._by_survey_path), [])
+
+
+def channel_named(names: list[str], text: str) -> int:
+    """By its number from 0, or else by its name."""
+    number = text.removesuffix(".0")
+    if number.isdecimal() and len(number) < 10 and int(number) < len(names):
+        return int(number)
+    named = [index for index, name in enumerate(names) if plain_name(name) == plain_name(text)]
+    if len(named) != 1 or number.isdecimal():
+        listed = ", ".join(f"{index} ({name})" for index, name in enumerate(names))
+        raise EmilabError(f"there is no channel “{text}”, only {listed}")
+    return named[0]
+
+
+def channels_meant(row: LabelRow, match: Match, reference_channel: int | None) -> list[int]:
+    signals = match.info.signals
+    within = match.known_as.channels or range(len(signals))
+    if not row.channel:
+        return [channel for channel in within if channel != reference_channel]
+    channel = within[channel_named([signals[channel].name for channel in within], row.channel)]
+    # An exported label may have been given before its channel became the reference.
+    if channel == reference_channel and not row.label_id:
+        raise EmilabError(f"channel {row.channel} is the voltage reference, which takes no label")
+    return [channel]
+
+
+def span_meant(row: LabelRow, length: int, rate_hz: float) -> Span | None:
+    """None is the whole signal."""
+    if row.start_sample is not None and row.stop_sample is not None:
+        span = Span(row.start_sample, row.stop_sample)
+        text, end = f"{span.start:,} to {span.stop:,}", counted(length, "sample")
+    elif row.start_s is not None and row.stop_s is not None:
+        duration_s = length / rate_hz
+        start, stop = (
+            round(min(max(s, -1), 2 * duration_s + 1) * rate_hz) for s in (row.start_s, row.stop_s)
+        )
+        if length < stop <= length + 1 + _AUDACITY_ROUNDING_S * rate_hz:
+            stop = length
+        span = Span(start, stop)
+        text, end = f"{row.start_s:.9g} s to {row.stop_s:.9g} s", f"{duration_s:.9g} s"
+        if span == (0, length):
+            return None
+    else:
+        return None
+    if span.start < 0 or max(span) > length:
+        raise EmilabError(f"the span {text} lies outside the recording, which has {end}")
+    if span.start >= span.stop:
+        raise EmilabError(f"the span {text} holds no sample")
+    return span
+
+
+def _tail(path: str) -> _Tail:
+    """A path's names, whatever system it was typed on."""
+    tidy = posixpath.normpath(unicodedata.normalize("NFKC", path).casefold().replace("\\", "/"))
+    return tuple(name for name in tidy.split("/") if name not in ("", ".", ".."))
+
+
+def _spellings(path: _Tail) -> set[_Tail]:
+    return {path, (*path[:-1], posixpath.splitext(path[-1])[0])} if path else set()
+
+
+def _several(matches: list[Match]) -> str:
+    count = counted(len(matches), "recording")
+    if len({match.known_as.source for match in matches}) == 1 and matches[0].known_as.part:
+        return f"{count}. Say which in a column “part”, such as “{matches[0].known_as.part}”"
+    names = [match.known_as.name for match in matches]
+    if len(set(names)) < len(names):
+        names = [match.known_as.source for match in matches]
+    return f"{count}: {', '.join(names[:3])}{', …' if len(names) > 3 else ''}. Write its folder too"

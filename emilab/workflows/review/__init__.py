@@ -1,0 +1,1 @@
+"""Going through recordings and labelling them: the window's state."""

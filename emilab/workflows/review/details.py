@@ -1,0 +1,95 @@
+"""Correcting, removing and purging recordings, one or many at a time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from emilab.core.errors import EmilabError
+from emilab.core.recording import Details, RecordingInfo
+from emilab.core.units import counted, with_prefix
+from emilab.formats.options import parse_rate
+from emilab.project.edits import set_detail
+from emilab.project.project import Project
+from emilab.workflows.assets.assessments import Asset, following_renames
+
+
+def value_of(info: RecordingInfo, field: str) -> Any:
+    """`field` is one of `edits.RECORDING_FIELDS`."""
+    return getattr(info if field in RecordingInfo._fields else info.details, field)
+
+
+def describe(info: RecordingInfo) -> str:
+    """One line of what is known about a recording."""
+    about = info.details
+    rate = with_prefix(info.rate_hz, "S/s" if info.profile == "line" else "Hz")
+    parts = (
+        "Simulated" if about.simulated and "simulated" not in about.site.casefold() else "",
+        about.site,
+        about.asset,
+        about.point,
+        about.sensor,
+        about.time.replace("T", " "),
+        f"tuned to {with_prefix(about.tuned_hz, 'Hz')}" if about.tuned_hz else "",
+        f"{with_prefix(info.duration_s, 's')} at {rate}",
+        about.note,
+    )
+    return " · ".join(filter(None, parts))
+
+
+def parse_details(texts: Mapping[str, str]) -> dict[str, Any]:
+    """What an expert typed, read as a label table's cells are. A blank takes the detail away."""
+    from emilab.formats.labels.table import detail_value
+
+    rate = {"rate_hz": parse_rate(texts["rate_hz"])} if "rate_hz" in texts else {}
+    return rate | {
+        field: detail_value(field, text) if text.strip() else Details._field_defaults[field]
+        for field, text in texts.items()
+        if field not in rate
+    }
+
+
+def set_details(
+    project: Project, infos: Sequence[RecordingInfo], values: Mapping[str, Any], place: object = None
+) -> None:
+    """Spans count samples, so a new rate moves no label. Under another profile labels rest, unlost."""
+    reference = values.get("reference_channel")
+    for info in infos:
+        if reference is not None and not (0 <= reference < len(info.signals) > 1):
+            raise EmilabError(
+                f"{info.title} has {counted(len(info.signals), 'signal')}, "
+                f"so signal {reference + 1} cannot be its voltage reference."
+            )
+    changes = [
+        set_detail(info.id, field, value)
+        for info in infos
+        for field, value in values.items()
+        if value != value_of(info, field)
+    ]
+    if values.keys() & {"site", "asset"}:
+        renamed = {
+            info.id: Asset(*(values.get(field, value_of(info, field)) for field in ("site", "asset")))
+            for info in infos
+        }
+        changes += following_renames(project.snapshot, renamed)
+    project.commit(f"Edit the details of {_named(infos)}", changes, place=place)
+
+
+def set_removed(project: Project, infos: Sequence[RecordingInfo], removed: bool, place: object = None) -> str:
+    if not removed and (gone := [info for info in infos if not project.files.holds(info)]):
+        raise EmilabError(
+            f"The samples of {_named(gone)} were purged. "
+            "Add the original file again, and the labels come back with it."
+        )
+    changes = [set_detail(info.id, "removed", removed) for info in infos]
+    text = f"{'Remove' if removed else 'Restore'} {_named(infos)}"
+    project.commit(text, changes, place=place)
+    return text
+
+
+def purgeable(project: Project) -> tuple[int, int]:
+    """How many removed recordings still have their samples, and the bytes that these take."""
+    sizes = [size for info in project.snapshot.removed.values() if (size := project.files.size_bytes(info))]
+    return len(sizes), sum(sizes)
+
+
+def _named(infos: Sequence[RecordingInfo]) -> str:
+    return infos[0].title if len(infos) == 1 else counted(len(infos), "recording")

@@ -1,0 +1,81 @@
+"""The recordings to go through, in an order that holds still while the expert works."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from emilab.core.recording import RecordingInfo
+from emilab.learn.results import Place
+from emilab.workflows.review.filtering import Filter, matching
+from emilab.workflows.review.ordering import ORDERS, ordered, places_of_interest
+from emilab.workflows.review.visible import Outlook
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Particular signals, such as those of one cell of the confusion matrix."""
+
+    title: str
+    places: Sequence[Place]
+
+
+class Queue:
+    """A label never moves or hides a row, even one that no longer passes the filter. `ids` is never mutated."""
+
+    def __init__(self, outlook: Outlook) -> None:
+        self.filter = Filter()
+        self.order = "import"
+        self.descending = False
+        self.shortlist: Shortlist | None = None
+        self.rebuild(outlook)
+
+    def rebuild(self, outlook: Outlook) -> None:
+        ids = matching(outlook.snapshot, self.filter, outlook.only_expert)
+        places = self.shortlist.places if self.shortlist else places_of_interest(outlook, self.order)
+        self.places = {place.recording_id: place for place in reversed(places)}
+        if self.shortlist:
+            ids = [recording_id for recording_id in ids if recording_id in self.places]
+        self.infos = self._pool(outlook)
+        self._considered = set(self.infos)
+        self._ranked = ordered(outlook, ids, self.order)[:: -1 if self.descending else 1]
+        self._ranked_by = outlook.suggestions
+        self._show(self._ranked)
+
+    def follow(self, outlook: Outlook) -> None:
+        """New recordings join the end, removed ones leave, and a restored one returns to its row."""
+        pool = self._pool(outlook)
+        if pool is self.infos:
+            return
+        self.infos = pool
+        newcomers = [pool[recording_id] for recording_id in pool if recording_id not in self._considered]
+        self._considered.update(info.id for info in newcomers)
+        if not self.shortlist:
+            self._ranked = self._ranked + matching(
+                outlook.snapshot, self.filter, outlook.only_expert, newcomers
+            )
+        self._show([recording_id for recording_id in self._ranked if recording_id in pool])
+
+    @property
+    def leads(self) -> bool:
+        """The order comes from the model, and is meant to be worked from the top."""
+        return ORDERS[self.order].by_model
+
+    def can_improve(self, outlook: Outlook) -> bool:
+        """The order came from a model that has since learned more."""
+        return self.leads and outlook.suggestions is not self._ranked_by
+
+    def improve(self, better: list[str], fixed_rows: int) -> None:
+        """Takes a better order of the same recordings for the rows that the expert has not yet seen."""
+        fixed = self.ids[:fixed_rows]
+        ids = list(dict.fromkeys([*fixed, *filter(self._rows.__contains__, better), *self.ids]))
+        self._ranked = ids + [recording_id for recording_id in self._ranked if recording_id not in self._rows]
+        self._show(ids)
+
+    def row_of(self, recording_id: str) -> int | None:
+        return self._rows.get(recording_id)
+
+    def _pool(self, outlook: Outlook) -> Mapping[str, RecordingInfo]:
+        return outlook.snapshot.removed if self.filter.state == "removed" else outlook.snapshot.recordings
+
+    def _show(self, ids: list[str]) -> None:
+        self.ids = ids
+        self._rows = dict(zip(ids, range(len(ids)), strict=True))

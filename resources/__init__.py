@@ -1,1 +1,0 @@
-"""Icons and templates, installed as the package `emilab.resources`."""

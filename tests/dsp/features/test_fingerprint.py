@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from emilab.dsp.features.fingerprint import spectrum
+from emilab.dsp.features.fingerprint.segment import (
+    LEVEL_FEATURES,
+    SHORTEST_SEGMENT,
+    fingerprint,
+    fingerprint_parts,
+    segment_spans,
+)
+
+RATE_HZ = 24_000
+
+
+def noise(length, seed=0):
+    return np.random.default_rng(seed).normal(size=length)
+
+
+def humps(mains_hz, start=0.0, seed=0, length=RATE_HZ):
+    """Noise that swells once a cycle."""
+    turns = np.arange(length) * mains_hz / RATE_HZ + start
+    return np.abs(noise(length, seed)) * (1 + 8 * (turns % 1 < 0.2))
+
+
+def test_gain_changes_the_level_and_nothing_else():
+    segment = humps(50)
+    change = fingerprint(1e-7 * segment, RATE_HZ) - fingerprint(segment, RATE_HZ)
+    assert change[:LEVEL_FEATURES] == pytest.approx(np.log(1e-7), abs=1e-4)
+    assert change[LEVEL_FEATURES:] == pytest.approx(0, abs=1e-3)
+    assert fingerprint(segment, RATE_HZ)[0] == pytest.approx(np.log(segment.std()), abs=1e-5)
+
+
+def test_the_spectrum_is_that_of_the_filter_which_coloured_the_noise():
+    coloured = np.diff(noise(200_001)).astype(np.float32)
+    power = spectrum.frame_powers(coloured).mean(axis=0)
+    assert power[4:] == pytest.approx(2 - 2 * np.cos(np.pi * np.arange(4, 129) / 128), rel=0.15)
+
+
+def test_whitening_recovers_what_drove_a_resonance():
+    drive = noise(24_000)
+    ringing = 0.9 ** np.arange(200) * np.sin(0.6 * np.arange(1, 201))
+    samples = np.convolve(drive, ringing)[: len(drive)].astype(np.float32)
+    white = spectrum.whitened(samples, spectrum.frame_powers(samples).mean(axis=0))
+    assert np.corrcoef(white, drive[32:])[0, 1] > 0.99
+
+
+def test_the_mains_pattern_is_the_same_at_any_frequency_and_start_and_absent_otherwise():
+    def pattern(segment):
+        return fingerprint_parts(segment, RATE_HZ)["mains pattern"]
+
+    tied = pattern(humps(50))
+    untied = np.linalg.norm(pattern(humps(71, seed=1)) - tied)
+    for other in (humps(60, 0.37, 2), humps(49.7, 0.8, 3), humps(60.2, 0.1, 4, 6000)):
+        assert np.linalg.norm(pattern(other) - tied) < untied / 4
+
+
+@pytest.mark.parametrize("rate_hz", [1.0, 8e3, 96e3, 1e6, 2e9])
+@pytest.mark.parametrize("length", [SHORTEST_SEGMENT, 1001, 12_289])
+def test_awkward_segments_give_finite_features(rate_hz, length):
+    steps = np.arange(length)
+    segments = [steps == 0, steps == length - 1, steps == 300, steps % 2, steps, steps > 300, np.sin(steps)]
+    segments += [noise(length) + 1e9, noise(length) * 1e-30, np.zeros(length)]
+    with np.errstate(all="raise", under="ignore"):
+        prints = np.array([fingerprint(np.asarray(one, float), rate_hz) for one in segments])
+    assert np.isfinite(prints).all()
+    assert prints.shape[1] == len(fingerprint(noise(RATE_HZ), RATE_HZ))
+
+
+@pytest.mark.parametrize(("length", "count"), [(599, 0), (600, 1), (35_000, 1), (240_000, 10), (250_001, 10)])
+def test_segments_cover_a_signal_without_a_short_tail(length, count):
+    spans = segment_spans(noise(length), RATE_HZ)
+    assert len(spans) == count
+    assert [sample for span in spans for sample in range(*span)] == list(range(length if count else 0))
+
+
+def test_silence_is_left_out_but_the_gaps_between_pulses_are_not():
+    sound = noise(24_000)
+    values = np.concatenate([np.zeros(3000), sound, 1e-4 * noise(50_000), sound, np.full(9000, 3.0)])
+    assert np.array(segment_spans(values, RATE_HZ)) == pytest.approx(
+        np.array([[3000, 27_000], [77_000, 101_000]]), abs=65
+    )
+    assert segment_spans(np.full(5000, 3.0), RATE_HZ) == []
+    assert len(segment_spans((np.arange(24_000) % 2400 == 5) * 1.0, RATE_HZ)) == 1
