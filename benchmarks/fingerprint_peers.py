@@ -11,8 +11,8 @@ from benchmarks.fingerprint_sets import LabelledSet
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.learn.catalog import create_method
-from emilab.learn.extraction import Recipe, extract
-from emilab.learn.method import Block, Item, Options, Prediction, Task
+from emilab.learn.extraction import ExtractionPlan, extract
+from emilab.learn.method import Block, FitTask, Item, Options, Prediction
 
 Classify = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -22,7 +22,7 @@ class Ours:
 
     def __init__(self, name: str, data: LabelledSet, working_hz: float | None = None) -> None:
         self._method, self._data = create_method(name, Options()), data
-        self._recipe = Recipe(name, Options(), working_hz or data.rate_hz, None)
+        self._recipe = ExtractionPlan(name, Options(), working_hz or data.rate_hz, None)
         self.items = self.items_of(data.signals, data.rate_hz)
 
     def items_of(self, signals: Sequence[np.ndarray], rate_hz: float) -> list[Item]:
@@ -38,7 +38,7 @@ class Ours:
         def one_by_one(work, jobs):
             return (work(job, progress) for job in jobs)
 
-        task = Task(np.zeros(self._data.classes.max() + 1, bool), False, None, one_by_one, progress)
+        task = FitTask(np.zeros(self._data.classes.max() + 1, bool), False, None, one_by_one, progress)
         model = self._method.fit([Block([self.items[index] for index in training])], task)
         return model.predict(Block(judged), progress)
 

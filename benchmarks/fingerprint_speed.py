@@ -17,14 +17,14 @@ from benchmarks.fingerprint_peers import minirocket_transform
 from benchmarks.timing import show
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
-from emilab.learn.method import Source
+from emilab.learn.method import SampleSource
 from emilab.learn.methods.fingerprint import Fingerprint
 from emilab.simulate.emi import EMI_CLASSES, RATE_HZ, simulate_emi
 
 
 def compare(name: str, signals: list[np.ndarray], rate_hz: float, aeon_python: Path) -> None:
     """MiniRocket gets a long signal a second at a time, which suits it best."""
-    sources = [Source(Recording((Signal("", one),), rate_hz), None, Progress()) for one in signals]
+    sources = [SampleSource(Recording((Signal("", one),), rate_hz), None, Progress()) for one in signals]
     method, times = Fingerprint(), []
     for _ in range(15):
         start = time.process_time()

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.timing import show
 from emilab.core.progress import Progress
 from emilab.core.recording import Details
-from emilab.learn.extraction import Recipe
+from emilab.learn.extraction import ExtractionPlan
 from emilab.learn.features import FeatureStore, Origin
 from emilab.learn.method import Options
 from emilab.learn.parallel import Cores
@@ -79,7 +79,7 @@ def two_cores(folder: Path) -> None:
 
     def seconds(cores: Cores, count: int) -> float:
         cache, started = MemoryCache(), time.perf_counter()
-        store = FeatureStore(Recipe("gaf-lbp", Options(), base.rate_hz, None), cache, cores)
+        store = FeatureStore(ExtractionPlan("gaf-lbp", Options(), base.rate_hz, None), cache, cores)
         wanted = [(info, Origin(snapshot.load, cache)) for info in snapshot.recordings.values()]
         list(store.fetch(wanted[:count], Progress(), ""))
         return time.perf_counter() - started

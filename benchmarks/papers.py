@@ -12,9 +12,9 @@ from emilab.core.progress import Progress
 from emilab.dsp.features.lempel_ziv import key_similarity, lz_phrases, phrase_keys
 from emilab.dsp.features.textures import gaf_features
 from emilab.learn.catalog import create_method
-from emilab.learn.estimators import Table
-from emilab.learn.method import Options, Source
-from emilab.learn.methods.papers.forest import EMI_FOREST, LINE_FOREST, Recipe, fit_forest
+from emilab.learn.estimators import TrainingRows
+from emilab.learn.method import Options, SampleSource
+from emilab.learn.methods.papers.forest import EMI_FOREST, LINE_FOREST, ForestSettings, fit_forest
 from emilab.learn.methods.papers.lz.encoding import area_bytes, filtered_areas, level_of, step_for
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import LINE_CLASSES, simulate_line
@@ -92,12 +92,15 @@ def phrases() -> None:
 
 
 def alif() -> None:
-    method, source = create_method("alif-entropy", Options()), Source(simulate_emi("PD"), None, Progress())
+    method, source = (
+        create_method("alif-entropy", Options()),
+        SampleSource(simulate_emi("PD"), None, Progress()),
+    )
     (seconds,) = seconds_in_turn(lambda: method.extract(source), repeats=3)
     show("alif-entropy on 10 s at 24 kHz", f"{seconds:.2f} s", "5 s", seconds < 5)
 
 
-def forest(name: str, recipe: Recipe, rows: np.ndarray, classes: np.ndarray) -> None:
+def forest(name: str, recipe: ForestSettings, rows: np.ndarray, classes: np.ndarray) -> None:
     from sklearn.ensemble import RandomForestClassifier
 
     peer = RandomForestClassifier(
@@ -106,7 +109,7 @@ def forest(name: str, recipe: Recipe, rows: np.ndarray, classes: np.ndarray) -> 
         max_depth=None if recipe.depth == np.inf else recipe.depth,
         max_features=None if recipe.all_features else "sqrt",
     )
-    table = Table(rows, classes, np.ones(len(rows)))
+    table = TrainingRows(rows, classes, np.ones(len(rows)))
     ours_s, peer_s = seconds_in_turn(
         lambda: fit_forest(table, recipe, Progress()).predict_proba(rows),
         lambda: peer.fit(rows, classes).predict_proba(rows),

@@ -14,7 +14,7 @@ from emilab.core.recording import Recording, Signal
 from emilab.dsp.pulses.detector import judge, recording_pulses, signal_pulses
 from emilab.dsp.pulses.settings import PAPER
 from emilab.learn.catalog import create_method
-from emilab.learn.method import Options, Source
+from emilab.learn.method import Options, SampleSource
 from emilab.simulate.emi import simulate_emi
 from emilab.simulate.line import simulate_line
 
@@ -38,7 +38,9 @@ def against_the_paper(title, counts):
 
 def features(recording):
     method = create_method("pulse-pattern", Options())
-    per_s = len(recording.signals) / best_seconds(lambda: method.extract(Source(recording, None, Progress())))
+    per_s = len(recording.signals) / best_seconds(
+        lambda: method.extract(SampleSource(recording, None, Progress()))
+    )
     show("pulse-pattern's features, 800,000 samples", f"{per_s:.0f} signals a second", "25", per_s >= 25)
 
 

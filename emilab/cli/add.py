@@ -20,8 +20,8 @@ from emilab.workflows.importing.classes import UnknownClasses, refuse_unknown
 from emilab.workflows.importing.labels import read_labels
 from emilab.workflows.importing.plan import (
     Batch,
-    Entry,
     ImportSettings,
+    PlannedRecording,
     free_bytes,
     look_through,
     plan_entries,
@@ -135,7 +135,7 @@ def _passed_over(batch: Batch) -> list[str]:
     return lines
 
 
-def _show_preview(batch: Batch, entries: list[Entry]) -> None:
+def _show_preview(batch: Batch, entries: list[PlannedRecording]) -> None:
     captions, rows = preview_table(entries)
     table = Table(box=None)
     for caption in captions:

@@ -11,7 +11,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.snapshot import Snapshot
 from emilab.learn.catalog import METHODS, find_method
 from emilab.learn.parallel import Cores
-from emilab.learn.results import Needs, Scores, Split
+from emilab.learn.results import NotEnoughLabels, Scores, Split
 from emilab.project.project import Project
 from emilab.workflows.training import runs
 
@@ -71,15 +71,15 @@ def evaluate(
         console(stderr=True).print(f"The project has labelled {name} recordings too: give --profile {name}.")
 
 
-def _scores(result: Scores | Needs) -> Scores:
-    if isinstance(result, Needs):
+def _scores(result: Scores | NotEnoughLabels) -> Scores:
+    if isinstance(result, NotEnoughLabels):
         raise EmilabError(f"There is nothing to score yet. {result.text}")
     return result
 
 
-def _described(scores: Scores | Needs, snapshot: Snapshot) -> dict[str, Any]:
+def _described(scores: Scores | NotEnoughLabels, snapshot: Snapshot) -> dict[str, Any]:
     head = {"method": scores.request.method, "profile": scores.profile}
-    if isinstance(scores, Needs):
+    if isinstance(scores, NotEnoughLabels):
         return head | {"accuracy": None, "notes": [scores.text]}
     names, detection = [snapshot.classes[key].name for key in scores.class_ids], scores.detection
     figures = ("accuracy", "recall", "precision", "f_score", "matthews")

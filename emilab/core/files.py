@@ -12,7 +12,7 @@ _ABANDONED_AFTER_S = 3600
 
 
 @contextmanager
-def appearing_whole(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling of `path` to fill, and rename it to `path` if nothing went wrong."""
     draft = path.with_name(f"{_DRAFT_PREFIX}{uuid.uuid4().hex[:12]}{path.suffix}")
     try:

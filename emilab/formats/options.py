@@ -13,7 +13,7 @@ MAX_RATE_HZ = 1e13
 _RATE_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
-class Choice(NamedTuple):
+class OptionChoice(NamedTuple):
     value: str
     text: str
 
@@ -24,33 +24,33 @@ class Option(NamedTuple):
     flag: str
     question: str
     kind: Literal["rate", "count", "choice", "file"]
-    choices: tuple[Choice, ...] = ()
+    choices: tuple[OptionChoice, ...] = ()
 
 
 LAYOUTS = (
-    Choice("columns", "Each column is a channel"),
-    Choice("rows", "Each row is a channel"),
-    Choice("column-recordings", "Each column is a recording of its own"),
-    Choice("row-recordings", "Each row is a recording of its own"),
+    OptionChoice("columns", "Each column is a channel"),
+    OptionChoice("rows", "Each row is a channel"),
+    OptionChoice("column-recordings", "Each column is a recording of its own"),
+    OptionChoice("row-recordings", "Each row is a recording of its own"),
 )
 NUMBER_TYPES = (
-    Choice("int8", "8-bit integers"),
-    Choice("uint8", "8-bit integers without sign"),
-    Choice("int16", "16-bit integers"),
-    Choice("uint16", "16-bit integers without sign"),
-    Choice("int32", "32-bit integers"),
-    Choice("float32", "32-bit floating point"),
-    Choice("float64", "64-bit floating point"),
-    Choice("int16be", "16-bit integers, high byte first"),
-    Choice("uint16be", "16-bit integers without sign, high byte first"),
-    Choice("int32be", "32-bit integers, high byte first"),
-    Choice("float32be", "32-bit floating point, high byte first"),
-    Choice("float64be", "64-bit floating point, high byte first"),
+    OptionChoice("int8", "8-bit integers"),
+    OptionChoice("uint8", "8-bit integers without sign"),
+    OptionChoice("int16", "16-bit integers"),
+    OptionChoice("uint16", "16-bit integers without sign"),
+    OptionChoice("int32", "32-bit integers"),
+    OptionChoice("float32", "32-bit floating point"),
+    OptionChoice("float64", "64-bit floating point"),
+    OptionChoice("int16be", "16-bit integers, high byte first"),
+    OptionChoice("uint16be", "16-bit integers without sign, high byte first"),
+    OptionChoice("int32be", "32-bit integers, high byte first"),
+    OptionChoice("float32be", "32-bit floating point, high byte first"),
+    OptionChoice("float64be", "64-bit floating point, high byte first"),
 )
-DECIMAL_MARKS = (Choice("point", "A point, as in 0.5"), Choice("comma", "A comma, as in 0,5"))
+DECIMAL_MARKS = (OptionChoice("point", "A point, as in 0.5"), OptionChoice("comma", "A comma, as in 0,5"))
 GAP_RULES = (
-    Choice("fill", "Bridge each gap with a straight line, and say so in the recording's note"),
-    Choice("close-empty-rows", "Empty rows are mere spacing: leave them out"),
+    OptionChoice("fill", "Bridge each gap with a straight line, and say so in the recording's note"),
+    OptionChoice("close-empty-rows", "Empty rows are mere spacing: leave them out"),
 )
 
 OPTIONS = {
@@ -140,7 +140,9 @@ class NeedsOption(UnreadableFile):
     A window shows `cause`, `preview`, `question` and `choices`. The whole message names the flag instead.
     """
 
-    def __init__(self, cause: str, option: str, preview: str = "", choices: tuple[Choice, ...] = ()) -> None:
+    def __init__(
+        self, cause: str, option: str, preview: str = "", choices: tuple[OptionChoice, ...] = ()
+    ) -> None:
         super().__init__(cause)
         self.option = option
         self.preview = preview

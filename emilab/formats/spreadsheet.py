@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.formats.options import UnreadableFile
 
 Cell = str | int | float | bool | None
@@ -51,7 +51,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
         raise EmilabError(
             f"A table's name must end in {', '.join(TABLE_SUFFIXES)}, and {path.name} does not."
         )
-    with explain_os_error(f"write {path}"), appearing_whole(path) as draft:
+    with explain_os_error(f"write {path}"), atomic_write(path) as draft:
         writers[path.suffix.lower()](draft, columns, rows)
 
 

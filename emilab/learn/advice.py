@@ -6,7 +6,7 @@ import numpy as np
 
 from emilab.core.recording import Floats
 from emilab.learn.method import Flags, Ints, Matrix
-from emilab.learn.results import Detection, Place, Suggestions, harm_of
+from emilab.learn.results import Detection, SignalRef, Suggestions, harm_of
 from emilab.learn.splits import classes_in_turn
 
 # Bounds that keep the order quick in a project of any size.
@@ -16,7 +16,7 @@ _SPREAD_OUT = 40
 
 
 class Similar(NamedTuple):
-    place: Place
+    place: SignalRef
     class_id: str
     distance: float
 
@@ -24,7 +24,7 @@ class Similar(NamedTuple):
 class Suspect(NamedTuple):
     """A label, with what a model that never saw its recording makes of it."""
 
-    place: Place
+    place: SignalRef
     class_id: str
     probability: float
     rival_id: str
@@ -42,7 +42,7 @@ class Triage(NamedTuple):
 class BulkPreview(NamedTuple):
     """What accepting would do. Each expectation is the worse of what the probabilities and the tests say."""
 
-    places: list[Place]
+    places: list[SignalRef]
     class_ids: list[str]
     expected_errors: float
     expected_missed_faults: float
@@ -111,7 +111,7 @@ def bulk_preview(suggestions: Suggestions, threshold: float, among: set[str] | N
     wrong = int((truth != said).sum())
     missed_share = harmful[truth[~harmful[said]]].sum() / max((~harmful[said]).sum(), 1)
     return BulkPreview(
-        [Place(*suggestions.signals[row]) for row in rows],
+        [SignalRef(*suggestions.signals[row]) for row in rows],
         [suggestions.class_ids[answer] for answer in answers],
         float(max((1 - shares.max(axis=1)).sum(), len(rows) * wrong / max(len(truth), 1))),
         float(max((shares[cleared] @ harmful).sum(), cleared.sum() * missed_share)),

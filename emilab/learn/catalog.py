@@ -8,7 +8,7 @@ from emilab.core.profile import Profile
 from emilab.learn.method import SEGMENT_LENGTHS, Method, Options
 
 
-class Entry(NamedTuple):
+class MethodInfo(NamedTuple):
     name: str
     profile: Profile
     module: str
@@ -35,29 +35,35 @@ _LINE_PAPER = ("wavelet_by_energy", "class_weights")
 
 # The first of each profile is its default.
 _ENTRIES = (
-    Entry(
+    MethodInfo(
         "fingerprint", "emi", "fingerprint", "Spectrum, rhythm, level and the pattern over the mains cycle"
     ),
-    Entry("gaf-lbp", "emi", "papers.gaf", "Binary patterns of Gramian fields, in a forest", _EMI_PAPER),
-    Entry("gaf-lpq", "emi", "papers.gaf", "Phase quantisation of Gramian fields, in a forest", _EMI_PAPER),
-    Entry("alif-entropy", "emi", "papers.alif_entropy", "Entropies of ALIF modes, in an SVM", _EMI_PAPER),
-    Entry("pulse-pattern", "line", "pulse_pattern", "Pulses by phase and shape, beside the other phases"),
-    Entry(
+    MethodInfo("gaf-lbp", "emi", "papers.gaf", "Binary patterns of Gramian fields, in a forest", _EMI_PAPER),
+    MethodInfo(
+        "gaf-lpq", "emi", "papers.gaf", "Phase quantisation of Gramian fields, in a forest", _EMI_PAPER
+    ),
+    MethodInfo(
+        "alif-entropy", "emi", "papers.alif_entropy", "Entropies of ALIF modes, in an SVM", _EMI_PAPER
+    ),
+    MethodInfo(
+        "pulse-pattern", "line", "pulse_pattern", "Pulses by phase and shape, beside the other phases"
+    ),
+    MethodInfo(
         "pulse-forest",
         "line",
         "papers.pulse_forest",
         "Pulse count, width and height, in a forest",
         _LINE_PAPER,
     ),
-    Entry("lz-knn", "line", "papers.lz.methods", "The nearest captures by Lempel-Ziv similarity", ()),
-    Entry(
+    MethodInfo("lz-knn", "line", "papers.lz.methods", "The nearest captures by Lempel-Ziv similarity", ()),
+    MethodInfo(
         "lz-forest",
         "line",
         "papers.lz.methods",
         "pulse-forest with the share of faulty neighbours",
         _LINE_PAPER,
     ),
-    Entry(
+    MethodInfo(
         "lz-vote",
         "line",
         "papers.lz.methods",
@@ -68,7 +74,7 @@ _ENTRIES = (
 METHODS = {entry.name: entry for entry in _ENTRIES}
 
 
-def methods_of(profile: Profile) -> list[Entry]:
+def methods_of(profile: Profile) -> list[MethodInfo]:
     return [entry for entry in METHODS.values() if entry.profile == profile]
 
 
@@ -76,7 +82,7 @@ def default_method(profile: Profile) -> str:
     return methods_of(profile)[0].name
 
 
-def find_method(name: str) -> Entry:
+def find_method(name: str) -> MethodInfo:
     if name not in METHODS:
         raise EmilabError(f"There is no method called {name!r}. Choose one of {', '.join(METHODS)}.")
     return METHODS[name]

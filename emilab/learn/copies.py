@@ -14,7 +14,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Span
 from emilab.core.snapshot import FeatureCache
 from emilab.learn.features import FeatureStore
-from emilab.learn.ledger import Entry, Groups
+from emilab.learn.ledger import Groups, IndexedRecording
 from emilab.learn.method import Flags, Ints
 
 Marks = NDArray[np.uint32]
@@ -35,7 +35,9 @@ class Copies:
         self._store, self._cache = store, cache
         self._marks: dict[str, Marks] = {}
 
-    def originals(self, entries: Sequence[Entry], progress: Progress) -> dict[Entry, Groups]:
+    def originals(
+        self, entries: Sequence[IndexedRecording], progress: Progress
+    ) -> dict[IndexedRecording, Groups]:
         """The groups that copies join. A recording whose asset is known stays with that."""
         if all(entry.groups.has_asset for entry in entries):
             return {}
@@ -44,14 +46,14 @@ class Copies:
             if entry.info.id not in self._marks:
                 progress.report(done, len(entries), "Looking for copies")
             marks.append(self._marks_of(entry, progress))
-        joined: dict[Entry, Groups] = {}
+        joined: dict[IndexedRecording, Groups] = {}
         for family in _families(_sharing(marks)):
             members = [entries[index] for index in family]
             groups = min((entry.groups for entry in members), key=lambda each: (not each.has_asset, each))
             joined |= {entry: groups for entry in members if not entry.groups.has_asset}
         return joined
 
-    def _marks_of(self, entry: Entry, progress: Progress) -> Marks:
+    def _marks_of(self, entry: IndexedRecording, progress: Progress) -> Marks:
         info = entry.info
         if info.id not in self._marks:
             rate_hz = self._store.recipe.rate_hz or info.rate_hz

@@ -8,21 +8,21 @@ from numpy.typing import NDArray
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
-from emilab.learn.method import Block, Ints, Matrix, Prediction, Task
+from emilab.learn.method import Block, FitTask, Ints, Matrix, Prediction
 
 # More rows of one signal add time and no weight.
 _MOST_ROWS_OF_AN_ITEM = 256
 _LEAST_SHARE = 1e-3
 
 
-class Table(NamedTuple):
+class TrainingRows(NamedTuple):
     rows: Matrix
     classes: Ints
     weights: Floats
     """Their mean is 1."""
 
 
-def training_table(training: Sequence[Block], task: Task) -> Table:
+def training_table(training: Sequence[Block], task: FitTask) -> TrainingRows:
     """Rows in the order of the blocks' items, weighted so that a long signal counts as a short one does."""
     items = [item for block in training for item in block.items]
     parts = [item.rows[:: -(-len(item.rows) // _MOST_ROWS_OF_AN_ITEM)] for item in items]
@@ -31,7 +31,7 @@ def training_table(training: Sequence[Block], task: Task) -> Table:
     weights = np.repeat(np.concatenate([block.weights for block in training]) / counts, counts)
     if task.class_weights:
         weights /= np.bincount(classes, weights)[classes]
-    return Table(np.concatenate(parts), classes, weights / weights.mean())
+    return TrainingRows(np.concatenate(parts), classes, weights / weights.mean())
 
 
 def class_shares(estimator: Any, rows: NDArray[Any], class_count: int) -> Floats:

@@ -13,10 +13,10 @@ from emilab.core.snapshot import FeatureCache
 from emilab.learn.catalog import create_method
 from emilab.learn.copies import Copies
 from emilab.learn.features import FeatureStore
-from emilab.learn.items import ItemMaker, Shelf, row_by_row
-from emilab.learn.judge import Judge
-from emilab.learn.ledger import Entry
-from emilab.learn.method import Block, Flags, Ints, Item, Task
+from emilab.learn.items import BlockCache, ItemMaker, row_by_row
+from emilab.learn.judge import CalibratedModel
+from emilab.learn.ledger import IndexedRecording
+from emilab.learn.method import Block, FitTask, Flags, Ints, Item
 from emilab.learn.protocols import PAPER_SPLITS, PaperProtocol
 from emilab.learn.results import Split, Strip
 from emilab.learn.splits import NO_FOLD
@@ -34,10 +34,10 @@ class Verdicts(NamedTuple):
     """On the signals of one block."""
 
     block: Block
-    entries: list[Entry]
+    entries: list[IndexedRecording]
     probabilities: Floats
     unlike: Flags
-    judge: Judge
+    judge: CalibratedModel
     round: int
 
     def strip(self, index: int, maker: ItemMaker) -> Strip:
@@ -77,9 +77,14 @@ class Experiment:
         self.method = create_method(store.recipe.method, store.recipe.options)
         self.maker = ItemMaker(store, () if uses_level else self.method.level_columns)
         self._copies = Copies(store, cache)
-        self._labelled_shelf, self._signal_shelf = Shelf(), Shelf()
+        self._labelled_shelf, self._signal_shelf = BlockCache(), BlockCache()
 
-    def study(self, teachers: Sequence[Entry], is_shown: Callable[[Entry], bool], task: Task) -> Study | None:
+    def study(
+        self,
+        teachers: Sequence[IndexedRecording],
+        is_shown: Callable[[IndexedRecording], bool],
+        task: FitTask,
+    ) -> Study | None:
         """None if fewer than two classes have features."""
         for _ in self.maker.prepare(teachers, task.progress, "Analysing labelled recordings"):
             pass
@@ -100,9 +105,9 @@ class Experiment:
     def test(self, study: Study, split: Split) -> Validation | PaperProtocol:
         if split in PAPER_SPLITS:
             return PaperProtocol(study, split)
-        return self.validation(study) if split == "auto" else Validation(study, split, Shelf())
+        return self.validation(study) if split == "auto" else Validation(study, split, BlockCache())
 
-    def judged(self, validation: Validation, entries: Sequence[Entry]) -> tuple[Judged, Reasons]:
+    def judged(self, validation: Validation, entries: Sequence[IndexedRecording]) -> tuple[Judged, Reasons]:
         """Each recording is judged by a model that did not see it. Also why the other signals are not."""
         task, cases = validation.study.task, validation.study.cases
         tested, others, reasons = self._sorted_out(validation, entries)
@@ -127,11 +132,11 @@ class Experiment:
         return Judged(validation, verdicts, held, unlike), reasons
 
     def _sorted_out(
-        self, validation: Validation, entries: Sequence[Entry]
-    ) -> tuple[Ints, list[tuple[Item, Entry, int]], Reasons]:
+        self, validation: Validation, entries: Sequence[IndexedRecording]
+    ) -> tuple[Ints, list[tuple[Item, IndexedRecording, int]], Reasons]:
         """The cases that stand for whole signals, the other signals with their rounds, and the rest."""
-        rounds: dict[Entry, int] = {}
-        whole: dict[tuple[Entry, int, int], int] = {}
+        rounds: dict[IndexedRecording, int] = {}
+        whole: dict[tuple[IndexedRecording, int, int], int] = {}
         for index, (case, number) in enumerate(
             zip(validation.study.cases, validation.round_of.tolist(), strict=True)
         ):
@@ -157,5 +162,5 @@ class Experiment:
         return np.array(tested, np.int64), others, reasons
 
 
-def same_reason(entries: Sequence[Entry], why: str) -> Reasons:
+def same_reason(entries: Sequence[IndexedRecording], why: str) -> Reasons:
     return {(entry.info.id, channel): why for entry in entries for channel in entry.info.channels}

@@ -8,7 +8,7 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.learn.advice import farthest_first
 from emilab.learn.items import ItemMaker, in_units_of_spread
-from emilab.learn.ledger import Entry
+from emilab.learn.ledger import IndexedRecording
 from emilab.learn.method import Block
 
 _MOST_RECORDINGS = 1000
@@ -16,7 +16,9 @@ _MOST_RECORDINGS = 1000
 _SECONDS_A_RUN = 1.5
 
 
-def least_familiar(maker: ItemMaker, entries: Sequence[Entry], progress: Progress) -> tuple[str, ...]:
+def least_familiar(
+    maker: ItemMaker, entries: Sequence[IndexedRecording], progress: Progress
+) -> tuple[str, ...]:
     """The ids of unlabelled recordings, each as far as can be from the labelled ones and those before it."""
     chosen = sorted(entries, key=lambda entry: (not entry.labels, entry.groups.recording))[:_MOST_RECORDINGS]
     due = time.monotonic() + _SECONDS_A_RUN

@@ -16,7 +16,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal, Span
 from emilab.core.units import microvolts_per
 from emilab.learn.catalog import create_method, find_method
-from emilab.learn.method import SEGMENT_LENGTHS, SILENT, Method, Options, Rows, Source, no_rows
+from emilab.learn.method import SEGMENT_LENGTHS, SILENT, Method, Options, Rows, SampleSource, no_rows
 
 _PIECE_SAMPLES = 2_000_000
 _MOST_STORED_SAMPLES_OF_A_PIECE = 8_000_000
@@ -25,7 +25,7 @@ _SAME_RATE = 1e-3
 TOO_SHORT = "It is too short or too flat for this method."
 
 
-class Recipe(NamedTuple):
+class ExtractionPlan(NamedTuple):
     """All that features depend on, besides the recording. `rate_hz` is None where each keeps its own."""
 
     method: str
@@ -41,13 +41,13 @@ class Samples:
     """An `Item.source`: loads a recording, or a span of it, as its method gets it."""
 
     load: Callable[[], Recording]
-    recipe: Recipe
+    recipe: ExtractionPlan
     span: Span | None = None
 
-    def __call__(self, progress: Progress) -> Source:
+    def __call__(self, progress: Progress) -> SampleSource:
         recording = self.load()
         span = self.span or Span(0, recording.length)
-        return Source(_prepared(recording, span, self.recipe.rate_hz), self.recipe.detector, progress)
+        return SampleSource(_prepared(recording, span, self.recipe.rate_hz), self.recipe.detector, progress)
 
 
 @lru_cache(maxsize=16)
@@ -56,7 +56,9 @@ def extractor(name: str, options: Options) -> Method:
     return create_method(name, options)
 
 
-def extract(recording: Recording, recipe: Recipe, span: Span | None, progress: Progress) -> list[Rows]:
+def extract(
+    recording: Recording, recipe: ExtractionPlan, span: Span | None, progress: Progress
+) -> list[Rows]:
     """Rows for each measured signal, with spans in stored samples. A signal that gives none has a reason."""
     if recipe.apart and len(recording.channels) > 1:
         return [extract(_alone(recording, one), recipe, span, progress)[0] for one in recording.channels]
@@ -66,7 +68,7 @@ def extract(recording: Recording, recipe: Recipe, span: Span | None, progress: P
         progress.check()
         try:
             prepared = _prepared(recording, piece, recipe.rate_hz)
-            found = method.extract(Source(prepared, recipe.detector, progress))
+            found = method.extract(SampleSource(prepared, recipe.detector, progress))
             ratio = float(_ratio(recording.rate_hz, prepared.rate_hz))
             pieces.append([_placed(rows, piece, prepared.length, ratio) for rows in found])
         except Cancelled:
@@ -99,7 +101,7 @@ def _is_constant(samples: NDArray[Any]) -> bool:
     return len(samples) > 1 and all(part.min() == part.max() for part in (samples[:1024], samples))
 
 
-def _pieces(span: Span, rate_hz: float, recipe: Recipe) -> list[Span]:
+def _pieces(span: Span, rate_hz: float, recipe: ExtractionPlan) -> list[Span]:
     """Whole numbers of segments. The last piece takes the remainder."""
     if recipe.rate_hz is None or find_method(recipe.method).profile == "line":
         return [span]

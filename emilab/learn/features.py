@@ -13,7 +13,7 @@ from emilab.core.profile import guess_profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo, Span
 from emilab.core.snapshot import FeatureCache
-from emilab.learn.extraction import Recipe, Samples, extract, extractor
+from emilab.learn.extraction import ExtractionPlan, Samples, extract, extractor
 from emilab.learn.method import Matrix, Rows, no_rows
 from emilab.learn.parallel import Cores
 
@@ -44,7 +44,7 @@ class Digest(NamedTuple):
 class FeatureStore:
     """The features of one recipe."""
 
-    def __init__(self, recipe: Recipe, cache: FeatureCache, cores: Cores) -> None:
+    def __init__(self, recipe: ExtractionPlan, cache: FeatureCache, cores: Cores) -> None:
         self.recipe = recipe
         self._cache, self._cores = cache, cores
         self._method = extractor(recipe.method, recipe.options)

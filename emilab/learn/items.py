@@ -11,9 +11,9 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Span
 from emilab.learn.extraction import Samples
 from emilab.learn.features import FeatureStore
-from emilab.learn.ledger import Entry, Example, group_name
+from emilab.learn.ledger import Example, IndexedRecording, group_name
 from emilab.learn.method import Block, Ints, Item, Matrix, Rows
-from emilab.learn.results import Place
+from emilab.learn.results import SignalRef
 
 _BLOCK_ITEMS = 384
 # What a method notes on a block can take a megabyte, so in a large project the blocks grow.
@@ -24,8 +24,8 @@ class Case(NamedTuple):
     """A labelled signal or span that has features."""
 
     item: Item
-    place: Place
-    entry: Entry
+    place: SignalRef
+    entry: IndexedRecording
     row_count: int
     """Before they were condensed."""
 
@@ -78,9 +78,9 @@ def row_by_row(items: Sequence[Item]) -> Block:
 class ItemMaker:
     def __init__(self, store: FeatureStore, hidden_columns: tuple[int, ...]) -> None:
         self.store, self._hidden_columns = store, hidden_columns
-        self.prepared: dict[Entry, Prepared] = {}
+        self.prepared: dict[IndexedRecording, Prepared] = {}
 
-    def keep_only(self, entries: set[Entry]) -> None:
+    def keep_only(self, entries: set[IndexedRecording]) -> None:
         """Also forgets those whose samples were missing, as they may be back."""
         self.prepared = {
             entry: prepared
@@ -88,7 +88,7 @@ class ItemMaker:
             if entry in entries and (prepared.signals or self.store.is_readable(entry.info))
         }
 
-    def prepare(self, entries: Sequence[Entry], progress: Progress, text: str) -> Iterator[None]:
+    def prepare(self, entries: Sequence[IndexedRecording], progress: Progress, text: str) -> Iterator[None]:
         """Yields after each recording that was not ready."""
         fresh = [entry for entry in entries if entry not in self.prepared]
         for index in self.store.fetch([(entry.info, entry.origin) for entry in fresh], progress, text):
@@ -111,7 +111,7 @@ class ItemMaker:
         )
         return None if isinstance(early, str) or isinstance(late, str) else (early.item, late.item)
 
-    def rows_of(self, entry: Entry, channel: int, progress: Progress) -> Rows:
+    def rows_of(self, entry: IndexedRecording, channel: int, progress: Progress) -> Rows:
         """All those of a signal, not condensed."""
         rows = self.store.at(entry.info, entry.origin, channel, None, progress)
         return rows._replace(values=_without_columns(rows.values, self._hidden_columns))
@@ -122,7 +122,7 @@ class ItemMaker:
             return case.item
         return self._reloaded(case.item, case.entry, progress)
 
-    def filled(self, block: Block, entries: Sequence[Entry], progress: Progress) -> Block:
+    def filled(self, block: Block, entries: Sequence[IndexedRecording], progress: Progress) -> Block:
         """With the rows that there was no room for. Let go of it soon."""
         if block.counts.all():
             return block
@@ -139,13 +139,13 @@ class ItemMaker:
         )
         return Item(key, signal.recording_id, signal.channel, rows, samples, signal.recording_id)
 
-    def _reloaded(self, item: Item, entry: Entry, progress: Progress) -> Item:
+    def _reloaded(self, item: Item, entry: IndexedRecording, progress: Progress) -> Item:
         rows = self.rows_of(entry, item.channel, progress)
         if not len(rows.values):
             raise EmilabError(rows.reason)
         return replace(item, rows=rows.values)
 
-    def _prepared(self, entry: Entry, progress: Progress) -> Prepared:
+    def _prepared(self, entry: IndexedRecording, progress: Progress) -> Prepared:
         info = entry.info
         labelled = [self._labelled(entry, example, progress) for example in entry.examples]
         whole = list(zip(info.channels, self.store.digests(info), strict=True))
@@ -156,7 +156,7 @@ class ItemMaker:
             tuple(((info.id, channel), one.reason) for channel, one in whole if not one.row_count),
         )
 
-    def _labelled(self, entry: Entry, example: Example, progress: Progress) -> Case | str:
+    def _labelled(self, entry: IndexedRecording, example: Example, progress: Progress) -> Case | str:
         _, channel, span = example.place
         values, row_count, reason = self.store.digests(entry.info)[entry.info.channels.index(channel)]
         if span or (row_count and not len(values)):
@@ -168,7 +168,7 @@ class ItemMaker:
         item = replace(item, class_index=example.class_index, weight=example.weight)
         return Case(item, example.place, entry, row_count)
 
-    def _item(self, entry: Entry, channel: int, span: Span | None, values: Matrix) -> Item:
+    def _item(self, entry: IndexedRecording, channel: int, span: Span | None, values: Matrix) -> Item:
         return Item(
             f"{self.store.key(entry.info, span)} {channel}",
             entry.info.id,
@@ -179,7 +179,7 @@ class ItemMaker:
         )
 
 
-class Shelf:
+class BlockCache:
     """Hands out the same block for the same items, with all that a method has noted on it."""
 
     def __init__(self) -> None:

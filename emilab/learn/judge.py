@@ -8,7 +8,7 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.learn.calibration import Calibration
-from emilab.learn.method import Block, Flags, Method, Model, Prediction, Task
+from emilab.learn.method import Block, FitTask, Flags, Method, Model, Prediction
 
 
 class OneClass(NamedTuple):
@@ -23,7 +23,7 @@ class OneClass(NamedTuple):
         return Prediction(scores)
 
 
-def fit_model(method: Method, training: Sequence[Block], task: Task) -> Model | None:
+def fit_model(method: Method, training: Sequence[Block], task: FitTask) -> Model | None:
     task.progress.check()
     if not training:
         return None
@@ -33,7 +33,7 @@ def fit_model(method: Method, training: Sequence[Block], task: Task) -> Model | 
     return method.fit(training, task)
 
 
-class Judge(NamedTuple):
+class CalibratedModel(NamedTuple):
     model: Model
     calibration: Calibration
     homes: Mapping[int, str]

@@ -11,7 +11,7 @@ from emilab.core.profile import LabelClass, Profile, find_class, plain_name
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import FeatureCache, Snapshot
 from emilab.learn.features import Origin
-from emilab.learn.results import Place
+from emilab.learn.results import SignalRef
 from emilab.learn.scopes import Condition
 
 _Matches = Mapping[str, int]
@@ -25,7 +25,7 @@ class Earlier(NamedTuple):
 
 
 class Example(NamedTuple):
-    place: Place
+    place: SignalRef
     class_index: int
     weight: float
 
@@ -48,7 +48,7 @@ class Groups(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Entry:
+class IndexedRecording:
     """A recording with its labels. It is the same object for as long as neither changes."""
 
     info: RecordingInfo
@@ -67,15 +67,15 @@ def group_name(info: RecordingInfo) -> str:
     return f"asset {asset}" if asset else info.id
 
 
-class Ledger:
+class LabelIndex:
     def __init__(self, profile: Profile, cache: FeatureCache) -> None:
         self._profile, self._cache = profile, cache
-        self._known: dict[str, Entry] = {}
+        self._known: dict[str, IndexedRecording] = {}
         self._matches: list[_Matches] = []
         self.classes: list[LabelClass] = []
         """A class index counts in these."""
-        self.own: list[Entry] = []
-        self.labelled: list[Entry] = []
+        self.own: list[IndexedRecording] = []
+        self.labelled: list[IndexedRecording] = []
         """Those with examples, of all the projects."""
 
     def update(self, snapshot: Snapshot, earlier: Sequence[Earlier]) -> None:
@@ -83,7 +83,7 @@ class Ledger:
         projects = [Earlier(snapshot, self._cache), *earlier]
         matches = [self._matched(project.snapshot, snapshot) for project in projects]
         known = self._known if matches == self._matches else {}
-        entries: dict[str, Entry] = {}
+        entries: dict[str, IndexedRecording] = {}
         for project, match in zip(projects, matches, strict=True):
             own, origin = project is projects[0], Origin(project.snapshot.load, project.cache)
             for info in project.snapshot.of_profile(self._profile):
@@ -113,7 +113,9 @@ def _code(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=7).digest())
 
 
-def _entry(snapshot: Snapshot, info: RecordingInfo, origin: Origin, own: bool, matches: _Matches) -> Entry:
+def _entry(
+    snapshot: Snapshot, info: RecordingInfo, origin: Origin, own: bool, matches: _Matches
+) -> IndexedRecording:
     labels = snapshot.labels.get(info.id)
     examples: list[Example] = []
     left_out: list[str] = []
@@ -134,7 +136,9 @@ def _entry(snapshot: Snapshot, info: RecordingInfo, origin: Origin, own: bool, m
         for span, index in usable:
             lengths[index] += span.stop - span.start
         for span, index in usable:
-            place = Place(info.id, channel, None if span == (0, info.length) else span)
+            place = SignalRef(info.id, channel, None if span == (0, info.length) else span)
             examples.append(Example(place, index, (span.stop - span.start) / lengths[index]))
     condition = Condition.of(info.details.simulated, info.rate_hz, [*map(info.unit, info.channels)])
-    return Entry(info, labels, origin, own, condition, Groups.of(info), tuple(examples), tuple(left_out))
+    return IndexedRecording(
+        info, labels, origin, own, condition, Groups.of(info), tuple(examples), tuple(left_out)
+    )

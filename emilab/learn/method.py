@@ -51,7 +51,7 @@ def no_rows(reason: str) -> Rows:
     return Rows(np.empty((0, 0), np.float32), np.empty((0, 2), np.int64), reason)
 
 
-class Source(NamedTuple):
+class SampleSource(NamedTuple):
     """The samples that features are taken from.
 
     Voltages are in µV. For a `resampled` method the recording is at the working rate, and a long one comes
@@ -74,7 +74,7 @@ class Item:
     recording_id: str
     channel: int
     rows: Matrix
-    source: Callable[[Progress], Source]
+    source: Callable[[Progress], SampleSource]
     """Loads its samples again, for what is too large for `rows`. Picklable. May raise `EmilabError`."""
     group: str
     """Its asset, or else its recording: keep these together in any split of your own."""
@@ -152,7 +152,7 @@ class Mapper(Protocol):
         """`work(job, progress)` for each job, in order, on all allowed cores. All must be picklable."""
 
 
-class Task(NamedTuple):
+class FitTask(NamedTuple):
     """What holds for every fit of one run."""
 
     harmful: Flags
@@ -181,21 +181,21 @@ class Method(ABC):
     """A fit takes milliseconds, so calibration can afford folds within each fold: some 16 fits a run."""
 
     @abstractmethod
-    def extract(self, source: Source) -> Sequence[Rows]:
+    def extract(self, source: SampleSource) -> Sequence[Rows]:
         """Finite features for each of `source.recording.channels`. May raise `EmilabError` for all."""
 
     def condensed(self, rows: Matrix) -> Matrix:
         """What models need of a whole signal's rows. Where that is one row, only it stays in memory."""
         return rows
 
-    def prepare(self, labelled: Sequence[Block], others: Sequence[Block], task: Task) -> None:  # noqa: B027
+    def prepare(self, labelled: Sequence[Block], others: Sequence[Block], task: FitTask) -> None:  # noqa: B027
         """Called before a run's fits, and again before any further signals are judged.
 
         It is for work that ignores classes, such as similarities. Report it to `task.progress`.
         """
 
     @abstractmethod
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit(self, training: Sequence[Block], task: FitTask) -> Model:
         """Learns from these blocks alone. They hold two classes or more, perhaps with one row each."""
 
     def embed(self, model: Model, block: Block) -> Matrix | None:

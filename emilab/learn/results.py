@@ -33,7 +33,7 @@ class Request(NamedTuple):
     options: Options = Options()
 
 
-class Place(NamedTuple):
+class SignalRef(NamedTuple):
     """A signal, or the span of it that a label covers."""
 
     recording_id: str
@@ -51,7 +51,7 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False)
-class Needs(Result):
+class NotEnoughLabels(Result):
     """Stands in for `Scores` while nothing can be tested. `text` says what is still needed."""
 
     text: str
@@ -119,7 +119,7 @@ class Scores(Result):
     harmful: Flags
     optimistic: tuple[str, ...]
     """For each class, why its row is optimistic, or empty."""
-    places: Sequence[Place]
+    places: Sequence[SignalRef]
     truth: Ints
     answers: Ints
     """-1 until tested."""
@@ -201,7 +201,7 @@ class Scores(Result):
         ]
         return _share(sum(getattr(row, figure) or 0.0 for row in rows), len(rows))
 
-    def cell(self, row: int, column: int) -> list[Place]:
+    def cell(self, row: int, column: int) -> list[SignalRef]:
         return [self.places[int(i)] for i in np.flatnonzero((self.truth == row) & (self.answers == column))]
 
     def _confusion(self, chosen: Flags) -> Ints:
@@ -238,7 +238,7 @@ class Strip(NamedTuple):
 class HeldOut(NamedTuple):
     """The labelled signals and spans, each judged by a model that saw nothing of its recording."""
 
-    places: Sequence[Place]
+    places: Sequence[SignalRef]
     truth: Ints
     probabilities: Floats
     unlike: Flags

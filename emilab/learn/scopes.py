@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from emilab.core.units import microvolts_per, with_prefix
-from emilab.learn.extraction import Recipe
+from emilab.learn.extraction import ExtractionPlan
 
 # A recording that is this little slower than a model's rate is resampled up to it.
 _SAME_BAND = 0.98
@@ -48,7 +48,7 @@ class Scope(NamedTuple):
     apart: bool = False
     """Single signals meet recordings of several phases, so no signal is compared with its neighbours."""
 
-    def applied_to(self, recipe: Recipe) -> Recipe:
+    def applied_to(self, recipe: ExtractionPlan) -> ExtractionPlan:
         return recipe._replace(rate_hz=self.rate_hz, apart=self.apart)
 
     def learns_from(self, condition: Condition) -> bool:

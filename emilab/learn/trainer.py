@@ -16,13 +16,21 @@ from emilab.core.units import counted, with_prefix
 from emilab.learn.catalog import find_method
 from emilab.learn.experiment import TOO_FEW, Experiment, Reasons, same_reason
 from emilab.learn.exploring import least_familiar
-from emilab.learn.extraction import Recipe, extractor
+from emilab.learn.extraction import ExtractionPlan, extractor
 from emilab.learn.features import FeatureStore
 from emilab.learn.items import Outside
-from emilab.learn.ledger import Earlier, Entry, Ledger
-from emilab.learn.method import Block, Task
+from emilab.learn.ledger import Earlier, IndexedRecording, LabelIndex
+from emilab.learn.method import Block, FitTask
 from emilab.learn.parallel import Cores
-from emilab.learn.results import Needs, Request, Result, Scores, Suggestion, Suggestions, suggestion_from
+from emilab.learn.results import (
+    NotEnoughLabels,
+    Request,
+    Result,
+    Scores,
+    Suggestion,
+    Suggestions,
+    suggestion_from,
+)
 from emilab.learn.scopes import Condition, Scope, Scopes
 from emilab.learn.summary import Scoreboard, gather_suggestions, left_out_notes
 from emilab.learn.validation import FINAL, Study, Validation
@@ -41,8 +49,8 @@ class Trainer:
 
     def run(
         self, snapshot: Snapshot, request: Request, progress: Progress, earlier: Sequence[Earlier] = ()
-    ) -> Iterator[Needs | Scores | Suggestions]:
-        """`Scores` after each fold, or else `Needs`; then `Suggestions`.
+    ) -> Iterator[NotEnoughLabels | Scores | Suggestions]:
+        """`Scores` after each fold, or else `NotEnoughLabels`; then `Suggestions`.
 
         While many recordings are analysed for the first time, suggestions come every few seconds, with
         `pending` above 0. The caller may stop at any yield, or cancel: no analysis is lost.
@@ -56,7 +64,7 @@ class Trainer:
     ) -> "Run":
         profile = find_method(request.method).profile
         if profile not in self._benches:
-            self._benches[profile] = _Bench(Ledger(profile, self.cache), self.cache, self.cores)
+            self._benches[profile] = _Bench(LabelIndex(profile, self.cache), self.cache, self.cores)
         bench = self._benches[profile]
         bench.ledger.update(snapshot, earlier)
         return Run(
@@ -64,12 +72,12 @@ class Trainer:
         )
 
 
-def recipe_for(snapshot: Snapshot, request: Request) -> Recipe:
+def recipe_for(snapshot: Snapshot, request: Request) -> ExtractionPlan:
     """With no rate yet."""
     entry = find_method(request.method)
     options = entry.heeded(request.options)._replace(class_weights=False)
     detector = snapshot.settings.get(f"detector/{entry.profile}")
-    return Recipe(
+    return ExtractionPlan(
         entry.name, options, None, detector if extractor(entry.name, options).uses_detector else None
     )
 
@@ -85,12 +93,12 @@ def _use_one_core_for_algebra() -> None:
 class _Bench:
     """What one profile keeps between runs: the experiments of its latest recipe."""
 
-    def __init__(self, ledger: Ledger, cache: FeatureCache, cores: Cores) -> None:
+    def __init__(self, ledger: LabelIndex, cache: FeatureCache, cores: Cores) -> None:
         self.ledger, self.cache, self.cores = ledger, cache, cores
-        self._recipe: Recipe | None = None
+        self._recipe: ExtractionPlan | None = None
         self._experiments: dict[Scope, Experiment] = {}
 
-    def keep_only(self, recipe: Recipe, scopes: set[Scope | str | None]) -> None:
+    def keep_only(self, recipe: ExtractionPlan, scopes: set[Scope | str | None]) -> None:
         rates = (
             {scope.rate_hz for scope in scopes if isinstance(scope, Scope)} if recipe == self._recipe else ()
         )
@@ -102,7 +110,7 @@ class _Bench:
         for experiment in self._experiments.values():
             experiment.maker.keep_only(entries)
 
-    def experiment(self, recipe: Recipe, scope: Scope) -> Experiment:
+    def experiment(self, recipe: ExtractionPlan, scope: Scope) -> Experiment:
         if scope not in self._experiments:
             recipe = scope.applied_to(recipe)
             stores = (kept.maker.store for kept in self._experiments.values())
@@ -116,7 +124,7 @@ class _Bench:
 class Run:
     """One request on one snapshot. It is valid until its trainer starts the next."""
 
-    def __init__(self, bench: _Bench, base: Result, recipe: Recipe, progress: Progress) -> None:
+    def __init__(self, bench: _Bench, base: Result, recipe: ExtractionPlan, progress: Progress) -> None:
         self._bench, self._base, self.recipe = bench, base, recipe
         self.ledger = ledger = bench.ledger
         method = extractor(recipe.method, recipe.options)
@@ -143,7 +151,7 @@ class Run:
         )
         self._exploring = self.scopes.of_only_class(self._simulated)
         bench.keep_only(recipe, {*self._homes.values(), self._exploring})
-        self.task = Task(
+        self.task = FitTask(
             np.array([item.harmful for item in ledger.classes], bool),
             find_method(recipe.method).heeded(base.request.options).class_weights,
             bench.cache,
@@ -153,7 +161,7 @@ class Run:
         self._studies: dict[Scope, Study | None] = {}
         self._validations: dict[Scope, Validation] = {}
 
-    def test(self, count_segments: bool) -> Iterator[Needs | Scores]:
+    def test(self, count_segments: bool) -> Iterator[NotEnoughLabels | Scores]:
         split = self._base.request.split
         homes = {self._homes[entry.condition] for entry in self.ledger.labelled if entry.own}
         scopes = [scope for scope in homes if isinstance(scope, Scope) and scope.simulated == self._simulated]
@@ -165,7 +173,7 @@ class Run:
         }
         total = sum(test.outcome.fold_count for test in tests.values())
         if not total:
-            yield Needs(**vars(self._base), text=self._needs(scopes, bool(tests)))
+            yield NotEnoughLabels(**vars(self._base), text=self._needs(scopes, bool(tests)))
             return
         rate_hz = self.scopes.working_rates_hz[self._simulated]
         notes = self._notes(scopes, rate_hz)
@@ -181,7 +189,7 @@ class Run:
                 self._validations[scope] = test
 
     def suggest(self) -> Iterator[Suggestions]:
-        members: dict[Scope | str, list[Entry]] = defaultdict(list)
+        members: dict[Scope | str, list[IndexedRecording]] = defaultdict(list)
         for entry in self.ledger.own:
             members[self._homes[entry.condition]].append(entry)
         due = time.monotonic() + _SECONDS_BETWEEN_SUGGESTIONS
@@ -237,7 +245,7 @@ class Run:
             self._validations[scope] = validation
         return self._validations.get(scope)
 
-    def _suggestions(self, members: dict[Scope | str, list[Entry]]) -> Suggestions:
+    def _suggestions(self, members: dict[Scope | str, list[IndexedRecording]]) -> Suggestions:
         reasons: Reasons = {}
         parts, pending = [], 0
         for scope, entries in members.items():

@@ -8,9 +8,9 @@ import numpy as np
 
 from emilab.core.recording import Floats
 from emilab.learn.calibration import UNTESTED_CEILING, Calibration, Evidence, calibrate
-from emilab.learn.items import Case, ItemMaker, Shelf, row_by_row
-from emilab.learn.judge import Judge, OneClass, fit_model
-from emilab.learn.method import Block, Flags, Ints, Method, Model, Prediction, Task
+from emilab.learn.items import BlockCache, Case, ItemMaker, row_by_row
+from emilab.learn.judge import CalibratedModel, OneClass, fit_model
+from emilab.learn.method import Block, FitTask, Flags, Ints, Method, Model, Prediction
 from emilab.learn.results import Split
 from emilab.learn.splits import MOST_FOLDS, NO_FOLD, plan_folds
 
@@ -43,7 +43,7 @@ class Study(NamedTuple):
     """The labelled cases of one scope in one run. `shown` marks those that enter the scores."""
 
     method: Method
-    task: Task
+    task: FitTask
     maker: ItemMaker
     cases: Sequence[Case]
     classes: Ints
@@ -55,7 +55,7 @@ class Study(NamedTuple):
 
 
 class Validation:
-    def __init__(self, study: Study, split: Split, shelf: Shelf) -> None:
+    def __init__(self, study: Study, split: Split, shelf: BlockCache) -> None:
         self.study = study
         self.plan = plan = plan_folds(split, study.classes, study.codes)
         rare_rounds = np.where(plan.rare_folds == NO_FOLD, NO_FOLD, plan.rare_folds + MOST_FOLDS)
@@ -76,7 +76,7 @@ class Validation:
         self.outcome.optimistic = plan.optimistic | dict.fromkeys(uncut, _UNCUT)
         self.held = self._blank_evidence()
         self._models: dict[frozenset[int], Model | None] = {}
-        self._judges: dict[int, Judge | None] = {}
+        self._judges: dict[int, CalibratedModel | None] = {}
         # Calibration follows the headline, unless that lacks two classes to tell apart.
         self._calibrating = ~plan.rare if len(np.unique(study.classes[~plan.rare])) > 1 else ~plan.single
 
@@ -101,13 +101,15 @@ class Validation:
             outcome.folds_done += 1
             yield
 
-    def judge(self, number: int) -> Judge | None:
+    def judge(self, number: int) -> CalibratedModel | None:
         """The model of a finished round, calibrated on its own training set."""
         if number not in self._judges:
             model = self._model(number)
             usable = model is not None and not isinstance(model, OneClass)
             self._judges[number] = (
-                Judge(model, self._calibration(model, number), self._homes()) if model and usable else None
+                CalibratedModel(model, self._calibration(model, number), self._homes())
+                if model and usable
+                else None
             )
         return self._judges[number]
 

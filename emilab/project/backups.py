@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole, sweep_drafts
+from emilab.core.files import atomic_write, sweep_drafts
 from emilab.project import database, snapshots, tables
 from emilab.project.database import STORE_NAME, DamagedProject
 from emilab.project.rescue import rescue
@@ -32,7 +32,7 @@ def back_up(folder: Path, revision: int) -> None:
     with explain_os_error("back up the labels"), database.explained("back up the labels", folder):
         target.parent.mkdir(exist_ok=True)
         with (
-            appearing_whole(target) as draft,
+            atomic_write(target) as draft,
             closing(database.connect(folder / STORE_NAME)) as store,
             closing(database.connect(draft)) as copy,
         ):
@@ -60,7 +60,7 @@ def restore(folder: Path, backup: Path) -> Path:
     """Puts the backup in place, with the later edits that can be read. Gives the damaged file's new path."""
     store = folder / STORE_NAME
     aside = folder / f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
-    with explain_os_error("restore the backup"), appearing_whole(store) as draft:
+    with explain_os_error("restore the backup"), atomic_write(store) as draft:
         shutil.copyfile(backup, draft)
         if store.exists():
             rescue(store, draft)

@@ -9,7 +9,7 @@ from emilab.project import log
 from emilab.project.edits import Edit
 
 
-class Action(NamedTuple):
+class UndoStep(NamedTuple):
     """One thing that an expert did. `place` is where they were, for undo to return to."""
 
     seq: int
@@ -32,16 +32,16 @@ def record(
         connection.execute("DELETE FROM actions WHERE expert = ? AND undone = 1", (expert,))
 
 
-def next_action(connection: sqlite3.Connection, expert: str, *, redo: bool) -> Action | None:
+def next_action(connection: sqlite3.Connection, expert: str, *, redo: bool) -> UndoStep | None:
     row = connection.execute(
         "SELECT seq, text, place FROM actions WHERE expert = ? AND undone = ? "
         f"ORDER BY seq {'ASC' if redo else 'DESC'} LIMIT 1",
         (expert, redo),
     ).fetchone()
-    return Action(row[0], row[1], json.loads(row[2])) if row else None
+    return UndoStep(row[0], row[1], json.loads(row[2])) if row else None
 
 
-def step(connection: sqlite3.Connection, expert: str, *, redo: bool) -> Action | None:
+def step(connection: sqlite3.Connection, expert: str, *, redo: bool) -> UndoStep | None:
     """Undoes or redoes one action, leaving alone whatever someone else has changed since."""
     action = next_action(connection, expert, redo=redo)
     if action is None:
@@ -68,6 +68,6 @@ def forget_removals(connection: sqlite3.Connection, recording_ids: Iterable[str]
     )
 
 
-def _value_before(connection: sqlite3.Connection, entry: log.Entry) -> str | None:
+def _value_before(connection: sqlite3.Connection, entry: log.LogEntry) -> str | None:
     in_force_then = entry.supersedes.partition(" ")[0]
     return log.value_in_force(list(log.entries(connection, "id = ?", in_force_then)))

@@ -10,7 +10,7 @@ from emilab.project.edits import Edit, Kind
 Subject = tuple[Kind, str]
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """An edit as logged. `supersedes` is ids with spaces between, the one that was in force first."""
 
     id: str
@@ -23,16 +23,16 @@ class Entry(NamedTuple):
     at: str
 
 
-_COLUMNS = ", ".join(Entry._fields)
+_COLUMNS = ", ".join(LogEntry._fields)
 
 
 def revision(connection: sqlite3.Connection) -> int:
     return int(connection.execute("SELECT coalesce(max(seq), 0) FROM edits").fetchone()[0])
 
 
-def entries(connection: sqlite3.Connection, where: str, *values: object) -> Iterator[Entry]:
+def entries(connection: sqlite3.Connection, where: str, *values: object) -> Iterator[LogEntry]:
     return map(
-        Entry._make, connection.execute(f"SELECT {_COLUMNS} FROM edits WHERE {where} ORDER BY seq", values)
+        LogEntry._make, connection.execute(f"SELECT {_COLUMNS} FROM edits WHERE {where} ORDER BY seq", values)
     )
 
 
@@ -41,7 +41,7 @@ def subjects_since(connection: sqlite3.Connection, seen: int) -> list[Subject]:
     return list(dict.fromkeys(rows))
 
 
-def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str, list[Entry]]:
+def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str, list[LogEntry]]:
     """For each field, the entries that nothing supersedes, with the one in force first.
 
     There are several only after a merge. A value then beats a deletion, so that no label is lost, and this
@@ -49,14 +49,14 @@ def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str,
     """
     history = list(entries(connection, "subject = ? AND kind = ?", subject, kind))
     superseded = {earlier for entry in history for earlier in entry.supersedes.split()}
-    by_field: dict[str, list[Entry]] = {entry.field: [] for entry in history}
+    by_field: dict[str, list[LogEntry]] = {entry.field: [] for entry in history}
     for entry in sorted(history, key=lambda entry: entry.value is None):
         if entry.id not in superseded:
             by_field[entry.field].append(entry)
     return by_field
 
 
-def value_in_force(rivals: list[Entry] | None) -> str | None:
+def value_in_force(rivals: list[LogEntry] | None) -> str | None:
     return rivals[0].value if rivals else None
 
 
@@ -64,7 +64,7 @@ def append(
     connection: sqlite3.Connection, edits: Iterable[Edit], expert: str, action: int | None = None
 ) -> None:
     """Logs those of the edits that change something."""
-    known: dict[Subject, dict[str, list[Entry]]] = {}
+    known: dict[Subject, dict[str, list[LogEntry]]] = {}
     fresh = []
     at = now()
     for edit in edits:
@@ -73,13 +73,13 @@ def append(
         fields = known[edit.kind, edit.subject]
         rivals = fields.get(edit.field, [])
         if value_in_force(rivals) != edit.value:
-            entry = Entry(new_id(), *edit, " ".join(rival.id for rival in rivals), expert, at)
+            entry = LogEntry(new_id(), *edit, " ".join(rival.id for rival in rivals), expert, at)
             fields[edit.field] = [entry]
             fresh.append(entry)
     take_in(connection, fresh, action)
 
 
-def take_in(connection: sqlite3.Connection, new: Iterable[Entry], action: int | None = None) -> None:
+def take_in(connection: sqlite3.Connection, new: Iterable[LogEntry], action: int | None = None) -> None:
     """Logs entries as they are. Those that are there already are passed over."""
     connection.executemany(
         f"INSERT INTO edits ({_COLUMNS}, action) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "

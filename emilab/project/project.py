@@ -18,7 +18,7 @@ from emilab.project import backups, database, edits, history, log, snapshots, ta
 from emilab.project.cache import DiskCache
 from emilab.project.database import STORE_NAME, DamagedProject
 from emilab.project.edits import Edit
-from emilab.project.history import Action
+from emilab.project.history import UndoStep
 from emilab.project.signal_files import SignalFiles
 
 
@@ -156,15 +156,15 @@ class Project:
             else:
                 log.append(self._connection, changes, self.expert)
 
-    def next_action(self, *, redo: bool = False) -> Action | None:
+    def next_action(self, *, redo: bool = False) -> UndoStep | None:
         with self._transaction("read the project", writing=False):
             return history.next_action(self._connection, self.expert, redo=redo)
 
-    def undo(self) -> Action | None:
+    def undo(self) -> UndoStep | None:
         with self._writing("undo"):
             return history.step(self._connection, self.expert, redo=False)
 
-    def redo(self) -> Action | None:
+    def redo(self) -> UndoStep | None:
         with self._writing("redo"):
             return history.step(self._connection, self.expert, redo=True)
 
@@ -190,7 +190,7 @@ class Project:
                 f"{failures[0]} All but {len(failures)} were purged. Open the project anew for the rest."
             )
 
-    def log_entries(self) -> list[log.Entry]:
+    def log_entries(self) -> list[log.LogEntry]:
         """The log, up to the revision of `snapshot`."""
         with self._transaction("read the project", writing=False):
             return list(log.entries(self._connection, "seq <= ?", self.snapshot.revision))
@@ -218,7 +218,9 @@ class Project:
             if database.is_blank(self._connection):
                 database.create_tables(self._connection)
                 # The same entries in every project, so that a merge finds them there already.
-                starting = (log.Entry(item.id, *edits.put_class(item), "", "", "") for item in PAPER_CLASSES)
+                starting = (
+                    log.LogEntry(item.id, *edits.put_class(item), "", "", "") for item in PAPER_CLASSES
+                )
                 log.take_in(self._connection, starting)
                 tables.bring_up_to_date(self._connection, 0)
 

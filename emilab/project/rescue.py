@@ -21,7 +21,7 @@ _FAILURES = (sqlite3.DatabaseError, EmilabError, *tables.MALFORMED)
 def rescue(damaged: Path, restored: Path) -> None:
     """The log and the tables of current state each hold every label, so either may make up for the other."""
     load = SignalFiles(damaged.parent).load
-    later: list[log.Entry] = []
+    later: list[log.LogEntry] = []
     with closing(database.connect(restored)) as target:
         seen, backed_up = log.revision(target), snapshots.read(target, load)
         catching_up: list[edits.Edit] = []
@@ -56,7 +56,7 @@ def _opened(damaged: Path, sound: Path) -> Iterator[sqlite3.Connection]:
             yield source
 
 
-def _readable_entries(source: sqlite3.Connection, seen: int) -> Iterator[log.Entry]:
+def _readable_entries(source: sqlite3.Connection, seen: int) -> Iterator[log.LogEntry]:
     """Row by row, stepping over those on a broken page."""
     failures = 0
     while failures < _UNREADABLE_ROWS_TRIED:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole, sweep_drafts
+from emilab.core.files import atomic_write, sweep_drafts
 from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.recording import Recording, RecordingInfo, Signal
 
@@ -77,7 +77,7 @@ class SignalFiles:
         path = self._path(info)
         with explain_os_error(f"copy {info.title} into the project"):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with appearing_whole(path) as draft, draft.open("wb") as file:
+            with atomic_write(path) as draft, draft.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -26,7 +26,7 @@ MALFORMED = (
 """What reading a nonsensical entry or row raises."""
 
 _OPTIONAL_NUMBERS = ("tuned_hz", "mains_hz", "microvolts_per_unit")
-_Heads = dict[str, list[log.Entry]]
+_Heads = dict[str, list[log.LogEntry]]
 
 
 def bring_up_to_date(connection: sqlite3.Connection, seen: int) -> None:
@@ -101,7 +101,7 @@ def _write_recording(connection: sqlite3.Connection, subject: str, heads: _Heads
     _put(connection, "recordings", _RECORDING_COLUMNS, fields | {"signals": json.dumps(fields["signals"])})
 
 
-def _label(rivals: list[log.Entry]) -> Label:
+def _label(rivals: list[log.LogEntry]) -> Label:
     """Where two copies changed one label, it keeps the notes of both."""
     first, *others = (Label(**json.loads(entry.value)) for entry in rivals if entry.value)
     if not others:

@@ -11,7 +11,7 @@ from scipy import fft
 from emilab.core.errors import EmilabError
 from emilab.core.profile import PAPER_CLASSES, find_class
 from emilab.core.recording import Details, Floats, Recording, Signal
-from emilab.simulate.emi_sources import SOURCES, Complexes, Emission, Scene, decibels, exciter
+from emilab.simulate.emi_sources import SOURCES, Complexes, Emission, EmissionContext, decibels, exciter
 
 EMI_CLASSES = tuple(SOURCES)
 RATE_HZ = 24_000.0
@@ -90,15 +90,15 @@ def _plant(random: np.random.Generator) -> _Plant:
     )
 
 
-def _scene(random: np.random.Generator, plant: _Plant, duration_s: float, rate_hz: float) -> Scene:
+def _scene(random: np.random.Generator, plant: _Plant, duration_s: float, rate_hz: float) -> EmissionContext:
     knots_s = np.arange(-1.0, duration_s + 2)
     wander_hz = 0.02 * np.sin(2 * np.pi * (knots_s / random.uniform(15, 90) + random.random()))
     cycles = random.random() + np.cumsum(plant.mains_hz + random.normal(0, 0.03) + wander_hz)
     phases = plant.phases if random.random() < 0.7 else int(random.integers(1, 4))
-    return Scene(random, round(duration_s * rate_hz), rate_hz, knots_s, cycles, phases)
+    return EmissionContext(random, round(duration_s * rate_hz), rate_hz, knots_s, cycles, phases)
 
 
-def _received(scene: Scene, plant: _Plant, emission: Emission, noise: float) -> NDArray[np.float32]:
+def _received(scene: EmissionContext, plant: _Plant, emission: Emission, noise: float) -> NDArray[np.float32]:
     size = fft.next_fast_len(scene.length + _MARGIN)
     response, delay, pulse_gain = _receiver(size, scene.rate_hz, plant.ringing_s)
     baseband = scene.noise(size) * np.float32(noise / np.sqrt(np.mean(np.abs(response) ** 2)))
@@ -129,7 +129,7 @@ def _receiver(size: int, rate_hz: float, ringing_s: float) -> tuple[Complexes, i
     return response(size), int(impulse_response.argmax()), 1 / float(impulse_response.max())
 
 
-def _add_impulses(baseband: Complexes, scene: Scene, pulses: Emission, gain: float) -> None:
+def _add_impulses(baseband: Complexes, scene: EmissionContext, pulses: Emission, gain: float) -> None:
     """Each at a random radio phase, and between samples by cubic Lagrange weights."""
     inside = scene.holds(pulses.time_s)
     whole, d = np.divmod(pulses.time_s[inside] * scene.rate_hz, 1)
@@ -150,7 +150,7 @@ def _digitised(microvolts: NDArray[np.float32]) -> Signal:
     return Signal("EMI", np.rint(microvolts / scale).astype(np.int16), "µV", scale)
 
 
-def _bursts(scene: Scene, emission: Emission, gain: float, noise: float) -> Bursts:
+def _bursts(scene: EmissionContext, emission: Emission, gain: float, noise: float) -> Bursts:
     order = np.argsort(emission.time_s)
     order = order[scene.holds(emission.time_s[order])]
     time_s = emission.time_s[order]

@@ -15,7 +15,7 @@ Complexes = NDArray[np.complex64]
 _NOTHING = np.zeros(0)
 
 
-class Scene(NamedTuple):
+class EmissionContext(NamedTuple):
     """One recording's clock and mains: `cycles` have passed at the times `knots_s`."""
 
     random: np.random.Generator
@@ -64,7 +64,7 @@ def decibels(level_db: float) -> float:
     return float(10 ** (level_db / 20))
 
 
-def arcing(scene: Scene) -> Emission:
+def arcing(scene: EmissionContext) -> Emission:
     random, per_s, typical_s = scene.random, scene.between(8, 70), scene.between(1.5e-3, 12e-3)
     count = max(random.poisson(per_s * scene.duration_s), 1)
     time_s = random.uniform(0, scene.duration_s, count)
@@ -78,7 +78,7 @@ def arcing(scene: Scene) -> Emission:
     return Emission(time_s, height, length_s, np.sqrt(power) * scene.noise(scene.length))
 
 
-def corona(scene: Scene) -> Emission:
+def corona(scene: EmissionContext) -> Emission:
     """The positive peak joins in only at a higher stress."""
     random = scene.random
     negative, spread_deg, scatter = scene.between(8, 45), random.uniform(10, 24), random.uniform(0.15, 0.45)
@@ -91,7 +91,7 @@ def corona(scene: Scene) -> Emission:
     return _on_each_phase(scene, pattern, scene.level(6, 20))
 
 
-def data_modulation(scene: Scene) -> Emission:
+def data_modulation(scene: EmissionContext) -> Emission:
     """A carrier keyed in amplitude or frequency, without a break or in packets."""
     random, baud, level = scene.random, scene.between(50, 2400), scene.level(8, 28)
     bits = random.integers(0, 2, int(baud * scene.duration_s) + 2).astype(np.float32)
@@ -110,11 +110,11 @@ def data_modulation(scene: Scene) -> Emission:
     return Emission(time_s, height, length_s, _swells(scene, time_s, length_s, height, np.ones_like) * wave)
 
 
-def partial_discharge(scene: Scene) -> Emission:
+def partial_discharge(scene: EmissionContext) -> Emission:
     return _void_discharges(scene, scene.between(2, 12), scene.level(19, 36))
 
 
-def process_noise(scene: Scene) -> Emission:
+def process_noise(scene: EmissionContext) -> Emission:
     """A converter's switching train, or a few tones that drift and beat."""
     random = scene.random
     if random.random() < 0.5:
@@ -135,11 +135,11 @@ def process_noise(scene: Scene) -> Emission:
     return Emission(wave=scene.level(6, 22) * wave)
 
 
-def random_noise(scene: Scene) -> Emission:
+def random_noise(scene: EmissionContext) -> Emission:
     return Emission(wave=scene.level(-6, 20) * scene.noise(scene.length))
 
 
-def exciter(scene: Scene) -> Emission:
+def exciter(scene: EmissionContext) -> Emission:
     """The six commutations of a thyristor bridge, each with a height of its own."""
     random, cycles = scene.random, scene.whole_cycles()
     count = 6 * len(cycles)
@@ -150,11 +150,11 @@ def exciter(scene: Scene) -> Emission:
     return Emission(scene.time_of(np.repeat(cycles, 6), phase_deg), height)
 
 
-def minor_discharge(scene: Scene) -> Emission:
+def minor_discharge(scene: EmissionContext) -> Emission:
     return _void_discharges(scene, scene.between(0.4, 3), scene.level(9, 21))
 
 
-def micro_sparking(scene: Scene) -> Emission:
+def micro_sparking(scene: EmissionContext) -> Emission:
     """A small gap that charges and breaks down again and again while the voltage is high enough."""
     random = scene.random
     typical, width_deg, middle_deg = random.uniform(16, 29), random.uniform(60, 130), random.uniform(55, 90)
@@ -175,7 +175,7 @@ def micro_sparking(scene: Scene) -> Emission:
     return _on_each_phase(scene, pattern, scene.level(9, 25))
 
 
-def _void_discharges(scene: Scene, per_half_cycle: float, level: float) -> Emission:
+def _void_discharges(scene: EmissionContext, per_half_cycle: float, level: float) -> Emission:
     random = scene.random
     lean, scatter, balance = (
         random.uniform(1.5, 3.5, 2),
@@ -193,7 +193,7 @@ def _void_discharges(scene: Scene, per_half_cycle: float, level: float) -> Emiss
 
 
 def _on_each_phase(
-    scene: Scene, pattern: Callable[[int], tuple[NDArray[np.intp], Floats, Floats]], level: float
+    scene: EmissionContext, pattern: Callable[[int], tuple[NDArray[np.intp], Floats, Floats]], level: float
 ) -> Emission:
     """`pattern` gives each pulse's half cycle, its phase within that half and its height."""
     cycles = scene.whole_cycles()
@@ -206,7 +206,11 @@ def _on_each_phase(
 
 
 def _swells(
-    scene: Scene, middle_s: Floats, length_s: Floats, height: Floats, shape: Callable[[Floats], Floats]
+    scene: EmissionContext,
+    middle_s: Floats,
+    length_s: Floats,
+    height: Floats,
+    shape: Callable[[Floats], Floats],
 ) -> NDArray[np.float32]:
     """The sum of bursts of one `shape`, which runs from 0 to 1 along each."""
     lengths = np.maximum(length_s * scene.rate_hz, 1).astype(np.intp)
@@ -218,13 +222,13 @@ def _swells(
     return np.bincount(sample[inside], values[inside], scene.length).astype(np.float32)
 
 
-def _tone(scene: Scene, offset_hz: NDArray[np.floating] | float) -> Complexes:
+def _tone(scene: EmissionContext, offset_hz: NDArray[np.floating] | float) -> Complexes:
     turns = np.cumsum(np.broadcast_to(offset_hz, scene.length), dtype=np.float64) / scene.rate_hz
     angle = (2 * np.pi * (turns - np.floor(turns) + scene.random.random())).astype(np.float32)
     return np.stack([np.cos(angle), np.sin(angle)], axis=1).view(np.complex64).ravel()
 
 
-SOURCES: dict[str, Callable[[Scene], Emission]] = {
+SOURCES: dict[str, Callable[[EmissionContext], Emission]] = {
     "Arcing": arcing,
     "Corona": corona,
     "Data modulation": data_modulation,

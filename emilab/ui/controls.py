@@ -102,7 +102,7 @@ def row_of(*widgets: QWidget | None) -> QHBoxLayout:
     return row
 
 
-class Choice(QComboBox):
+class ComboBox(QComboBox):
     """A list of (value, text). `on_choice` hears only of what the user picks."""
 
     def __init__(

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from emilab.core.errors import explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.core.label import Label, new_id, now
 from emilab.core.profile import Profile, class_id
 from emilab.core.progress import Progress
@@ -29,7 +29,7 @@ def prepare_demo(progress: Progress) -> Path:
         with explain_os_error("create the demo"):
             folder.parent.mkdir(parents=True, exist_ok=True)
             with (
-                appearing_whole(folder) as draft,
+                atomic_write(folder) as draft,
                 Project.open(draft, create=True, expert="simulator") as project,
             ):
                 _fill(project, progress)

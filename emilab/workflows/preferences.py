@@ -10,7 +10,7 @@ from pathlib import Path
 
 import platformdirs
 
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 
 _RECENT_KEPT = 8
 
@@ -71,7 +71,7 @@ class Preferences:
         self._as_saved = ours
         with suppress(OSError):
             data_folder().mkdir(parents=True, exist_ok=True)
-            with appearing_whole(_path()) as draft:
+            with atomic_write(_path()) as draft:
                 draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
 
     def note_opened(self, folder: Path) -> None:

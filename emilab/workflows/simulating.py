@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.formats.audio import write_audio
@@ -34,7 +34,7 @@ def write_survey(
             raise EmilabError(f"{folder} already holds “{taken}”. Choose a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for profile, count in counts.items():
-            draft = drafts.enter_context(appearing_whole(folder / profile))
+            draft = drafts.enter_context(atomic_write(folder / profile))
             draft.mkdir()
             for surveyed in simulate_survey(profile, count, seed, duration_s=duration_s):
                 progress.report(done, total)

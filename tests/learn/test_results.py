@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from emilab.learn.results import Place, Request, Scores
+from emilab.learn.results import Request, Scores, SignalRef
 
 
 def test_scores_agree_with_scikit_learn():
@@ -14,7 +14,7 @@ def test_scores_agree_with_scikit_learn():
     answers = np.where(random.random(200) < 0.6, truth, random.integers(4, size=200))
     harmful, places, folds = (
         np.array([False, True, True, False]),
-        [Place(str(i), 0) for i in range(200)],
+        [SignalRef(str(i), 0) for i in range(200)],
         (0.5, 0.7, 0.9),
     )
     optimistic = ("", "", "", "rare")

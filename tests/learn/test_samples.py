@@ -49,7 +49,7 @@ def test_a_long_recording_weighs_as_much_as_a_short_one():
 def test_a_long_recording_in_pieces_gives_the_rows_of_the_whole(monkeypatch, rate_hz):
     recording, recipe = (
         tone("long", ["low", "high"], 17, rate_hz),
-        extraction.Recipe("spy", Options(), RATE_HZ, None),
+        extraction.ExtractionPlan("spy", Options(), RATE_HZ, None),
     )
     (whole,) = extraction.extract(recording, recipe, None, Progress())
     monkeypatch.setattr(extraction, "_PIECE_SAMPLES", 4000)
@@ -137,7 +137,7 @@ def test_a_phase_gets_one_suggestion_alone_or_beside_others_once_both_kinds_meet
 def test_a_dead_sensor_is_not_called_a_healthy_line():
     dead = Recording((Signal("", np.full(400_000, 3, np.int8)),), 20e6)
     (rows,) = extraction.extract(
-        dead, extraction.Recipe("pulse-pattern", Options(), None, None), None, Progress()
+        dead, extraction.ExtractionPlan("pulse-pattern", Options(), None, None), None, Progress()
     )
     assert (len(rows.values), "silent" in rows.reason) == (0, True)
 

@@ -8,7 +8,7 @@ from emilab.core.profile import class_id
 from emilab.core.progress import Progress
 from emilab.learn import trainer as trainer_module
 from emilab.learn.ledger import Earlier
-from emilab.learn.results import Needs, Request, Scores, Suggestions
+from emilab.learn.results import NotEnoughLabels, Request, Scores, Suggestions
 from tests.learn.spy import ROW, tone, tones
 from tests.learn.surveys import MemoryCache, describe, label, new_trainer, relabelled, snapshot_of, train
 
@@ -155,7 +155,7 @@ def test_it_says_what_is_needed_and_suggests_from_one_label_in_each_of_two_class
         tone("d", "low"),
     )
     needs, suggestions = train(snapshot_of([(low, None)]), "spy")
-    assert isinstance(needs, Needs)
+    assert isinstance(needs, NotEnoughLabels)
     assert "two classes" in needs.text
     assert "two classes" in suggestions.why_none(describe(low).id, 0)
     needs, suggestions = train(snapshot_of([(low, "low"), (same, None), (other, None)]), "spy")

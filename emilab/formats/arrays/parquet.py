@@ -20,7 +20,7 @@ from emilab.formats.arrays.variables import matching_names
 from emilab.formats.assembly import assemble, check_size
 from emilab.formats.columns.recordings import Stated, from_columns
 from emilab.formats.columns.roles import Column, headed
-from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.options import NeedsOption, OptionChoice, ReadOptions, UnreadableFile
 
 _PANDAS_INDEX = "__index_level_0__"
 
@@ -144,7 +144,7 @@ def _from_lists(
     """Each row is a recording."""
     named = lists if len(lists) == 1 else matching_names(lists, options.array)
     if not named:
-        choices = tuple(Choice(name, name) for name in lists)
+        choices = tuple(OptionChoice(name, name) for name in lists)
         raise NeedsOption(
             "Several of its columns hold a list in each row.", "array", "\n".join(lists), choices
         )

@@ -15,7 +15,7 @@ from emilab.formats.assembly import preview_of
 from emilab.formats.columns.recordings import Stated, from_columns
 from emilab.formats.columns.roles import Column, headed, is_ramp
 from emilab.formats.columns.time_axis import runs_one_way
-from emilab.formats.options import Choice, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.options import NeedsOption, OptionChoice, ReadOptions, UnreadableFile
 
 ALL_ARRAYS = "all"
 # Beside a longer array, one this short is a setting such as a range or a date.
@@ -127,7 +127,7 @@ def _one_rate(chosen: Arrays, settings: Mapping[str, float | str], options: Read
         return next(iter(rates.values()), None)
     cause = f"Its variables {', '.join(list(rates)[:4])} give different sample rates."
     if len({key.rpartition(".")[0] for key in rates}) > 1 and len(chosen) > 1:
-        choices = tuple(Choice(name, name) for name in chosen)
+        choices = tuple(OptionChoice(name, name) for name in chosen)
         raise NeedsOption(cause, "array", _preview(chosen, settings), choices)
     if options.rate_hz is None:
         raise NeedsOption(cause, "rate_hz", _preview(chosen, settings))
@@ -162,9 +162,11 @@ def _choose(candidates: Arrays, settings: Mapping[str, float | str], options: Re
         return named
     if _fit_together(candidates) and all(_CHANNEL_NAME.fullmatch(name) for name in candidates):
         return candidates
-    choices = [Choice(name, f"{name} ({_shape(array)})") for name, array in candidates.items()][:_MAX_CHOICES]
+    choices = [OptionChoice(name, f"{name} ({_shape(array)})") for name, array in candidates.items()][
+        :_MAX_CHOICES
+    ]
     if _fit_together(candidates):
-        choices.append(Choice(ALL_ARRAYS, "All of them, as the channels of one recording"))
+        choices.append(OptionChoice(ALL_ARRAYS, "All of them, as the channels of one recording"))
     cause = f"It holds {len(candidates)} arrays that could be the signal."
     if options.array:
         cause += f" {options.array!r} is not one of them." if not named else " Those named differ in shape."

@@ -18,7 +18,7 @@ from emilab.formats.assembly import (
     spectrum,
 )
 from emilab.formats.columns.roles import Column, Role, as_floats, roles_of
-from emilab.formats.columns.time_axis import Axis, checked_axis
+from emilab.formats.columns.time_axis import TimeAxis, checked_axis
 from emilab.formats.options import LAYOUTS, NeedsOption, ReadOptions, UnreadableFile
 
 _RATE_AGREEMENT = 1e-3
@@ -104,7 +104,7 @@ def _axis_and_rate(
     stated: Stated,
     options: ReadOptions,
     place: Callable[[int], str],
-) -> tuple[Axis | None, float | None]:
+) -> tuple[TimeAxis | None, float | None]:
     kind = "time" if "time" in roles else "index"
     candidates = [
         # A time column may be headed by nothing but its unit.
@@ -143,7 +143,7 @@ def _axis_and_rate(
     return axis, fitted_hz
 
 
-def _rate_of(axis: Axis, column: Column, stated_unit: str | None) -> float | None:
+def _rate_of(axis: TimeAxis, column: Column, stated_unit: str | None) -> float | None:
     """None where the column only counts, or may be in any unit."""
     seconds_per_unit = vocabulary.seconds_per(column.unit or stated_unit)
     if seconds_per_unit is None:
@@ -151,7 +151,7 @@ def _rate_of(axis: Axis, column: Column, stated_unit: str | None) -> float | Non
     return None if seconds_per_unit == 1 and abs(axis.step - 1) < 1e-9 else axis.rate_hz(seconds_per_unit)
 
 
-def _is_in_seconds(axis: Axis, column: Column) -> bool:
+def _is_in_seconds(axis: TimeAxis, column: Column) -> bool:
     """Of a column without a unit. Under a name such as "Angle", only very small steps speak for seconds."""
     if _SERIAL_DAYS[0] <= column.values[0] < _SERIAL_DAYS[1]:
         return False
@@ -160,7 +160,7 @@ def _is_in_seconds(axis: Axis, column: Column) -> bool:
     return axis.step < _LONGEST_UNNAMED_STEP_S
 
 
-def _signals(columns: Sequence[Column], stated: Stated, axis: Axis | None) -> list[Signal]:
+def _signals(columns: Sequence[Column], stated: Stated, axis: TimeAxis | None) -> list[Signal]:
     names = stated.names if len(stated.names) == len(columns) else ()
     units = stated.units[:1] * len(columns) if len(set(stated.units)) == 1 else stated.units
     signals = []

@@ -19,7 +19,7 @@ _QUANTUM_PROBE = 2000
 _OWN_RATE = "To use the rows as they stand, delete that column and give the sample rate."
 
 
-class Axis(NamedTuple):
+class TimeAxis(NamedTuple):
     """`doubt` is the largest relative error that rounding may have left in `step`.
 
     `places` is each row's sample number, where rows are missing between them.
@@ -48,7 +48,7 @@ def runs_one_way(values: Floats) -> bool:
     return max(up, down) >= 2 and min(up, down) <= max(up, down) // 20
 
 
-def even_axis(times: Floats) -> Axis | None:
+def even_axis(times: Floats) -> TimeAxis | None:
     """The least-squares line through the times, if they stray from it no further than rounding explains."""
     if len(times) < 2 or not np.isfinite(times).all() or times[-1] <= times[0]:
         return None
@@ -58,16 +58,16 @@ def even_axis(times: Floats) -> Axis | None:
     # Two or three rows always fit. They say nothing of being a time column unless the steps are equal.
     if len(times) == 3 and scatter > step / 10:
         return None
-    return (_between_ticks(times) if scatter > step else None) or Axis(step, _doubt(times, scatter))
+    return (_between_ticks(times) if scatter > step else None) or TimeAxis(step, _doubt(times, scatter))
 
 
-def _between_ticks(times: Floats) -> Axis | None:
+def _between_ticks(times: Floats) -> TimeAxis | None:
     """A line through a coarse clock's stairs is too flat. The rows at which it ticks are right to one row."""
     rows = np.flatnonzero(np.diff(times)) + 1
     ticks = np.diff(times[rows])
     if np.ptp(ticks) > ticks.min() / 2:
         return None
-    return Axis(_fitted_line(rows.astype(np.float64), times[rows])[0], 1 / float(rows[-1] - rows[0]))
+    return TimeAxis(_fitted_line(rows.astype(np.float64), times[rows])[0], 1 / float(rows[-1] - rows[0]))
 
 
 def _fitted_line(places: Floats, times: Floats) -> tuple[float, float]:
@@ -84,7 +84,7 @@ def _doubt(times: Floats, scatter: float) -> float:
     return scatter / (2 * float(times[-1] - times[0])) + 1e-12
 
 
-def checked_axis(times: Floats, name: str, options: ReadOptions, place: Callable[[int], str]) -> Axis:
+def checked_axis(times: Floats, name: str, options: ReadOptions, place: Callable[[int], str]) -> TimeAxis:
     """`place` says where a row is, such as "on line 12"."""
     if _are_pairs(times):
         raise peak_detect()
@@ -142,10 +142,10 @@ def _quantum(times: Floats) -> float:
     return floor
 
 
-def _with_missing_rows(times: Floats, multiples: Floats) -> Axis | None:
+def _with_missing_rows(times: Floats, multiples: Floats) -> TimeAxis | None:
     """Every step is a whole number of samples, and at most half of the samples are missing."""
     if multiples.min() < 1 or multiples.sum() > 2 * len(times) or multiples.max() == 1:
         return None
     places = np.concatenate([[0], np.cumsum(multiples)]).astype(np.int64)
     step, scatter = _fitted_line(places.astype(np.float64), times)
-    return Axis(step, _doubt(times, scatter), places) if scatter < step / 4 else None
+    return TimeAxis(step, _doubt(times, scatter), places) if scatter < step / 4 else None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.core.recording import Span
 from emilab.formats.labels.table import LabelRow, LabelTable, with_doubt_read
 from emilab.formats.spreadsheet import read_text
@@ -33,7 +33,7 @@ def write_track(path: Path, regions: Iterable[tuple[Span, str]], rate_hz: float)
         f"{span.start / rate_hz:.{decimals}f}\t{span.stop / rate_hz:.{decimals}f}\t{' '.join(text.split())}\n"
         for span, text in sorted(regions)
     )
-    with explain_os_error(f"write {path}"), appearing_whole(path) as draft:
+    with explain_os_error(f"write {path}"), atomic_write(path) as draft:
         draft.write_text("".join(lines), encoding="utf-8")
 
 

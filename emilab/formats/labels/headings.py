@@ -45,7 +45,7 @@ _SPAN_EDGES = (
 _CHANNEL = re.compile(r"phases?|chan.*|kanal.*|signal|(phase|signal|ch)(n[or]\.?|number|name|id|index)")
 
 
-class Header(NamedTuple):
+class LabelHeader(NamedTuple):
     """`columns` has what each of the `headings` means, or "". `row` counts from 1."""
 
     row: int
@@ -66,7 +66,7 @@ _COLUMN_NAMED = {_key(column): column for column in (*COLUMNS, "start_s", "stop_
 _COLUMN_ALSO_NAMED = {_key(name): column for column, names in _OTHER_NAMES.items() for name in names}
 
 
-def find_header(sheet: Sheet, *, strict: bool) -> Header | None:
+def find_header(sheet: Sheet, *, strict: bool) -> LabelHeader | None:
     """Reads the sheet's rows up to its header. `strict` wants more than a signal file would have."""
     telling = {"label", "site", "asset", "point", "sensor", "tuned_hz"}
     if not strict:
@@ -76,7 +76,7 @@ def find_header(sheet: Sheet, *, strict: bool) -> Header | None:
         for number, row in enumerate(islice(sheet.rows, sheet.title_rows + 1), 1):
             columns = _columns([_key(cell) for cell in row])
             if {"file", "recording_id"} & set(columns) and telling & set(columns):
-                return Header(number, [str(cell).strip() for cell in row], columns)
+                return LabelHeader(number, [str(cell).strip() for cell in row], columns)
     return None
 
 

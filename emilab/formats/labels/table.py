@@ -17,7 +17,7 @@ from emilab.core.profile import PROFILES, Profile
 from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.formats import typed_values
-from emilab.formats.labels.headings import COLUMNS, DETAIL_COLUMNS, Header, find_header, span_heading
+from emilab.formats.labels.headings import COLUMNS, DETAIL_COLUMNS, LabelHeader, find_header, span_heading
 from emilab.formats.spreadsheet import Cell, Sheet, sheets
 
 MAX_ROWS = 2_000_000
@@ -165,7 +165,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise EmilabError(f"Could not read {path.name}: {cause}.") from error
 
 
-def _read_rows(path: Path, sheet: Sheet, header: Header) -> LabelTable:
+def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:
     _, headings, columns = header
     if twice := next((column for column in columns if column and columns.count(column) > 1), None):
         raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")

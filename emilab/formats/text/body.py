@@ -16,7 +16,7 @@ from emilab.formats.assembly import check_size
 from emilab.formats.options import UnreadableFile
 from emilab.formats.text.cells import DAY_S, MISSING, SPACES, clock_s, number
 from emilab.formats.text.ending import check_last_row
-from emilab.formats.text.table import Table
+from emilab.formats.text.table import TextTableLayout
 
 # The first block is small because settings beside the table make its first rows irregular.
 _FIRST_BLOCK_CHARS = 4096
@@ -38,7 +38,7 @@ class Body(NamedTuple):
     bare: NDArray[np.int64]
 
 
-def read_body(text: str, table: Table) -> Body:
+def read_body(text: str, table: TextTableLayout) -> Body:
     spans = list(_block_spans(text, table))
     pieces: list[Floats] = []
     blank: list[int] = []
@@ -67,7 +67,7 @@ def read_body(text: str, table: Table) -> Body:
     return Body(np.concatenate(pieces, axis=1), np.array(blank, np.int64), np.array(bare, np.int64))
 
 
-def _block_spans(text: str, table: Table) -> Iterator[slice]:
+def _block_spans(text: str, table: TextTableLayout) -> Iterator[slice]:
     start, size = table.start, _FIRST_BLOCK_CHARS
     while (end := text.find("\n", start + size, table.stop)) >= 0:
         yield slice(start, end)
@@ -75,12 +75,12 @@ def _block_spans(text: str, table: Table) -> Iterator[slice]:
     yield slice(start, table.stop)
 
 
-def _is_mostly_void(block: str, table: Table) -> bool:
+def _is_mostly_void(block: str, table: TextTableLayout) -> bool:
     """Many empty lines in a wide table would take far more memory than their text."""
     return table.width > _NARROW_WIDTH and block.count("\n") * table.width > _NARROW_WIDTH * len(block)
 
 
-def _read_regular(block: str, table: Table) -> Floats | None:
+def _read_regular(block: str, table: TextTableLayout) -> Floats | None:
     """None if any row needs a closer look."""
     if table.width > _MAX_ARROW_WIDTH or table.columns[-1] >= table.width or _is_mostly_void(block, table):
         return None
@@ -132,7 +132,7 @@ def _single_spaced(block: str) -> str:
     return block.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
 
 
-def _read_by_row(block: str, table: Table, first_line: int) -> Floats:
+def _read_by_row(block: str, table: TextTableLayout, first_line: int) -> Floats:
     if _is_mostly_void(block, table):
         raise UnreadableFile("Its lines differ so much in length that they form no table.")
     dialect, lines = table.dialect, block.split("\n")

@@ -3,7 +3,7 @@
 import re
 
 from emilab.formats.assembly import cut_off
-from emilab.formats.text.table import Table
+from emilab.formats.text.table import TextTableLayout
 
 _SUMMARY = re.compile(r"\W*(mean|av[eg]|median|max|min|sum|total|count|rms|st\.?d|mittel|end)", re.IGNORECASE)
 _NO_TEXT = re.compile(r"[\0-\x08\x0e-\x19]")
@@ -12,7 +12,7 @@ _ALIKE_ROWS = 20
 _TAIL_CHARS = 20_000
 
 
-def check_last_row(text: str, table: Table, line: int) -> None:
+def check_last_row(text: str, table: TextTableLayout, line: int) -> None:
     """Refuses a file that ends inside its last row, which is on this `line`."""
     if table.stop < len(text):
         return
@@ -27,13 +27,13 @@ def check_last_row(text: str, table: Table, line: int) -> None:
         raise cut_off(f"it ends in the middle of line {line}")
 
 
-def footer_note(text: str, table: Table) -> str:
+def footer_note(text: str, table: TextTableLayout) -> str:
     """Words right below the last row could be a spoilt sample, so the user hears of them."""
     below = _line_below(text, table)
     return f"Left out below the last sample: “{below[:60]}”." if re.search(r"\w", below) else ""
 
 
-def with_spoilt_row(text: str, table: Table) -> Table:
+def with_spoilt_row(text: str, table: TextTableLayout) -> TextTableLayout:
     """A line below the table that starts or is built like a row is one, and reading it says what is wrong."""
     if _NO_TEXT.search(text, table.stop):
         raise cut_off("it ends in bytes that are no text")
@@ -47,7 +47,7 @@ def with_spoilt_row(text: str, table: Table) -> Table:
     return table
 
 
-def _line_below(text: str, table: Table) -> str:
+def _line_below(text: str, table: TextTableLayout) -> str:
     found = _LINE_BELOW.match(text, table.stop)
     return found[1].strip() if found else ""
 

@@ -9,7 +9,7 @@ from emilab.formats import vocabulary
 from emilab.formats.assembly import peak_detect, spectrum
 from emilab.formats.columns.recordings import Stated
 from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, is_value, number
-from emilab.formats.text.table import Table
+from emilab.formats.text.table import TextTableLayout
 
 _HEADING_ROWS = 3
 _LONGEST_SETTING = 2000
@@ -27,7 +27,7 @@ _PEAK_DETECT = re.compile(
 )
 
 
-class Header(NamedTuple):
+class TextHeader(NamedTuple):
     """`headings` has the name and unit of each of the table's columns."""
 
     headings: list[tuple[str, str | None]]
@@ -37,7 +37,7 @@ class Header(NamedTuple):
     states_screen_scale: bool
 
 
-def read_header(table: Table, first_rows: Sequence[str]) -> Header:
+def read_header(table: TextTableLayout, first_rows: Sequence[str]) -> TextHeader:
     """Some oscilloscopes write their settings to the left of `first_rows`."""
     beside = first_rows if table.columns[0] > 1 else []
     lines = [line[:_LONGEST_SETTING] for line in [*table.header, *beside] if line.strip()]
@@ -66,7 +66,7 @@ def read_header(table: Table, first_rows: Sequence[str]) -> Header:
         for keys in (_LENGTH_KEYS, "segment ?size")
     )
     states_screen_scale = any(line.lower().startswith("vertical scale") for line in lines)
-    return Header(_headings(table, first_rows), stated, length, trigger_length, states_screen_scale)
+    return TextHeader(_headings(table, first_rows), stated, length, trigger_length, states_screen_scale)
 
 
 def _settings(
@@ -149,7 +149,7 @@ def _time_units(lines: Sequence[str]) -> Iterator[str]:
             yield found[1]
 
 
-def _headings(table: Table, first_rows: Sequence[str]) -> list[tuple[str, str | None]]:
+def _headings(table: TextTableLayout, first_rows: Sequence[str]) -> list[tuple[str, str | None]]:
     names: list[str] = []
     units: list[str] = []
     lines = [line for line in table.header if re.search(r"\w", line)][-_HEADING_ROWS:]
@@ -180,11 +180,11 @@ def _headings(table: Table, first_rows: Sequence[str]) -> list[tuple[str, str | 
     return headings
 
 
-def _in_columns(row: Sequence[str], table: Table) -> list[str]:
+def _in_columns(row: Sequence[str], table: TextTableLayout) -> list[str]:
     return [row[column] if column < len(row) else "" for column in table.columns]
 
 
-def _heading_cells(line: str, table: Table) -> list[str]:
+def _heading_cells(line: str, table: TextTableLayout) -> list[str]:
     line = re.sub(r"^\s*[#%]+ *(?=[^\W\d])", "", line)
     if table.dialect.separator != SPACES:
         return table.dialect.cells(line)
@@ -207,7 +207,7 @@ def _are_units_of_signals(cells: Sequence[str]) -> bool:
     return 2 * len(signals) >= len(cells) > 2 and _are_units(signals)
 
 
-def _are_names(cells: Sequence[str], row: Sequence[str], table: Table) -> bool:
+def _are_names(cells: Sequence[str], row: Sequence[str], table: TextTableLayout) -> bool:
     """Not a setting, a title or a date. Only the first column, an index, may go without a name."""
     if not all(cells[1:]) or not any(cells) or re.search(r"[:=]\s|[:=]$|=\d", row[0]):
         return False

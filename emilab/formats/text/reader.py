@@ -18,8 +18,8 @@ from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
 from emilab.formats.text.body import Body, read_body
 from emilab.formats.text.cells import DAY_S, read_text
 from emilab.formats.text.ending import footer_note, with_spoilt_row
-from emilab.formats.text.header import Header, read_header
-from emilab.formats.text.table import Table, find_table
+from emilab.formats.text.header import TextHeader, read_header
+from emilab.formats.text.table import TextTableLayout, find_table
 
 _PREVIEW_LINES = 10
 _PREVIEW_CHARS = 100
@@ -80,11 +80,11 @@ def _preview(lines: list[str]) -> str:
     return "\n".join(line[:_PREVIEW_CHARS].expandtabs(12) for line in lines[:_PREVIEW_LINES])
 
 
-def _on_line(table: Table, rows: NDArray[np.int64]) -> Callable[[int], str]:
+def _on_line(table: TextTableLayout, rows: NDArray[np.int64]) -> Callable[[int], str]:
     return lambda row: f"on line {len(table.header) + 1 + rows[min(row, len(rows) - 1)]}"
 
 
-def _refuse_stacked(text: str, table: Table, first_rows: list[str]) -> None:
+def _refuse_stacked(text: str, table: TextTableLayout, first_rows: list[str]) -> None:
     """A column of words is passed over, unless it names the signal that each row belongs to."""
     last_row = text[text.rfind("\n", 0, table.stop) + 1 : table.stop]
     for place, name in enumerate(table.dialect.cells(table.header[-1]) if table.header else ()):
@@ -96,7 +96,7 @@ def _refuse_stacked(text: str, table: Table, first_rows: list[str]) -> None:
 
 
 def _without_empty_rows(
-    body: Body, table: Table, options: ReadOptions, preview: str
+    body: Body, table: TextTableLayout, options: ReadOptions, preview: str
 ) -> tuple[Floats, NDArray[np.int64]]:
     """Also the place in the table of each row that is left.
 
@@ -132,27 +132,27 @@ def _leading_settings(values: Floats) -> int:
     return int(count) if length > 2 * np.abs(values[0, int(count) :]).max() else 0
 
 
-def _may_number_the_columns(values: Floats, table: Table, first_row: str) -> bool:
+def _may_number_the_columns(values: Floats, table: TextTableLayout, first_row: str) -> bool:
     """A first line of 0, or of 0 and 1, may as well be samples, and taking it for names would lose one."""
     cells = table.dialect.cells(first_row)
     is_numbered = cells == [str(index) for index in range(len(cells))]
     return is_numbered and not table.header and not runs_one_way(values[0])
 
 
-def _row_names(text: str, table: Table) -> list[str]:
+def _row_names(text: str, table: TextTableLayout) -> list[str]:
     """The words before each row, where signals lie in rows."""
     lines = text[table.start : table.stop].split("\n") if table.columns[0] == 1 else []
     return [cells[0] for line in lines if (cells := table.dialect.cells(line[:_PREVIEW_CHARS]))[1:]]
 
 
-def _may_lie_in_rows(values: Floats, header: Header, options: ReadOptions) -> bool:
+def _may_lie_in_rows(values: Floats, header: TextHeader, options: ReadOptions) -> bool:
     columns, rows = values.shape
     is_named = any(name for name, _ in header.headings)
     is_wide = columns > USUAL_CHANNELS or (columns > rows and (options.layout or "").startswith("row"))
     return is_wide and not is_named
 
 
-def _columns(values: Floats, table: Table, header: Header) -> list[Column]:
+def _columns(values: Floats, table: TextTableLayout, header: TextHeader) -> list[Column]:
     columns: list[Column] = []
     for place, line, (name, unit) in zip(table.columns, values, header.headings, strict=True):
         if place - 1 in table.clocks and columns and _is_rest_of_second(columns[-1], line, unit or name):

@@ -29,7 +29,7 @@ _FIRST_ROWS = 20
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
 
 
-class Table(NamedTuple):
+class TextTableLayout(NamedTuple):
     """`start` and `stop` are places in the text. `clocks` are those `columns` that hold a time of day."""
 
     dialect: Dialect
@@ -41,7 +41,7 @@ class Table(NamedTuple):
     stop: int
 
 
-def find_table(text: str, options: ReadOptions, preview: str) -> Table:
+def find_table(text: str, options: ReadOptions, preview: str) -> TextTableLayout:
     tail, stop = _last_rows(text)
     head = [found[0][:-1] for found in islice(re.finditer(r"[^\n]*\n", text), _HEAD_LINES)] or [text]
     if len(head) < _HEAD_LINES and "\n" in text:
@@ -86,7 +86,7 @@ def find_table(text: str, options: ReadOptions, preview: str) -> Table:
     ]
     dialect = dialect._replace(decimal=_decimal(cells, dialect.separator, options, preview))
     start = sum(len(line) + 1 for line in head[:first])
-    return Table(dialect, width, tuple(columns), frozenset(clocks), head[:first], start, stop)
+    return TextTableLayout(dialect, width, tuple(columns), frozenset(clocks), head[:first], start, stop)
 
 
 def _no_table() -> UnreadableFile:

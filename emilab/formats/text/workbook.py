@@ -9,7 +9,7 @@ from typing import Any
 
 from emilab.core.recording import Recording
 from emilab.formats.arrays.variables import ALL_ARRAYS, matching_names
-from emilab.formats.options import Choice, NeedsOption, ReadOptions
+from emilab.formats.options import NeedsOption, OptionChoice, ReadOptions
 from emilab.formats.spreadsheet import worksheets
 from emilab.formats.text.reader import from_text
 
@@ -45,8 +45,8 @@ def _chosen(sheets: list[Any], options: ReadOptions) -> list[Any]:
     )
     if len(likely) > 1 and not named and options.array != ALL_ARRAYS:
         choices = (
-            *(Choice(title, title) for title in likely),
-            Choice(ALL_ARRAYS, "Each sheet, as a recording of its own"),
+            *(OptionChoice(title, title) for title in likely),
+            OptionChoice(ALL_ARRAYS, "Each sheet, as a recording of its own"),
         )
         preview = "\n".join(
             f"{title}:\n{''.join(_line(row[:6]) for row in heads[title][:3])}" for title in likely[:4]

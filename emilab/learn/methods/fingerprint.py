@@ -17,6 +17,7 @@ from emilab.dsp.features.fingerprint.segment import (
 from emilab.learn.method import (
     SILENT,
     Block,
+    FitTask,
     Ints,
     Matrix,
     Method,
@@ -24,8 +25,7 @@ from emilab.learn.method import (
     Options,
     Prediction,
     Rows,
-    Source,
-    Task,
+    SampleSource,
     no_rows,
 )
 from emilab.learn.methods.fingerprint_classifier import Classifier, fit_classifier
@@ -50,7 +50,7 @@ class Fingerprint(Method):
     quick = True
     version = 5
 
-    def extract(self, source: Source) -> Sequence[Rows]:
+    def extract(self, source: SampleSource) -> Sequence[Rows]:
         recording = source.recording
         return [
             _rows(recording.signals[channel].values, recording.rate_hz, source.progress)
@@ -60,7 +60,7 @@ class Fingerprint(Method):
     def condensed(self, rows: Matrix) -> Matrix:
         return _pooled(rows.copy(), np.array([len(rows)]))
 
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit(self, training: Sequence[Block], task: FitTask) -> Model:
         blocks = [block.memo(_examples) for block in training if len(block)]
         return _Fitted(fit_classifier(blocks, len(task.harmful), task.class_weights))
 

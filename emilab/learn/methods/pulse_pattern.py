@@ -17,13 +17,13 @@ from emilab.core.recording import Floats
 from emilab.dsp.features.line_pulses import TELLING_COLUMNS, pattern_features
 from emilab.dsp.pulses.detector import recording_pulses
 from emilab.dsp.pulses.settings import PulseSettings
-from emilab.learn.estimators import Table, class_shares, training_table
-from emilab.learn.method import Block, Ints, Matrix, Method, Options, Prediction, Rows, Source, Task
-from emilab.learn.methods.papers.forest import Forest, Recipe, fit_forest
+from emilab.learn.estimators import TrainingRows, class_shares, training_table
+from emilab.learn.method import Block, FitTask, Ints, Matrix, Method, Options, Prediction, Rows, SampleSource
+from emilab.learn.methods.papers.forest import Forest, ForestSettings, fit_forest
 from emilab.learn.methods.papers.pulse_forest import too_short, whole_rows
 from emilab.learn.methods.ranges import Ranges, class_extremes, fit_ranges
 
-_FOREST = Recipe(trees=64, depth=math.inf, all_features=False, most_draws=1500)
+_FOREST = ForestSettings(trees=64, depth=math.inf, all_features=False, most_draws=1500)
 _FOREST_SHARE = 1 / 3
 _MOST_EXAMPLES = 700
 _RIDGE = 0.1
@@ -39,14 +39,14 @@ class PulsePattern(Method):
     resampled = False
     uses_detector = True
 
-    def extract(self, source: Source) -> Sequence[Rows]:
+    def extract(self, source: SampleSource) -> Sequence[Rows]:
         recording, settings = source.recording, PulseSettings.from_json(source.detector)
         if refusals := too_short(recording):
             return refusals
         found = recording_pulses(recording, settings, "line", Progress(lambda *_: source.progress.check()))
         return whole_rows(recording, pattern_features(found, settings))
 
-    def fit(self, training: Sequence[Block], task: Task) -> "PatternModel":
+    def fit(self, training: Sequence[Block], task: FitTask) -> "PatternModel":
         table, class_count = training_table(training, task), len(task.harmful)
         scale = _relevance(table)
         chosen, weights = _examples(table)
@@ -90,7 +90,7 @@ def create(name: str, options: Options) -> Method:
     return PulsePattern()
 
 
-def _relevance(table: Table) -> Floats:
+def _relevance(table: TrainingRows) -> Floats:
     """A factor for each feature that is large where the classes differ by more than each varies."""
     kinds, kind = np.unique(table.classes, return_inverse=True)
     means = np.array(
@@ -106,7 +106,7 @@ def _relevance(table: Table) -> Floats:
     return scale
 
 
-def _examples(table: Table) -> tuple[Ints, Floats]:
+def _examples(table: TrainingRows) -> tuple[Ints, Floats]:
     """A bounded choice of rows that spares the rare classes, with weights that keep each class's share."""
     counts = np.bincount(table.classes)
     quotas = np.arange(1, counts.max() + 1)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from emilab.learn.method import Block, Method, Model, Task
+from emilab.learn.method import Block, FitTask, Method, Model
 
 _MODELS_KEPT = 12
 
@@ -15,9 +15,9 @@ class SlowFit(Method):
         self._models: dict[object, Model] = {}
 
     @abstractmethod
-    def fit_anew(self, training: Sequence[Block], task: Task) -> Model: ...
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model: ...
 
-    def fit(self, training: Sequence[Block], task: Task) -> Model:
+    def fit(self, training: Sequence[Block], task: FitTask) -> Model:
         key = (tuple(training), task.harmful.tobytes(), task.class_weights)
         self._models[key] = self._models.pop(key) if key in self._models else self.fit_anew(training, task)
         if len(self._models) > _MODELS_KEPT:

@@ -16,10 +16,10 @@ from PySide6.QtWidgets import (
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
 from emilab.project.project import Project
-from emilab.ui.controls import Choice, heading
+from emilab.ui.controls import ComboBox, heading
 from emilab.ui.plain import plain_label
 from emilab.workflows.assets.assessments import SEVERITIES, Asset, assess, assessment_of
-from emilab.workflows.report.findings import Review
+from emilab.workflows.report.findings import AssetFindings
 
 _SAVE_EVERY_MS = 1000
 _USUAL_RETEST_MONTHS = 6
@@ -42,7 +42,7 @@ class AssessmentEditor(QWidget):
 
         self._heading = heading(wrap=True)
         self.findings = plain_label(wrap=True)
-        self.severity = Choice({"": "Not assessed", **SEVERITIES}.items())
+        self.severity = ComboBox({"": "Not assessed", **SEVERITIES}.items())
         self.recommendation = QPlainTextEdit(
             tabChangesFocus=True, placeholderText="What should the owner do?"
         )
@@ -77,7 +77,7 @@ class AssessmentEditor(QWidget):
         for field in (self.severity, self.recommendation, self.has_retest, self.retest):
             field.installEventFilter(self)
 
-    def show_asset(self, asset: Asset, found: Review) -> None:
+    def show_asset(self, asset: Asset, found: AssetFindings) -> None:
         self.store()
         self._asset = None
         kept = assessment_of(self._project.snapshot, asset)
@@ -123,7 +123,7 @@ class AssessmentEditor(QWidget):
             self._timer.start()
 
 
-def _in_short(found: Review) -> str:
+def _in_short(found: AssetFindings) -> str:
     names = []
     for finding in found.harmful:
         state = "" if finding.state == "agreed" else f" ({finding.state})"

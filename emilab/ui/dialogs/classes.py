@@ -10,7 +10,7 @@ from emilab.core.profile import LabelClass, Profile
 from emilab.project.project import Project
 from emilab.ui.controls import (
     PROFILE_NAMES,
-    Choice,
+    ComboBox,
     Dialog,
     TextTable,
     button,
@@ -40,7 +40,7 @@ class ClassesDialog(Dialog):
         self.harmful.clicked.connect(
             lambda on: self._on_selected(lambda item: classes.set_harmful(project, item, on))
         )
-        self.target = Choice()
+        self.target = ComboBox()
         self.merge = button("Merge into", self._merge, "The selected class's labels then count as that class")
         self.retire = button(
             "Retire",

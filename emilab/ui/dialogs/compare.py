@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.learn.catalog import methods_of
-from emilab.learn.results import Needs, Scores
+from emilab.learn.results import NotEnoughLabels, Scores
 from emilab.project.project import Project
 from emilab.ui.controls import (
     PROFILE_NAMES,
@@ -99,7 +99,7 @@ class CompareDialog(Dialog):
             self.status.setText(self._problem or ("Stopped." if job.progress.cancelled else ""))
 
     def _show_rows(self) -> None:
-        sides: tuple[list[Scores | Needs], ...] = (
+        sides: tuple[list[Scores | NotEnoughLabels], ...] = (
             [row.honest for row in self.rows],
             [row.paper for row in self.rows],
         )

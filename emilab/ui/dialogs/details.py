@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 from emilab.core.errors import EmilabError
 from emilab.core.recording import RecordingInfo
 from emilab.core.units import counted, with_prefix
-from emilab.learn.results import Place
+from emilab.learn.results import SignalRef
 from emilab.project.project import Project
-from emilab.ui.controls import Choice, Dialog, muted_label, warning_label
+from emilab.ui.controls import ComboBox, Dialog, muted_label, warning_label
 from emilab.workflows.review.details import parse_details, set_details, value_of
 
 _TYPED = (
@@ -31,7 +31,7 @@ _UNCHANGED = object()
 
 class DetailsDialog(Dialog):
     def __init__(
-        self, project: Project, infos: Sequence[RecordingInfo], place: Place | None, parent: QWidget
+        self, project: Project, infos: Sequence[RecordingInfo], place: SignalRef | None, parent: QWidget
     ) -> None:
         super().__init__(
             f"Details of {infos[0].title if len(infos) == 1 else counted(len(infos), 'recording')}", parent
@@ -49,14 +49,14 @@ class DetailsDialog(Dialog):
         self._first_texts = {field: edit.text() for field, edit in self.fields.items()}
         signals = min((info.signals for info in infos), key=len)
         references = [(channel, signal.name) for channel, signal in enumerate(signals) if len(signals) > 1]
-        self.choices: dict[str, Choice] = {}
+        self.choices: dict[str, ComboBox] = {}
         for field, caption, options in (
             ("profile", "Profile", [("emi", "EMI recording"), ("line", "Line capture (an0 to an6)")]),
             ("reference_channel", "Voltage reference", [(None, "None"), *references]),
             ("simulated", "Origin", [(False, "Measured"), (True, "Simulated")]),
         ):
             shared = self._shared(field)
-            self.choices[field] = Choice(
+            self.choices[field] = ComboBox(
                 [(_UNCHANGED, _VARIOUS), *options] if shared is _UNCHANGED else options
             )
             self.choices[field].show_value(shared)

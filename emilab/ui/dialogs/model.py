@@ -9,7 +9,7 @@ from emilab.learn.catalog import find_method
 from emilab.learn.method import SEGMENT_LENGTHS
 from emilab.learn.results import SPLIT_TEXTS, Request
 from emilab.project.project import is_project
-from emilab.ui.controls import Choice, Dialog, button, check_box, muted_label, row_of, warning_label
+from emilab.ui.controls import ComboBox, Dialog, button, check_box, muted_label, row_of, warning_label
 from emilab.ui.dialogs.choosing import choose_folder
 from emilab.ui.plain import plain_label
 
@@ -25,9 +25,9 @@ class OptionsDialog(Dialog):
         super().__init__(f"Options of {request.method}", parent)
         entry = find_method(request.method)
         self._request = request
-        self.split = Choice(SPLIT_TEXTS.items())
+        self.split = ComboBox(SPLIT_TEXTS.items())
         self.split.show_value(request.split)
-        self.segment_length = Choice((length, f"{length} samples") for length in SEGMENT_LENGTHS)
+        self.segment_length = ComboBox((length, f"{length} samples") for length in SEGMENT_LENGTHS)
         self.segment_length.show_value(request.options.segment_length)
         self.switches = {
             name: check_box(text, checked=getattr(request.options, name)) for name, text in _SWITCHES.items()

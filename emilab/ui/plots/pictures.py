@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage, QImageWriter
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QWidget
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.ui.plain import message_box
 
 _PICTURE_SCALE = 2
@@ -59,7 +59,7 @@ def _save_picture(widget: QWidget, name: str) -> None:
 
     def save(path: Path) -> None:
         try:
-            with explain_os_error(f"save {path.name}"), appearing_whole(path) as draft:
+            with explain_os_error(f"save {path.name}"), atomic_write(path) as draft:
                 draft.write_bytes(content)
         except EmilabError as error:
             message_box(widget.window(), str(error)).open()

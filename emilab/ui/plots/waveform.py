@@ -17,9 +17,9 @@ from emilab.ui.plots.ticks import Ticks, amplitude_ticks
 from emilab.ui.plots.time_plot import Timeline, TimePlot
 from emilab.ui.plots.waveform_scene import (
     Lane,
-    Scene,
     SuggestionRun,
     Tag,
+    WaveformScene,
     lay_out,
     paint_scene,
     suggestion_text,
@@ -45,7 +45,7 @@ class Waveform(TimePlot):
     sample_chosen = Signal(int)
 
     def __init__(self, timeline: Timeline) -> None:
-        self.shown = Scene()
+        self.shown = WaveformScene()
         self._laid_out: tuple[object, list[Lane]] = (None, [])
         self._grip = _Grip(0)
         self._chosen_id = ""
@@ -53,7 +53,7 @@ class Waveform(TimePlot):
         super().__init__("Waveform", timeline)
 
     def change(self, **changes: Any) -> None:
-        """Set fields of the `Scene`."""
+        """Set fields of the `WaveformScene`."""
         changes = {name: value for name, value in changes.items() if value is not getattr(self.shown, name)}
         if not changes:
             return

@@ -64,7 +64,7 @@ class Lane(NamedTuple):
 
 
 @dataclass
-class Scene:
+class WaveformScene:
     pyramids: Sequence[Pyramid] = ()
     channel: int = 0
     reference_channel: int | None = None
@@ -77,7 +77,7 @@ class Scene:
     pulse_sample: int | None = None
 
 
-def lay_out(scene: Scene, frame: Frame, pixel_ratio: float) -> list[Lane]:
+def lay_out(scene: WaveformScene, frame: Frame, pixel_ratio: float) -> list[Lane]:
     """Each lane fits what is in view. Measurements of one unit share a scale, so that heights compare."""
     first = max(min(scene.channel - 1, len(scene.pyramids) - _MOST_LANES), 0)
     channels = range(first, min(first + _MOST_LANES, len(scene.pyramids)))
@@ -104,7 +104,7 @@ def lay_out(scene: Scene, frame: Frame, pixel_ratio: float) -> list[Lane]:
     return lanes
 
 
-def paint_scene(painter: QPainter, frame: Frame, scene: Scene, lanes: Sequence[Lane]) -> None:
+def paint_scene(painter: QPainter, frame: Frame, scene: WaveformScene, lanes: Sequence[Lane]) -> None:
     for lane in lanes:
         painter.save()
         painter.translate(0, round(lane.area.top()))
@@ -117,7 +117,7 @@ def paint_scene(painter: QPainter, frame: Frame, scene: Scene, lanes: Sequence[L
         painter.restore()
 
 
-def _paint_lane(painter: QPainter, frame: Frame, scene: Scene, lane: Lane, *, alone: bool) -> None:
+def _paint_lane(painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lane, *, alone: bool) -> None:
     selected = lane.channel == scene.channel
     tags = [tag for tag in scene.tags if tag.channel == lane.channel]
     spans = [(tag, tag.span) for tag in tags if tag.span and _in_view(frame, tag.span)]
@@ -178,7 +178,7 @@ def _paint_labelled_spans(painter: QPainter, frame: Frame, spans: list[tuple[Tag
             ]
 
 
-def _paint_selection(painter: QPainter, frame: Frame, scene: Scene) -> None:
+def _paint_selection(painter: QPainter, frame: Frame, scene: WaveformScene) -> None:
     if scene.pulse_sample is not None:
         x = frame.band(scene.pulse_sample, scene.pulse_sample).left()
         painter.setPen(line_pen(colours().text))
@@ -197,7 +197,7 @@ def _paint_selection(painter: QPainter, frame: Frame, scene: Scene) -> None:
 
 
 def _paint_heading(
-    painter: QPainter, frame: Frame, scene: Scene, lane: Lane, tags: list[Tag], *, alone: bool
+    painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lane, tags: list[Tag], *, alone: bool
 ) -> None:
     """The signal's name and whole-signal labels. The selected signal's is bold, beside a bar."""
     channel, corner = lane.channel, QPointF(5, _HEADROOM + 1)

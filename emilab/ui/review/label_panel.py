@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 from emilab.core.label import Label
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.units import counted, with_prefix
-from emilab.learn.results import Place, Suggestion
-from emilab.ui.controls import Choice, button, chance, check_box, heading, muted_label, row_of
+from emilab.learn.results import SignalRef, Suggestion
+from emilab.ui.controls import ComboBox, button, chance, check_box, heading, muted_label, row_of
 from emilab.ui.plain import plain_caption, plain_label, plain_tooltip
 from emilab.ui.review.class_keys import ClassKeys
 from emilab.workflows.review.state import Review
@@ -35,7 +35,7 @@ class LabelPanel(QWidget):
         self.standing.setFixedHeight(_STANDING_LINES * self.fontMetrics().lineSpacing())
         for widget in (self.target, self.accept, self.standing):
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.certainty = Choice(_CERTAINTIES.items(), self.certainty_chosen.emit)
+        self.certainty = ComboBox(_CERTAINTIES.items(), self.certainty_chosen.emit)
         self.mixed = check_box("Mixed")
         self.mixed.setToolTip("Several sources at once: each class key adds one, and you stay here")
         self.mixed.clicked.connect(self.mixed_chosen)
@@ -108,7 +108,7 @@ class LabelPanel(QWidget):
         self.accept.setEnabled(not review.blind and bool(offered or review.several))
 
 
-def _target_text(review: Review, info: RecordingInfo, place: Place, *, disputed: bool) -> str:
+def _target_text(review: Review, info: RecordingInfo, place: SignalRef, *, disputed: bool) -> str:
     if review.several:
         return counted(len(review.several), "recording")
     if place.span and not disputed:
@@ -126,7 +126,7 @@ def _target_text(review: Review, info: RecordingInfo, place: Place, *, disputed:
     return "the whole recording"
 
 
-def _standing(review: Review, info: RecordingInfo, place: Place) -> str:
+def _standing(review: Review, info: RecordingInfo, place: SignalRef) -> str:
     """Each expert's word on the selected signal or, failing any, why the model is silent."""
     if review.several:
         return "A class key labels all of them, as one undo step."

@@ -7,9 +7,9 @@ from emilab.core.profile import Profile
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.learn.catalog import find_method, methods_of
-from emilab.learn.results import Needs, Scores
+from emilab.learn.results import NotEnoughLabels, Scores
 from emilab.ui.controls import (
-    Choice,
+    ComboBox,
     button,
     heading,
     muted_label,
@@ -33,7 +33,7 @@ class ModelPanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.method = Choice(on_choice=self.method_chosen.emit)
+        self.method = ComboBox(on_choice=self.method_chosen.emit)
         self.options = button("Options…", tip="How the model is tested, and the method's settings")
         self.activity = muted_label(wrap=False)
         self.problem = warning_label()
@@ -80,7 +80,7 @@ class ModelPanel(QWidget):
         self.matrix.show_scores(scores, snapshot.classes)
         self.matrix.setVisible(scores is not None)
         self.needs.setVisible(scores is None)
-        self.needs.setText(_BLIND if blind else outcome.text if isinstance(outcome, Needs) else "")
+        self.needs.setText(_BLIND if blind else outcome.text if isinstance(outcome, NotEnoughLabels) else "")
         self.headline.setText(_headline(scores) if scores else "")
         show_text(self.split, _split_text(scores) if scores else "")
         show_text(self.harm, _harm_text(scores) if scores else "")

@@ -40,7 +40,7 @@ _FIRST_TRAINING_DELAY_MS = 400
 _AFTER_PAINTING_MS = 20
 
 
-class Workbench(QSplitter):
+class ReviewPage(QSplitter):
     refreshed = Signal()
     failed = Signal(str)
     damaged = Signal(object)

@@ -21,7 +21,7 @@ from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.review.details import describe
 from emilab.workflows.review.state import Review
-from emilab.workflows.review.visible import Outlook
+from emilab.workflows.review.visible import VisibleState
 
 _Index = QModelIndex | QPersistentModelIndex
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
@@ -29,7 +29,7 @@ _STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "mixed": "Mixed: ", 
 _NO_PARENT = QModelIndex()
 
 
-def label_text(outlook: Outlook, info: RecordingInfo, *, short: bool = False) -> str:
+def label_text(outlook: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
     labels = outlook.labels(info)
     unseen = labels and all(label.origin == "bulk" for label in labels)
     return ("Bulk: " if unseen else _STATE_TEXTS.get(outlook.state(info), "")) + ", ".join(
@@ -37,7 +37,7 @@ def label_text(outlook: Outlook, info: RecordingInfo, *, short: bool = False) ->
     )
 
 
-def suggestion_text(outlook: Outlook, info: RecordingInfo, *, short: bool = False) -> str:
+def suggestion_text(outlook: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
     found = outlook.leading_suggestion(info)
     if found is None:
         return ""

@@ -7,7 +7,7 @@ from emilab.core.names import natural_key
 from emilab.core.profile import PROFILES
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
-from emilab.ui.controls import PROFILE_NAMES, Choice, button, heading, muted_label, row_of, show_text
+from emilab.ui.controls import PROFILE_NAMES, ComboBox, button, heading, muted_label, row_of, show_text
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.review.recordings_list import RecordingsList
 from emilab.workflows.review.filtering import Filter, Shown
@@ -46,11 +46,11 @@ class RecordingsPanel(QWidget):
         self._pause.timeout.connect(self._filter)
         self.search.textEdited.connect(lambda: self._pause.start())
         self.search.returnPressed.connect(self._filter)
-        self.state = Choice(_STATES.items(), lambda _: self._filter())
-        self.kind = Choice(on_choice=lambda _: self._filter())
-        self.asset = Choice(on_choice=lambda _: self._filter())
+        self.state = ComboBox(_STATES.items(), lambda _: self._filter())
+        self.kind = ComboBox(on_choice=lambda _: self._filter())
+        self.asset = ComboBox(on_choice=lambda _: self._filter())
         self._assets_from: object = None
-        self.order = Choice(((name, order.text) for name, order in ORDERS.items()), self._order)
+        self.order = ComboBox(((name, order.text) for name, order in ORDERS.items()), self._order)
         self.reverse = button(
             "⇅", lambda: self._order(self.order.value, not review.queue.descending), "Reverse the order"
         )

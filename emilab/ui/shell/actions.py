@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from emilab.ui.review.page import Workbench
+from emilab.ui.review.page import ReviewPage
 from emilab.ui.shell import commands, help_commands
 from emilab.ui.theme import THEMES, Theme
 from emilab.workflows.review.filtering import Filter
@@ -31,8 +31,8 @@ def _project(
     name: str,
     text: str,
     keys: str,
-    change: Callable[[Workbench], object],
-    checked: Callable[[Workbench], bool] | None = None,
+    change: Callable[[ReviewPage], object],
+    checked: Callable[[ReviewPage], bool] | None = None,
 ) -> Action:
     def run(window: "MainWindow") -> None:
         if bench := window.bench:
@@ -48,13 +48,13 @@ def _recording(
     name: str,
     text: str,
     keys: str,
-    change: Callable[[Workbench], object],
-    checked: Callable[[Workbench], bool] | None = None,
+    change: Callable[[ReviewPage], object],
+    checked: Callable[[ReviewPage], bool] | None = None,
 ) -> Action:
     return _project(name, text, keys, change, checked)._replace(needs="recording")
 
 
-def _move(name: str, text: str, keys: str, change: Callable[[Workbench], object]) -> Action:
+def _move(name: str, text: str, keys: str, change: Callable[[ReviewPage], object]) -> Action:
     return _recording(name, text, keys, change)._replace(repeats=True)
 
 

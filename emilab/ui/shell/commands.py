@@ -14,7 +14,7 @@ from emilab.ui.dialogs.model import EarlierDialog, OptionsDialog
 from emilab.ui.dialogs.saving import SavingDialog
 from emilab.ui.dialogs.thresholds import AcceptDialog, TriageDialog
 from emilab.ui.plain import message_box
-from emilab.ui.review.page import Workbench
+from emilab.ui.review.page import ReviewPage
 from emilab.workflows import merging
 from emilab.workflows.agreement import agreements
 from emilab.workflows.importing.plan import size_text
@@ -29,7 +29,7 @@ _KAPPA = "Kappa is 1 for full agreement, and 0 for no more than chance would giv
 _TABLES = "Label tables and tracks (*.csv *.tsv *.txt *.xlsx *.parquet);;All files (*)"
 
 
-def import_labels(bench: Workbench) -> None:
+def import_labels(bench: ReviewPage) -> None:
     def import_each(paths: list[Path]) -> None:
         for path in paths:
             bench.imports.import_labels(path)
@@ -37,7 +37,7 @@ def import_labels(bench: Workbench) -> None:
     choose_files(bench, "Import labels", import_each, _TABLES)
 
 
-def merge_table(bench: Workbench) -> None:
+def merge_table(bench: ReviewPage) -> None:
     choose_files(
         bench,
         "Merge a colleague's labels",
@@ -47,13 +47,13 @@ def merge_table(bench: Workbench) -> None:
     )
 
 
-def choose_project_to_merge(bench: Workbench) -> None:
+def choose_project_to_merge(bench: ReviewPage) -> None:
     choose_folder(
         bench, "Merge another project", lambda other: merge_project(bench, other), bench.project.folder.parent
     )
 
 
-def merge_project(bench: Workbench, other: Path) -> None:
+def merge_project(bench: ReviewPage, other: Path) -> None:
     def done(merged: merging.Merged) -> None:
         bench.show_outcome(merged.summary)
         message_box(bench, merged.summary).open()
@@ -62,13 +62,13 @@ def merge_project(bench: Workbench, other: Path) -> None:
     bench.jobs.start(lambda progress: merging.merge(project, other, progress), done, title="Merging")
 
 
-def export(bench: Workbench) -> None:
+def export(bench: ReviewPage) -> None:
     from emilab.ui.dialogs.export import ExportDialog
 
     _open_saving(bench, ExportDialog(bench.project, bench.jobs, bench.review.queue.ids, bench))
 
 
-def report(bench: Workbench) -> None:
+def report(bench: ReviewPage) -> None:
     from emilab.ui.dialogs.report import ReportDialog
 
     if bench.review.blind:
@@ -76,7 +76,7 @@ def report(bench: Workbench) -> None:
     _open_saving(bench, ReportDialog(bench.project, bench.jobs, bench.training.current_results(), bench))
 
 
-def edit_details(bench: Workbench) -> None:
+def edit_details(bench: ReviewPage) -> None:
     if infos := bench.review.selected_infos:
         dialog, revision = (
             DetailsDialog(bench.project, infos, bench.review.place, bench),
@@ -86,21 +86,21 @@ def edit_details(bench: Workbench) -> None:
         dialog.open()
 
 
-def edit_classes(bench: Workbench) -> None:
+def edit_classes(bench: ReviewPage) -> None:
     dialog = ClassesDialog(bench.project, bench.profile, bench)
     revision = bench.project.snapshot.revision
     dialog.changed.connect(lambda: bench.show_last_step(revision))
     dialog.open()
 
 
-def set_removed(bench: Workbench, removed: bool) -> str:
+def set_removed(bench: ReviewPage, removed: bool) -> str:
     infos = [info for info in bench.review.selected_infos if info.removed != removed]
     if not infos:
         raise NothingToDo("Nothing to remove." if removed else "Select recordings under the filter Removed.")
     return details.set_removed(bench.project, infos, removed, bench.review.place)
 
 
-def purge(bench: Workbench) -> None:
+def purge(bench: ReviewPage) -> None:
     project = bench.project
 
     def ask(purgeable: tuple[int, int]) -> None:
@@ -125,7 +125,7 @@ def purge(bench: Workbench) -> None:
     bench.jobs.start(lambda _: details.purgeable(project), ask)
 
 
-def name_expert(bench: Workbench) -> None:
+def name_expert(bench: ReviewPage) -> None:
     def rename(typed: str) -> None:
         if name := " ".join(typed.split()):
             bench.project.expert = bench.preferences.expert = name
@@ -135,13 +135,13 @@ def name_expert(bench: Workbench) -> None:
     ask_text(bench, "Expert", "Labels from now on carry this name:", bench.project.expert, rename)
 
 
-def toggle_blind(bench: Workbench) -> None:
+def toggle_blind(bench: ReviewPage) -> None:
     bench.review.blind = bench.preferences.blind = not bench.review.blind
     bench.preferences.save()
     bench.review.arrange(wanted=bench.review.queue.filter)
 
 
-def show_agreement(bench: Workbench) -> None:
+def show_agreement(bench: ReviewPage) -> None:
     def show(texts: list[str]) -> None:
         message_box(
             bench, "\n\n".join([*texts, _KAPPA]) if texts else "No signal has labels of two experts yet."
@@ -151,11 +151,11 @@ def show_agreement(bench: Workbench) -> None:
     bench.jobs.start(lambda _: [pair.text for pair in agreements(snapshot)], show)
 
 
-def model_options(bench: Workbench) -> None:
+def model_options(bench: ReviewPage) -> None:
     OptionsDialog(chosen_request(bench.project.snapshot, bench.profile), bench.choose_request, bench).open()
 
 
-def earlier_projects(bench: Workbench) -> None:
+def earlier_projects(bench: ReviewPage) -> None:
     def learn_from(folders: list[Path]) -> None:
         bench.preferences.learns_from[bench.key] = [str(folder) for folder in folders]
         bench.preferences.save()
@@ -165,7 +165,7 @@ def earlier_projects(bench: Workbench) -> None:
     EarlierDialog(bench.project.folder, bench.training.earlier, learn_from, bench).open()
 
 
-def compare_methods(bench: Workbench) -> None:
+def compare_methods(bench: ReviewPage) -> None:
     profile = bench.profile
     CompareDialog(
         bench.project,
@@ -177,7 +177,7 @@ def compare_methods(bench: Workbench) -> None:
     ).show()
 
 
-def triage(bench: Workbench) -> None:
+def triage(bench: ReviewPage) -> None:
     suggestions = _suggestions(bench)
 
     def list_flagged(threshold: float) -> None:
@@ -187,7 +187,7 @@ def triage(bench: Workbench) -> None:
     TriageDialog(suggestions, list_flagged, bench).open()
 
 
-def accept_many(bench: Workbench) -> None:
+def accept_many(bench: ReviewPage) -> None:
     queue, project = bench.review.queue, bench.project
     listed = set(queue.ids) if queue.shortlist or queue.filter != Filter() else None
     AcceptDialog(
@@ -199,7 +199,7 @@ def accept_many(bench: Workbench) -> None:
     ).open()
 
 
-def _suggestions(bench: Workbench) -> Suggestions:
+def _suggestions(bench: ReviewPage) -> Suggestions:
     suggestions = bench.review.outlook.suggestions.get(bench.profile)
     if not (suggestions and suggestions.signals):
         raise NothingToDo(
@@ -208,11 +208,11 @@ def _suggestions(bench: Workbench) -> Suggestions:
     return suggestions
 
 
-def _in_background(bench: Workbench, title: str, change: Callable[[], str]) -> None:
+def _in_background(bench: ReviewPage, title: str, change: Callable[[], str]) -> None:
     bench.jobs.start(lambda _: change(), bench.show_outcome, title=title)
 
 
-def _open_saving(bench: Workbench, dialog: SavingDialog) -> None:
+def _open_saving(bench: ReviewPage, dialog: SavingDialog) -> None:
     dialog.saved.connect(bench.status.say)
     dialog.finished.connect(bench.refresh)
     DeleteWhenDone(dialog, bench.jobs, lambda: dialog.running)

@@ -12,7 +12,7 @@ from emilab.core.profile import PAPER_CLASSES
 from emilab.ui.controls import Dialog, TextTable, button, muted_label, row_of
 from emilab.ui.dialogs.guide import GuideDialog
 from emilab.ui.plain import message_box
-from emilab.ui.review.page import Workbench
+from emilab.ui.review.page import ReviewPage
 from emilab.workflows.error_log import log_path, read_log
 
 
@@ -20,7 +20,7 @@ def reveal(folder: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
 
 
-def show_guide(window: QWidget, bench: Workbench | None) -> None:
+def show_guide(window: QWidget, bench: ReviewPage | None) -> None:
     """It opens on the suggested class, or else on the first of the profile in view."""
     classes = list(bench.project.snapshot.classes.values()) if bench else PAPER_CLASSES
     first = next(item.id for item in classes if item.profile == (bench.profile if bench else "emi"))

@@ -21,7 +21,7 @@ from emilab.project.project import is_project
 from emilab.ui.dialogs.choosing import ask_text, choose_files, choose_folder, confirm
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import message_box
-from emilab.ui.review.page import Workbench
+from emilab.ui.review.page import ReviewPage
 from emilab.ui.shell.menus import Menus
 from emilab.ui.shell.status_bar import StatusBar
 from emilab.ui.shell.welcome import Welcome
@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self.preferences = preferences
-        self.bench: Workbench | None = None
+        self.bench: ReviewPage | None = None
         self.jobs = Jobs(self)
         self.status, self.welcome, self._pages = StatusBar(self.jobs), Welcome(), QStackedWidget()
         self.menus = Menus(self)
@@ -69,7 +69,7 @@ class MainWindow(QMainWindow):
             self.open_project(project)
             return
 
-        def start(bench: Workbench) -> None:
+        def start(bench: ReviewPage) -> None:
             (bench.imports.start_with_options if with_options else bench.imports.start)(paths)
 
         if self.bench and self.bench.project.folder != demo_folder():
@@ -187,7 +187,7 @@ class MainWindow(QMainWindow):
         *,
         create: bool = False,
         title: str = "Opening the project",
-        then: Callable[[Workbench], object] | None = None,
+        then: Callable[[ReviewPage], object] | None = None,
     ) -> None:
         def work(progress: Progress) -> Review | Damage:
             return opening.open_review(find(progress), self.preferences, create=create)
@@ -202,10 +202,10 @@ class MainWindow(QMainWindow):
 
         self.leave(lambda: self.jobs.start(work, done, title=title))
 
-    def _show_project(self, review: Review) -> Workbench:
+    def _show_project(self, review: Review) -> ReviewPage:
         folder = review.project.folder
         self.preferences.note_opened(folder)
-        bench = self.bench = Workbench(review, self.preferences, self.jobs, self.status, self)
+        bench = self.bench = ReviewPage(review, self.preferences, self.jobs, self.status, self)
         actions = self.menus.actions
         bench.recordings.list.addActions([actions[name] for name in _LIST_MENU])
         bench.header.clicked.connect(actions["details"].trigger)
@@ -235,7 +235,7 @@ class MainWindow(QMainWindow):
         self.jobs.start(lambda _: opening.assess(error), self._offer_restore)
 
     def _offer_restore(self, damage: Damage) -> None:
-        def report(_: Workbench) -> None:
+        def report(_: ReviewPage) -> None:
             self.tell("Restored. Check your latest labels: any that could not be read are missing.")
 
         if damage.backup:

@@ -8,17 +8,17 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from emilab.core.profile import PROFILES, Profile
 from emilab.core.snapshot import Snapshot
-from emilab.learn.results import Needs, Result, Scores, Suggestions
+from emilab.learn.results import NotEnoughLabels, Result, Scores, Suggestions
 from emilab.project.project import Project
 from emilab.ui.shell.training_thread import TrainingThread
-from emilab.workflows.training.retraining import Lesson, profiles_to_retrain
+from emilab.workflows.training.retraining import TrainingJob, profiles_to_retrain
 
 
 @dataclass
 class ModelState:
-    outcome: Scores | Needs | None = None
+    outcome: Scores | NotEnoughLabels | None = None
     suggestions: Suggestions | None = None
-    awaited: Lesson | None = None
+    awaited: TrainingJob | None = None
     """The newest lesson, until it has ended."""
     stale: bool = False
     """The project has changed, and no lesson has been sent."""
@@ -69,7 +69,7 @@ class Training(QObject):
         for profile in sorted(PROFILES, key=lambda profile: profile != first):
             model = self.models[profile]
             if model.stale and not (self.paused or self._closed):
-                model.awaited, model.stale = Lesson(profile, snapshot, self.earlier), False
+                model.awaited, model.stale = TrainingJob(profile, snapshot, self.earlier), False
                 self.worker.submit(model.awaited)
 
     def set_paused(self, paused: bool) -> None:
@@ -86,7 +86,7 @@ class Training(QObject):
         self._closed = True
         self.worker.stop()
 
-    def _take(self, result: Scores | Needs | Suggestions) -> None:
+    def _take(self, result: Scores | NotEnoughLabels | Suggestions) -> None:
         if self._closed:
             return
         model = self.models[result.profile]
@@ -103,7 +103,7 @@ class Training(QObject):
             self.models[profile].activity = text
             self.changed.emit()
 
-    def _note_end(self, lesson: Lesson, problem: str) -> None:
+    def _note_end(self, lesson: TrainingJob, problem: str) -> None:
         model = self.models[lesson.profile]
         if model.awaited is lesson and not self._closed:
             model.awaited, model.activity, model.problem = None, "", problem

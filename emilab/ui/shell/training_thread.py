@@ -10,7 +10,7 @@ from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache
 from emilab.ui.jobs import message_for
-from emilab.workflows.training.retraining import Lesson, Retrainer
+from emilab.workflows.training.retraining import Retrainer, TrainingJob
 
 _REPORT_INTERVAL_S = 0.1
 _GIVE_WAY_S = 0.03
@@ -39,12 +39,12 @@ class TrainingThread(QThread):
         super().__init__(parent)
         self._cache = cache
         self._wakeup = threading.Condition()
-        self._waiting: dict[Profile, Lesson] = {}
-        self._running: tuple[Lesson, _Pausable] | None = None
+        self._waiting: dict[Profile, TrainingJob] = {}
+        self._running: tuple[TrainingJob, _Pausable] | None = None
         self._stopping = False
         self._reported_at = 0.0
 
-    def submit(self, lesson: Lesson) -> None:
+    def submit(self, lesson: TrainingJob) -> None:
         with self._wakeup:
             self._waiting[lesson.profile] = lesson
             if self._running and lesson.makes_useless(self._running[0]):
@@ -87,10 +87,10 @@ class TrainingThread(QThread):
                 retrainer = Retrainer(self._cache)
             self.ended.emit(lesson, problem)
 
-    def _has_successor(self, lesson: Lesson) -> bool:
+    def _has_successor(self, lesson: TrainingJob) -> bool:
         return lesson.profile in self._waiting
 
-    def _take(self) -> tuple[Lesson, Progress] | None:
+    def _take(self) -> tuple[TrainingJob, Progress] | None:
         with self._wakeup:
             self._running = None
             self._wakeup.wait_for(lambda: self._waiting or self._stopping)

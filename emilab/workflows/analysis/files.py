@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from emilab.core.errors import explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.core.recording import Details, Recording, RecordingInfo, Signal
 from emilab.dsp.audible import Sound
 from emilab.dsp.pulses.settings import RULE_TEXTS
@@ -54,5 +54,5 @@ def save_sound(path: Path, sound: Sound, *, simulated: bool) -> None:
         stop = min(start + sound.rate_hz, len(sound))
         counts[start:stop] = np.rint(sound.frames(start, stop, len(sound)) * np.iinfo(np.int16).max)
     signal = Signal("Envelope" if sound.is_envelope else "Sound", counts, scale=2.0**-15)
-    with explain_os_error(f"save {path.name}"), appearing_whole(path) as draft:
+    with explain_os_error(f"save {path.name}"), atomic_write(path) as draft:
         write_audio(draft, Recording((signal,), sound.rate_hz, details=Details(simulated=simulated)), 16)

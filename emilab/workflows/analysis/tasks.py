@@ -32,7 +32,7 @@ _FLATTEST_FIELD = 1e-6
 _MOST_STAGE_SAMPLES = 100_000_000
 
 
-class Source(NamedTuple):
+class AnalysisInput(NamedTuple):
     """A recording with all that its analysis depends on. `problem` says why its settings cannot be read."""
 
     info: RecordingInfo
@@ -52,7 +52,7 @@ class Traces(NamedTuple):
     pyramids: tuple[Pyramid, ...]
 
 
-class Finding(NamedTuple):
+class SignalAnalysis(NamedTuple):
     found: SignalPulses
     level: Level
     clipped: bool
@@ -67,11 +67,11 @@ class Pictures(NamedTuple):
     is_constant: bool
 
 
-def source_of(snapshot: Snapshot, info: RecordingInfo) -> Source:
+def source_of(snapshot: Snapshot, info: RecordingInfo) -> AnalysisInput:
     try:
-        return Source(info, snapshot.load, detector_settings(snapshot, info.profile))
+        return AnalysisInput(info, snapshot.load, detector_settings(snapshot, info.profile))
     except EmilabError as error:
-        return Source(info, snapshot.load, problem=str(error))
+        return AnalysisInput(info, snapshot.load, problem=str(error))
 
 
 def has_areas(found: SignalPulses, profile: Profile) -> bool:
@@ -83,11 +83,11 @@ def traces_of(recording: Recording, progress: Progress | None = None) -> Traces:
     return Traces(recording, tuple(Pyramid(signal, progress) for signal in recording.signals))
 
 
-def traces_task(source: Source) -> Task[Traces]:
+def traces_task(source: AnalysisInput) -> Task[Traces]:
     return Task(source.key("traces"), lambda _, progress: traces_of(source.load(source.info), progress))
 
 
-def findings_task(source: Source) -> Task[dict[int, Finding]]:
+def findings_task(source: AnalysisInput) -> Task[dict[int, SignalAnalysis]]:
     """By channel, without the voltage reference. A new rule or phase does not detect the pulses again."""
     info, details = source.info, source.info.details
 
@@ -99,7 +99,7 @@ def findings_task(source: Source) -> Task[dict[int, Finding]]:
         levels = {channel: rms_level(recording.signals[channel], progress) for channel in info.channels}
         return detect(recording, source.settings, progress), levels
 
-    def work(cache: AnalysisCache, progress: Progress) -> dict[int, Finding]:
+    def work(cache: AnalysisCache, progress: Progress) -> dict[int, SignalAnalysis]:
         if source.problem:
             raise EmilabError(source.problem)
         measuring = Task(source.key("detected", info.channels, source.settings.for_detecting()), measure)
@@ -108,7 +108,7 @@ def findings_task(source: Source) -> Task[dict[int, Finding]]:
         phased = synchronise(current(cache, progress), detected)
         progress.check()
         return {
-            channel: Finding(
+            channel: SignalAnalysis(
                 found, levels[channel], info.signals[channel].clipped or found.clipped_samples > 0
             )
             for channel, found in judge(phased, source.settings, info.profile).items()
@@ -118,7 +118,7 @@ def findings_task(source: Source) -> Task[dict[int, Finding]]:
     return Task(source.key("findings", info.profile, source.settings, source.problem, phase), work, slow=True)
 
 
-def stages_task(source: Source) -> Task[dict[Stage, tuple[Pyramid, ...]]]:
+def stages_task(source: AnalysisInput) -> Task[dict[Stage, tuple[Pyramid, ...]]]:
     """The line paper's stages of every signal. The voltage reference stays as it is."""
     info, settings = source.info, source.settings
 
@@ -137,7 +137,7 @@ def stages_task(source: Source) -> Task[dict[Stage, tuple[Pyramid, ...]]]:
     return Task(source.key("stages", info.channels, settings.wavelet, settings.cutoff_hz), work, slow=True)
 
 
-def pictures_task(source: Source, channel: int, segment: Span, kind: PictureKind) -> Task[Pictures]:
+def pictures_task(source: AnalysisInput, channel: int, segment: Span, kind: PictureKind) -> Task[Pictures]:
     def work(cache: AnalysisCache, progress: Progress) -> Pictures:
         values = _signal(source, channel, cache, progress).between(*segment)
         if kind == "field":
@@ -152,7 +152,7 @@ def pictures_task(source: Source, channel: int, segment: Span, kind: PictureKind
 
 
 def first_pictures_task(
-    source: Source, channel: int, opening: Selection, kind: PictureKind
+    source: AnalysisInput, channel: int, opening: Selection, kind: PictureKind
 ) -> Task[Pictures]:
     """Those of the segment that will be selected when the recording is shown."""
 
@@ -166,7 +166,7 @@ def first_pictures_task(
     return Task((*findings_task(source).key, channel, opening, kind), work, slow=True)
 
 
-def spectrogram_task(source: Source, channel: int, span: Span) -> Task[Spectrogram]:
+def spectrogram_task(source: AnalysisInput, channel: int, span: Span) -> Task[Spectrogram]:
     def work(cache: AnalysisCache, progress: Progress) -> Spectrogram:
         return spectrogram(_signal(source, channel, cache, progress), span, progress=progress)
 
@@ -179,7 +179,7 @@ def _stretched(field: Floats) -> Floats:
     return np.asarray((field - (low + high) / 2) * (255 / max(high - low, _FLATTEST_FIELD)) + 127.5)
 
 
-def _signal(source: Source, channel: int, cache: AnalysisCache, progress: Progress) -> Signal:
+def _signal(source: AnalysisInput, channel: int, cache: AnalysisCache, progress: Progress) -> Signal:
     return cache.result(traces_task(source), progress).recording.signals[channel]
 
 

@@ -7,12 +7,12 @@ from datetime import date
 
 from emilab import __version__
 from emilab.core.units import counted, with_prefix
-from emilab.workflows.export.dataset import COLUMNS, Dataset, Item, Written
+from emilab.workflows.export.dataset import COLUMNS, ExportDataset, ExportItem, Written
 
 _STATES = ("agreed", "unsure", "mixed", "disputed")
 
 
-def card(title: str, dataset: Dataset, written: Written, checksums: str) -> str:
+def card(title: str, dataset: ExportDataset, written: Written, checksums: str) -> str:
     items = [item for item, rows in zip(dataset.items, written.rows, strict=True) if rows]
     written = written._replace(rows=[rows for rows in written.rows if rows])
     assets = {item.info.details.asset for item in items} - {""}
@@ -46,19 +46,19 @@ def card(title: str, dataset: Dataset, written: Written, checksums: str) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _rate(item: Item) -> str:
+def _rate(item: ExportItem) -> str:
     return with_prefix(item.info.rate_hz, "Hz")
 
 
-def _labellers(item: Item) -> set[tuple[object, ...]]:
+def _labellers(item: ExportItem) -> set[tuple[object, ...]]:
     return {(label.expert, label.origin) for label in item.stretch.labels}
 
 
-def _recordings(items: Iterable[Item]) -> str:
+def _recordings(items: Iterable[ExportItem]) -> str:
     return counted(len({item.info.id for item in items}), "recording")
 
 
-def _simulated(items: Sequence[Item]) -> str:
+def _simulated(items: Sequence[ExportItem]) -> str:
     simulated = [item for item in items if item.info.details.simulated]
     if not simulated:
         return "No recording is marked as simulated."
@@ -68,7 +68,7 @@ def _simulated(items: Sequence[Item]) -> str:
     )
 
 
-def _classes(items: Sequence[Item], written: Written) -> str:
+def _classes(items: Sequence[ExportItem], written: Written) -> str:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     recordings = defaultdict(set)
     for item, rows in zip(items, written.rows, strict=True):
@@ -86,8 +86,8 @@ def _classes(items: Sequence[Item], written: Written) -> str:
 def _tally(
     headings: tuple[str, ...],
     written: Written,
-    items: Sequence[Item],
-    keys_of: Callable[[Item], Iterable[tuple[object, ...]]],
+    items: Sequence[ExportItem],
+    keys_of: Callable[[ExportItem], Iterable[tuple[object, ...]]],
 ) -> str:
     counts: Counter[tuple[object, ...]] = Counter()
     recordings = defaultdict(set)

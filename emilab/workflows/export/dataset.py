@@ -35,7 +35,7 @@ COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Choice:
+class ExportSelection:
     """`segment_length` and `method` matter only to the exports that say so; None and "" are the defaults."""
 
     snapshot: Snapshot
@@ -46,7 +46,7 @@ class Choice:
     method: str = ""
 
 
-class Item(NamedTuple):
+class ExportItem(NamedTuple):
     """A labelled stretch of a signal."""
 
     info: RecordingInfo
@@ -70,10 +70,10 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Dataset:
-    choice: Choice
+class ExportDataset:
+    choice: ExportSelection
     profile: Profile
-    items: Sequence[Item]
+    items: Sequence[ExportItem]
 
     @property
     def cautions(self) -> list[str]:
@@ -127,14 +127,16 @@ class Written(NamedTuple):
     cautions: Sequence[str]
 
 
-def dataset_of(choice: Choice, progress: Progress) -> Dataset:
+def dataset_of(choice: ExportSelection, progress: Progress) -> ExportDataset:
     snapshot = choice.snapshot
-    found: list[Item] = []
+    found: list[ExportItem] = []
     for info in choice.recordings:
         progress.check()
         for channel in info.channels:
             stretches = snapshot.stretches(info, channel)
-            found += (Item(info, channel, stretch, label_text(snapshot, stretch)) for stretch in stretches)
+            found += (
+                ExportItem(info, channel, stretch, label_text(snapshot, stretch)) for stretch in stretches
+            )
     if not found:
         raise nothing_labelled(choice)
     profile = found[0].info.profile
@@ -145,12 +147,12 @@ def dataset_of(choice: Choice, progress: Progress) -> Dataset:
         )
     classes = [item.label if item.checked else "" for item in found]
     folds = group_safe_folds([item.info for item in found], classes).tolist()
-    return Dataset(
+    return ExportDataset(
         choice, profile, [item._replace(fold=fold) for item, fold in zip(found, folds, strict=True)]
     )
 
 
-def nothing_labelled(choice: Choice) -> EmilabError:
+def nothing_labelled(choice: ExportSelection) -> EmilabError:
     whole = len(choice.recordings) == len(choice.snapshot.recordings)
     return EmilabError(
         f"There is nothing to export: no recording {'' if whole else 'in this filter '}has a label."
@@ -162,13 +164,13 @@ def label_text(snapshot: Snapshot, stretch: Stretch) -> str:
     return (" + " if stretch.state == "mixed" else " or ").join(names)
 
 
-def each_item(dataset: Dataset, progress: Progress, text: str) -> Iterator[Item]:
+def each_item(dataset: ExportDataset, progress: Progress, text: str) -> Iterator[ExportItem]:
     for done, item in enumerate(dataset.items):
         progress.report(done, len(dataset.items), text)
         yield item
 
 
-def columns_of(item: Item, spans: Ints) -> dict[str, Any]:
+def columns_of(item: ExportItem, spans: Ints) -> dict[str, Any]:
     """The `COLUMNS` for these spans of the item: an array, or one value for them all."""
     info, stretch = item.info, item.stretch
     return {

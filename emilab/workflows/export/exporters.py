@@ -17,7 +17,7 @@ from emilab.project.project import Project
 from emilab.workflows.export import features, tables
 from emilab.workflows.export import samples as export_samples
 from emilab.workflows.export.card import card
-from emilab.workflows.export.dataset import Choice, Dataset, Written, dataset_of
+from emilab.workflows.export.dataset import ExportDataset, ExportSelection, Written, dataset_of
 from emilab.workflows.export.target import (
     CHECKSUMS,
     Saved,
@@ -36,10 +36,10 @@ class Exporter(NamedTuple):
     description: str
     suffixes: tuple[str, ...]
     """Of its file, the default first. Without any it is a folder."""
-    write: Callable[[Choice, Path, Progress], str] | None = None
-    write_dataset: Callable[[Dataset, Path, Progress], Written] | None = None
+    write: Callable[[ExportSelection, Path, Progress], str] | None = None
+    write_dataset: Callable[[ExportDataset, Path, Progress], Written] | None = None
     option: str = ""
-    """The field of `Choice` that it heeds."""
+    """The field of `ExportSelection` that it heeds."""
 
 
 _EXPORTERS = (
@@ -124,14 +124,14 @@ def choose(
     segment_length: int | None = None,
     method: str = "",
     beside_window: bool = True,
-) -> Choice:
+) -> ExportSelection:
     """From the project as it is now: labelling may go on while this is exported."""
     snapshot = project.snapshot
     wanted = snapshot.recordings if recording_ids is None else set(recording_ids)
     infos = [
         info for info in snapshot.recordings.values() if info.id in wanted and profile in (None, info.profile)
     ]
-    return Choice(
+    return ExportSelection(
         snapshot, project.cache, Cores.available(beside_window=beside_window), infos, segment_length, method
     )
 
@@ -143,7 +143,7 @@ def labelled_profiles(snapshot: Snapshot, recording_ids: Iterable[str]) -> list[
 
 
 def export(
-    exporter: Exporter, choice: Choice, out: Path, progress: Progress, *, replace: bool = False
+    exporter: Exporter, choice: ExportSelection, out: Path, progress: Progress, *, replace: bool = False
 ) -> Saved:
     """Raises `AlreadyThere` if `out` exists and `replace` would allow it."""
     if exporter.suffixes and not out.suffix:
@@ -171,7 +171,7 @@ def export(
 
 
 def _write(
-    exporter: Exporter, choice: Choice, out: Path, draft: Path, card_draft: Path, progress: Progress
+    exporter: Exporter, choice: ExportSelection, out: Path, draft: Path, card_draft: Path, progress: Progress
 ) -> Saved:
     if exporter.write:
         return Saved(out, f"Exported {exporter.write(choice, draft, progress)} to {out.name}.")

@@ -13,15 +13,15 @@ from emilab.core.units import with_prefix
 from emilab.formats.long_table import write_long_table
 from emilab.learn.catalog import find_method
 from emilab.learn.method import Rows
-from emilab.learn.results import Place, Request
-from emilab.workflows.export.dataset import Dataset, Item, Written, columns_of
+from emilab.learn.results import Request, SignalRef
+from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of
 from emilab.workflows.training.runs import chosen_request, method_features
 
 # The features of one batch are in memory together.
 _BATCH_SAMPLES = 200_000_000
 
 
-def write_features(dataset: Dataset, draft: Path, progress: Progress) -> Written:
+def write_features(dataset: ExportDataset, draft: Path, progress: Progress) -> Written:
     request = chosen_request(dataset.choice.snapshot, dataset.profile)
     entry = find_method(dataset.choice.method or request.method)
     if entry.profile != dataset.profile:
@@ -58,18 +58,18 @@ def write_features(dataset: Dataset, draft: Path, progress: Progress) -> Written
 
 
 def _features(
-    dataset: Dataset, request: Request, progress: Progress
-) -> Iterator[tuple[Item, Rows, float | None]]:
+    dataset: ExportDataset, request: Request, progress: Progress
+) -> Iterator[tuple[ExportItem, Rows, float | None]]:
     """The slowest recording sets the rate, so it joins every batch."""
     slowest = min(dataset.items, key=lambda item: item.info.rate_hz)
     choice, done, total = dataset.choice, 0, len(dataset.items)
-    batch: list[Item] = []
+    batch: list[ExportItem] = []
 
     def report(part: int, whole: int, text: str) -> None:
         progress.report(done + len(batch) * part // max(whole, 1), total, text)
 
     for batch in _batches(dataset.items):
-        places = [Place(item.info.id, item.channel, item.stretch.span) for item in (slowest, *batch)]
+        places = [SignalRef(item.info.id, item.channel, item.stretch.span) for item in (slowest, *batch)]
         found, rate_hz = method_features(
             choice.snapshot, choice.cache, choice.cores, request, places, InnerProgress(progress, report)
         )
@@ -80,8 +80,8 @@ def _features(
         progress.report(done, total, "Writing features")
 
 
-def _batches(items: Sequence[Item]) -> Iterator[list[Item]]:
-    batch: list[Item] = []
+def _batches(items: Sequence[ExportItem]) -> Iterator[list[ExportItem]]:
+    batch: list[ExportItem] = []
     samples = 0
     for item in items:
         if not batch or item.info is not batch[-1].info:

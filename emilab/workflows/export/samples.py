@@ -17,7 +17,7 @@ from emilab.formats import segment_arrays
 from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import distinct_names
 from emilab.learn.method import Ints, Options
-from emilab.workflows.export.dataset import Dataset, Item, Written, columns_of, each_item
+from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of, each_item
 from emilab.workflows.export.target import check_free_space
 
 MOST_SAMPLES = 1 << 24
@@ -39,12 +39,12 @@ def default_segment_length(labelled: Iterable[RecordingInfo]) -> int:
     return min(lengths, key=lambda length: (-lengths[length], length), default=paper)
 
 
-def write_npz(dataset: Dataset, draft: Path, progress: Progress) -> Written:
+def write_npz(dataset: ExportDataset, draft: Path, progress: Progress) -> Written:
     layout = "`numpy.load` gives `segments`, a float32 matrix with a row for each segment, and these columns."
     return _write_arrays(dataset, draft, progress, segment_arrays.write_npz, layout)
 
 
-def write_mat(dataset: Dataset, draft: Path, progress: Progress) -> Written:
+def write_mat(dataset: ExportDataset, draft: Path, progress: Progress) -> Written:
     layout = (
         "`load` gives `segments`, a single matrix with a **column** for each segment, and these variables. "
         "Samples, channels and folds count from 0."
@@ -52,7 +52,7 @@ def write_mat(dataset: Dataset, draft: Path, progress: Progress) -> Written:
     return _write_arrays(dataset, draft, progress, segment_arrays.write_mat, layout)
 
 
-def write_pictures(dataset: Dataset, draft: Path, progress: Progress) -> Written:
+def write_pictures(dataset: ExportDataset, draft: Path, progress: Progress) -> Written:
     length = _segment_length(dataset)
     all_spans = [_segments(item, length) for item in dataset.items]
     check_free_space(draft, sum(map(len, all_spans)) * len(_FIELDS) * _PICTURE_BYTES)
@@ -88,7 +88,7 @@ def write_pictures(dataset: Dataset, draft: Path, progress: Progress) -> Written
     return Written("segment", rows, contents, [*cautions, *dataset.rate_cautions])
 
 
-def write_clips(dataset: Dataset, draft: Path, progress: Progress) -> Written:
+def write_clips(dataset: ExportDataset, draft: Path, progress: Progress) -> Written:
     from emilab.formats.audio import write_audio
 
     check_free_space(draft, 4 * sum(item.length for item in dataset.items))
@@ -116,7 +116,7 @@ def write_clips(dataset: Dataset, draft: Path, progress: Progress) -> Written:
 
 
 def _write_arrays(
-    dataset: Dataset,
+    dataset: ExportDataset,
     draft: Path,
     progress: Progress,
     write: Callable[[Path, segment_arrays.Segments], None],
@@ -144,7 +144,7 @@ def _write_arrays(
     return Written("segment", rows, contents, [*cautions, *dataset.rate_cautions, *dataset.unit_cautions])
 
 
-def _segment_length(dataset: Dataset) -> int:
+def _segment_length(dataset: ExportDataset) -> int:
     length = dataset.choice.segment_length
     if length is None:
         return default_segment_length({item.info.id: item.info for item in dataset.items}.values())
@@ -153,19 +153,19 @@ def _segment_length(dataset: Dataset) -> int:
     return length
 
 
-def _segments(item: Item, length: int) -> Ints:
+def _segments(item: ExportItem, length: int) -> Ints:
     start, stop = item.stretch.span
     starts = start + length * np.arange(max(item.length // length, 1), dtype=np.int64)
     return np.column_stack([starts, np.minimum(starts + length, stop)])
 
 
-def _signal(dataset: Dataset, item: Item) -> Signal:
+def _signal(dataset: ExportDataset, item: ExportItem) -> Signal:
     signal = dataset.choice.snapshot.load(item.info).signals[item.channel]
     factor = microvolts_per(signal.unit) or 1.0
     return Signal(signal.name, signal.stored, item.unit, signal.scale * factor, signal.offset * factor)
 
 
-def _paths(folder: str, item: Item, spans: Ints, suffix: str) -> Any:
+def _paths(folder: str, item: ExportItem, spans: Ints, suffix: str) -> Any:
     """Not after the recording: Hugging Face would take a "test" or "val" in a name for a split."""
     stem = f"{folder}/{item.info.id[:12]}_ch{item.channel}"
     return np.array([f"{stem}_{start:09}{suffix}" for start in spans[:, 0]], object)

@@ -19,16 +19,16 @@ from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import safe_name
 from emilab.formats.spreadsheet import write_table
 from emilab.workflows.analysis.detection import PulseSearch
-from emilab.workflows.export.dataset import Choice, label_text, nothing_labelled
+from emilab.workflows.export.dataset import ExportSelection, label_text, nothing_labelled
 
 
-def write_labels(choice: Choice, draft: Path, progress: Progress) -> str:
+def write_labels(choice: ExportSelection, draft: Path, progress: Progress) -> str:
     rows = list(label_rows(choice.snapshot, _counting(choice, progress, "Collecting labels")))
     write_table(draft, COLUMNS, rows)
     return counted(len(rows), "label")
 
 
-def write_pulses(choice: Choice, draft: Path, progress: Progress) -> str:
+def write_pulses(choice: ExportSelection, draft: Path, progress: Progress) -> str:
     """Of labelled and unlabelled recordings alike, false hits included."""
     counts = []
 
@@ -44,7 +44,7 @@ def write_pulses(choice: Choice, draft: Path, progress: Progress) -> str:
     return f"{counted(sum(counts), 'pulse')} of {counted(len(counts), 'signal')}"
 
 
-def write_tracks(choice: Choice, draft: Path, progress: Progress) -> str:
+def write_tracks(choice: ExportSelection, draft: Path, progress: Progress) -> str:
     """A track for each labelled signal, under its recording's own folders and name."""
     taken: set[str] = set()
     for info in _counting(choice, progress, "Writing label tracks"):
@@ -62,7 +62,7 @@ def write_tracks(choice: Choice, draft: Path, progress: Progress) -> str:
     return counted(len(taken), "label track")
 
 
-def _counting(choice: Choice, progress: Progress, text: str) -> Iterator[RecordingInfo]:
+def _counting(choice: ExportSelection, progress: Progress, text: str) -> Iterator[RecordingInfo]:
     for done, info in enumerate(choice.recordings):
         progress.report(done, len(choice.recordings), text)
         yield info

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import appearing_whole
+from emilab.core.files import atomic_write
 from emilab.core.progress import Progress
 from emilab.core.units import with_prefix
 from emilab.workflows.preferences import data_folder, projects_folder
@@ -64,7 +64,7 @@ def new_file(path: Path, *, replace: bool) -> Iterator[Path]:
     check_target(path, folder=False, replace=replace)
     with explain_os_error(f"write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with appearing_whole(path) as draft:
+        with atomic_write(path) as draft:
             yield draft
             # Something may have been saved there in the meantime.
             check_target(path, folder=False, replace=replace)
@@ -84,7 +84,7 @@ def new_folder(path: Path, progress: Progress, *, replace: bool) -> Iterator[Pat
             if checksum != listed.get(name):
                 raise _left_alone(path, f"{name}, which was changed after it was exported")
         try:
-            with appearing_whole(path) as draft:
+            with atomic_write(path) as draft:
                 draft.mkdir(parents=True)
                 yield draft
                 lines = [

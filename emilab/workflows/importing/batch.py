@@ -17,7 +17,7 @@ from emilab.project.project import Project
 from emilab.workflows.importing.copying import Copied, Ended, Event, copy_all
 from emilab.workflows.importing.labels import LabelOutcome, import_tables
 from emilab.workflows.importing.matching import KnownAs, remember_names
-from emilab.workflows.importing.plan import Entry, ImportSettings, incomplete_phases, some_of
+from emilab.workflows.importing.plan import ImportSettings, PlannedRecording, incomplete_phases, some_of
 
 _COMMIT_INTERVAL_S = 0.25
 _COMMIT_AT_MOST = 100
@@ -29,7 +29,7 @@ class ImportOutcome:
 
     added: list[RecordingInfo] = field(default_factory=list)
     duplicates: list[tuple[RecordingInfo, RecordingInfo]] = field(default_factory=list)
-    failures: list[tuple[Entry, EmilabError]] = field(default_factory=list)
+    failures: list[tuple[PlannedRecording, EmilabError]] = field(default_factory=list)
     misfits: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -82,7 +82,9 @@ class ImportOutcome:
 class Import:
     """Call `copy` until it has no question left, then `label`. One thread at a time may use it."""
 
-    def __init__(self, project: Project, entries: Sequence[Entry], settings: ImportSettings) -> None:
+    def __init__(
+        self, project: Project, entries: Sequence[PlannedRecording], settings: ImportSettings
+    ) -> None:
         self.outcome = ImportOutcome(remarks=list(incomplete_phases(entries)))
         self.waiting = list(entries)
         self._project = project
@@ -101,10 +103,10 @@ class Import:
         entries, self.waiting = self.waiting, []
         questions: list[NeedsOption] = []
         meter = _Meter(entries, progress)
-        fresh: list[tuple[Entry, Copied]] = []
+        fresh: list[tuple[PlannedRecording, Copied]] = []
         committed_at = -math.inf
 
-        def unasked() -> Iterator[Entry]:
+        def unasked() -> Iterator[PlannedRecording]:
             # Files of a kind that has a question open would be read only to raise it again.
             for entry in entries:
                 if any(
@@ -161,7 +163,7 @@ class Import:
                 self._project, tables, new_classes=new_classes, failed=failed, progress=progress
             )
 
-    def _commit(self, fresh: list[tuple[Entry, Copied]], on_commit: Callable[[], None]) -> None:
+    def _commit(self, fresh: list[tuple[PlannedRecording, Copied]], on_commit: Callable[[], None]) -> None:
         if not fresh:
             return
         new = {id(info) for info in self._project.add(copied.info for _, copied in fresh)}
@@ -195,7 +197,9 @@ class Import:
             self._project.commit("", changes, undoable=False)
         on_commit()
 
-    def _note_duplicate(self, entry: Entry, given: RecordingInfo, kept: RecordingInfo) -> dict[str, object]:
+    def _note_duplicate(
+        self, entry: PlannedRecording, given: RecordingInfo, kept: RecordingInfo
+    ) -> dict[str, object]:
         """Gives the details to set: all those said of the same file, and from a copy those still blank."""
         self.outcome.duplicates.append((given, kept))
         if not math.isclose(given.rate_hz, kept.rate_hz, rel_tol=1e-6):
@@ -216,14 +220,14 @@ class Import:
 class _Meter:
     """Counts files, or percent of the bytes where one file could take long."""
 
-    def __init__(self, entries: Sequence[Entry], progress: Progress) -> None:
+    def __init__(self, entries: Sequence[PlannedRecording], progress: Progress) -> None:
         self._progress = progress
         self._files = len(entries)
         self._bytes = sum(entry.size_bytes for entry in entries)
         self._by_size = any(entry.is_large for entry in entries)
         self._ended_files = self._ended_bytes = self._bytes_under_way = 0
 
-    def note(self, entry: Entry, event: Event) -> None:
+    def note(self, entry: PlannedRecording, event: Event) -> None:
         if isinstance(event, Copied):
             self._bytes_under_way += event.info.length * len(event.info.signals)
         elif isinstance(event, Ended):

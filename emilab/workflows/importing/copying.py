@@ -19,7 +19,7 @@ from emilab.formats.assembly import check_size
 from emilab.formats.reading import UnreadableFile, read_each, stated_classes
 from emilab.project.project import Project
 from emilab.workflows.importing.matching import KnownAs, channel_named
-from emilab.workflows.importing.plan import Entry, ImportSettings
+from emilab.workflows.importing.plan import ImportSettings, PlannedRecording
 
 _THREADS = 2
 _ENTRIES_AHEAD = 4
@@ -43,15 +43,15 @@ Event = Copied | Ended | None
 
 
 def copy_all(
-    project: Project, entries: Iterable[Entry], settings: ImportSettings, progress: Progress
-) -> Generator[tuple[Entry, Event], None, None]:
+    project: Project, entries: Iterable[PlannedRecording], settings: ImportSettings, progress: Progress
+) -> Generator[tuple[PlannedRecording, Event], None, None]:
     """Once `progress` is cancelled it starts nothing more, but still gives all that was copied."""
     abandoned, large = threading.Event(), threading.Lock()
 
     def stopped() -> bool:
         return progress.cancelled or abandoned.is_set()
 
-    def work(entry: Entry, events: queue.SimpleQueue[Event]) -> None:
+    def work(entry: PlannedRecording, events: queue.SimpleQueue[Event]) -> None:
         ending = Ended()
         try:
             with large if entry.is_large else nullcontext():
@@ -66,7 +66,7 @@ def copy_all(
             events.put(ending)
 
     waiting = iter(entries)
-    started: deque[tuple[Entry, queue.SimpleQueue[Event], Future[None]]] = deque()
+    started: deque[tuple[PlannedRecording, queue.SimpleQueue[Event], Future[None]]] = deque()
     with ThreadPoolExecutor(_THREADS, thread_name_prefix="emilab-import") as pool:
         try:
             while True:
@@ -90,7 +90,7 @@ def copy_all(
 
 def _copy(
     project: Project,
-    entry: Entry,
+    entry: PlannedRecording,
     settings: ImportSettings,
     give: Callable[[Copied], None],
     stopped: Callable[[], bool],
@@ -109,7 +109,9 @@ def _copy(
             return
 
 
-def _recordings(entry: Entry, settings: ImportSettings) -> Iterator[tuple[Recording, list[KnownAs]]]:
+def _recordings(
+    entry: PlannedRecording, settings: ImportSettings
+) -> Iterator[tuple[Recording, list[KnownAs]]]:
     if not entry.phases:
         yield from ((recording, []) for recording in read_each(entry.source, settings.read))
         return
@@ -129,7 +131,7 @@ def _recordings(entry: Entry, settings: ImportSettings) -> Iterator[tuple[Record
         yield replace(together[0], signals=signals), phase_files
 
 
-def _check_phases(entry: Entry, together: tuple[Recording | None, ...]) -> None:
+def _check_phases(entry: PlannedRecording, together: tuple[Recording | None, ...]) -> None:
     present = [recording for recording in together if recording]
     if len(present) < len(together):
         raise UnreadableFile("The files of its phases hold different numbers of recordings.")

@@ -82,7 +82,7 @@ class Batch:
         return f"{counted(len(self.files), 'file')}, about {size_text(self.size_bytes)}"
 
 
-class Entry(NamedTuple):
+class PlannedRecording(NamedTuple):
     """One file, or the files of one recording's `phases`. `misfit` is why the pattern gave nothing."""
 
     name: str
@@ -169,12 +169,12 @@ def free_bytes(batch: Batch, folder: Path, snapshot: Snapshot | None) -> int:
     return free
 
 
-def plan_entries(batch: Batch, settings: ImportSettings) -> list[Entry]:
+def plan_entries(batch: Batch, settings: ImportSettings) -> list[PlannedRecording]:
     """Raises `EmilabError` where the pattern makes no sense, or fits no file."""
     pattern = NamePattern(settings.pattern) if settings.pattern.strip() else None
     parents = {file.path.parent for file in batch.files}
     above_classes = {above for folder in parents for above in folder.parents}
-    groups: dict[object, list[tuple[Entry, Named]]] = {}
+    groups: dict[object, list[tuple[PlannedRecording, Named]]] = {}
     for file in batch.files:
         named, misfit = Named({}), ""
         try:
@@ -186,7 +186,7 @@ def plan_entries(batch: Batch, settings: ImportSettings) -> list[Entry]:
         label = named.label or (
             file.path.parent.name if settings.labels_from_folders and in_class_folder else ""
         )
-        entry = Entry(
+        entry = PlannedRecording(
             file.name, file.path, (file,), batch.sizes[file.path], named.details, label, misfit=misfit
         )
         groups.setdefault(named.around_phase if named.phase else file.path, []).append((entry, named))
@@ -197,7 +197,7 @@ def plan_entries(batch: Batch, settings: ImportSettings) -> list[Entry]:
     return entries
 
 
-def preview_table(entries: Sequence[Entry]) -> tuple[list[str], list[list[str]]]:
+def preview_table(entries: Sequence[PlannedRecording]) -> tuple[list[str], list[list[str]]]:
     """Captions and rows of what the names give, without the columns that stay empty."""
     rows = []
     for entry in entries:
@@ -214,7 +214,7 @@ def preview_table(entries: Sequence[Entry]) -> tuple[list[str], list[list[str]]]
     return [captions[index] for index in shown], [[row[index] for index in shown] for row in rows]
 
 
-def incomplete_phases(entries: Iterable[Entry]) -> Iterator[str]:
+def incomplete_phases(entries: Iterable[PlannedRecording]) -> Iterator[str]:
     with_phases = [entry for entry in entries if entry.phases]
     most = max((len(entry.phases) for entry in with_phases), default=0)
     for entry in with_phases:
@@ -232,7 +232,7 @@ def _tidy(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _joined(group: list[tuple[Entry, Named]]) -> Entry:
+def _joined(group: list[tuple[PlannedRecording, Named]]) -> PlannedRecording:
     given = {named.phase.casefold() for _, named in group}
     order = next((order for order in _PHASES_BY_COLOUR if given <= set(order)), None)
     if order:

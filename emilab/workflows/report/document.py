@@ -26,7 +26,7 @@ from emilab.workflows.assets.assessments import (
 from emilab.workflows.export.target import Saved, check_target, new_file
 from emilab.workflows.report import drawing
 from emilab.workflows.report.figures import Figure, Measurer, Trend
-from emilab.workflows.report.findings import Finding, Review, Reviewed, moment_of, review
+from emilab.workflows.report.findings import AssetFindings, Finding, Reviewed, moment_of, review
 
 SUFFIXES = (".html", ".htm")
 EXAMPLES = 2
@@ -39,7 +39,7 @@ _URGENCY = ("critical", "high", "medium", "low", "", "none")
 class Chapter(NamedTuple):
     asset: Asset
     assessment: Assessment
-    review: Review
+    review: AssetFindings
     figures: list[tuple[Finding, list[Figure]]]
     trends: list[Trend]
     listed: list[tuple[Reviewed, Level | None]]
@@ -186,6 +186,6 @@ def _recorded(info: RecordingInfo) -> str:
     return f"{_day(moment)} {moment:%H:%M}"
 
 
-def _ease(found: Review) -> int:
+def _ease(found: AssetFindings) -> int:
     """Findings come before what nobody has looked at, and that before what is known to be fine."""
     return 0 if found.harmful else 1 if found.unreviewed else 2

@@ -20,7 +20,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DENSITY_COLOURS = ((70, 145, 210), (30, 80, 175), (96, 40, 140), (110, 0, 30))
 
 
-class Axis(NamedTuple):
+class FigureAxis(NamedTuple):
     low: float
     high: float
     ticks: tuple[tuple[float, str], ...]
@@ -31,10 +31,10 @@ class Axis(NamedTuple):
         return (np.asarray(values, dtype=np.float64) - self.low) / (self.high - self.low)
 
 
-class Plot(NamedTuple):
+class FigurePlot(NamedTuple):
     title: str
-    x: Axis
-    y: Axis
+    x: FigureAxis
+    y: FigureAxis
     band: str = ""
     line: str = ""
     guide: str = ""
@@ -44,7 +44,7 @@ class Plot(NamedTuple):
     message: str = ""
 
 
-def axis(low: float, high: float, title: str, step: float | None = None) -> Axis:
+def axis(low: float, high: float, title: str, step: float | None = None) -> FigureAxis:
     """With ticks at round numbers."""
     if high <= low:
         low, high = low - (abs(low) or 1.0), low + (abs(low) or 1.0)
@@ -54,10 +54,10 @@ def axis(low: float, high: float, title: str, step: float | None = None) -> Axis
         step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= rough * (1 - 1e-9))
     numbers = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     ticks = tuple(((n * step - low) / (high - low), f"{n * step:.9g}".replace("-", "−")) for n in numbers)
-    return Axis(low, high, ticks, title)
+    return FigureAxis(low, high, ticks, title)
 
 
-def scaled_axis(low: float, high: float, unit: str, per_value: float = 1.0) -> Axis:
+def scaled_axis(low: float, high: float, unit: str, per_value: float = 1.0) -> FigureAxis:
     """With the prefix that makes its numbers short. A value of 1 is `per_value` of `unit`."""
     largest = max(abs(low), abs(high)) or 1.0
     number, prefixed = with_prefix(largest * per_value, unit).split(" ")
@@ -65,7 +65,7 @@ def scaled_axis(low: float, high: float, unit: str, per_value: float = 1.0) -> A
     return _multiplied_axis(low, high, factor, prefixed)
 
 
-def amplitude_axis(low: float, high: float, unit: str | None) -> Axis:
+def amplitude_axis(low: float, high: float, unit: str | None) -> FigureAxis:
     if microvolts := microvolts_per(unit):
         return scaled_axis(low, high, "V", microvolts * 1e-6)
     largest = max(abs(low), abs(high)) or 1.0
@@ -74,29 +74,29 @@ def amplitude_axis(low: float, high: float, unit: str | None) -> Axis:
     return _multiplied_axis(low, high, 10.0**-power, f"{times} {unit or ''}".strip() or "no unit")
 
 
-def _multiplied_axis(low: float, high: float, factor: float, title: str) -> Axis:
+def _multiplied_axis(low: float, high: float, factor: float, title: str) -> FigureAxis:
     shown = axis(low * factor, high * factor, title)
     return shown._replace(low=shown.low / factor, high=shown.high / factor)
 
 
-def over_time(title: str, moments: Sequence[datetime], values: Sequence[float], y: Axis) -> Plot:
+def over_time(title: str, moments: Sequence[datetime], values: Sequence[float], y: FigureAxis) -> FigurePlot:
     """A dot for each value, and a line through the mean of those that share a moment."""
     x = _date_axis(moments)
     xs, ys = x.place([_seconds(moment) for moment in moments]), y.place(values)
     distinct, which = np.unique(xs, return_inverse=True)
     line = line_path(distinct, np.bincount(which, ys) / np.bincount(which))
-    return Plot(title, x, y, line=line, points=tuple(zip(xs.tolist(), ys.tolist(), strict=True)))
+    return FigurePlot(title, x, y, line=line, points=tuple(zip(xs.tolist(), ys.tolist(), strict=True)))
 
 
 def _seconds(moment: datetime) -> float:
     return (moment - datetime.min).total_seconds()
 
 
-def _date_axis(moments: Sequence[datetime]) -> Axis:
+def _date_axis(moments: Sequence[datetime]) -> FigureAxis:
     """Ticks at the measurements themselves, as far as there is room."""
     first, last = min(moments), max(moments)
     margin_s = (last - first).total_seconds() * 0.1
-    bare = Axis(_seconds(first) - margin_s, _seconds(last) + margin_s, (), "")
+    bare = FigureAxis(_seconds(first) - margin_s, _seconds(last) + margin_s, (), "")
     short = (last - first).days < 3
     ticks: list[tuple[float, str]] = []
     for moment in sorted(moments, reverse=True):
@@ -106,7 +106,7 @@ def _date_axis(moments: Sequence[datetime]) -> Axis:
     return bare._replace(ticks=tuple(ticks))
 
 
-def band_path(lows: NDArray[Any], highs: NDArray[Any], y: Axis) -> str:
+def band_path(lows: NDArray[Any], highs: NDArray[Any], y: FigureAxis) -> str:
     """The outline of evenly spaced columns from `lows` to `highs`."""
     xs = np.linspace(0, WIDTH, len(lows))
     heights = (1 - y.place(np.concatenate([highs, lows[::-1]]))) * HEIGHT

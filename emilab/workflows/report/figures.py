@@ -21,7 +21,7 @@ from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.dsp.pyramid import Pyramid
 from emilab.workflows.analysis.detection import PulseFinder
 from emilab.workflows.report import drawing
-from emilab.workflows.report.drawing import Plot
+from emilab.workflows.report.drawing import FigurePlot
 from emilab.workflows.report.findings import Finding, Sighting, moment_of
 
 _PATTERN_CELLS = (40, 72)
@@ -33,9 +33,9 @@ _LEAST_LEVEL_RANGE_DB = 12.0
 
 class Figure(NamedTuple):
     sighting: Sighting
-    waveform: Plot
-    close_up: Plot | None
-    pattern: Plot
+    waveform: FigurePlot
+    close_up: FigurePlot | None
+    pattern: FigurePlot
     level: Level
     pulses_per_cycle: float
     repeating: Level | None
@@ -48,8 +48,8 @@ class Trend(NamedTuple):
     info: RecordingInfo
     channel: int
     recordings: int
-    level: Plot
-    pulse_rate: Plot
+    level: FigurePlot
+    pulse_rate: FigurePlot
 
 
 class Measurer:
@@ -158,12 +158,12 @@ class Measurer:
             self.problems[info.id] = str(error)
 
 
-def _waveform(pyramid: Pyramid, info: RecordingInfo, span: Span) -> Plot:
+def _waveform(pyramid: Pyramid, info: RecordingInfo, span: Span) -> FigurePlot:
     marked = None if span == (0, info.length) else (span.start / info.length, span.stop / info.length)
     return _trace("Waveform", pyramid, Span(0, info.length), info.rate_hz)._replace(marked=marked)
 
 
-def _close_up(pyramid: Pyramid, found: SignalPulses, span: Span, kept: Pulses) -> Plot | None:
+def _close_up(pyramid: Pyramid, found: SignalPulses, span: Span, kept: Pulses) -> FigurePlot | None:
     """Around the highest pulse: a few mains cycles for its rhythm or, in a short capture, its shape."""
     length = max(round(_CLOSE_UP_CYCLES * found.rate_hz / found.mains.hz), 16)
     if found.length < 2 * length:
@@ -175,7 +175,7 @@ def _close_up(pyramid: Pyramid, found: SignalPulses, span: Span, kept: Pulses) -
     return _trace("Close-up", pyramid, Span(start, start + length), found.rate_hz)
 
 
-def _trace(title: str, pyramid: Pyramid, span: Span, rate_hz: float) -> Plot:
+def _trace(title: str, pyramid: Pyramid, span: Span, rate_hz: float) -> FigurePlot:
     length = span.stop - span.start
     lows, highs = pyramid.columns(*span, min(drawing.WIDTH, length))
     low, high = float(lows.min()), float(highs.max())
@@ -185,16 +185,20 @@ def _trace(title: str, pyramid: Pyramid, span: Span, rate_hz: float) -> Plot:
     )
     x = drawing.scaled_axis(0, length / rate_hz, "s")
     since = f" from {with_prefix(span.start / rate_hz, 's')}" if span.start else ""
-    return Plot(title, x._replace(title=f"time{since}, {x.title}"), y, band=drawing.band_path(lows, highs, y))
+    return FigurePlot(
+        title, x._replace(title=f"time{since}, {x.title}"), y, band=drawing.band_path(lows, highs, y)
+    )
 
 
-def _pattern(kept: Pulses, unit: str | None, *, relative: bool) -> Plot:
+def _pattern(kept: Pulses, unit: str | None, *, relative: bool) -> FigurePlot:
     density = levels.phase_density(kept.phase_deg, kept.height, shape=_PATTERN_CELLS)
     y = drawing.amplitude_axis(0, float(density.height_edges[-1]), unit)
     x = drawing.axis(0, 360, "relative phase, °" if relative else "phase, °", step=90)
     if not len(kept):
-        return Plot("Phase pattern", x, y._replace(ticks=(), title=""), message="No pulses found")
+        return FigurePlot("Phase pattern", x, y._replace(ticks=(), title=""), message="No pulses found")
     turns = np.linspace(0, 1, 49)
     # Where phase is relative, a sine would claim a place in the cycle that nobody knows.
     sine = "" if relative else drawing.line_path(turns, 0.5 + 0.46 * np.sin(2 * np.pi * turns))
-    return Plot("Phase pattern", x, y, guide=sine, picture=drawing.density_picture(density.counts[::-1]))
+    return FigurePlot(
+        "Phase pattern", x, y, guide=sine, picture=drawing.density_picture(density.counts[::-1])
+    )

@@ -70,7 +70,7 @@ class Reviewed:
 
 
 @dataclass(frozen=True)
-class Review:
+class AssetFindings:
     """One asset. The harmful findings come first, and so do the recordings that have one."""
 
     findings: tuple[Finding, ...]
@@ -112,7 +112,7 @@ def harmful_class_names(snapshot: Snapshot, infos: Sequence[RecordingInfo]) -> l
 
 def review(
     snapshot: Snapshot, infos: Sequence[RecordingInfo], suggestions: Sequence[Suggestions] = ()
-) -> Review:
+) -> AssetFindings:
     alike: dict[tuple[State, tuple[str, ...]], list[Sighting]] = defaultdict(list)
     for info in infos:
         for sighting in _sightings(snapshot, info):
@@ -138,7 +138,7 @@ def review(
         unreviewed = tuple(channel for channel in info.channels if (info.id, channel) not in seen)
         suggested = _suggested(snapshot, info, unreviewed, suggestions)
         rows.append(Reviewed(info, tuple(findings_of[info.id]), unreviewed, suggested))
-    return Review(tuple(findings), tuple(sorted(rows, key=_attention)))
+    return AssetFindings(tuple(findings), tuple(sorted(rows, key=_attention)))
 
 
 def moment_of(info: RecordingInfo) -> datetime | None:

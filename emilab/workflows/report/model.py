@@ -6,7 +6,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.profile import PROFILES
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache, Snapshot
-from emilab.learn.results import Needs, Result, Scores, Suggestions
+from emilab.learn.results import NotEnoughLabels, Result, Scores, Suggestions
 from emilab.workflows.training.runs import Trainer, chosen_request
 
 
@@ -33,7 +33,7 @@ def model_results(
                 if Suggestions not in kinds and _is_complete(result):
                     break
         results += [latest[kind] for kind in kinds if kind in latest]
-        if isinstance(lacking := latest.get(Needs), Needs):
+        if isinstance(lacking := latest.get(NotEnoughLabels), NotEnoughLabels):
             needs = lacking.text
     if Scores in kinds and not any(isinstance(result, Scores) for result in results):
         raise EmilabError(f"There is no confusion matrix to add yet. {needs}".strip())

@@ -4,17 +4,17 @@ import numpy as np
 
 from emilab.core.units import counted
 from emilab.learn.advice import BulkPreview
-from emilab.learn.results import Place, Suggestions
+from emilab.learn.results import SignalRef, Suggestions
 from emilab.project.edits import Edit
 from emilab.project.project import Project
 from emilab.workflows.review.labelling import Opinion, assign
 
 
-def flagged_places(suggestions: Suggestions, threshold: float) -> list[Place]:
+def flagged_places(suggestions: Suggestions, threshold: float) -> list[SignalRef]:
     """The unlabelled signals that triage flags, the most likely first."""
     harm = suggestions.probabilities @ suggestions.harmful
     rows = np.flatnonzero(~suggestions.labelled & (harm >= threshold))
-    return [Place(*suggestions.signals[row]) for row in rows[np.argsort(-harm[rows])].tolist()]
+    return [SignalRef(*suggestions.signals[row]) for row in rows[np.argsort(-harm[rows])].tolist()]
 
 
 def accept_in_bulk(project: Project, preview: BulkPreview) -> str:

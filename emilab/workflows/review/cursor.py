@@ -5,12 +5,12 @@ from itertools import chain, islice
 
 from emilab.core.profile import Profile
 from emilab.core.recording import RecordingInfo, Span
-from emilab.learn.results import Place, Suggestions
+from emilab.learn.results import SignalRef, Suggestions
 from emilab.project.project import Project
 from emilab.workflows.review import labelling
 from emilab.workflows.review.filtering import Filter
 from emilab.workflows.review.queue import Queue, Shortlist
-from emilab.workflows.review.visible import Outlook
+from emilab.workflows.review.visible import VisibleState
 
 Target = tuple[RecordingInfo, int, Span | None]
 """A recording, a channel, and a span or the whole signal."""
@@ -25,16 +25,16 @@ class Cursor:
         self.suggestions: dict[Profile, Suggestions] = {}
         """Replaced, never mutated."""
         self.queue = Queue(self.outlook)
-        self.place: Place | None = None
+        self.place: SignalRef | None = None
         self.several: tuple[str, ...] = ()
         """The selected recordings' ids, when there is more than one."""
         self.follow_project()
 
     @property
-    def outlook(self) -> Outlook:
+    def outlook(self) -> VisibleState:
         if self.blind:
-            return Outlook(self.project.snapshot, {}, self.project.expert)
-        return Outlook(self.project.snapshot, self.suggestions, None)
+            return VisibleState(self.project.snapshot, {}, self.project.expert)
+        return VisibleState(self.project.snapshot, self.suggestions, None)
 
     @property
     def info(self) -> RecordingInfo | None:
@@ -45,7 +45,7 @@ class Cursor:
         infos = map(self.outlook.info, self.several) if self.several else [self.info]
         return [info for info in infos if info]
 
-    def select(self, place: Place | None, several: Sequence[str] = ()) -> None:
+    def select(self, place: SignalRef | None, several: Sequence[str] = ()) -> None:
         self.place = place
         self.several = tuple(several) if len(several) > 1 else ()
 
@@ -113,13 +113,13 @@ class Cursor:
     def _row(self) -> int | None:
         return self.queue.row_of(self.place.recording_id) if self.place else None
 
-    def _first_place(self, info: RecordingInfo) -> Place:
+    def _first_place(self, info: RecordingInfo) -> SignalRef:
         """The first signal, or in a dispute the first that is disputed."""
         snapshot = self.project.snapshot
         disputed = (
             c for c in info.channels if not self.blind and labelling.disputes(snapshot, info, c, None)
         )
-        return Place(info.id, next(disputed, info.channels[0]))
+        return SignalRef(info.id, next(disputed, info.channels[0]))
 
     def _onward(self) -> Iterator[str]:
         """From an unlabelled recording to the next unlabelled ones, and otherwise down the queue."""

@@ -8,8 +8,8 @@ import numpy as np
 from emilab.core.names import natural_key
 from emilab.core.recording import RecordingInfo
 from emilab.learn import advice
-from emilab.learn.results import Place, Suggestions
-from emilab.workflows.review.visible import Outlook
+from emilab.learn.results import SignalRef, Suggestions
+from emilab.workflows.review.visible import VisibleState
 
 _BLANK_LAST = "\U0010ffff"
 
@@ -18,7 +18,7 @@ class Order(NamedTuple):
     """By a `key` of each recording, or by a model's `ranking`, or else as imported."""
 
     text: str
-    key: Callable[[Outlook, RecordingInfo], str] | None = None
+    key: Callable[[VisibleState, RecordingInfo], str] | None = None
     ranking: Callable[[Suggestions], list[str]] | None = None
 
     @property
@@ -26,7 +26,7 @@ class Order(NamedTuple):
         return self.ranking is not None
 
 
-def _label(outlook: Outlook, info: RecordingInfo) -> str:
+def _label(outlook: VisibleState, info: RecordingInfo) -> str:
     classes = outlook.classes_of(info) if info.id in outlook.snapshot.labels else ()
     return classes[0].name.casefold() if classes else _BLANK_LAST
 
@@ -57,7 +57,7 @@ ORDERS = {
 }
 
 
-def ordered(outlook: Outlook, ids: list[str], name: str) -> list[str]:
+def ordered(outlook: VisibleState, ids: list[str], name: str) -> list[str]:
     """Recordings that the model does not rank come last. The profiles stay apart, since their keys differ."""
     order = ORDERS[name]
     if key := order.key:
@@ -74,7 +74,7 @@ def ordered(outlook: Outlook, ids: list[str], name: str) -> list[str]:
     ]
 
 
-def places_of_interest(outlook: Outlook, name: str) -> list[Place]:
+def places_of_interest(outlook: VisibleState, name: str) -> list[SignalRef]:
     """The signals or spans that the order is about, where it is about less than whole recordings."""
     if name != "suspect":
         return []

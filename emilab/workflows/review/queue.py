@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from emilab.core.recording import RecordingInfo
-from emilab.learn.results import Place
+from emilab.learn.results import SignalRef
 from emilab.workflows.review.filtering import Filter, matching
 from emilab.workflows.review.ordering import ORDERS, ordered, places_of_interest
-from emilab.workflows.review.visible import Outlook
+from emilab.workflows.review.visible import VisibleState
 
 
 @dataclass(frozen=True)
@@ -15,20 +15,20 @@ class Shortlist:
     """Particular signals, such as those of one cell of the confusion matrix."""
 
     title: str
-    places: Sequence[Place]
+    places: Sequence[SignalRef]
 
 
 class Queue:
     """A label never moves or hides a row, even one that no longer passes the filter. `ids` is never mutated."""
 
-    def __init__(self, outlook: Outlook) -> None:
+    def __init__(self, outlook: VisibleState) -> None:
         self.filter = Filter()
         self.order = "import"
         self.descending = False
         self.shortlist: Shortlist | None = None
         self.rebuild(outlook)
 
-    def rebuild(self, outlook: Outlook) -> None:
+    def rebuild(self, outlook: VisibleState) -> None:
         ids = matching(outlook.snapshot, self.filter, outlook.only_expert)
         places = self.shortlist.places if self.shortlist else places_of_interest(outlook, self.order)
         self.places = {place.recording_id: place for place in reversed(places)}
@@ -40,7 +40,7 @@ class Queue:
         self._ranked_by = outlook.suggestions
         self._show(self._ranked)
 
-    def follow(self, outlook: Outlook) -> None:
+    def follow(self, outlook: VisibleState) -> None:
         """New recordings join the end, removed ones leave, and a restored one returns to its row."""
         pool = self._pool(outlook)
         if pool is self.infos:
@@ -59,7 +59,7 @@ class Queue:
         """The order comes from the model, and is meant to be worked from the top."""
         return ORDERS[self.order].by_model
 
-    def can_improve(self, outlook: Outlook) -> bool:
+    def can_improve(self, outlook: VisibleState) -> bool:
         """The order came from a model that has since learned more."""
         return self.leads and outlook.suggestions is not self._ranked_by
 
@@ -73,7 +73,7 @@ class Queue:
     def row_of(self, recording_id: str) -> int | None:
         return self._rows.get(recording_id)
 
-    def _pool(self, outlook: Outlook) -> Mapping[str, RecordingInfo]:
+    def _pool(self, outlook: VisibleState) -> Mapping[str, RecordingInfo]:
         return outlook.snapshot.removed if self.filter.state == "removed" else outlook.snapshot.recordings
 
     def _show(self, ids: list[str]) -> None:

@@ -9,7 +9,7 @@ from emilab.core.label import Certainty, Label, Origin
 from emilab.core.profile import LabelClass, Profile
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.units import counted
-from emilab.learn.results import Place, Suggestion, Suggestions
+from emilab.learn.results import SignalRef, Suggestion, Suggestions
 from emilab.project.edits import Edit, drop_label, put_label, set_detail
 from emilab.project.project import Project
 from emilab.workflows.review import labelling
@@ -45,10 +45,10 @@ class Review(Cursor):
     def __init__(self, project: Project, *, blind: bool = False) -> None:
         self.draft = Draft()
         self.strip: SignalStrip | None = None
-        self._offer_changed: tuple[Place | None, float] = None, 0.0
+        self._offer_changed: tuple[SignalRef | None, float] = None, 0.0
         super().__init__(project, blind=blind)
 
-    def select(self, place: Place | None, several: Sequence[str] = ()) -> None:
+    def select(self, place: SignalRef | None, several: Sequence[str] = ()) -> None:
         same_recording = place and self.place and place.recording_id == self.place.recording_id
         if not same_recording or bool(self.several) != (len(several) > 1):
             self.draft = Draft()
@@ -206,7 +206,7 @@ class Review(Cursor):
 
     def choose_label(self, label_id: str) -> None:
         if label := self._label(label_id):
-            self.select(Place(label.recording_id, label.channel, label.span))
+            self.select(SignalRef(label.recording_id, label.channel, label.span))
 
     def resize_label(self, label_id: str, span: Span) -> str:
         label = self._label(label_id)
@@ -226,7 +226,7 @@ class Review(Cursor):
         self.follow_project()
         if action.place and action.place[0] in self.project.snapshot.recordings:
             recording_id, channel, span = action.place
-            self.select(Place(recording_id, channel, span and Span(*span)))
+            self.select(SignalRef(recording_id, channel, span and Span(*span)))
         return f"{'Redo' if redo else 'Undo'}: {action.text}"
 
     def _suggestion(self, info: RecordingInfo, channel: int, span: Span | None) -> Suggestion | None:

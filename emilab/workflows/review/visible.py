@@ -12,7 +12,7 @@ from emilab.workflows.review.filtering import RecordingState, recording_state, v
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class VisibleState:
     snapshot: Snapshot
     suggestions: Mapping[Profile, Suggestions]
     """Empty in blind mode."""
@@ -76,9 +76,9 @@ class Tally:
 
     def __init__(self) -> None:
         self._labelled: set[str] = set()
-        self._counted: Outlook | None = None
+        self._counted: VisibleState | None = None
 
-    def count(self, outlook: Outlook) -> int:
+    def count(self, outlook: VisibleState) -> int:
         old, new = self._counted, outlook.snapshot
         changed: Collection[str]
         if old is None or old.only_expert != outlook.only_expert:

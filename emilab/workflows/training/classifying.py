@@ -16,7 +16,7 @@ from emilab.formats.finding import SignalFile
 from emilab.formats.reading import ReadOptions, UnreadableFile, read_each, stored_bytes
 from emilab.learn.catalog import find_method
 from emilab.learn.experiment import TOO_FEW
-from emilab.learn.extraction import Recipe, extract
+from emilab.learn.extraction import ExtractionPlan, extract
 from emilab.learn.items import Outside
 from emilab.learn.ledger import Earlier
 from emilab.learn.method import Rows, no_rows
@@ -50,7 +50,7 @@ class Failed(NamedTuple):
 class _Model(NamedTuple):
     """`looks` holds the profiles that its labelled recordings would be guessed to have."""
 
-    recipe: Recipe
+    recipe: ExtractionPlan
     scopes: Scopes
     looks: set[Profile]
 

@@ -13,7 +13,7 @@ from emilab.core.recording import Floats, RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
 from emilab.dsp.pyramid import Pyramid
 from emilab.learn import advice
-from emilab.learn.results import Place, Strip, Suggestion, Suggestions, suggestion_from
+from emilab.learn.results import SignalRef, Strip, Suggestion, Suggestions, suggestion_from
 
 SIMILAR_SHOWN = 3
 _SKETCH_COLUMNS = 96
@@ -58,14 +58,14 @@ class SignalStrip:
 class Lookalike(NamedTuple):
     """A labelled signal or span. `low` and `high` sketch its waveform."""
 
-    place: Place
+    place: SignalRef
     info: RecordingInfo
     label_class: LabelClass
     low: Floats
     high: Floats
 
 
-def strip_of(suggestions: Suggestions, place: Place) -> SignalStrip | None:
+def strip_of(suggestions: Suggestions, place: SignalRef) -> SignalStrip | None:
     strip = suggestions.strip(place.recording_id, place.channel)
     if strip is None or not len(strip.spans):
         return None
@@ -83,7 +83,7 @@ def _joined(strip: Strip) -> list[Span]:
     return list(map(Span, starts[np.r_[True, changes]].tolist(), stops[np.r_[changes, True]].tolist()))
 
 
-def lookalikes(snapshot: Snapshot, suggestions: Suggestions, place: Place) -> list[Lookalike]:
+def lookalikes(snapshot: Snapshot, suggestions: Suggestions, place: SignalRef) -> list[Lookalike]:
     found = []
     for other, class_id, _ in advice.most_similar(
         suggestions, place.recording_id, place.channel, SIMILAR_SHOWN

@@ -14,7 +14,7 @@ from emilab.workflows.analysis.detection import settings_key
 from emilab.workflows.training.runs import Earlier, Trainer, chosen_request, open_earlier
 
 
-class Lesson(NamedTuple):
+class TrainingJob(NamedTuple):
     """One profile to retrain, as the project stood."""
 
     profile: Profile
@@ -25,7 +25,7 @@ class Lesson(NamedTuple):
     def request(self) -> Request:
         return chosen_request(self.snapshot, self.profile)
 
-    def makes_useless(self, running: "Lesson") -> bool:
+    def makes_useless(self, running: "TrainingJob") -> bool:
         return self.profile == running.profile and (self.request, self.earlier) != (
             running.request,
             running.earlier,
@@ -58,7 +58,7 @@ class Retrainer:
         self._earlier = once(_opened)
 
     def run(
-        self, lesson: Lesson, progress: Progress, has_successor: Callable[[Lesson], bool]
+        self, lesson: TrainingJob, progress: Progress, has_successor: Callable[[TrainingJob], bool]
     ) -> Iterator[Result]:
         """Leaves a long first analysis to the next lesson, once one waits. None of it is lost."""
         earlier = [self._earlier(folder) for folder in lesson.earlier]

@@ -22,7 +22,7 @@ from emilab.learn.features import FeatureStore, Origin
 from emilab.learn.ledger import Earlier, Groups
 from emilab.learn.method import SEGMENT_LENGTHS, Ints, Options, Rows
 from emilab.learn.parallel import Cores
-from emilab.learn.results import SPLITS, Needs, Place, Request, Scores, Split
+from emilab.learn.results import SPLITS, NotEnoughLabels, Request, Scores, SignalRef, Split
 from emilab.learn.splits import deal
 from emilab.learn.trainer import Trainer, recipe_for
 from emilab.project import edits
@@ -49,8 +49,8 @@ class Comparison(NamedTuple):
     """One method, by the honest split and by that of its profile's paper."""
 
     method: str
-    honest: Scores | Needs
-    paper: Scores | Needs
+    honest: Scores | NotEnoughLabels
+    paper: Scores | NotEnoughLabels
 
 
 def chosen_request(snapshot: Snapshot, profile: Profile) -> Request:
@@ -115,7 +115,7 @@ def evaluate(
     request: Request,
     progress: Progress,
     earlier: Sequence[Earlier] = (),
-) -> Scores | Needs:
+) -> Scores | NotEnoughLabels:
     """The finished scores, with those by segment. Unlabelled recordings are not analysed."""
     *_, last = trainer.start(snapshot, request, progress, earlier).test(count_segments=True)
     return last
@@ -148,7 +148,7 @@ def method_features(
     cache: FeatureCache,
     cores: Cores,
     request: Request,
-    places: Sequence[Place],
+    places: Sequence[SignalRef],
     progress: Progress,
 ) -> tuple[list[Rows], float | None]:
     """For each signal or span, the rows that training would use, with their spans in stored samples.

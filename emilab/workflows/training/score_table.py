@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from emilab.learn.results import Needs, Scores
+from emilab.learn.results import NotEnoughLabels, Scores
 from emilab.workflows.training.runs import Comparison
 
 HARM_HEADINGS = ("Harmful: recall", "precision", "Matthews")
@@ -32,7 +32,7 @@ def has_both_kinds(scores: Scores) -> bool:
     return bool(scores.harmful.any() and not scores.harmful.all())
 
 
-def figures(scores: Scores | Needs) -> list[str]:
+def figures(scores: Scores | NotEnoughLabels) -> list[str]:
     """Under `HEADINGS`. The variance is in squared percentage points, as in the EMI paper."""
     row = [scores.request.method]
     if isinstance(scores, Scores):
@@ -47,7 +47,7 @@ def figures(scores: Scores | Needs) -> list[str]:
     return row + ["–"] * (len(HEADINGS) - len(row))
 
 
-def caption(results: Sequence[Scores | Needs]) -> str:
+def caption(results: Sequence[Scores | NotEnoughLabels]) -> str:
     """Empty if nothing could be scored."""
     first = next((result for result in results if isinstance(result, Scores)), None)
     return f"Split: {first.split_text}{', on simulated recordings' * first.simulated}" if first else ""

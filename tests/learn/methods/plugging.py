@@ -3,7 +3,7 @@
 import numpy as np
 
 from emilab.core.progress import Progress
-from emilab.learn.method import Item, Source, Task
+from emilab.learn.method import FitTask, Item, SampleSource
 
 
 class Cache(dict):
@@ -17,11 +17,11 @@ def make_task(harmful=(False, True, True), *, cache=None, progress=None, class_w
     def in_turn(work, jobs):
         return (work(job, progress) for job in jobs)
 
-    return Task(np.array(harmful), class_weights, Cache() if cache is None else cache, in_turn, progress)
+    return FitTask(np.array(harmful), class_weights, Cache() if cache is None else cache, in_turn, progress)
 
 
 def rows_of(method, recording):
-    return method.extract(Source(recording, None, Progress()))
+    return method.extract(SampleSource(recording, None, Progress()))
 
 
 def items_of(method, recording, classes, loads=None):
@@ -30,7 +30,7 @@ def items_of(method, recording, classes, loads=None):
     def source(progress):
         if loads is not None:
             loads.append(recording.name)
-        return Source(recording, None, progress)
+        return SampleSource(recording, None, progress)
 
     name = recording.name
     return [

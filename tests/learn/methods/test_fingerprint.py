@@ -8,7 +8,7 @@ from benchmarks.fingerprint_accuracy import error
 from benchmarks.fingerprint_peers import Ours
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
-from emilab.learn.method import Block, Item, Source, Task
+from emilab.learn.method import Block, FitTask, Item, SampleSource
 from emilab.learn.methods.fingerprint import Fingerprint
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 
@@ -16,7 +16,7 @@ RATE_HZ = 24_000
 
 
 def rows_of(values):
-    return Fingerprint().extract(Source(Recording((Signal("", values),), RATE_HZ), None, Progress()))[0]
+    return Fingerprint().extract(SampleSource(Recording((Signal("", values),), RATE_HZ), None, Progress()))[0]
 
 
 def item(rows, class_index=-1, name=None):
@@ -38,7 +38,7 @@ def points(values, classes):
 
 
 def predict(training, judged, blocks=1, class_count=9, balanced=False):
-    task = Task(np.zeros(class_count, bool), balanced, None, None, Progress())
+    task = FitTask(np.zeros(class_count, bool), balanced, None, None, Progress())
     model = Fingerprint().fit([Block(training[start::blocks]) for start in range(blocks)], task)
     return model.predict(Block(judged), Progress())
 

@@ -7,16 +7,18 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.dsp.pulses.settings import DEFAULT
 from emilab.learn.catalog import create_method
-from emilab.learn.method import Block, Item, Options, Source, Task
+from emilab.learn.method import Block, FitTask, Item, Options, SampleSource
 from emilab.simulate.line import LINE_CLASSES, simulate_line
 from tests.dsp.pulses.signals import noise
 
 METHOD = create_method("pulse-pattern", Options())
-TASK = Task(np.arange(len(LINE_CLASSES)) > 0, False, None, None, Progress())
+TASK = FitTask(np.arange(len(LINE_CLASSES)) > 0, False, None, None, Progress())
 
 
 def features(recording, detector=None):
-    return np.concatenate([rows.values for rows in METHOD.extract(Source(recording, detector, Progress()))])
+    return np.concatenate(
+        [rows.values for rows in METHOD.extract(SampleSource(recording, detector, Progress()))]
+    )
 
 
 def item(row, class_index):
@@ -93,5 +95,5 @@ def test_any_number_of_phases_with_or_without_pulses_gives_like_rows():
         row = features(Recording((Signal("", values),), 5e6))
         assert row.shape == (1, three.shape[1])
         assert not row.any()
-    (refusal,) = METHOD.extract(Source(Recording((Signal("", noise(1000)),), 5e6), None, Progress()))
+    (refusal,) = METHOD.extract(SampleSource(Recording((Signal("", noise(1000)),), 5e6), None, Progress()))
     assert "mains cycle" in refusal.reason

@@ -1,7 +1,7 @@
 import pytest
 
 from emilab.core.recording import Span
-from emilab.learn.results import Place
+from emilab.learn.results import SignalRef
 from emilab.project import edits
 from emilab.workflows.review import classes, details
 from emilab.workflows.review.filtering import Filter, matching
@@ -50,7 +50,7 @@ def test_a_key_moves_on_to_the_next_unlabelled_and_wraps_round(review):
 
 
 def test_a_voltage_reference_takes_no_label(review):
-    review.select(Place(infos_of(review.project)[2].id, 0))
+    review.select(SignalRef(infos_of(review.project)[2].id, 0))
     with pytest.raises(NothingToDo, match="reference"):
         give(review, "PD", one_signal=True)
 

@@ -6,7 +6,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Span
 from emilab.learn.method import Options
 from emilab.learn.parallel import Cores
-from emilab.learn.results import Place, Request
+from emilab.learn.results import Request, SignalRef
 from emilab.project import edits
 from emilab.workflows.training import runs
 from tests.learn.spy import tone, tones
@@ -40,7 +40,7 @@ def test_features_come_with_their_stored_positions(tmp_path):
     rows = [(tone("slow", "low", rows=10), None), (tone("fast", "low", rows=15, rate_hz=16000), None)]
     with make_project(tmp_path, rows) as project:
         slow, fast = project.snapshot.recordings
-        places = [Place(slow, 0), Place(fast, 0, Span(4000, 12000))]
+        places = [SignalRef(slow, 0), SignalRef(fast, 0, Span(4000, 12000))]
         found, rate_hz = runs.method_features(
             project.snapshot, project.cache, Cores(), Request("gaf-lbp"), places, Progress()
         )

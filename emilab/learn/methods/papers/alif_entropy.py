@@ -11,8 +11,8 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.dsp.features.alif import TIE, alif_modes
 from emilab.dsp.features.entropy import dispersion_entropy, permutation_entropy
-from emilab.learn.estimators import RowVote, Table, training_table
-from emilab.learn.method import Block, Ints, Matrix, Method, Model, Options, Task
+from emilab.learn.estimators import RowVote, TrainingRows, training_table
+from emilab.learn.method import Block, FitTask, Ints, Matrix, Method, Model, Options
 from emilab.learn.methods.papers.segments import SegmentMethod
 
 _COST = 10.0
@@ -28,7 +28,7 @@ class AlifEntropy(SegmentMethod):
         modes = np.array([alif_modes(segment / (np.ptp(segment) or 1.0)) for segment in segments])
         return np.hstack([permutation_entropy(modes, TIE), dispersion_entropy(modes, TIE)])
 
-    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model:
         return RowVote(fit_machines(training_table(training, task), task.progress), len(task.harmful))
 
 
@@ -65,7 +65,7 @@ class Machines(NamedTuple):
         return np.exp(exponents, out=exponents)
 
 
-def fit_machines(table: Table, progress: Progress) -> Machines:
+def fit_machines(table: TrainingRows, progress: Progress) -> Machines:
     """scikit-learn's multi-class SVC, pair by pair so that it can be cancelled."""
     from sklearn.svm import SVC
 
@@ -86,7 +86,7 @@ def fit_machines(table: Table, progress: Progress) -> Machines:
     return Machines(seen, centre, scale, scaled[supports], coefficients[supports], intercepts, sides)
 
 
-def _thinned(table: Table) -> Table:
+def _thinned(table: TrainingRows) -> TrainingRows:
     """Evenly spaced rows of each class that has too many, which together keep the class's weight."""
     kept, weights = [], []
     for class_index in np.unique(table.classes):
@@ -95,4 +95,4 @@ def _thinned(table: Table) -> Table:
         kept.append(rows[np.arange(count) * len(rows) // count])
         weights.append(table.weights[kept[-1]] * (table.weights[rows].sum() / table.weights[kept[-1]].sum()))
     chosen, weight = np.concatenate(kept), np.concatenate(weights)
-    return Table(table.rows[chosen], table.classes[chosen], weight / weight.mean())
+    return TrainingRows(table.rows[chosen], table.classes[chosen], weight / weight.mean())

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
-from emilab.learn.estimators import Table
+from emilab.learn.estimators import TrainingRows
 from emilab.learn.method import Flags, Ints, Matrix
 
 _CANDIDATES_AT_ONCE = 100_000
@@ -25,7 +25,7 @@ _NEVER = -(1 << 61)
 _ROUNDING = 1 << 10
 
 
-class Recipe(NamedTuple):
+class ForestSettings(NamedTuple):
     trees: int
     depth: float
     all_features: bool
@@ -34,8 +34,8 @@ class Recipe(NamedTuple):
     """A tree draws as many rows as there are, with replacement and by weight, up to this number."""
 
 
-EMI_FOREST = Recipe(trees=500, depth=5, all_features=False, most_draws=4000)
-LINE_FOREST = Recipe(trees=200, depth=math.inf, all_features=True, most_draws=math.inf)
+EMI_FOREST = ForestSettings(trees=500, depth=5, all_features=False, most_draws=4000)
+LINE_FOREST = ForestSettings(trees=200, depth=math.inf, all_features=True, most_draws=math.inf)
 
 
 class Nodes(NamedTuple):
@@ -80,7 +80,7 @@ class Forest(NamedTuple):
         return ends.reshape(len(rows), -1)
 
 
-def fit_forest(table: Table, recipe: Recipe, progress: Progress) -> Forest:
+def fit_forest(table: TrainingRows, recipe: ForestSettings, progress: Progress) -> Forest:
     """Seeded: equal tables give equal forests."""
     random = np.random.default_rng(0)
     grower = Grower(table.rows, table.classes, recipe, random, progress)
@@ -97,7 +97,12 @@ class Grower:
     """Adds trees to a forest. An entry is one draw of a row, and entries are kept by node and then class."""
 
     def __init__(
-        self, rows: Matrix, classes: Ints, recipe: Recipe, random: np.random.Generator, progress: Progress
+        self,
+        rows: Matrix,
+        classes: Ints,
+        recipe: ForestSettings,
+        random: np.random.Generator,
+        progress: Progress,
     ) -> None:
         count, width = rows.shape
         self._depth, self._random, self._progress = recipe.depth, random, progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from emilab.core.recording import Floats
 from emilab.dsp.features.textures import Kind, gaf_features
 from emilab.learn.estimators import RowVote, training_table
-from emilab.learn.method import Block, Method, Model, Options, Task
+from emilab.learn.method import Block, FitTask, Method, Model, Options
 from emilab.learn.methods.papers.forest import EMI_FOREST, fit_forest
 from emilab.learn.methods.papers.segments import SegmentMethod
 
@@ -18,7 +18,7 @@ class GramianTextures(SegmentMethod):
     def features(self, segments: Floats) -> Floats:
         return gaf_features(segments, self._kind)
 
-    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model:
         forest = fit_forest(training_table(training, task), EMI_FOREST, task.progress)
         return RowVote(forest, len(task.harmful))
 

@@ -12,7 +12,7 @@ from emilab.dsp.pulses.detector import recording_pulses
 from emilab.dsp.pulses.settings import BY_ENERGY, PAPER
 from emilab.dsp.pulses.table import SignalPulses
 from emilab.learn.estimators import RowVote, training_table
-from emilab.learn.method import Block, Method, Options, Rows, Source, Task, no_rows
+from emilab.learn.method import Block, FitTask, Method, Options, Rows, SampleSource, no_rows
 from emilab.learn.methods.papers.forest import LINE_FOREST, fit_forest
 from emilab.learn.methods.slow_fit import SlowFit
 
@@ -29,10 +29,10 @@ class PulseForest(SlowFit):
         super().__init__()
         self._options = options
 
-    def extract(self, source: Source) -> Sequence[Rows]:
+    def extract(self, source: SampleSource) -> Sequence[Rows]:
         return too_short(source.recording) or whole_rows(source.recording, pulse_rows(source, self._options))
 
-    def fit_anew(self, training: Sequence[Block], task: Task) -> RowVote:
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> RowVote:
         return fit_line_forest(training, task)
 
 
@@ -40,7 +40,7 @@ def create(name: str, options: Options) -> Method:
     return PulseForest(options)
 
 
-def fit_line_forest(training: Sequence[Block], task: Task) -> RowVote:
+def fit_line_forest(training: Sequence[Block], task: FitTask) -> RowVote:
     return RowVote(fit_forest(training_table(training, task), LINE_FOREST, task.progress), len(task.harmful))
 
 
@@ -56,7 +56,7 @@ def whole_rows(recording: Recording, features: Floats) -> list[Rows]:
     return [Rows(row[np.newaxis].astype(np.float32), np.array([[0, recording.length]])) for row in features]
 
 
-def pulse_rows(source: Source, options: Options) -> Floats:
+def pulse_rows(source: SampleSource, options: Options) -> Floats:
     """(signals, 14), by the paper's detector and rules whatever the project's own settings are."""
     settings = replace(PAPER, wavelet=BY_ENERGY) if options.wavelet_by_energy else PAPER
     found = recording_pulses(source.recording, settings, "line", Progress(lambda *_: source.progress.check()))

@@ -8,7 +8,7 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Signal
 from emilab.dsp.denoise import wavelet_denoise
-from emilab.learn.method import Options, Rows, Source, no_rows
+from emilab.learn.method import Options, Rows, SampleSource, no_rows
 from emilab.learn.methods.slow_fit import SlowFit
 
 _SEGMENTS_BETWEEN_CHECKS = 32
@@ -25,7 +25,7 @@ class SegmentMethod(SlowFit):
     def features(self, segments: Floats) -> Floats:
         """One row for each segment."""
 
-    def extract(self, source: Source) -> Sequence[Rows]:
+    def extract(self, source: SampleSource) -> Sequence[Rows]:
         recording = source.recording
         return [self._rows(recording.signals[channel], source.progress) for channel in recording.channels]
 

@@ -24,7 +24,13 @@ from emilab.ui.controls import Dialog
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.theme import colours
 from emilab.workflows.importing.pattern import FIELDS
-from emilab.workflows.importing.plan import Batch, Entry, ImportSettings, plan_entries, preview_table
+from emilab.workflows.importing.plan import (
+    Batch,
+    ImportSettings,
+    PlannedRecording,
+    plan_entries,
+    preview_table,
+)
 
 _PREVIEW_ROWS = 200
 _MISFITS_SHOWN = 5
@@ -144,7 +150,7 @@ class ImportDialog(Dialog):
         unfitting = [entry for entry in entries if entry.misfit][:_MISFITS_SHOWN]
         self._show([*unfitting, *(entry for entry in entries if not entry.misfit)])
 
-    def _show(self, entries: list[Entry]) -> None:
+    def _show(self, entries: list[PlannedRecording]) -> None:
         shown = entries[:_PREVIEW_ROWS]
         captions, rows = preview_table(shown)
         self.preview.clear()

@@ -22,17 +22,17 @@ from emilab.workflows.analysis import tasks as analysis
 from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.close_up import close_up
 from emilab.workflows.analysis.selection import Focus, Selection, focus_of, listed_pulses
-from emilab.workflows.analysis.tasks import Finding, Source, Traces, has_areas
+from emilab.workflows.analysis.tasks import AnalysisInput, SignalAnalysis, Traces, has_areas
 
 Result = TypeVar("Result")
 _MOST_AREAS = 400
 _MOST_PREFETCHED_SIGNALS = 3
 
 
-class Wish(NamedTuple):
+class ViewState(NamedTuple):
     """What is to be shown."""
 
-    source: Source | None = None
+    source: AnalysisInput | None = None
     channel: int = 0
     selection: Selection = Selection()
 
@@ -56,7 +56,7 @@ class _Row(QWidget):
 
 
 class Board(QSplitter):
-    """Shows whatever is known of a `Wish`, and has the rest worked out."""
+    """Shows whatever is known of a `ViewState`, and has the rest worked out."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(Qt.Orientation.Vertical, parent)
@@ -72,10 +72,10 @@ class Board(QSplitter):
         self.setSizes([4200, 2900, 2900])
         self.setCollapsible(0, False)
 
-        self.wish = Wish()
-        self.later: list[Source] = []
+        self.wish = ViewState()
+        self.later: list[AnalysisInput] = []
         self.traces: Traces | None = None
-        self.findings: dict[int, Finding] = {}
+        self.findings: dict[int, SignalAnalysis] = {}
         self.listed = listed_pulses(Selection(), Pulses.none())
         self.focus: Focus | None = None
         self._needed: list[Task[Any]] = []
@@ -93,7 +93,7 @@ class Board(QSplitter):
         finding = self.findings.get(self.wish.channel)
         return finding.found if finding else None
 
-    def show_wish(self, wish: Wish) -> None:
+    def show_wish(self, wish: ViewState) -> None:
         """Until new results arrive, those for the same signal stay, so that a preview does not flicker."""
         before, self.wish = self.wish, wish
         same_samples = bool(before.source and wish.source and before.source.key() == wish.source.key())
@@ -141,10 +141,10 @@ class Board(QSplitter):
         if self.middle.shows_spectrogram:
             self.refresh()
 
-    def _shows_stage(self, source: Source) -> bool:
+    def _shows_stage(self, source: AnalysisInput) -> bool:
         return source.info.profile == "line" and self.top.stage.value != "raw"
 
-    def _prefetching(self, source: Source) -> list[Task[Any]]:
+    def _prefetching(self, source: AnalysisInput) -> list[Task[Any]]:
         tasks: list[Task[Any]] = [analysis.traces_task(source), analysis.findings_task(source)]
         channels = sorted(source.info.channels, key=lambda channel: channel != self.wish.channel)
         for channel in channels[:_MOST_PREFETCHED_SIGNALS]:
@@ -154,7 +154,7 @@ class Board(QSplitter):
                 tasks.append(analysis.spectrogram_task(source, channel, Span(0, source.info.length)))
         return [*tasks, analysis.stages_task(source)] if self._shows_stage(source) else tasks
 
-    def _show_traces(self, source: Source, traces: Traces) -> None:
+    def _show_traces(self, source: AnalysisInput, traces: Traces) -> None:
         if not self._shows_stage(source):
             self._show_pyramids(traces.pyramids, "")
             return
@@ -227,7 +227,7 @@ class Board(QSplitter):
             return markers._replace(picked=Markers(picked.sample[picked.kept], picked.sample[~picked.kept]))
         return markers
 
-    def _show_pictures(self, source: Source) -> None:
+    def _show_pictures(self, source: AnalysisInput) -> None:
         if self.focus:
             task = analysis.pictures_task(
                 source, self.wish.channel, self.focus.segment, self.segment.kind.value
@@ -236,7 +236,7 @@ class Board(QSplitter):
             if pictures or problem:
                 self.segment.show_pictures(pictures, problem)
 
-    def _show_spectrogram(self, source: Source | None) -> None:
+    def _show_spectrogram(self, source: AnalysisInput | None) -> None:
         plot, channel = self.middle.spectrogram, self.wish.channel
         if not (source and self.middle.shows_spectrogram):
             plot.show_spectrograms(None, None)

@@ -19,12 +19,12 @@ from emilab.ui.dialogs.detector import DetectorDialog
 from emilab.ui.jobs import Jobs
 from emilab.ui.plots.pictures import ask_where_to_save
 from emilab.ui.plots.waveform_scene import SuggestionRun, Tag
-from emilab.ui.review.views.board import Board, Wish
+from emilab.ui.review.views.board import Board, ViewState
 from emilab.ui.review.views.play_button import Playable
 from emilab.ui.theme import class_colour
 from emilab.workflows.analysis.files import proposed_name, save_pulses
 from emilab.workflows.analysis.selection import segment_at, segment_number
-from emilab.workflows.analysis.tasks import Source, source_of
+from emilab.workflows.analysis.tasks import AnalysisInput, source_of
 
 _MOST_PREFETCHED = 4
 _CERTAINTY_NOTES = {"unsure": " (unsure)", "sure": "", "confirmed": " (confirmed)"}
@@ -242,13 +242,13 @@ class SignalViews(QWidget):
         board.analyser.progressed.connect(self._show_outcome)
         self._saving.failed.connect(self.failed)
 
-    def _source_of(self, snapshot: Snapshot, info: RecordingInfo) -> Source:
+    def _source_of(self, snapshot: Snapshot, info: RecordingInfo) -> AnalysisInput:
         dialog = self.detector_dialog
         if dialog and dialog.profile == info.profile:
-            return Source(info, snapshot.load, dialog.settings)
+            return AnalysisInput(info, snapshot.load, dialog.settings)
         return source_of(snapshot, info)
 
-    def _show(self, source: Source | None, channel: int) -> None:
+    def _show(self, source: AnalysisInput | None, channel: int) -> None:
         before, shown_channel, selection = self.board.wish
         is_new = not (before and source and before.info.id == source.info.id)
         if is_new or channel != shown_channel:
@@ -264,7 +264,7 @@ class SignalViews(QWidget):
             self.board.top.play.stop()
             self.board.wish = self.board.wish._replace(source=None)
             self.timeline.reset(source.info.length, source.info.rate_hz)
-        self.board.show_wish(Wish(source, channel, selection))
+        self.board.show_wish(ViewState(source, channel, selection))
         self._show_spans_in_overview()
         self._show_outcome()
 

@@ -12,7 +12,7 @@ from emilab.ui.plots.time_plot import Overview, Timeline
 from emilab.ui.plots.waveform import Waveform
 from emilab.ui.review.views.controls import Caption, Card, Chooser, button, tick_box
 from emilab.ui.review.views.play_button import PlayButton
-from emilab.workflows.analysis.tasks import Finding
+from emilab.workflows.analysis.tasks import SignalAnalysis
 
 _ABOUT_ONE_CYCLE = 0.95
 _STAGES = {"raw": "Raw", "filtered": "Filtered", "denoised": "Denoised"}
@@ -56,7 +56,7 @@ class WaveformPanel(Card):
         add_picture_menu(self.waveform, "waveform")
         add_picture_menu(self.overview, "overview")
 
-    def show_signal(self, info: RecordingInfo | None, channel: int, finding: Finding | None) -> None:
+    def show_signal(self, info: RecordingInfo | None, channel: int, finding: SignalAnalysis | None) -> None:
         self.stage.setVisible(bool(info and info.profile == "line"))
         self.signal.setVisible(bool(info and len(info.channels) > 1))
         self.clipped.setVisible(bool(finding and finding.clipped))

@@ -12,7 +12,7 @@ import emilab
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.learn.catalog import create_method
-from emilab.learn.estimators import Table
+from emilab.learn.estimators import TrainingRows
 from emilab.learn.method import Block, Item, Options
 from emilab.learn.methods.papers import alif_entropy
 from emilab.simulate.emi import simulate_emi
@@ -99,7 +99,7 @@ def test_a_fit_is_kept_only_for_the_same_blocks():
 @pytest.mark.parametrize("classes", [2, 5])
 def test_the_machines_answer_as_scikit_learns_multi_class_svc(classes):
     points, truth = make_classification(500, 14, n_informative=6, n_classes=classes, random_state=0)
-    table = Table(points[:200].astype(np.float32), truth[:200] * 2, np.ones(200))
+    table = TrainingRows(points[:200].astype(np.float32), truth[:200] * 2, np.ones(200))
     peer = make_pipeline(StandardScaler(), SVC(C=10, gamma=1 / 14, break_ties=True)).fit(*table[:2])
     machines = alif_entropy.fit_machines(table, Progress())
     ours = machines.classes_[machines.predict_proba(points[200:]).argmax(axis=1)]
@@ -110,7 +110,7 @@ def test_a_thinned_class_keeps_its_weight(monkeypatch):
     monkeypatch.setattr(alif_entropy, "_MOST_ROWS_OF_A_CLASS", 20)
     points = np.random.default_rng(0).normal(size=(420, 1)).astype(np.float32)
     machines = alif_entropy.fit_machines(
-        Table(points, np.repeat([0, 1], [400, 20]), np.ones(420)), Progress()
+        TrainingRows(points, np.repeat([0, 1], [400, 20]), np.ones(420)), Progress()
     )
     assert len(machines.support) <= 40
     assert np.mean(machines.predict_proba(points).argmax(axis=1)) < 0.1

@@ -8,12 +8,12 @@ from sklearn.ensemble import RandomForestClassifier
 
 from emilab.core.errors import Cancelled
 from emilab.core.progress import Progress
-from emilab.learn.estimators import Table
+from emilab.learn.estimators import TrainingRows
 from emilab.learn.methods.papers.forest import EMI_FOREST, LINE_FOREST, Grower, fit_forest
 
 
 def table_of(rows, classes, weights=None):
-    return Table(
+    return TrainingRows(
         np.array(rows, np.float32), np.array(classes), np.ones(len(rows)) if weights is None else weights
     )
 

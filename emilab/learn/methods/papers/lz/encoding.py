@@ -15,7 +15,7 @@ from emilab.dsp.features.lempel_ziv import phrase_keys
 from emilab.dsp.features.phrase_index import Keys
 from emilab.dsp.mains import NOMINAL_HZ
 from emilab.dsp.pulses.detector import Detected, Pulses, synchronise
-from emilab.learn.method import Source
+from emilab.learn.method import SampleSource
 
 LEVEL_COLUMN, CHECKSUM_COLUMN, FIRST_OTHER_COLUMN = range(3)
 
@@ -27,7 +27,7 @@ _STEP_BASE = 4.0
 class Reading(NamedTuple):
     """A signal to parse. A `step` of 0 stands for its own, where its level cannot be compared with others."""
 
-    source: Callable[[Progress], Source]
+    source: Callable[[Progress], SampleSource]
     channel: int
     step: float
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache
 from emilab.dsp.features.phrase_index import MOST_LISTS, Keys, PhraseIndex
-from emilab.learn.method import Ints, Item, Matrix, Task
+from emilab.learn.method import FitTask, Ints, Item, Matrix
 from emilab.learn.methods.papers.lz.encoding import CHECKSUM_COLUMN, LEVEL_COLUMN, Reading, read_phrases
 
 AREAS = 2
@@ -59,7 +59,7 @@ class Library:
         self._held: dict[str, list[Packed]] = {}
         self._tiles: dict[tuple[str, str], Matrix] = {}
 
-    def add(self, labelled: Sequence[Item], others: Sequence[Item], task: Task) -> None:
+    def add(self, labelled: Sequence[Item], others: Sequence[Item], task: FitTask) -> None:
         """Makes ready the similarity of all these items to the labelled ones."""
         items = [*labelled, *others]
         members = [self._member(item) for item in items]
@@ -107,7 +107,7 @@ class Library:
             f"{item.recording_id}/{item.channel}/{item.rows[0, CHECKSUM_COLUMN]:.0f}/{self._step_of(item)!r}"
         )
 
-    def _shelve(self, items: dict[str, Item], task: Task, *, hold: bool) -> None:
+    def _shelve(self, items: dict[str, Item], task: FitTask, *, hold: bool) -> None:
         if self._places.keys() >= items.keys():
             return
         catalogue = task.cache.get(self._catalogue_key)
@@ -133,7 +133,7 @@ class Library:
             lines = ["\n".join(each.members) for each in self._shelves.values()]
             task.cache.put(self._catalogue_key, np.array(lines, np.bytes_))
 
-    def _phrases(self, items: Sequence[Item], task: Task) -> Iterator[list[Keys]]:
+    def _phrases(self, items: Sequence[Item], task: FitTask) -> Iterator[list[Keys]]:
         readings = [Reading(item.source, item.channel, self._step_of(item)) for item in items]
         jobs = [readings[at : at + _SIGNALS_IN_A_JOB] for at in range(0, len(readings), _SIGNALS_IN_A_JOB)]
         for done, phrases in enumerate(chain.from_iterable(task.map(read_phrases, jobs))):
@@ -152,7 +152,7 @@ class Library:
                 del self._places[member]
         self._tiles = {pair: tile for pair, tile in self._tiles.items() if self._shelves.keys() >= set(pair)}
 
-    def _compare(self, shelves: set[str], labelled: set[str], task: Task) -> set[str]:
+    def _compare(self, shelves: set[str], labelled: set[str], task: FitTask) -> set[str]:
         """Fills in the tiles, and gives the shelves whose index the cache has forgotten."""
         pairs = sorted({(min(a, b), max(a, b)) for a in shelves for b in labelled} - self._tiles.keys())
         jobs = []

@@ -12,6 +12,7 @@ from emilab.core.recording import Floats
 from emilab.learn.estimators import RowVote, scores_from_shares, training_table
 from emilab.learn.method import (
     Block,
+    FitTask,
     Flags,
     Ints,
     Item,
@@ -21,8 +22,7 @@ from emilab.learn.method import (
     Options,
     Prediction,
     Rows,
-    Source,
-    Task,
+    SampleSource,
 )
 from emilab.learn.methods.papers.lz.encoding import FIRST_OTHER_COLUMN, LEVEL_COLUMN, describe, step_for
 from emilab.learn.methods.papers.lz.library import Library
@@ -52,13 +52,13 @@ class LempelZiv(SlowFit):
         self._options = options
         self._library = Library(0.0)
 
-    def extract(self, source: Source) -> Sequence[Rows]:
+    def extract(self, source: SampleSource) -> Sequence[Rows]:
         return too_short(source.recording) or whole_rows(source.recording, self._features(source))
 
-    def _features(self, source: Source) -> Floats:
+    def _features(self, source: SampleSource) -> Floats:
         return np.hstack([_descriptions(source), pulse_rows(source, self._options)])
 
-    def prepare(self, labelled: Sequence[Block], others: Sequence[Block], task: Task) -> None:
+    def prepare(self, labelled: Sequence[Block], others: Sequence[Block], task: FitTask) -> None:
         items = _items(labelled)
         levels = [level for item in items if (level := float(item.rows[0, LEVEL_COLUMN]))]
         step = step_for(float(np.median(levels))) if levels else 0.0
@@ -71,17 +71,17 @@ class LempelZiv(SlowFit):
         assert isinstance(model, KnnModel | ForestModel | VoteModel)
         return model.neighbours.landmarks(block.items)
 
-    def _neighbours(self, training: Sequence[Block], task: Task) -> Neighbours:
+    def _neighbours(self, training: Sequence[Block], task: FitTask) -> Neighbours:
         return Neighbours(self._library, _items(training), len(task.harmful))
 
 
 class LzKnn(LempelZiv):
     level_columns = (LEVEL_COLUMN,)
 
-    def _features(self, source: Source) -> Floats:
+    def _features(self, source: SampleSource) -> Floats:
         return _descriptions(source)
 
-    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model:
         return KnnModel(self._neighbours(training, task))
 
 
@@ -97,7 +97,7 @@ class KnnModel(NamedTuple):
 
 
 class LzForest(LempelZiv):
-    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model:
         neighbours = self._neighbours(training, task)
         block = with_faulty_shares(_items(training), neighbours, task.harmful, task.progress)
         return ForestModel(neighbours, task.harmful, fit_line_forest([block], task))
@@ -128,7 +128,7 @@ def with_faulty_shares(
 
 
 class LzVote(LempelZiv):
-    def fit_anew(self, training: Sequence[Block], task: Task) -> Model:
+    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model:
         neighbours, block = self._neighbours(training, task), _pulse_block(_items(training))
         ballots = _ballots(_items(training), neighbours, _held_out_answers(block, task), task.progress)
         # One row for each item gives the items' weights.
@@ -192,7 +192,7 @@ def _answers(forest: RowVote, block: Block, progress: Progress) -> Floats:
     return answers
 
 
-def _held_out_answers(block: Block, task: Task) -> Floats:
+def _held_out_answers(block: Block, task: FitTask) -> Floats:
     """From forests that did not see the item's recording. A forest is right on all that it has seen."""
     _, recording = np.unique([item.recording_id for item in block.items], return_inverse=True)
     # Dealt out in order of class, so that each fold has its share of a rare one.
@@ -209,7 +209,7 @@ def _held_out_answers(block: Block, task: Task) -> Floats:
     return answers
 
 
-def _descriptions(source: Source) -> Floats:
+def _descriptions(source: SampleSource) -> Floats:
     recording = source.recording
     return np.array([describe(recording, channel) for channel in recording.channels])
 
