@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -21,3 +22,11 @@ def show(work: str, figure: str, target: str = "", met: bool | None = None) -> N
     """One row of a Markdown table."""
     verdict = "" if met is None else "met" if met else "MISSED"
     print(f"| {work} | {figure} | {target} | {verdict} |", flush=True)
+
+
+class Figure(NamedTuple):
+    """A row of docs/figures.md. `beside` is the plainest baseline or the peer, on the same data in the same run."""
+
+    what: str
+    value: str
+    beside: str = ""

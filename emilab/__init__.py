@@ -5,7 +5,7 @@ from typing import Any
 
 from emilab.core.errors import EmilabError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `import emilab` costs nothing.
 _HOMES = {

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Recording, Signal
+from emilab.core.scan import Scan
 
 _INTEGER_TYPES = (np.int8, np.uint8, np.int16, np.uint16, np.int32)
 _PROBE_LENGTH = 1024
@@ -25,6 +26,14 @@ def recording_id(compact: Recording) -> str:
     for signal in compact.signals:
         digest.update(f"{signal.stored.dtype.str} {len(signal)} {signal.scale!r} {signal.offset!r};".encode())
         digest.update(signal.stored.data)
+    return digest.hexdigest()[:32]
+
+
+def scan_id(scan: Scan) -> str:
+    """Return the hash of a scan's frequencies and levels, whatever its name."""
+    digest = hashlib.sha256(b"scan")
+    for trace in scan.traces:
+        digest.update(np.array([trace.frequency_hz, trace.level], "<f8").tobytes())
     return digest.hexdigest()[:32]
 
 

@@ -11,13 +11,14 @@ from emilab.core.recording import Span
 
 Certainty = Literal["unsure", "sure", "confirmed"]
 Origin = Literal["typed", "accepted", "bulk", "imported"]
-State = Literal["agreed", "unsure", "mixed", "disputed"]
+State = Literal["agreed", "unsure", "mixed", "disputed", "partial"]
 CERTAINTIES: tuple[Certainty, ...] = get_args(Certainty)
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
+_NAMESPACE = uuid.UUID("0b6f3f0e-52d1-4c0b-a6f4-7c1e2d9a8b35")
 
 
 class Label(NamedTuple):
-    """An expert's class for a whole signal (`start` and `stop` are None) or a span of it.
+    """An expert's class for a whole signal (`start` and `stop` are None), a span of it or a source in it.
 
     The origin `bulk` marks suggestions accepted unseen. `settles` holds the ids of the labels that this one
     overrules to end a disagreement; those stay in the project.
@@ -35,6 +36,13 @@ class Label(NamedTuple):
     origin: Origin = "typed"
     note: str = ""
     settles: tuple[str, ...] = ()
+    source_id: str = ""
+    suggestion_seen: bool = False
+
+    @property
+    def independent(self) -> bool:
+        """Whether it was given with no suggestion in view."""
+        return not self.suggestion_seen and self.origin not in ("accepted", "bulk")
 
     @property
     def span(self) -> Span | None:
@@ -45,12 +53,17 @@ class Label(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """A run of samples over which the same labels hold. Only an `agreed` one is trained on."""
+    """A run of samples over which the same labels hold.
+
+    `class_ids` are all that anyone named, and `agreed_ids` those that every expert found, one of them surely.
+    The other classes are absent, unless it is `partial`: then only some of its sources have labels.
+    """
 
     span: Span
     state: State
     class_ids: tuple[str, ...]
     labels: tuple[Label, ...]
+    agreed_ids: tuple[str, ...]
 
     @property
     def is_bulk(self) -> bool:
@@ -62,21 +75,29 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
+def derived_id(*parts: str) -> str:
+    """Return an id that follows from the parts, and so is the same in every copy of a project."""
+    return str(uuid.uuid5(_NAMESPACE, ascii(parts)))
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def resolve(labels: Sequence[Label], length: int) -> tuple[Stretch, ...]:
-    """The labelled stretches of one signal, in order.
+    """Return the labelled stretches of one signal, in order.
 
     Within one expert's labels a span overrides the whole-signal label beneath it, and overlapping spans of
-    two classes are mixed sources. Experts who differ are in dispute until a label settles it. So are two
-    whole-signal labels of one expert, which copies of a project can bring: clocks never decide.
+    two classes are mixed sources. A source's label adds its class. Experts agree class by class, and are in
+    dispute over the rest until a label settles it. So are two whole-signal labels of one expert, which copies
+    of a project can bring: clocks never decide.
     """
-    if len(labels) == 1:
+    if len(labels) == 1 and not labels[0].source_id:
         (only,) = labels
-        state: State = "unsure" if only.certainty == "unsure" else "agreed"
-        return (Stretch(only.extent(length), state, (only.class_id,), (only,)),)
+        found = (only.class_id,)
+        if only.certainty == "unsure":
+            return (Stretch(only.extent(length), "unsure", found, (only,), ()),)
+        return (Stretch(only.extent(length), "agreed", found, (only,), found),)
     turning: dict[int, set[int]] = defaultdict(set)
     for index, label in enumerate(labels):
         for edge in label.extent(length):
@@ -90,7 +111,7 @@ def resolve(labels: Sequence[Label], length: int) -> tuple[Stretch, ...]:
             continue
         if stretches and stretches[-1].labels == holding and stretches[-1].span.stop == start:
             start = stretches.pop().span.start
-        stretches.append(Stretch(Span(start, stop), _state(holding), _class_ids(holding), holding))
+        stretches.append(_stretch(Span(start, stop), holding))
     return tuple(stretches)
 
 
@@ -100,17 +121,34 @@ def _class_ids(labels: Iterable[Label]) -> tuple[str, ...]:
 
 def _holding(covering: list[Label]) -> tuple[Label, ...]:
     with_span = {label.expert for label in covering if label.span}
-    on_top = [label for label in covering if label.span or label.expert not in with_span]
+    on_top = [label for label in covering if label.span or label.source_id or label.expert not in with_span]
     overruled = {settled for label in on_top for settled in label.settles}
     return tuple(label for label in on_top if label.id not in overruled) or tuple(on_top)
 
 
-def _state(holding: tuple[Label, ...]) -> State:
-    classes = _class_ids(holding)
-    if len(classes) == 1:
-        return "unsure" if all(label.certainty == "unsure" for label in holding) else "agreed"
-    experts = {label.expert for label in holding}
-    all_hear_the_same = all(
-        _class_ids(label for label in holding if label.expert == expert) == classes for expert in experts
+def _stretch(span: Span, holding: tuple[Label, ...]) -> Stretch:
+    named = _class_ids(holding)
+    opinions: list[set[str]] = []
+    for expert in {label.expert for label in holding}:
+        own = [label for label in holding if label.expert == expert]
+        added = {label.class_id for label in own if label.span or label.source_id}
+        wholes = [label for label in own if not (label.span or label.source_id)]
+        if wholes or any(label.span for label in own):
+            opinions += [added | {label.class_id} for label in wholes] or [added]
+    by_source: dict[str, set[str]] = defaultdict(set)
+    for label in holding:
+        if label.source_id:
+            by_source[label.source_id].add(label.class_id)
+    contested = {name for names in by_source.values() if len(names) > 1 for name in names}
+    shared = (set(named) - contested).intersection(*opinions)
+    agreed = _class_ids(
+        label for label in holding if label.class_id in shared and label.certainty != "unsure"
     )
-    return "mixed" if all_hear_the_same and all(label.span for label in holding) else "disputed"
+    state: State
+    if len(shared) < len(named):
+        state = "disputed"
+    elif not opinions:
+        state = "partial"
+    else:
+        state = "mixed" if len(named) > 1 else "agreed" if agreed else "unsure"
+    return Stretch(span, state, named, holding, agreed)

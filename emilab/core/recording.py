@@ -1,7 +1,7 @@
 """Recordings with their samples, and what a project knows of one without loading them."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from emilab.core.profile import Profile
 
 Floats = NDArray[np.float64]
+Layout = Literal["continuous", "prps", "pulse set"]
+"""`prps`: whole mains cycles from 0°, each sample the highest pulse of its phase bin. `pulse set`: `Frames`."""
 
 
 class Span(NamedTuple):
@@ -37,6 +39,25 @@ class Details(NamedTuple):
     microvolts_per_unit: float | None = None
     reference_channel: int | None = None
     phase_shift_deg: float = 0.0
+    visit: str = ""
+    """The day of the visit that it belongs to, as YYYY-MM-DD, where that is not the day of `time`."""
+    parent: str = ""
+    """The id of the recording that it was computed from, whose fold it shares."""
+    layout: Layout = "continuous"
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """A pulse set's triggered frames of equal length, which lie end to end in its signals.
+
+    Both arrays have the shape (frames,), and are NaN where the file does not say.
+    """
+
+    time_s: Floats
+    phase_deg: Floats
+
+    def __len__(self) -> int:
+        return len(self.time_s)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +97,7 @@ class Recording:
     details: Details = Details()  # noqa: RUF009 (immutable)
     part: str = ""
     """Tells apart the recordings of a file that holds several."""
+    frames: Frames | None = None
 
     @property
     def length(self) -> int:

@@ -1,16 +1,19 @@
 """A project at one revision, and the cache that features are kept in."""
 
 from collections.abc import Callable, Iterator, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from operator import is_not
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from emilab.core.asset import Assessment, AssetSettings, Conditions
 from emilab.core.label import Label, Stretch, resolve
 from emilab.core.profile import LabelClass, Profile
 from emilab.core.recording import Recording, RecordingInfo
+from emilab.core.scan import Scan, ScanInfo
+from emilab.core.source import Source
 
 
 class FeatureCache(Protocol):
@@ -19,6 +22,14 @@ class FeatureCache(Protocol):
     def get(self, key: str) -> NDArray[Any] | None: ...
 
     def put(self, key: str, array: NDArray[Any]) -> None: ...
+
+
+class SampleStore(Protocol):
+    """Where a project's samples are. Safe across threads, and picklable. Both raise `EmilabError`."""
+
+    def load(self, info: RecordingInfo) -> Recording: ...
+
+    def load_scan(self, info: ScanInfo) -> Scan: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +49,22 @@ class Snapshot:
     labels: Mapping[str, tuple[Label, ...]]
     """Current labels by recording id. A label of a merged class carries the class it was merged into."""
     settings: Mapping[str, Any]
-    load: Callable[[RecordingInfo], Recording]
-    """Memory-maps the samples, with the recording's rate, details and scale applied. Picklable."""
+    files: SampleStore
+    assets: Mapping[str, AssetSettings] = field(default_factory=dict)
+    """By id, as the next four are."""
+    conditions: Mapping[str, Conditions] = field(default_factory=dict)
+    assessments: Mapping[str, Assessment] = field(default_factory=dict)
+    """Every version, the replaced ones too."""
+    scans: Mapping[str, ScanInfo] = field(default_factory=dict)
+    """The removed ones too."""
+    sources: Mapping[str, Source] = field(default_factory=dict)
     last_step: tuple[int, frozenset[str]] | None = None
     """The revision that it was made from and `changed_since` that, where known."""
+
+    @property
+    def load(self) -> Callable[[RecordingInfo], Recording]:
+        """The function that gives a recording's samples, with its rate, details and scale applied. Picklable."""
+        return self.files.load
 
     def of_profile(self, profile: Profile) -> Iterator[RecordingInfo]:
         return (info for info in self.recordings.values() if info.profile == profile)

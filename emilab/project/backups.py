@@ -8,7 +8,7 @@ from pathlib import Path
 
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import atomic_write, sweep_drafts
-from emilab.project import database, snapshots, tables
+from emilab.project import database, migration, snapshots
 from emilab.project.database import STORE_NAME, DamagedProject
 from emilab.project.rescue import rescue
 from emilab.project.signal_files import SignalFiles
@@ -47,11 +47,12 @@ def back_up(folder: Path, revision: int) -> None:
 def newest_sound(folder: Path) -> Path | None:
     for path in backups(folder):
         with (
-            suppress(sqlite3.DatabaseError, EmilabError, *tables.MALFORMED),
+            suppress(sqlite3.DatabaseError, EmilabError, *database.MALFORMED),
             closing(database.connect(path)) as copy,
         ):
             _check(copy, folder)
-            snapshots.read(copy, SignalFiles(folder).load)
+            with closing(migration.migrated_copy(copy, folder)) as current:
+                snapshots.read(current, SignalFiles(folder))
             return path
     return None
 
@@ -61,9 +62,14 @@ def restore(folder: Path, backup: Path) -> Path:
     store = folder / STORE_NAME
     aside = folder / f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
     with explain_os_error("restore the backup"), atomic_write(store) as draft:
-        shutil.copyfile(backup, draft)
+        with (
+            closing(database.connect(backup)) as saved,
+            closing(database.connect(draft)) as target,
+            closing(migration.migrated_copy(saved, folder)) as current,
+        ):
+            current.backup(target)
         if store.exists():
-            rescue(store, draft)
+            rescue(store, backup, draft)
             shutil.copyfile(store, aside)
         # Left in place, the damaged file's journal would be played back into the restored one.
         store.with_name(f"{STORE_NAME}-journal").unlink(missing_ok=True)
@@ -71,6 +77,6 @@ def restore(folder: Path, backup: Path) -> Path:
 
 
 def _check(connection: sqlite3.Connection, folder: Path) -> None:
-    database.check_format(connection, folder)
+    database.format_of(connection, folder)
     if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
         raise DamagedProject(folder, "some of its pages cannot be read")

@@ -3,15 +3,15 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from emilab.core.errors import EmilabError
 
 STORE_NAME = "project.sqlite"
-FORMAT = 1
 _WAIT_FOR_OTHER_WRITERS_S = 10.0
 
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE edits (
         seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, subject TEXT NOT NULL,
         field TEXT NOT NULL, value TEXT, supersedes TEXT NOT NULL, expert TEXT NOT NULL, at TEXT NOT NULL,
@@ -41,6 +41,27 @@ _SCHEMA = (
     "CREATE INDEX labels_by_class ON labels (class_id)",
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
+_FORMAT_2 = (
+    "ALTER TABLE recordings ADD visit TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE recordings ADD parent TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE recordings ADD layout TEXT NOT NULL DEFAULT 'continuous'",
+    "ALTER TABLE labels ADD source_id TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE labels ADD suggestion_seen INTEGER NOT NULL DEFAULT 0",
+    "CREATE TABLE records (kind TEXT NOT NULL, id TEXT NOT NULL, fields TEXT NOT NULL, UNIQUE (kind, id))",
+)
+_UPGRADES = (_FORMAT_1, _FORMAT_2)
+"""The statements that lead to each format from the one before. Those of a released format never change."""
+FORMAT = len(_UPGRADES)
+
+MALFORMED = (
+    KeyError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    sqlite3.IntegrityError,
+    sqlite3.ProgrammingError,
+)
+"""What reading a nonsensical entry or row raises."""
 
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again",
@@ -73,7 +94,15 @@ def explained(attempt: str, folder: Path) -> Iterator[None]:
         raise EmilabError(f"Could not {attempt}: {cause}.") from error
 
 
-def connect(path: Path) -> sqlite3.Connection:
+@contextmanager
+def blaming(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except MALFORMED as error:
+        raise DamagedProject(folder, "it holds an entry that makes no sense") from error
+
+
+def connect(path: Path | str) -> sqlite3.Connection:
     connection = sqlite3.connect(
         path, timeout=_WAIT_FOR_OTHER_WRITERS_S, isolation_level=None, check_same_thread=False
     )
@@ -104,14 +133,15 @@ def is_blank(connection: sqlite3.Connection) -> bool:
     return not _layout(connection)
 
 
-def create_tables(connection: sqlite3.Connection) -> None:
-    for statement in _SCHEMA:
+def upgrade_tables(connection: sqlite3.Connection, start: int, stop: int = FORMAT) -> None:
+    """Change the tables from one format, or 0 for none, to another."""
+    for statement in chain.from_iterable(_UPGRADES[start:stop]):
         connection.execute(statement)
-    connection.execute(f"PRAGMA user_version = {FORMAT}")
+    connection.execute(f"PRAGMA user_version = {stop}")
 
 
-def check_format(connection: sqlite3.Connection, folder: Path) -> None:
-    """Also refuses triggers and views, through which someone else's store could act on its own."""
+def format_of(connection: sqlite3.Connection, folder: Path) -> int:
+    """Return the store's format. Triggers and views are refused, since a stranger's store could act through them."""
     (found,) = connection.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
         raise EmilabError(
@@ -119,9 +149,10 @@ def check_format(connection: sqlite3.Connection, folder: Path) -> None:
             "Install the newer version to open it. Nothing was changed."
         )
     with closing(sqlite3.connect(":memory:")) as model:
-        create_tables(model)
-        if found != FORMAT or _layout(connection) != _layout(model):
+        upgrade_tables(model, 0, found)
+        if found < 1 or _layout(connection) != _layout(model):
             raise DamagedProject(folder, "its tables are not those of an emilab project")
+    return int(found)
 
 
 def _layout(connection: sqlite3.Connection) -> set[str]:

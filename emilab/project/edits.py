@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 from emilab.core.label import Label
 from emilab.core.profile import LabelClass
 from emilab.core.recording import Details, RecordingInfo
+from emilab.project.records import KINDS, Record, RecordKind, to_fields
 
-Kind = Literal["class", "recording", "label", "setting"]
+Kind = Literal["class", "recording", "label", "setting"] | RecordKind
 WHOLE = ""
 RECORDING_FIELDS = ("name", "rate_hz", "profile", "removed", *Details._fields)
 
@@ -70,6 +71,19 @@ def set_detail(recording_id: str, field: str, value: object) -> Edit:
 def set_setting(key: str, value: object) -> Edit:
     """None goes back to the default."""
     return Edit("setting", key, WHOLE, None if value is None else _as_json(value))
+
+
+def put_record(record: Record) -> list[Edit]:
+    """Return the edits that add the record or replace the one with its id: one a field, to merge field by field."""
+    kind, fields = KINDS[type(record)], to_fields(record).items()
+    values = (
+        Edit(kind, record.id, name, None if value is None else _as_json(value)) for name, value in fields
+    )
+    return [Edit(kind, record.id, WHOLE, "{}"), *values]
+
+
+def drop_record(record: Record) -> Edit:
+    return Edit(KINDS[type(record)], record.id, WHOLE, None)
 
 
 def storable(text: str) -> str:

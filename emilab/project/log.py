@@ -1,11 +1,12 @@
 """The append-only log of edits. Each names those it supersedes, so merging two logs is their union."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from emilab.core.label import new_id, now
-from emilab.project.edits import Edit, Kind
+from emilab.project.edits import WHOLE, Edit, Kind
 
 Subject = tuple[Kind, str]
 
@@ -41,19 +42,36 @@ def subjects_since(connection: sqlite3.Connection, seen: int) -> list[Subject]:
     return list(dict.fromkeys(rows))
 
 
-def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str, list[LogEntry]]:
-    """For each field, the entries that nothing supersedes, with the one in force first.
+def history(connection: sqlite3.Connection, kind: Kind, subject: str) -> list[LogEntry]:
+    return list(entries(connection, "subject = ? AND kind = ?", subject, kind))
 
-    There are several only after a merge. A value then beats a deletion, so that no label is lost, and this
-    copy's value beats the other's.
+
+def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str, list[LogEntry]]:
+    """Return for each field the entries that nothing supersedes, with the one in force first.
+
+    There are several only after a merge. A value then beats a deletion, so that no label is lost. Of two
+    versions of a label, a setting or a recording as imported, this copy's stays. Anything else comes out the
+    same in both copies: harmful beats harmless, and then the later edit wins.
     """
-    history = list(entries(connection, "subject = ? AND kind = ?", subject, kind))
-    superseded = {earlier for entry in history for earlier in entry.supersedes.split()}
-    by_field: dict[str, list[LogEntry]] = {entry.field: [] for entry in history}
-    for entry in sorted(history, key=lambda entry: entry.value is None):
+    logged = history(connection, kind, subject)
+    superseded = {earlier for entry in logged for earlier in entry.supersedes.split()}
+    by_field: dict[str, list[LogEntry]] = {entry.field: [] for entry in logged}
+    for entry in logged:
         if entry.id not in superseded:
             by_field[entry.field].append(entry)
+    for field, rivals in by_field.items():
+        if len(rivals) > 1:
+            if kind == "class" or (kind != "label" and field != WHOLE):
+                rivals.sort(key=lambda entry: (not _says_harmless(entry), entry.at, entry.id), reverse=True)
+            rivals.sort(key=lambda entry: entry.value is None)
     return by_field
+
+
+def _says_harmless(entry: LogEntry) -> bool:
+    if entry.kind != "class" or entry.value is None:
+        return False
+    value = json.loads(entry.value)
+    return (value if entry.field == WHOLE else {entry.field: value}).get("harmful") is False
 
 
 def value_in_force(rivals: list[LogEntry] | None) -> str | None:

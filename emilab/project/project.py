@@ -5,16 +5,17 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.identity import compacted, recording_id
+from emilab.core.identity import compacted, recording_id, scan_id
 from emilab.core.profile import PAPER_CLASSES, Profile, guess_profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo, SignalInfo
-from emilab.project import backups, database, edits, history, log, snapshots, tables
+from emilab.core.scan import Scan, ScanInfo, TraceInfo
+from emilab.project import backups, database, edits, history, log, migration, snapshots, tables
 from emilab.project.cache import DiskCache
 from emilab.project.database import STORE_NAME, DamagedProject
 from emilab.project.edits import Edit
@@ -51,10 +52,15 @@ class Project:
         is_new = database.is_blank(connection)
         if is_new:
             self._set_up()
-        with self._transaction("open the project", writing=False), _blaming(folder):
-            database.check_format(connection, folder)
-            self.snapshot = snapshots.read(connection, self.files.load)
-        connection.execute(f"PRAGMA query_only = {read_only}")
+        if database.format_of(connection, folder) < database.FORMAT:
+            if read_only:
+                with closing(connection):
+                    self._connection = migration.migrated_copy(connection, folder)
+            else:
+                migration.migrate(connection, folder)
+        with self._transaction("open the project", writing=False), database.blaming(folder):
+            self.snapshot = snapshots.read(self._connection, self.files)
+        self._connection.execute(f"PRAGMA query_only = {read_only}")
         self.cache.prepare(expected=not is_new)
 
     @classmethod
@@ -123,7 +129,7 @@ class Project:
                 SignalInfo(signal.name, signal.unit, signal.scale, signal.offset, bool(signal.clipped))
                 for signal in compact.signals
             ),
-            details=recording.details,
+            details=recording.details._replace(layout="pulse set") if recording.frames else recording.details,
         )
         if not self.files.holds(info):
             self.files.write(info, compact)
@@ -144,6 +150,21 @@ class Project:
             ]
             log.append(self._connection, changes, self.expert)
         return list(added.values())
+
+    def stage_scan(self, scan: Scan, source: Path | str) -> ScanInfo:
+        """Copy the scan's numbers in, and return the record that adds it once it is committed."""
+        info = ScanInfo(
+            id=scan_id(scan),
+            name=edits.storable(scan.name or Path(source).name),
+            source=edits.storable(Path(source).absolute().as_posix()),
+            traces=tuple(
+                TraceInfo(trace.name, trace.detector, trace.unit, trace.bandwidth_hz, len(trace.level))
+                for trace in scan.traces
+            ),
+            details=scan.details,
+        )
+        self.files.write_scan(info, scan)
+        return info
 
     def commit(
         self, text: str, changes: Iterable[Edit], *, place: object = None, undoable: bool = True
@@ -203,6 +224,9 @@ class Project:
             purged_here = info.id in self.snapshot.removed and info.removed
             if not purged_here and not self.files.holds(info) and other.files.holds(info):
                 self.files.copy_from(other.files, info)
+        for scan in other.snapshot.scans.values():
+            if scan.id not in self.snapshot.scans:
+                self.files.write_scan(scan, other.files.load_scan(scan))
         known = {entry.id for entry in self.log_entries()}
         new = [entry for entry in other.log_entries() if entry.id not in known]
         progress.check()
@@ -216,7 +240,7 @@ class Project:
             raise DamagedProject(self.folder, "it is empty or missing")
         with self._transaction("create the project", writing=True):
             if database.is_blank(self._connection):
-                database.create_tables(self._connection)
+                database.upgrade_tables(self._connection, 0)
                 # The same entries in every project, so that a merge finds them there already.
                 starting = (
                     log.LogEntry(item.id, *edits.put_class(item), "", "", "") for item in PAPER_CLASSES
@@ -239,16 +263,8 @@ class Project:
             with self._transaction(attempt, writing=True):
                 before = self.snapshot = snapshots.caught_up(self._connection, self.snapshot)
                 yield
-                with _blaming(blame or self.folder):
+                with database.blaming(blame or self.folder):
                     tables.bring_up_to_date(self._connection, before.revision)
                     after = snapshots.caught_up(self._connection, before)
             self.snapshot = after
             self._wrote |= after is not before
-
-
-@contextmanager
-def _blaming(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except tables.MALFORMED as error:
-        raise DamagedProject(folder, "it holds an entry that makes no sense") from error

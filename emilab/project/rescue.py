@@ -9,31 +9,35 @@ from tempfile import TemporaryDirectory
 
 from emilab.core.errors import EmilabError
 from emilab.core.snapshot import Snapshot
-from emilab.project import database, edits, log, snapshots, tables
+from emilab.project import database, edits, log, migration, records, snapshots, tables
 from emilab.project.signal_files import SignalFiles
 
 _UNREADABLE_ROWS_TRIED = 5000
 # In SQLite's header. With 0 there, it takes the count from the size of the file.
 _PAGE_COUNT_OFFSET = 28
-_FAILURES = (sqlite3.DatabaseError, EmilabError, *tables.MALFORMED)
+_FAILURES = (sqlite3.DatabaseError, EmilabError, *database.MALFORMED)
 
 
-def rescue(damaged: Path, restored: Path) -> None:
-    """The log and the tables of current state each hold every label, so either may make up for the other."""
-    load = SignalFiles(damaged.parent).load
+def rescue(damaged: Path, backup: Path, restored: Path) -> None:
+    """Add to `restored`, which is `backup` in today's format, what was saved after it.
+
+    The log and the tables of current state each hold every label, so either may make up for the other.
+    """
+    files = SignalFiles(damaged.parent)
     later: list[log.LogEntry] = []
-    with closing(database.connect(restored)) as target:
-        seen, backed_up = log.revision(target), snapshots.read(target, load)
+    with closing(database.connect(backup)) as saved, closing(database.connect(restored)) as target:
+        seen, backed_up = log.revision(target), snapshots.read(target, files)
         catching_up: list[edits.Edit] = []
-        with suppress(OSError, *_FAILURES), _opened(damaged, restored) as source:
-            later += _readable_entries(source, seen)
-            catching_up += list(_differences(backed_up, snapshots.read(source, load)))
+        with suppress(OSError, *_FAILURES), _opened(damaged, backup) as source:
+            later += _readable_entries(source, log.revision(saved))
+            catching_up += list(_differences(backed_up, snapshots.read(source, files)))
         for entries, changes in ((later, catching_up), (later, []), ([], catching_up)):
             with suppress(*_FAILURES), database.transaction(target, writing=True):
                 log.take_in(target, entries)
+                migration.convert_assessments(target)
                 log.append(target, changes, "")
                 tables.bring_up_to_date(target, seen)
-                snapshots.read(target, load)
+                snapshots.read(target, files)
                 return
 
 
@@ -43,7 +47,7 @@ def _opened(damaged: Path, sound: Path) -> Iterator[sqlite3.Connection]:
     with TemporaryDirectory() as scratch:
         try:
             with closing(database.connect(damaged)) as source:
-                database.check_format(source, damaged.parent)
+                database.format_of(source, damaged.parent)
         except _FAILURES:
             with closing(database.connect(sound)) as model:
                 (page_size,) = model.execute("PRAGMA page_size").fetchone()
@@ -84,3 +88,7 @@ def _differences(old: Snapshot, new: Snapshot) -> Iterator[edits.Edit]:
     yield from (
         edits.set_setting(*pair) for pair in new.settings.items() if pair[1] != old.settings.get(pair[0])
     )
+    for kind in records.TYPES:
+        for key, record in getattr(new, kind).items():
+            if record != getattr(old, kind).get(key):
+                yield from edits.put_record(record)

@@ -2,22 +2,22 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from emilab.core.label import Label
 from emilab.core.profile import LabelClass, free_key
-from emilab.core.recording import Details, Recording, RecordingInfo, SignalInfo
-from emilab.core.snapshot import Snapshot
-from emilab.project import log
+from emilab.core.recording import Details, RecordingInfo, SignalInfo
+from emilab.core.snapshot import SampleStore, Snapshot
+from emilab.project import log, records
 
 _Row = tuple[Any, ...]
 _Classes = Mapping[str, LabelClass]
 
 
-def read(connection: sqlite3.Connection, load: Callable[[RecordingInfo], Recording]) -> Snapshot:
+def read(connection: sqlite3.Connection, files: SampleStore) -> Snapshot:
     classes = _classes(connection)
     infos = [_recording(row) for row in connection.execute("SELECT * FROM recordings ORDER BY rowid")]
     return Snapshot(
@@ -27,7 +27,8 @@ def read(connection: sqlite3.Connection, load: Callable[[RecordingInfo], Recordi
         removed={info.id: info for info in infos if info.removed},
         labels=_all_labels(connection, classes),
         settings=_settings(connection.execute("SELECT * FROM settings")),
-        load=load,
+        files=files,
+        **_all_records(connection),
     )
 
 
@@ -44,6 +45,12 @@ def caught_up(connection: sqlite3.Connection, old: Snapshot) -> Snapshot:
     )
     if "setting" in changed:
         new = replace(new, settings=_with_settings(connection, old.settings, changed["setting"]))
+    for kind in records.TYPES:
+        if kind in changed:
+            updated: dict[str, Any] = {
+                kind: _with_records(connection, kind, getattr(old, kind), changed[kind])
+            }
+            new = replace(new, **updated)
     if "recording" in changed:
         new = _with_recordings(connection, new, changed["recording"])
     if _merges(classes) != _merges(old.classes):
@@ -56,6 +63,27 @@ def caught_up(connection: sqlite3.Connection, old: Snapshot) -> Snapshot:
 
 def _reusing(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     return {key: old[key] if old.get(key) == value else value for key, value in new.items()}
+
+
+def _all_records(connection: sqlite3.Connection) -> dict[str, Any]:
+    by_kind: dict[str, Any] = {kind: {} for kind in records.TYPES}
+    for kind, key, fields in connection.execute("SELECT * FROM records ORDER BY rowid"):
+        by_kind[kind][key] = records.from_fields(kind, json.loads(fields))
+    return by_kind
+
+
+def _with_records(
+    connection: sqlite3.Connection, kind: records.RecordKind, old: Mapping[str, Any], ids: list[str]
+) -> dict[str, Any]:
+    new = dict(old)
+    for key in ids:
+        if row := connection.execute(
+            "SELECT fields FROM records WHERE kind = ? AND id = ?", (kind, key)
+        ).fetchone():
+            new[key] = records.from_fields(kind, json.loads(row[0]))
+        else:
+            new.pop(key, None)
+    return new
 
 
 def _settings(rows: Iterable[_Row]) -> dict[str, Any]:
@@ -129,7 +157,9 @@ def _grouped_labels(rows: Iterable[_Row], classes: _Classes) -> dict[str, tuple[
     counts_as = {item.id: item.merged_into or item.id for item in classes.values()}
     grouped: dict[str, list[Label]] = {}
     for row in rows:
-        label = Label._make((*row[:3], counts_as[row[3]], *row[4:11], tuple(row[11].split())))
+        label = Label._make(
+            (*row[:3], counts_as[row[3]], *row[4:11], tuple(row[11].split()), row[12], bool(row[13]))
+        )
         grouped.setdefault(row[1], []).append(label)
     return {recording_id: tuple(labels) for recording_id, labels in grouped.items()}
 

@@ -6,24 +6,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from operator import index
-from typing import Any
+from typing import Any, get_args
 
 from emilab.core.label import CERTAINTIES, ORIGINS, Label
 from emilab.core.profile import PROFILES, LabelClass
-from emilab.core.recording import Details, RecordingInfo, SignalInfo
-from emilab.project import log
+from emilab.core.recording import Details, Layout, RecordingInfo, SignalInfo
+from emilab.project import log, records
 from emilab.project.edits import WHOLE, Edit, put_label
 
 _RECORDING_COLUMNS = (*RecordingInfo._fields[:-1], *Details._fields)
-MALFORMED = (
-    KeyError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    sqlite3.IntegrityError,
-    sqlite3.ProgrammingError,
-)
-"""What reading a nonsensical entry or row raises."""
 
 _OPTIONAL_NUMBERS = ("tuned_hz", "mains_hz", "microvolts_per_unit")
 _Heads = dict[str, list[log.LogEntry]]
@@ -33,7 +24,11 @@ def bring_up_to_date(connection: sqlite3.Connection, seen: int) -> None:
     """Rewrites the rows of every subject that was edited after revision `seen`."""
     # Labels last, since they are checked against their recordings.
     for kind, subject in sorted(log.subjects_since(connection, seen), key=lambda pair: pair[0] == "label"):
-        _WRITERS[kind](connection, subject, log.heads(connection, kind, subject))
+        heads = log.heads(connection, kind, subject)
+        if kind in records.TYPES:
+            _write_record(connection, kind, subject, heads)
+        else:
+            _WRITERS[kind](connection, subject, heads)
 
 
 def under_stored_classes(
@@ -92,6 +87,7 @@ def _write_recording(connection: sqlite3.Connection, subject: str, heads: _Heads
     signals, reference = [SignalInfo._make(row) for row in fields["signals"]], fields["reference_channel"]
     _require(
         fields["profile"] in PROFILES
+        and fields["layout"] in get_args(Layout)
         and _are_positive(fields["rate_hz"], fields["length"], len(signals))
         and _are_positive(*(fields[name] for name in _OPTIONAL_NUMBERS if fields[name] is not None))
         and math.isfinite(fields["phase_shift_deg"])
@@ -138,7 +134,7 @@ def _write_labels(connection: sqlite3.Connection, subject: str, heads: _Heads) -
     connection.execute("DELETE FROM labels WHERE recording_id = ?", (subject,))
     connection.executemany(
         f"INSERT INTO labels VALUES ({', '.join('?' * len(Label._fields))})",
-        ((*label[:-1], " ".join(label.settles)) for label in labels),
+        ((*label[:11], " ".join(label.settles), *label[12:]) for label in labels),
     )
 
 
@@ -146,6 +142,18 @@ def _write_setting(connection: sqlite3.Connection, subject: str, heads: _Heads) 
     connection.execute("DELETE FROM settings WHERE key = ?", (subject,))
     if (value := log.value_in_force(heads.get(WHOLE))) is not None:
         connection.execute("INSERT INTO settings VALUES (?, ?)", (subject, value))
+
+
+def _write_record(connection: sqlite3.Connection, kind: Any, subject: str, heads: _Heads) -> None:
+    if log.value_in_force(heads.get(WHOLE)) is None:
+        connection.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, subject))
+        return
+    fields = _fields(heads)
+    _require(records.from_fields(kind, fields).id == subject)
+    connection.execute(
+        "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT (kind, id) DO UPDATE SET fields = excluded.fields",
+        (kind, subject, json.dumps(fields)),
+    )
 
 
 _WRITERS = {

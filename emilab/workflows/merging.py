@@ -11,7 +11,7 @@ from emilab.core.units import counted
 from emilab.project.database import STORE_NAME
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import differing_assessments
+from emilab.workflows.assets.assessments import current_assessments, disagree
 from emilab.workflows.importing.labels import merge_label_table
 from emilab.workflows.review.classes import standing
 from emilab.workflows.review.filtering import Filter, matching
@@ -84,7 +84,9 @@ def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
     differing = sum(
         after.recordings.get(key, info).details != info.details for key, info in theirs.recordings.items()
     )
-    assessed = ", ".join(differing_assessments(after, theirs))
+    assessed = ", ".join(
+        visit.asset.title for visit, each in current_assessments(after).items() if disagree(each)
+    )
     reworded = sum(
         old.get(key, label)._replace(class_id=label.class_id) != label for key, label in new.items()
     )
@@ -107,7 +109,7 @@ def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
             differing,
             f"Kept this project's details for {counted(differing, 'recording')} where the copies differ.",
         ),
-        (assessed, f"Kept this project's assessment of {assessed}. The other copy has another."),
+        (assessed, f"Experts' assessments of {assessed} differ. All of them stay."),
         (disputed, f"Experts disagree on {counted(disputed, 'recording')}: see the filter Disagreements."),
     )
     return " ".join(sentence for applies, sentence in sentences if applies) or "Merged. No label changed."

@@ -83,3 +83,19 @@ def test_stretches_agree_with_the_rule_at_every_sample(labels):
     for stretch in resolve(labels, LENGTH):
         found[slice(*stretch.span)] = [stretch.state] * (stretch.span.stop - stretch.span.start)
     assert found == [state_at(labels, sample) for sample in range(LENGTH)]
+
+
+def test_experts_agree_class_by_class():
+    both = [label("ann", "a", (0, LENGTH)), label("ann", "b", (0, LENGTH))]
+    (stretch,) = resolve([*both, label("bob", "a")], LENGTH)
+    assert (stretch.state, stretch.class_ids, stretch.agreed_ids) == ("disputed", ("a", "b"), ("a",))
+
+
+def test_a_labelled_source_says_nothing_of_the_others():
+    source = label("ann", "a", source_id="s")
+    (alone,) = resolve([source], LENGTH)
+    assert (alone.state, alone.agreed_ids) == ("partial", ("a",))
+    (with_whole,) = resolve([source, label("ann", "b")], LENGTH)
+    assert (with_whole.state, with_whole.agreed_ids) == ("mixed", ("a", "b"))
+    (contested,) = resolve([source, label("bob", "b", source_id="s")], LENGTH)
+    assert (contested.state, contested.agreed_ids) == ("disputed", ())

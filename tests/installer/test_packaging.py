@@ -47,7 +47,7 @@ def test_the_app_imports_nothing_that_is_left_out():
         for name in imported_names(path)
         if name.startswith(left_out)
     }
-    assert users == {("emilab/dsp/pulses.py", "pandas.")}
+    assert users == {("emilab/dsp/pulses/detector.py", "pandas.")}
 
 
 def test_each_system_keeps_the_qt_plugins_of_its_desktop():

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from types import SimpleNamespace
 
 from emilab.core.label import Label
 from emilab.core.profile import LabelClass, class_id
@@ -51,7 +52,7 @@ def snapshot_of(rows, class_names=None, harmless=(), profile="emi"):
         {},
         {},
         {},
-        lambda info: samples[info.id],
+        SimpleNamespace(load=lambda info: samples[info.id]),
     )
     return relabelled(snapshot, {info.id: name for info, (_, name) in zip(infos, rows, strict=True) if name})
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -199,7 +200,7 @@ def test_a_missing_or_unusable_signal_costs_only_itself_and_may_come_back():
             raise EmilabError("The samples are missing.")
         return whole.load(info)
 
-    missing, snapshot, trainer = {"lost"}, replace(whole, load=load), new_trainer()
+    missing, snapshot, trainer = {"lost"}, replace(whole, files=SimpleNamespace(load=load)), new_trainer()
     scores, suggestions = train(snapshot, "spy", trainer=trainer)
     assert scores.confusion.sum() == 15
     assert "2 labels could not be used" in scores.notes[0]

@@ -1,14 +1,14 @@
 """`format-1.zip` was saved by emilab 0.1.0. Every later version must open it whole. Never save it again."""
 
 import shutil
-from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from emilab.core.asset import Asset
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import Asset, assessment_of
+from emilab.workflows.assets.assessments import leading_assessment
 from emilab.workflows.training.runs import chosen_request
 from tests.projects import class_named, infos_of
 
@@ -51,7 +51,7 @@ def test_its_labels_and_classes(old):
 
 def test_its_settings_and_history(old):
     assert chosen_request(old.snapshot, "emi").method == "gaf-lpq"
-    assert assessment_of(old.snapshot, Asset("Žďár", "T1"))[:3] == ("high", "Retest", date(2027, 6, 1))
+    assert leading_assessment(old.snapshot, Asset("Žďár", "T1"))[4:7] == ("high", "Retest", "2027-06-01")
     old.redo()
     assert infos_of(old)[0].details.point == "Neutral"
     old.undo()

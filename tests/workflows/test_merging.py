@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.project import edits, log
 from emilab.project.project import Project
 from emilab.workflows.agreement import agreements
-from emilab.workflows.assets.assessments import Asset, assess, assessment_of
+from emilab.workflows.assets.assessments import assess, last_visit, leading_assessment
 from emilab.workflows.merging import merge
 from emilab.workflows.review import classes, details
 from emilab.workflows.review.filtering import Filter, matching
@@ -136,10 +137,10 @@ def test_an_assessment_follows_its_renamed_asset_and_a_rival_one_is_reported(cop
     ann, bob = copies
     for project, severity in ((ann, "high"), (bob, "low")):
         details.set_details(project, infos_of(project), {"asset": "T1"})
-        assess(project, Asset("", "T1"), severity, "", None)
+        assess(project, last_visit(project.snapshot, Asset("", "T1")), severity, "", "")
     assert "assessment of T1" in bring(ann, bob)
     details.set_details(ann, infos_of(ann), {"asset": "T2", "site": "North"})
-    assert assessment_of(ann.snapshot, Asset("North", "T2")).severity == "high"
+    assert leading_assessment(ann.snapshot, Asset("North", "T2")).severity == "high"
 
 
 def test_a_colleagues_change_to_a_class_is_named(copies):

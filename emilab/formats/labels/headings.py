@@ -11,7 +11,11 @@ from emilab.core.profile import plain_name
 from emilab.core.recording import Details
 from emilab.formats.spreadsheet import Sheet
 
-DETAIL_COLUMNS = {"recording_note" if field == "note" else field: field for field in Details._fields}
+DETAIL_COLUMNS = {
+    "recording_note" if field == "note" else field: field
+    for field in Details._fields
+    if field not in ("parent", "layout")
+}
 COLUMNS = (
     *("file", "label", "channel", "start_sample", "stop_sample"),
     *("expert", "when", "certainty", "origin", "note", "state", "harmful", "profile", "part", "rate_hz"),

@@ -98,7 +98,7 @@ def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = 
                 "label_id": label.id,
                 "settles": " ".join(label.settles),
             }
-            cells |= zip(DETAIL_COLUMNS, info.details, strict=True)
+            cells |= {column: getattr(info.details, field) for column, field in DETAIL_COLUMNS.items()}
             yield [cells[column] for column in COLUMNS]
 
 

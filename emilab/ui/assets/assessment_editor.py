@@ -13,12 +13,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from emilab.core.asset import SEVERITIES, Asset
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
 from emilab.project.project import Project
 from emilab.ui.controls import ComboBox, heading
 from emilab.ui.plain import plain_label
-from emilab.workflows.assets.assessments import SEVERITIES, Asset, assess, assessment_of
+from emilab.workflows.assets.assessments import assess, last_visit, leading_assessment
 from emilab.workflows.report.findings import AssetFindings
 
 _SAVE_EVERY_MS = 1000
@@ -80,8 +81,11 @@ class AssessmentEditor(QWidget):
     def show_asset(self, asset: Asset, found: AssetFindings) -> None:
         self.store()
         self._asset = None
-        kept = assessment_of(self._project.snapshot, asset)
-        severity, recommendation, retest = self._unsaved.get(asset, kept[:3])
+        kept = leading_assessment(self._project.snapshot, asset)
+        severity, recommendation, retest = self._unsaved.get(
+            asset,
+            (kept.severity, kept.recommendation, date.fromisoformat(kept.retest) if kept.retest else None),
+        )
         self._heading.setText(" · ".join(filter(None, (asset.title, asset.site))))
         self.findings.setText(_in_short(found))
         self.severity.show_value(severity)
@@ -96,9 +100,10 @@ class AssessmentEditor(QWidget):
     def store(self) -> bool:
         """Whether everything is on disk."""
         self._timer.stop()
-        for asset, values in list(self._unsaved.items()):
+        for asset, (severity, recommendation, retest) in list(self._unsaved.items()):
             try:
-                assess(self._project, asset, *values)
+                visit = last_visit(self._project.snapshot, asset)
+                assess(self._project, visit, severity, recommendation, retest.isoformat() if retest else "")
             except EmilabError as error:
                 self.problem = str(error)
                 self.state.setText(f"Not saved ({asset.title}). {error}")

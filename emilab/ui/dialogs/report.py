@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from emilab.core.asset import SEVERITIES, Asset
 from emilab.core.progress import Progress
 from emilab.learn.results import Result, Scores, Suggestions
 from emilab.project.project import Project
@@ -28,7 +29,7 @@ from emilab.ui.controls import RoomyCells
 from emilab.ui.dialogs.saving import Save, SavingDialog
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import message_box, plain_tooltip
-from emilab.workflows.assets.assessments import SEVERITIES, Asset, assessment_of, recordings_by_asset
+from emilab.workflows.assets.assessments import leading_assessment, recordings_by_asset
 from emilab.workflows.export.target import Saved, usual_folder
 from emilab.workflows.report.document import EXAMPLES, SUFFIXES, check_report_target, write_report
 from emilab.workflows.report.findings import harmful_class_names, review
@@ -163,7 +164,7 @@ class ReportDialog(SavingDialog):
             item.setCheckState(_ASSET, state)
 
     def _severity(self, asset: Asset) -> str:
-        return SEVERITIES.get(assessment_of(self._project.snapshot, asset).severity, "Not assessed")
+        return SEVERITIES.get(leading_assessment(self._project.snapshot, asset).severity, "Not assessed")
 
     def _follow_asset(self, item: QTreeWidgetItem | None) -> None:
         if item:

@@ -1,49 +1,23 @@
-"""A project's assets, and the expert's severity, recommendation and retest date for each."""
+"""A project's assets, and the experts' assessments of their visits."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from datetime import date
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping
 
+from emilab.core.asset import SEVERITIES, Assessment, Asset, Visit
 from emilab.core.errors import EmilabError
-from emilab.core.label import now
+from emilab.core.label import new_id, now
 from emilab.core.names import natural_key
 from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.project import edits
 from emilab.project.project import Project
 
-SEVERITIES = {"none": "No concern", "low": "Low", "medium": "Medium", "high": "High", "critical": "Critical"}
-"""From the mildest to the worst."""
-
-
-class Asset(NamedTuple):
-    """Two sites may each have a "T1". The recordings of a site that name no asset form one without a name."""
-
-    site: str
-    name: str
-
-    @property
-    def title(self) -> str:
-        return self.name or "No asset named"
-
-
-class Assessment(NamedTuple):
-    """`severity` is a key of `SEVERITIES`, or empty until an expert chooses. `expert` last changed it."""
-
-    severity: str = ""
-    recommendation: str = ""
-    retest: date | None = None
-    expert: str = ""
-    when: str = ""
-
 
 def recordings_by_asset(snapshot: Snapshot) -> dict[Asset, list[RecordingInfo]]:
     """In the order of site and name, with T2 before T10."""
     found: dict[Asset, list[RecordingInfo]] = defaultdict(list)
     for info in snapshot.recordings.values():
-        found[Asset(info.details.site, info.details.asset)].append(info)
+        found[Asset.of(info.details)].append(info)
     order = sorted(
         found, key=lambda asset: (natural_key(asset.site), not asset.name, natural_key(asset.name))
     )
@@ -62,62 +36,85 @@ def assets_named(snapshot: Snapshot, sites: Collection[str], names: Collection[s
     return assets
 
 
-def assessment_of(snapshot: Snapshot, asset: Asset) -> Assessment:
-    by_site = _by_site(snapshot, asset)
-    # One written before the site was filled in still holds, unless it could be meant for another site.
-    before_site = asset.site not in by_site and "" in by_site and _sites(snapshot, asset.name) == {asset.site}
-    stored = by_site.get("" if before_site else asset.site)
-    if not isinstance(stored, dict):
-        return Assessment()
-    severity, recommendation, retest_text, expert, when = (
-        str(stored.get(field) or "") for field in Assessment._fields
+def assessment_history(snapshot: Snapshot, asset: Asset) -> list[Assessment]:
+    """Return every version of every expert's assessments of the asset, the newest first."""
+    versions = [each for each in snapshot.assessments.values() if each.visit.asset == asset]
+    return sorted(versions, key=lambda each: each.when, reverse=True)
+
+
+def current_assessments(snapshot: Snapshot) -> dict[Visit, list[Assessment]]:
+    """Return for each assessed visit the versions that nothing replaces, the newest first."""
+    replaced = {earlier for each in snapshot.assessments.values() for earlier in each.replaces}
+    by_visit: dict[Visit, list[Assessment]] = defaultdict(list)
+    for each in sorted(snapshot.assessments.values(), key=lambda each: (each.when, each.id), reverse=True):
+        if each.id not in replaced and any(verdict(each)):
+            by_visit[each.visit].append(each)
+    return dict(by_visit)
+
+
+def leading_assessment(snapshot: Snapshot, asset: Asset) -> Assessment:
+    """Return the gravest current assessment of the asset's last assessed visit, or a blank one."""
+    current = (
+        each for visit, all_ in current_assessments(snapshot).items() if visit.asset == asset for each in all_
     )
-    retest = None
-    with suppress(ValueError):
-        retest = date.fromisoformat(retest_text)
-    return Assessment(severity if severity in SEVERITIES else "", recommendation, retest, expert, when)
+    gravity = {name: rank for rank, name in enumerate(SEVERITIES)}
+    blank = Assessment("", Visit(asset, ""), "", "")
+    return max(current, key=lambda each: (each.visit.day, gravity.get(each.severity, -1)), default=blank)
 
 
-def assess(project: Project, asset: Asset, severity: str, recommendation: str, retest: date | None) -> None:
-    """On disk on return. It is no undo step: undoing a label must never take back a text unseen."""
-    if assessment_of(project.snapshot, asset)[:3] == (severity, recommendation, retest):
-        return
-    stored = Assessment(severity, recommendation, None, project.expert, now())._asdict()
-    stored["retest"] = retest and retest.isoformat()
+def last_visit(snapshot: Snapshot, asset: Asset) -> Visit:
+    visits = (Visit.of(info.details) for info in snapshot.recordings.values())
+    return max((visit for visit in visits if visit.asset == asset), default=Visit(asset, ""))
+
+
+def verdict(assessment: Assessment) -> tuple[str, str, str]:
+    """Return its severity, recommendation and retest date."""
+    return assessment.severity, assessment.recommendation, assessment.retest
+
+
+def disagree(assessments: Collection[Assessment]) -> bool:
+    return len({verdict(each) for each in assessments}) > 1
+
+
+def assess(project: Project, visit: Visit, severity: str, recommendation: str, retest: str) -> None:
+    """Save a new version of the expert's own assessment, as an undo step. Other experts' stay as they are."""
     project.refresh()
-    value = _by_site(project.snapshot, asset) | {asset.site: stored}
-    project.commit(f"Assess {asset.title}", [edits.set_setting(_key(asset), value)], undoable=False)
+    current = current_assessments(project.snapshot).get(visit, [])
+    own = [each for each in current if each.expert == project.expert]
+    if {verdict(each) for each in own} == {(severity, recommendation, retest)}:
+        return
+    if own or severity or recommendation or retest:
+        replaced = tuple(each.id for each in own)
+        version = Assessment(
+            new_id(), visit, project.expert, now(), severity, recommendation, retest, replaced
+        )
+        project.commit(f"Assess {visit.asset.title}", edits.put_record(version))
 
 
-def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> list[edits.Edit]:
-    """Edits that carry an assessment along when all recordings of its asset get the same new site or name."""
-    by_key: dict[str, dict[str, Any]] = {}
+def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> Iterator[edits.Edit]:
+    """Yield the edits that carry an asset's records along when all its recordings get one new site or name.
+
+    `renamed` has the new asset of each changed recording, by id.
+    """
+    moves = {}
     for asset, infos in recordings_by_asset(snapshot).items():
-        new_name, *others = {renamed.get(info.id, asset) for info in infos}
-        stored = _by_site(snapshot, asset).get(asset.site)
-        if stored and not others and new_name.site not in _by_site(snapshot, new_name):
-            by_key.setdefault(_key(new_name), dict(_by_site(snapshot, new_name)))[new_name.site] = stored
-    return [edits.set_setting(key, value) for key, value in by_key.items()]
-
-
-def differing_assessments(ours: Snapshot, theirs: Snapshot) -> list[str]:
-    """The titles of the assets that the other copy has assessed otherwise."""
-    return [
-        asset.title
-        for asset in recordings_by_asset(theirs)
-        if (their_own := assessment_of(theirs, asset)).expert
-        and their_own[:3] != assessment_of(ours, asset)[:3]
-    ]
-
-
-def _key(asset: Asset) -> str:
-    return f"finding/{asset.name}"
-
-
-def _by_site(snapshot: Snapshot, asset: Asset) -> dict[str, Any]:
-    value = snapshot.settings.get(_key(asset))
-    return value if isinstance(value, dict) else {}
-
-
-def _sites(snapshot: Snapshot, name: str) -> set[str]:
-    return {info.details.site for info in snapshot.recordings.values() if info.details.asset == name}
+        new, *others = {renamed.get(info.id, asset) for info in infos}
+        if new != asset and not others:
+            moves[asset] = new
+    for assessment in snapshot.assessments.values():
+        if (visit := assessment.visit).asset in moves:
+            yield from edits.put_record(assessment._replace(visit=visit._replace(asset=moves[visit.asset])))
+    for scan in snapshot.scans.values():
+        if target := moves.get(Asset.of(scan.details)):
+            details = scan.details._replace(site=target.site, asset=target.name)
+            yield from edits.put_record(scan._replace(details=details))
+    for conditions in snapshot.conditions.values():
+        if (visit := conditions.visit).asset in moves:
+            moved = conditions._replace(visit=visit._replace(asset=moves[visit.asset]))
+            if moved.id not in snapshot.conditions:
+                yield from edits.put_record(moved)
+    for settings in snapshot.assets.values():
+        if settings.asset in moves:
+            carried = settings._replace(asset=moves[settings.asset])
+            if carried.id not in snapshot.assets:
+                yield from edits.put_record(carried)

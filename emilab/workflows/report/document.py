@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab import __version__
+from emilab.core.asset import SEVERITIES, Assessment, Asset
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo
@@ -16,13 +17,7 @@ from emilab.core.units import counted, with_prefix
 from emilab.dsp.levels import Level
 from emilab.learn.results import Result, Scores, Suggestions
 from emilab.workflows import guide
-from emilab.workflows.assets.assessments import (
-    SEVERITIES,
-    Assessment,
-    Asset,
-    assessment_of,
-    recordings_by_asset,
-)
+from emilab.workflows.assets.assessments import leading_assessment, recordings_by_asset
 from emilab.workflows.export.target import Saved, check_target, new_file
 from emilab.workflows.report import drawing
 from emilab.workflows.report.figures import Figure, Measurer, Trend
@@ -85,7 +80,7 @@ def write_report(
             (item, measurer.figures(item, None if every_figure else EXAMPLES)) for item in found.harmful
         ]
         listed = [(row, _highest_level(measurer, row.info)) for row in found.recordings[:_MOST_LISTED]]
-        assessment = assessment_of(snapshot, asset)
+        assessment = leading_assessment(snapshot, asset)
         chapters.append(Chapter(asset, assessment, found, figures, measurer.trends(infos), listed))
     chapters.sort(key=lambda item: (_URGENCY.index(item.assessment.severity), _ease(item.review)))
     facts = _facts(snapshot, chapters)

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
 from emilab.core.recording import Details, RecordingInfo
 from emilab.core.units import counted, with_prefix
 from emilab.formats.options import parse_rate
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import Asset, following_renames
+from emilab.workflows.assets.assessments import following_renames
 
 
 def value_of(info: RecordingInfo, field: str) -> Any:

@@ -4,10 +4,11 @@ import pytest
 from PySide6.QtCore import QDate, Qt
 from PySide6.QtWidgets import QMessageBox
 
+from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
 from emilab.project.project import Project
 from emilab.ui.dialogs.report import ReportDialog
-from emilab.workflows.assets.assessments import Asset, assessment_of
+from emilab.workflows.assets.assessments import leading_assessment
 from tests.projects import make_project, noise
 from tests.ui.dialogs.test_export import jobs, save  # noqa: F401
 
@@ -31,7 +32,7 @@ def dialog(qtbot, project, jobs):  # noqa: F811
 
 def on_disk(project, asset):
     with Project.open(project.folder, read_only=True) as other:
-        return assessment_of(other.snapshot, asset)[:3]
+        return leading_assessment(other.snapshot, asset)[:3]
 
 
 def test_what_is_typed_is_saved_by_itself(qtbot, dialog, project):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from emilab.core.asset import Asset
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, Recording, Signal
@@ -16,7 +17,7 @@ from emilab.learn.results import Scores, Suggestions
 from emilab.project import edits
 from emilab.project.project import Project
 from emilab.simulate.emi import simulate_emi
-from emilab.workflows.assets.assessments import Asset, assess, assessment_of
+from emilab.workflows.assets.assessments import assess, last_visit, leading_assessment
 from emilab.workflows.report import drawing
 from emilab.workflows.report.document import write_report
 from emilab.workflows.report.figures import Measurer
@@ -66,8 +67,14 @@ def page_of(project, **choices):
 
 
 def test_the_summary_counts_findings_and_what_is_unreviewed_and_puts_the_worst_first(survey):
-    assess(survey, Asset("", "T4"), "critical", "Take it out of service.", date(2031, 3, 4))
-    assess(survey, Asset("", "T0"), "none", "", None)
+    assess(
+        survey,
+        last_visit(survey.snapshot, Asset("", "T4")),
+        "critical",
+        "Take it out of service.",
+        date(2031, 3, 4).isoformat(),
+    )
+    assess(survey, last_visit(survey.snapshot, Asset("", "T0")), "none", "", "")
     page = page_of(survey)
     assert "19 recordings, of 6 assets 17 with a finding by an expert 2 not fully reviewed" in page.text
     assert (
@@ -92,7 +99,7 @@ def test_it_needs_no_other_file_and_users_text_stays_text(tmp_path):
     recording = in_unit(noise(0, channels=2, name=text, **details), text)
     with make_project(tmp_path / "p", [(recording, text)], expert=text) as project:
         commit_labels(project, make_label(project, named(project)[text], "PD", span=(5, 8), note=text))
-        assess(project, Asset(text, text), "low", text, None)
+        assess(project, last_visit(project.snapshot, Asset(text, text)), "low", text, "")
         page = page_of(project, title=text)
     assert "i" not in {tag for tag, _ in page.tags}
     assert f"“{text}”" in page.text
@@ -243,15 +250,29 @@ def test_an_axis_has_round_ticks_in_a_fitting_unit(high, unit, title, ticks):
 
 def test_an_assessment_is_on_disk_and_belongs_to_one_site(tmp_path):
     with make_project(tmp_path / "p", [(noise(0, asset="T1"), "PD")]) as project:
-        assess(project, Asset("", "T1"), "high", "Inspect.", date(2031, 1, 2))
+        assess(
+            project,
+            last_visit(project.snapshot, Asset("", "T1")),
+            "high",
+            "Inspect.",
+            date(2031, 1, 2).isoformat(),
+        )
         project.commit("Site", [edits.set_detail(named(project)["noise-0.wav"].id, "site", "North")])
-        assert assessment_of(project.snapshot, Asset("North", "T1")).recommendation == "Inspect."
+        assert leading_assessment(project.snapshot, Asset("North", "T1")).recommendation == "Inspect."
         project.add([project.stage(noise(1, site="South", asset="T1"), "south.wav")])
-        assert not assessment_of(project.snapshot, Asset("South", "T1")).severity
-        assess(project, Asset("North", "T1"), "high", "Inspect soon.", date(2031, 1, 2))
-        assess(project, Asset("South", "T1"), "low", "", None)
+        assert not leading_assessment(project.snapshot, Asset("South", "T1")).severity
+        assess(
+            project,
+            last_visit(project.snapshot, Asset("North", "T1")),
+            "high",
+            "Inspect soon.",
+            date(2031, 1, 2).isoformat(),
+        )
+        assess(project, last_visit(project.snapshot, Asset("South", "T1")), "low", "", "")
         assert project.undo().text == "Site"
     with Project.open(tmp_path / "p") as project:
-        north, south = (assessment_of(project.snapshot, Asset(site, "T1")) for site in ("North", "South"))
+        north, south = (
+            leading_assessment(project.snapshot, Asset(site, "T1")) for site in ("North", "South")
+        )
     assert north[:4] == ("high", "Inspect soon.", date(2031, 1, 2), "ann")
     assert south[:3] == ("low", "", None)

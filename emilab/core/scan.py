@@ -1,0 +1,48 @@
+"""Scans, which are levels against frequency, and what a project knows of one without loading it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from emilab.core.recording import Details, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One detector's levels in `unit`, shape (points,), at rising frequencies. What is unknown is empty or None."""
+
+    name: str
+    detector: str
+    unit: str | None
+    frequency_hz: Floats
+    level: Floats
+    bandwidth_hz: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    traces: tuple[Trace, ...]
+    name: str = ""
+    details: Details = Details()  # noqa: RUF009 (immutable)
+
+
+class TraceInfo(NamedTuple):
+    name: str
+    detector: str
+    unit: str | None
+    bandwidth_hz: float | None
+    points: int
+
+
+class ScanInfo(NamedTuple):
+    """A scan in a project. `id` is the hash of its numbers; `name` and `source` are as a recording's."""
+
+    id: str
+    name: str
+    source: str
+    traces: tuple[TraceInfo, ...]
+    details: Details = Details()
+    removed: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name
