@@ -1,9 +1,9 @@
 """A project's assets, and the experts' assessments of their visits."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
-from emilab.core.asset import SEVERITIES, Assessment, Asset, Visit
+from emilab.core.asset import SEVERITIES, Assessment, Asset, Conditions, Visit
 from emilab.core.errors import EmilabError
 from emilab.core.label import new_id, now
 from emilab.core.names import natural_key
@@ -101,20 +101,27 @@ def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> Itera
         new, *others = {renamed.get(info.id, asset) for info in infos}
         if new != asset and not others:
             moves[asset] = new
-    for assessment in snapshot.assessments.values():
-        if (visit := assessment.visit).asset in moves:
-            yield from edits.put_record(assessment._replace(visit=visit._replace(asset=moves[visit.asset])))
+    yield from carried_records(snapshot, lambda asset: moves.get(asset, asset))
+
+
+def carried_records(snapshot: Snapshot, renamed: Callable[[Asset], Asset]) -> Iterator[edits.Edit]:
+    """Yield the edits that move scans, assessments, conditions and settings to their assets' new names.
+
+    Conditions and settings that the new name already has stay as they are.
+    """
     for scan in snapshot.scans.values():
-        if target := moves.get(Asset.of(scan.details)):
-            details = scan.details._replace(site=target.site, asset=target.name)
+        if (new := renamed(Asset.of(scan.details))) != Asset.of(scan.details):
+            details = scan.details._replace(site=new.site, asset=new.name)
             yield from edits.put_record(scan._replace(details=details))
-    for conditions in snapshot.conditions.values():
-        if (visit := conditions.visit).asset in moves:
-            moved = conditions._replace(visit=visit._replace(asset=moves[visit.asset]))
-            if moved.id not in snapshot.conditions:
-                yield from edits.put_record(moved)
+    of_visits: tuple[Assessment | Conditions, ...] = (
+        *snapshot.assessments.values(),
+        *snapshot.conditions.values(),
+    )
+    for record in of_visits:
+        moved = record._replace(visit=Visit(renamed(record.visit.asset), record.visit.day))
+        if moved != record and moved.id not in snapshot.conditions:
+            yield from edits.put_record(moved)
     for settings in snapshot.assets.values():
-        if settings.asset in moves:
-            carried = settings._replace(asset=moves[settings.asset])
-            if carried.id not in snapshot.assets:
-                yield from edits.put_record(carried)
+        carried = settings._replace(asset=renamed(settings.asset))
+        if carried.id not in snapshot.assets:
+            yield from edits.put_record(carried)
