@@ -1,0 +1,101 @@
+"""What a method learns from: features, class sets, groups and weights."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emilab.core.recording import Recording
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Matrix = NDArray[np.float32]
+Targets = NDArray[np.int8]
+
+PRESENT, ABSENT, UNKNOWN = 1, 0, -1
+
+
+class Bag(NamedTuple):
+    """The features of a signal or span: `rows` is (segments, features), and `spans` (segments, 2).
+
+    A span is a start and a stop, in samples. With no rows, `reason` tells the user why.
+    """
+
+    rows: Matrix
+    spans: Ints
+    reason: str = ""
+    recording_id: str = ""
+    channel: int = 0
+    load: Callable[[], Recording] | None = None
+    """Gives the samples as the method got them. Picklable, and set only for a method that `reads_samples`."""
+
+    @classmethod
+    def empty(cls, reason: str) -> "Bag":
+        return cls(np.empty((0, 0), np.float32), np.empty((0, 2), np.int64), reason)
+
+
+class Mixture(NamedTuple):
+    """A synthetic example, which holds the classes of all its parents. One parent makes a variation.
+
+    `parents` index a dataset. `recipe` says all else that its samples depend on, such as a seed.
+    """
+
+    parents: tuple[int, ...]
+    recipe: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Labelled signals and spans. Each array has one value or row for each of `bags`."""
+
+    bags: Sequence[Bag]
+    """None is empty. In a very large project they are read from disk: take only those that you need."""
+    targets: Targets
+    """(examples, classes): `PRESENT`, `ABSENT` or `UNKNOWN`. Each example has a class, and may have several."""
+    weights: NDArray[np.float64]
+    """The stretches of one class in one signal weigh 1 together."""
+    groups: Ints
+    """Examples of one asset, or else of one recording and its copies, share a number."""
+    lots: Ints
+    """A random number below 2³² that an example keeps, so that a new label moves few choices made by it."""
+    harmful: Flags
+    """For each class. Some classes may have no example."""
+    mixtures: Sequence[tuple[Mixture, Bag]] = ()
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def subset(self, chosen: Ints) -> "Dataset":
+        """Return the chosen examples, with the mixtures that are made of them alone."""
+        position = np.full(len(self), -1)
+        position[chosen] = np.arange(len(chosen))
+        moved = position.tolist()
+        mixtures = [
+            (Mixture(parents, mixture.recipe), bag)
+            for mixture, bag in self.mixtures
+            if min(parents := tuple(moved[parent] for parent in mixture.parents)) >= 0
+        ]
+        return replace(
+            self,
+            bags=Selection(self.bags, chosen),
+            targets=self.targets[chosen],
+            weights=self.weights[chosen],
+            groups=self.groups[chosen],
+            lots=self.lots[chosen],
+            mixtures=mixtures,
+        )
+
+
+class Selection(Sequence[Bag]):
+    """Some of a sequence of bags, each fetched only when it is asked for."""
+
+    def __init__(self, bags: Sequence[Bag], chosen: Ints) -> None:
+        self._bags, self._chosen = bags, chosen.tolist()
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __getitem__(self, index: int) -> Bag:  # type: ignore[override]
+        return self._bags[self._chosen[index]]
