@@ -92,7 +92,8 @@ class Selection(Sequence[Bag]):
     """Some of a sequence of bags, each fetched only when it is asked for."""
 
     def __init__(self, bags: Sequence[Bag], chosen: Ints) -> None:
-        self._bags, self._chosen = bags, chosen.tolist()
+        self._bags = bags
+        self._chosen: list[int] = chosen.tolist()
 
     def __len__(self) -> int:
         return len(self._chosen)

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from emilab.core.profile import Profile
 from emilab.core.recording import Floats, Span
 from emilab.learn.method import Flags, Ints, Matrix, Options
+
+if TYPE_CHECKING:
+    from emilab.learn.model import Model
 
 Split = Literal["auto", "site", "asset", "recording", "segment", "holdout"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -21,6 +24,7 @@ SPLIT_TEXTS: dict[Split, str] = {
     "holdout": "75/25 at random, as in the line paper",
 }
 
+FOUND_FROM = 0.5
 UNLIKE_KEEPS = 0.3
 """The share of its lead over chance that a probability keeps, for a signal unlike anything labelled."""
 
@@ -210,21 +214,47 @@ class Scores(Result):
         return cells.reshape(size, size)
 
 
-class Suggestion(NamedTuple):
+class FoundClass(NamedTuple):
+    """A class that a model finds in a signal. `span` is in stored samples, and None for all of the signal."""
+
     class_id: str
     probability: float
+    harmful: bool
+    span: Span | None = None
+
+
+class Suggestion(NamedTuple):
+    """What a model says of one signal. Every face shows this record, and decides nothing of its own."""
+
     probabilities: Mapping[str, float]
-    """By class id."""
-    harmful: Sequence[bool]
-    """For each of `probabilities`."""
+    """By class id, that the class is present. They need not sum to 1."""
+    found: tuple[FoundClass, ...]
+    """Never empty. Harmful classes come first, and the likelier first: the first is the leading label."""
+    harmful_probability: float
+    """That anything harmful is present. It is at least one half if `unlike`."""
     unlike: bool
-    """Unlike anything labelled: show that, rather than the class."""
+    """Unlike anything labelled: show that, rather than the classes."""
 
     @property
-    def harmful_probability(self) -> float:
-        """Worked out on request, since every painted row of the list asks for a suggestion."""
-        shares = np.array([list(self.probabilities.values())])
-        return float(harm_of(shares, np.array(self.harmful), np.array([self.unlike]))[0])
+    def class_id(self) -> str:
+        return self.found[0].class_id
+
+    @property
+    def probability(self) -> float:
+        return self.found[0].probability
+
+    @property
+    def class_ids(self) -> tuple[str, ...]:
+        return tuple(each.class_id for each in self.found)
+
+    @property
+    def is_harmful(self) -> bool:
+        return self.found[0].harmful
+
+    @property
+    def concern(self) -> tuple[bool, bool, float]:
+        """Sorts signals from the most harmless to the worst: a fault, then an unlike one, then the rest."""
+        return self.is_harmful, self.unlike, self.harmful_probability
 
 
 class Strip(NamedTuple):
@@ -250,7 +280,7 @@ class HeldOut(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Suggestions(Result):
+class Predictions(Result):
     """One row for each signal of the profile that has a suggestion; columns follow `class_ids`.
 
     That of a labelled signal comes from a model that did not see its recording.
@@ -276,6 +306,7 @@ class Suggestions(Result):
     """How many recordings are still being analysed. More suggestions follow."""
     strip: Callable[[str, int], Strip | None]
     """Takes a recording id and a channel, and runs the model: call it from a background job."""
+    model: Any = None
     unfamiliar: tuple[str, ...] = ()
     """While only one class has labels: the recordings least like those, which may well be of another."""
 
@@ -288,20 +319,53 @@ class Suggestions(Result):
     def why_none(self, recording_id: str, channel: int) -> str:
         return self.reasons.get((recording_id, channel), self.general_reason)
 
+    def model_for(self, recording_id: str) -> "Model | None":
+        """Return the model that judges a recording, and so never saw its labels. For other ids, that of all."""
+        return self.model  # type: ignore[no-any-return]
 
-def suggestion_from(shares: Floats, class_ids: Sequence[str], harmful: Flags, unlike: bool) -> Suggestion:
-    best = int(shares.argmax())
-    by_class = dict(zip(class_ids, shares.tolist(), strict=True))
-    return Suggestion(class_ids[best], float(shares[best]), by_class, harmful.tolist(), unlike)
+
+Suggestions = Predictions
+
+
+def found_classes(probabilities: Floats, harmful: Flags) -> Flags:
+    """Return which classes are found, shape (signals, classes).
+
+    They are those of at least one half, or else the likeliest. Harmful classes that reach one half only
+    together still name the likeliest of them, so that doubt between two faults clears neither.
+    """
+    found: Flags = probabilities >= FOUND_FROM
+    if found.size:
+        rows = np.arange(len(found))
+        found[rows, (probabilities * harmful).argmax(axis=1)] |= probabilities @ harmful >= FOUND_FROM
+        found[rows, probabilities.argmax(axis=1)] |= ~found.any(axis=1)
+    return found
 
 
 def harm_of(probabilities: Floats, harmful: Flags, unlike: Flags) -> Floats:
-    """The probability of anything harmful. Being unlike never lowers it: that may be the worst fault yet."""
-    harm: Floats = probabilities @ harmful
-    possible = probabilities[unlike] > 0
-    chance = (possible & harmful).sum(axis=1) / possible.sum(axis=1)
-    harm[unlike] = np.maximum(harm[unlike], chance + (harm[unlike] - chance) / UNLIKE_KEEPS)
-    return harm.clip(0, 1)
+    """Return the probability of anything harmful, shape (signals,). An unlike signal may be the worst yet."""
+    harm: Floats = np.clip(probabilities @ harmful, FOUND_FROM * unlike, 1)
+    return harm
+
+
+def suggestion_from(
+    shares: Floats, class_ids: Sequence[str], harmful: Flags, unlike: bool, spans: Ints | None = None
+) -> Suggestion:
+    """Return the record of one signal's probabilities. `spans` is (classes, 2), and -1 for all the signal."""
+    found = [
+        FoundClass(
+            class_ids[index],
+            float(shares[index]),
+            bool(harmful[index]),
+            None if spans is None or spans[index, 0] < 0 else Span(*spans[index].tolist()),
+        )
+        for index in np.flatnonzero(found_classes(shares[None], harmful)[0]).tolist()
+    ]
+    return Suggestion(
+        dict(zip(class_ids, shares.tolist(), strict=True)),
+        tuple(sorted(found, key=lambda each: (not each.harmful, -each.probability))),
+        float(harm_of(shares[None], harmful, np.array([unlike]))[0]),
+        unlike,
+    )
 
 
 def _share(part: float, whole: float) -> float | None:

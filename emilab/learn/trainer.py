@@ -21,6 +21,7 @@ from emilab.learn.features import FeatureStore
 from emilab.learn.items import Outside
 from emilab.learn.ledger import Earlier, IndexedRecording, LabelIndex
 from emilab.learn.method import Block, FitTask
+from emilab.learn.model import Model
 from emilab.learn.parallel import Cores
 from emilab.learn.results import (
     NotEnoughLabels,
@@ -257,6 +258,7 @@ class Run:
             else:
                 reasons |= same_reason(entries, scope if isinstance(scope, str) else TOO_FEW)
         suggestions = gather_suggestions(self._base, self.ledger.classes, parts, reasons, pending)
+        suggestions = replace(suggestions, model=Model(self) if parts else None)
         if only := self._exploring:
             entries = [entry for entry in self.ledger.own if only.learns_from(entry.condition)]
             unfamiliar = least_familiar(self._experiment(only).maker, entries, self.task.progress)
