@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter
 from emilab.ui.controls import draw_text
 from emilab.ui.plots.painting import draw_curve, draw_tag, line_pen
 from emilab.ui.plots.plot import Frame, Plot
-from emilab.ui.plots.ticks import Ticks, amplitude_text, amplitude_ticks, time_ticks
+from emilab.ui.plots.ticks import amplitude_text
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.analysis.close_up import CloseUp
 
@@ -32,14 +32,11 @@ class CloseUpPlot(Plot):
             margin = (high - low) * (0.1 if shown.fitted else 0.06) or 1.0
             across = shown.offsets[0], max(shown.offsets[-1], shown.offsets[0] + 1)
             self.box.setRange(xRange=across, yRange=(low - margin, high + margin), padding=0)
+            self.x_axis.set_unit("s", scale=1 / shown.rate_hz)
+            self.y_axis.set_unit(shown.unit)
         self.setToolTip(_FITTED_TIP if shown and shown.fitted else "")
         self.show_message(message)
-
-    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return time_ticks(low, high, self.shown.rate_hz, pixels * 1.6) if self.shown else []
-
-    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return amplitude_ticks(low, high, pixels / 24, self.shown.unit) if self.shown else []
+        self.show_axes(bool(shown), bool(shown))
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         shown = self.shown

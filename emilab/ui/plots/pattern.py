@@ -15,7 +15,6 @@ from emilab.ui.controls import draw_text
 from emilab.ui.plots.colour_maps import colour_table, coloured
 from emilab.ui.plots.painting import MARKER_SIZE, line_pen, marker_image
 from emilab.ui.plots.plot import Frame, Plot, draw_message
-from emilab.ui.plots.ticks import Ticks, amplitude_ticks, log_ticks
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.analysis.selection import PatternBox, Rows
 
@@ -45,6 +44,7 @@ class Pattern(Plot):
         self._density: PhaseDensity | None = None
         super().__init__("Phase pattern", with_legend=True)
         self.box.setXRange(0, 360, padding=0)
+        self.x_axis.setTicks([[(degrees, f"{degrees}°") for degrees in range(0, 361, 90)]])
 
     def show_pulses(
         self, found: SignalPulses | None, rows: Rows, unit: str | None, *, with_areas: bool
@@ -62,19 +62,13 @@ class Pattern(Plot):
             self.found.pulses.height[self._rows] if self.found else np.zeros(0), log=log
         )
         self.box.setYRange(*self._on_axis(np.array(self._limits)), padding=0)
+        self.y_axis.set_unit(self._unit, log=log)
+        self.show_axes(self.found is not None, len(self._rows) > 0)
         self.redraw()
 
     def abandon_gesture(self) -> None:
         super().abandon_gesture()
         self._dragged_box = None
-
-    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return [(degrees, f"{degrees}°") for degrees in range(0, 361, 90)] if self.found else []
-
-    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        if not len(self._rows):
-            return []
-        return (log_ticks if self.log else amplitude_ticks)(*self._limits, pixels / 24, self._unit)
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         found = self.found

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from emilab.ui.controls import smaller
-from emilab.ui.plots.ticks import Ticks
+from emilab.ui.plots.ticks import Axis
 from emilab.ui.theme import colours
 
 _DRAG_FROM_PIXELS = 4
@@ -49,9 +49,13 @@ def draw_message(painter: QPainter, area: QRectF, text: str) -> None:
 
 
 class Plot(pg.GraphicsView):
-    """Subclasses give ticks, `draw` in pixels of the plotting area, and override the gestures they use."""
+    """Subclasses set the range on `box` and the units on the axes, and override the gestures that they use.
+
+    They `draw` in pixels of the plotting area, or add pyqtgraph's items to `box`, or both.
+    """
 
     def __init__(self, name: str, *, with_axes: bool = True, with_legend: bool = False) -> None:
+        self.x_axis, self.y_axis = Axis("bottom"), Axis("left")
         super().__init__()
         self.message = ""
         self._press: QPointF | None = None
@@ -66,44 +70,48 @@ class Plot(pg.GraphicsView):
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.box = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self.box.disableAutoRange()
-        self._layers = _Layer(self._paint_data), _Layer(self._paint_axes)
+        self._layers = _Layer(self._paint_data), _Layer(self._paint_legend)
         self._layers[0].setParentItem(self.box)
         self.addItem(self._layers[1])
-        self._with_axes = with_axes
-        metrics = self.fontMetrics()
-        top, bottom = (metrics.height() if with_legend else 7, metrics.height() + 5) if with_axes else (0, 2)
+        line, margin = self.fontMetrics().height(), 8 * self.fontMetrics().horizontalAdvance("0")
         grid = pg.GraphicsLayout()
-        grid.setContentsMargins(8 * metrics.horizontalAdvance("0"), top, 16, bottom)
-        grid.addItem(self.box)
+        grid.setSpacing(0)
+        grid.addItem(self.box, 0, 1)
+        if with_axes:
+            grid.setContentsMargins(0, line if with_legend else 7, 16, 0)
+            grid.addItem(self.y_axis, 0, 0)
+            grid.addItem(self.x_axis, 1, 1)
+            self.y_axis.setWidth(margin)
+            self.x_axis.setHeight(line + 5)
+            self.x_axis.linkToView(self.box)
+            self.y_axis.linkToView(self.box)
+        else:
+            grid.setContentsMargins(margin, 0, 16, 2)
         self.setCentralItem(grid)
-        self.setBackground(colours().base)
+        self._apply_theme()
 
     @property
     def frame(self) -> Frame:
         size = self.box.size()
-        bottom, top = self.box.state["viewRange"][1]
-        return Frame(*self.x_range(), bottom, top, max(size.width(), 1), max(size.height(), 1))
+        (left, right), (bottom, top) = self.box.state["viewRange"]
+        return Frame(left, right, bottom, top, max(size.width(), 1), max(size.height(), 1))
 
-    def x_range(self) -> tuple[float, float]:
-        left, right = self.box.state["viewRange"][0]
-        return left, right
+    def show_axes(self, x: bool, y: bool) -> None:
+        """A hidden axis keeps its room."""
+        self.x_axis.setOpacity(x)
+        self.y_axis.setOpacity(y)
 
     def show_message(self, text: str) -> None:
         """Shown in place of the data until it is set to nothing again."""
         self.message = text
+        self.show_axes(not text, not text)
         self.redraw()
 
     def redraw(self) -> None:
         self.viewport().update()
 
-    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return []
-
-    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return []
-
     def draw(self, painter: QPainter, frame: Frame) -> None:
-        raise NotImplementedError
+        pass
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
         """`line` lies above the plotting area, where it hides no data."""
@@ -162,7 +170,14 @@ class Plot(pg.GraphicsView):
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange:
-            self.setBackground(colours().base)
+            self._apply_theme()
+
+    def _apply_theme(self) -> None:
+        self.setBackground(colours().base)
+        for axis in (self.x_axis, self.y_axis):
+            axis.setPen(colours().border)
+            axis.setTextPen(colours().muted)
+            axis.setTickFont(smaller(self.font()))
 
     def _paint_data(self, painter: QPainter) -> None:
         frame = self.frame
@@ -172,35 +187,11 @@ class Plot(pg.GraphicsView):
             painter.setFont(smaller(self.font()))
             self.draw(painter, frame)
 
-    def _paint_axes(self, painter: QPainter) -> None:
-        """Not pyqtgraph's axes, which would take as long as all the rest of a frame."""
-        if self.message or not self._with_axes:
-            return
-        frame, corner = self.frame, self.box.scenePos()
-        across = [
-            (frame.x(value), text) for value, text in self.x_ticks(frame.left, frame.right, frame.width)
-        ]
-        up = [(frame.y(value), text) for value, text in self.y_ticks(frame.bottom, frame.top, frame.height)]
-        if not across:
-            return
-        painter.translate(corner)
-        painter.setPen(QColor(colours().border))
-        painter.drawLines(
-            [QLineF(-1, 0, -1, frame.height), QLineF(-1, frame.height, frame.width, frame.height)]
-            + [QLineF(x, frame.height, x, frame.height + 3) for x, _ in across]
-            + [QLineF(-4, y, -1, y) for y, _ in up]
-        )
-        painter.setPen(QColor(colours().muted))
-        painter.setFont(smaller(self.font()))
-        metrics = painter.fontMetrics()
-        for x, text in across:
-            width = metrics.horizontalAdvance(text)
-            left = min(x - width / 2, self.width() - corner.x() - width - 1)
-            painter.drawText(QPointF(left, frame.height + 4 + metrics.ascent()), text)
-        for y, text in up:
-            left = max(-7 - metrics.horizontalAdvance(text), -corner.x())
-            painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
-        self.draw_legend(painter, QRectF(0, -corner.y(), frame.width, corner.y() - 1))
+    def _paint_legend(self, painter: QPainter) -> None:
+        if not self.message:
+            corner = self.box.scenePos()
+            painter.setFont(smaller(self.font()))
+            self.draw_legend(painter, QRectF(corner.x(), 0, self.frame.width, corner.y() - 1))
 
 
 class _Layer(pg.GraphicsObject):

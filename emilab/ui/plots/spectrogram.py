@@ -7,13 +7,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from emilab.core.recording import Span
-from emilab.core.units import with_prefix
 from emilab.dsp.spectrogram import Spectrogram
 from emilab.ui.controls import draw_text
 from emilab.ui.plots.colour_maps import colour_table, coloured
 from emilab.ui.plots.painting import draw_edges, line_pen
 from emilab.ui.plots.plot import Frame
-from emilab.ui.plots.ticks import Ticks, round_ticks
 from emilab.ui.plots.time_plot import Timeline, TimePlot
 from emilab.ui.theme import colours
 
@@ -46,16 +44,12 @@ class SpectrogramPlot(TimePlot):
             self.layers = [self._layer_of(whole)]
         if self.layers and part and part is not self.layers[-1].source:
             self.layers[1:] = [] if part is whole else [self._layer_of(part)]
+        self.y_axis.set_unit("Hz", scale=self.timeline.rate_hz / 2)
         self.redraw()
 
     def show_span(self, span: Span | None) -> None:
         self._span = span
         self.redraw()
-
-    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        top_hz = self.timeline.rate_hz / 2
-        ticks = round_ticks(0, top_hz, pixels / 24) if self.layers else []
-        return [(hz / top_hz, with_prefix(hz, "Hz")) for hz, _ in ticks]
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         if not self.layers:

@@ -1,77 +1,83 @@
-"""Where an axis has its ticks, and how numbers are written with their units."""
+"""pyqtgraph's axis with the unit on each tick, and how numbers are written with their units."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
 
 from emilab.core.units import microvolts_per
 
 Ticks = list[tuple[float, str]]
-_VOLTAGES = ((1e9, "kV"), (1e6, "V"), (1e3, "mV"), (0.0, "µV"))
-_TIMES = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_MULTIPLES = {
+    "µV": ((1e9, "kV"), (1e6, "V"), (1e3, "mV"), (1.0, "µV")),
+    "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
+    "Hz": ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"), (1.0, "Hz")),
+}
 
 
-def round_ticks(low: float, high: float, most: float, factor: float = 1.0, unit: str = "") -> Ticks:
-    """Multiples of 1, 2 or 5 times a power of ten. A value is written as `factor` times itself."""
-    if not high > low:
-        return []
-    least_step = (high - low) * factor / max(most, 1.5)
-    exponent = math.floor(math.log10(least_step))
-    step = next(size * 10.0**exponent for size in (1, 2, 5, 10) if size * 10.0**exponent >= least_step)
-    decimals = max(0, -math.floor(math.log10(step) + 1e-9))
-    style = f".{decimals}f" if decimals < 8 and step < 1e6 else ".4g"
-    values = (n * step for n in range(math.ceil(low * factor / step), math.floor(high * factor / step) + 1))
-    return [(value / factor, _written(value, style, unit) if value else "0") for value in values]
+class Axis(pg.AxisItem):
+    """Writes each tick with its unit. `setTicks([[(position, text), ...]])` gives fixed ticks instead."""
 
+    def __init__(self, orientation: str) -> None:
+        super().__init__(orientation, maxTickLength=3)
+        self.unit: str | None = None
+        self.enableAutoSIPrefix(False)
+        self.setTickDensity(1.3)
+        self.setStyle(maxTickLevel=0, tickAlpha=255, hideOverlappingLabels=False, tickTextOffset=2)
+        self.setStyle(autoExpandTextSpace=False, textFillLimits=[(0, 0.75)])
 
-def log_ticks(low: float, high: float, most: float, unit: str | None) -> Ticks:
-    """For an axis that runs over log10 of `low` to `high`."""
-    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
-    for sizes in ((1, 2, 5), (1, 3), (1,)):
-        values = [
-            value for decade in decades for size in sizes if low <= (value := size * 10.0**decade) <= high
+    def set_unit(self, unit: str | None, *, scale: float = 1.0, log: bool = False) -> None:
+        """A position times `scale` is in `unit`. With `log`, a position is the value's common logarithm."""
+        if (unit, scale, log) != (self.unit, self.scale, self.logMode):
+            self.unit, self.scale, self.logMode, self.picture = unit, scale, log, None
+            self.update()
+
+    def ticks(self, low: float, high: float, pixels: float) -> Ticks:
+        """Return the main ticks that a range would get."""
+        spacing, positions = self.tickValues(low, high, pixels)[0]
+        return list(zip(positions, self.tickStrings(positions, self.scale, spacing), strict=True))
+
+    def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
+        if self.logMode and high - low > 0.7:
+            # pyqtgraph would name either the decades alone or all nine multiples of each.
+            decades = np.arange(math.floor(low), math.ceil(high) + 1)
+            levels = (np.add.outer(decades, np.log10(sizes)).ravel() for sizes in ([1], [2, 5]))
+            return [(0.0, level[(low <= level) & (level <= high)].tolist()) for level in levels]
+        first, last = (10**low, 10**high) if self.logMode else (low * self.scale, high * self.scale)
+        return [
+            (spacing, (np.log10(values) if self.logMode else values / self.scale).tolist())
+            for spacing, _ in self.tickSpacing(first, last, max(pixels, 1))
+            for values in [np.arange(math.ceil(first / spacing), math.floor(last / spacing) + 1) * spacing]
         ]
-        if len(values) <= most:
-            break
-    return [
-        (math.log10(value), amplitude_text(value, unit)) for value in values[:: 1 + int(len(values) > most)]
-    ]
+
+    def tickStrings(self, positions: Sequence[float], scale: float, spacing: float) -> list[str]:
+        values = [10**position if self.logMode else position * scale for position in positions]
+        if not spacing:
+            return [amplitude_text(value * (1 + 1e-9), self.unit) for value in values]
+        factor, unit = suited_unit(max(map(abs, values), default=0) * (1 + 1e-9), self.unit)
+        decimals = max(0, -math.floor(math.log10(spacing * factor) + 1e-9))
+        style = f".{decimals}f" if decimals < 8 and spacing * factor < 1e6 else ".4g"
+        return [_written(value * factor, style, unit) if value else "0" for value in values]
 
 
-def time_unit(seconds: float) -> tuple[float, str]:
-    """The factor from seconds, and the unit, that suit times up to this one."""
-    size, unit = next((step for step in _TIMES if seconds >= step[0]), _TIMES[-1])
-    return 1 / size, unit
-
-
-def time_ticks(start: float, stop: float, rate_hz: float, pixels: float) -> Ticks:
-    """For an axis that runs over samples."""
-    factor, unit = time_unit(max(abs(start), abs(stop)) / rate_hz)
-    return round_ticks(start, stop, pixels / 90, factor / rate_hz, unit)
+def suited_unit(size: float, unit: str | None) -> tuple[float, str]:
+    """Return the factor from `unit` to the multiple of it that suits values up to `size`, and its name."""
+    microvolts = microvolts_per(unit)
+    multiples = _MULTIPLES.get("µV" if microvolts else unit or "", ((1.0, unit or ""),))
+    step, name = next((each for each in multiples if size * (microvolts or 1) >= each[0]), multiples[-1])
+    return (microvolts or 1) / step, name
 
 
 def time_text(sample: float, rate_hz: float, length: int) -> str:
-    """In one unit for the whole recording, and precise enough to tell samples apart."""
-    factor, unit = time_unit(length / rate_hz)
+    """Return the time in one unit for the whole recording, and precise enough to tell samples apart."""
+    factor, unit = suited_unit(length / rate_hz, "s")
     return f"{sample * factor / rate_hz:.{max(0, math.ceil(math.log10(rate_hz / factor)))}f} {unit}"
 
 
-def amplitude_unit(size: float, unit: str | None) -> tuple[float, str]:
-    """The factor, and the unit, that suit amplitudes up to this size."""
-    microvolts = microvolts_per(unit)
-    if microvolts is None:
-        return 1.0, unit or ""
-    step, name = next(step for step in _VOLTAGES if size * microvolts >= step[0])
-    return microvolts / (step or 1.0), name
-
-
-def amplitude_ticks(low: float, high: float, most: float, unit: str | None) -> Ticks:
-    """At least two, since one tick gives no scale."""
-    factor, name = amplitude_unit(max(abs(low), abs(high)), unit)
-    ticks = round_ticks(low, high, most, factor, name)
-    return ticks if len(ticks) > 1 else round_ticks(low, high, 5.5, factor, name)
-
-
 def amplitude_text(value: float, unit: str | None) -> str:
-    factor, name = amplitude_unit(abs(value), unit)
+    """Return the value to three digits: 1520, "µV" gives "1.52 mV"."""
+    factor, name = suited_unit(abs(value), unit)
     scaled = value * factor
     return _written(scaled, ".0f" if 100 <= abs(scaled) < 1e7 else ".3g", name) if value else "0"
 

@@ -8,7 +8,6 @@ from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
 from emilab.ui.plots.painting import draw_edges, draw_outline, line_pen, outline_of
 from emilab.ui.plots.plot import Frame, Plot
-from emilab.ui.plots.ticks import Ticks, time_ticks
 from emilab.ui.theme import colours, translucent
 
 _FEWEST_SAMPLES = 16
@@ -69,14 +68,14 @@ class TimePlot(Plot):
         super().__init__(name, with_axes=with_axes, with_legend=with_legend)
         self.timeline = timeline
         self._held_sample: float | None = None
-        timeline.moved.connect(self.redraw)
+        timeline.moved.connect(self.follow)
         timeline.cursor_moved.connect(self.redraw)
 
-    def x_range(self) -> tuple[float, float]:
-        return self.timeline.left, self.timeline.right
-
-    def x_ticks(self, low: float, high: float, pixels: float) -> Ticks:
-        return time_ticks(low, high, self.timeline.rate_hz, pixels)
+    def follow(self) -> None:
+        """Take the timeline's range."""
+        self.box.setXRange(self.timeline.left, self.timeline.right, padding=0)
+        self.x_axis.set_unit("s", scale=1 / self.timeline.rate_hz)
+        self.redraw()
 
     def sample_at(self, point: QPointF) -> float:
         return min(max(self.frame.value_at(point)[0], 0), self.timeline.length)
@@ -129,8 +128,9 @@ class Overview(TimePlot):
         self._spans = spans
         self.redraw()
 
-    def x_range(self) -> tuple[float, float]:
-        return 0, self.timeline.length
+    def follow(self) -> None:
+        self.box.setXRange(0, self.timeline.length, padding=0)
+        self.redraw()
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         if self._pyramid is None:

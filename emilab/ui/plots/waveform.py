@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from emilab.core.recording import Span
@@ -13,7 +13,7 @@ from emilab.core.units import with_prefix
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import draw_tag
 from emilab.ui.plots.plot import Frame
-from emilab.ui.plots.ticks import Ticks, amplitude_ticks
+from emilab.ui.plots.ticks import Axis, Ticks
 from emilab.ui.plots.time_plot import Timeline, TimePlot
 from emilab.ui.plots.waveform_scene import (
     Lane,
@@ -24,6 +24,7 @@ from emilab.ui.plots.waveform_scene import (
     paint_scene,
     suggestion_text,
 )
+from emilab.ui.theme import colours
 
 _REACH_PIXELS = 5
 
@@ -51,6 +52,8 @@ class Waveform(TimePlot):
         self._chosen_id = ""
         self._dragged_span: Span | None = None
         super().__init__("Waveform", timeline)
+        self._scale = Axis("left")
+        self.y_axis.setTicks([])
 
     def change(self, **changes: Any) -> None:
         """Set fields of the `WaveformScene`."""
@@ -73,13 +76,23 @@ class Waveform(TimePlot):
             self._laid_out = key, lay_out(scene, self.frame, ratio)
         return self._laid_out[1]
 
-    def y_ticks(self, low: float, high: float, pixels: float) -> Ticks:
+    def lane_ticks(self) -> Ticks:
+        """Return the ticks of every lane's own scale, in pixels from the top."""
         ticks = []
         for lane in self.lanes():
-            curve, unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
-            for value, text in amplitude_ticks(curve.bottom, curve.top, max(curve.height / 32, 3.5), unit):
-                ticks.append((1 - (lane.curve_top + curve.y(value)) / pixels, text))
+            curve, self._scale.unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
+            for value, text in self._scale.ticks(curve.bottom, curve.top, curve.height):
+                ticks.append((lane.curve_top + curve.y(value), text))
         return ticks
+
+    def draw_legend(self, painter: QPainter, line: QRectF) -> None:
+        painter.setPen(QColor(colours().muted))
+        painter.translate(line.left(), line.bottom() + 1)
+        metrics = painter.fontMetrics()
+        for y, text in self.lane_ticks():
+            left = max(-6 - metrics.horizontalAdvance(text), -line.left())
+            painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
+            painter.drawLine(QLineF(-3, y, -1, y))
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         scene = self.shown

@@ -51,8 +51,8 @@ def test_a_one_sample_spike_is_painted_at_every_zoom(bench):
 def test_axes_are_in_real_units(bench):
     bench.show(pulse_train())
     frame = bench.waveform.frame
-    assert (12_000, "0.5 s") in bench.waveform.x_ticks(frame.left, frame.right, 1000)
-    share_up = {text: value for value, text in bench.waveform.y_ticks(0, 1, frame.height)}["2.0 mV"]
+    assert (12_000, "0.5 s") in bench.waveform.x_axis.ticks(frame.left, frame.right, 1500)
+    share_up = 1 - {text: y for y, text in bench.waveform.lane_ticks()}["2.0 mV"] / frame.height
     bench.waveform.change(pulse_sample=None)
     highest_row = np.flatnonzero(painted(bench.waveform, LIGHT.trace)[:, 70:].any(axis=1))[0]
     assert highest_row == pytest.approx(at(bench.waveform, 0, 1 - share_up).y(), abs=2)
