@@ -22,6 +22,8 @@ class Axis(pg.AxisItem):
     def __init__(self, orientation: str) -> None:
         super().__init__(orientation, maxTickLength=3)
         self.unit: str | None = None
+        self.scale: float = 1.0
+        self.logMode: bool = False
         self.enableAutoSIPrefix(False)
         self.setTickDensity(1.3)
         self.setStyle(maxTickLevel=0, tickAlpha=255, hideOverlappingLabels=False, tickTextOffset=2)
