@@ -7,16 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from emilab.core.recording import Floats
 from emilab.dsp.pyramid import Pyramid
 from emilab.ui.plots.plot import Frame
 from emilab.ui.theme import colours, translucent
+from emilab.workflows.analysis.selection import NO_SOURCE, REJECTED
 
 MARKER_SIZE = 9
 _DOTS_FROM_PIXELS = 7
+_SOURCE_COLOURS = ("#1f8ad0", "#009e73", "#c558a8", "#b39b00", "#8266d8", "#e0455e", "#22b0c0")
+_SYMBOLS = ("t", "o", "s", "t1", "d", "star", "t2")
 
 
 class Outline(NamedTuple):
@@ -80,60 +84,45 @@ def _draw_columns(painter: QPainter, frame: Frame, outline: Outline, colour: QCo
     painter.drawImage(0, 0, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
 
 
-def draw_markers(
-    painter: QPainter, frame: Frame, samples: NDArray[Any], colour: str, *, kept: bool, top: float
-) -> None:
-    """Triangles for kept pulses and crosses for rejected ones. `samples` are sorted."""
-    if not len(samples):
-        return
-    slots = int(frame.width / (4 if kept else 6)) + 1
-    edges = frame.left + np.arange(slots + 1) * ((frame.right - frame.left) / slots)
-    firsts = np.searchsorted(samples, np.ceil(edges).astype(np.int64))
-    shown = samples[firsts[:-1][firsts[1:] > firsts[:-1]]]
-    # All in one picture, which costs less than a call for each marker.
-    ratio = painter.device().devicePixelRatioF()
-    stamp, columns = _stamp(kept, ratio), math.ceil(frame.width * ratio) + 1
-    side = len(stamp)
-    covered = np.clip((frame.x(shown) * ratio).astype(np.intp), 0, columns - 1)[:, None] + np.arange(side)
-    cells = covered[:, None, :] + np.arange(side)[:, None] * (columns + side)
-    opacity = np.bincount(cells.ravel(), np.tile(stamp.ravel(), len(shown)), side * (columns + side))
-    inked = _shades(colour).take(opacity.astype(np.intp), mode="clip")
-    width = columns + side
-    image = QImage(inked.data, width, side, 4 * width, QImage.Format.Format_ARGB32_Premultiplied)
-    image.setDevicePixelRatio(ratio)
-    painter.drawImage(QPointF(-(side // 2) / ratio, top), image)
+def draw_markers(painter: QPainter, frame: Frame, samples: NDArray[Any], source: int, top: float) -> None:
+    """A marker at each of the sorted `samples`, less those that would touch the one before."""
+    first, last = np.searchsorted(samples, [math.ceil(frame.left), math.ceil(frame.right)])
+    x = frame.x(samples[first:last])
+    image = marker_image(source, source_colour(source), painter.device().devicePixelRatioF())
+    for left in (x[np.diff(x // 4, prepend=-1) > 0] - MARKER_SIZE / 2).tolist():
+        painter.drawImage(QPointF(left, top), image)
 
 
-@lru_cache(maxsize=8)
-def _shades(colour: str) -> NDArray[np.uint32]:
-    """The colour at each opacity from 0 to 255, premultiplied."""
-    ink = QColor(colour)
-    parts = np.arange(256)[:, None] * [255, ink.red(), ink.green(), ink.blue()] // 255
-    return np.asarray((parts << [24, 16, 8, 0]).sum(axis=1), np.uint32)
-
-
-@lru_cache(maxsize=8)
-def _stamp(kept: bool, ratio: float) -> Floats:
-    """A marker's opacity, from 0 to 255."""
-    image = marker_image(kept, "black", ratio)
-    return (np.frombuffer(image.constBits(), np.uint32) >> 24).reshape(image.height(), -1).astype(np.float64)
+def source_colour(source: int) -> str:
+    """Return the colour of a source's number. Pulses of no source are grey."""
+    return colours().muted if source < 0 else (colours().pulse, *_SOURCE_COLOURS)[source % 8]
 
 
 @lru_cache(maxsize=32)
-def marker_image(kept: bool, colour: str, ratio: float) -> QImage:
-    side = math.ceil(MARKER_SIZE * ratio)
-    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+def shades(colour: str) -> list[int]:
+    """Return a colour table that is clear at 0, and then runs from half to full opacity."""
+    return [0, *(translucent(colour, opacity).rgba() for opacity in np.linspace(0.55, 1, 255))]
+
+
+def blank_image(frame: Frame, ratio: float) -> QImage:
+    size = QSizeF(frame.width, frame.height).toSize() * ratio
+    image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
     image.setDevicePixelRatio(ratio)
     image.fill(0)
+    return image
+
+
+@lru_cache(maxsize=128)
+def marker_image(source: int, colour: str, ratio: float) -> QImage:
+    """Return a cross for a rejected pulse, a dot for one of no source, or else the source's shape."""
+    image = blank_image(Frame(0, 1, 0, 1, MARKER_SIZE, MARKER_SIZE), ratio)
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if kept:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colour))
-            painter.drawPolygon(QPolygonF([QPointF(1, 1), QPointF(8, 1), QPointF(4.5, 8)]))
-        else:
-            painter.setPen(QPen(QColor(colour), 1.2))
-            painter.drawLines([QLineF(2, 2, 7, 7), QLineF(2, 7, 7, 2)])
+        painter.translate(MARKER_SIZE / 2, MARKER_SIZE / 2)
+        size = 4 if source == NO_SOURCE else 7
+        painter.scale(size, size)
+        symbol = "x" if source == REJECTED else "o" if source < 0 else _SYMBOLS[source % len(_SYMBOLS)]
+        painter.fillPath(Symbols[symbol], QColor(colour))
     return image
 
 

@@ -1,12 +1,12 @@
 """Plots over time that zoom and pan together, and the overview beneath the waveform."""
 
-from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
-from emilab.ui.plots.painting import draw_edges, draw_outline, line_pen, outline_of
+from emilab.ui.plots.painting import blank_image, draw_edges, draw_outline, line_pen, outline_of
 from emilab.ui.plots.plot import Frame, Plot
 from emilab.ui.theme import colours, translucent
 
@@ -157,11 +157,7 @@ class Overview(TimePlot):
         """Drawn once, since panning and zooming leave it as it is."""
         key = frame, ratio, colours()
         if self._drawn is None or self._drawn[0] != key:
-            image = QImage(
-                QSizeF(frame.width, frame.height).toSize() * ratio, QImage.Format.Format_ARGB32_Premultiplied
-            )
-            image.setDevicePixelRatio(ratio)
-            image.fill(0)
+            image = blank_image(frame, ratio)
             outline = outline_of(pyramid, frame.left, frame.right, image.width())
             low, high = float(outline.low.min()), float(outline.high.max())
             margin = (high - low) / 10 or abs(high) or 1.0

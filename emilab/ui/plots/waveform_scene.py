@@ -24,6 +24,7 @@ from emilab.ui.plots.painting import (
 )
 from emilab.ui.plots.plot import Frame
 from emilab.ui.theme import class_colour, colours, translucent
+from emilab.workflows.analysis.selection import REJECTED
 
 SuggestionRun = tuple[Span, LabelClass | None, float]
 STRIP_HEIGHT = 17
@@ -154,8 +155,8 @@ def _in_view(frame: Frame, span: Span) -> bool:
 
 def _paint_markers(painter: QPainter, frame: Frame, markers: Markers) -> None:
     painter.setOpacity(0.15 if markers.picked else 1.0)
-    draw_markers(painter, frame, markers.rejected, colours().muted, kept=False, top=2)
-    draw_markers(painter, frame, markers.kept, colours().pulse, kept=True, top=2)
+    draw_markers(painter, frame, markers.rejected, REJECTED, top=2)
+    draw_markers(painter, frame, markers.kept, 0, top=2)
     painter.setOpacity(1.0)
     if markers.picked:
         _paint_markers(painter, frame, markers.picked)

@@ -1,5 +1,6 @@
 """The one selection that all views follow, and the pulses and segment that it comes to."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,27 +11,31 @@ from emilab.dsp.pulses.table import Pulses
 from emilab.dsp.pyramid import Pyramid
 
 SEGMENT_LENGTHS = (1000, 2000, 4000)
+NO_SOURCE, REJECTED = -1, -2
+"""In place of a source's number."""
 Rows = NDArray[np.intp]
 
 
-class PatternBox(NamedTuple):
-    """A part of the phase-resolved pattern."""
+class Region(NamedTuple):
+    """A box or lasso, by its corners: phases and heights in the pattern, or places on the map of shapes."""
 
-    from_deg: float
-    to_deg: float
-    lowest: float
-    highest: float
+    corners: tuple[tuple[float, float], ...]
+    on_map: bool = False
 
-    def holds(self, phase_deg: NDArray[Any], height: NDArray[Any]) -> NDArray[np.bool_]:
-        in_phase = (self.from_deg <= phase_deg) & (phase_deg <= self.to_deg)
-        return np.asarray(in_phase & (self.lowest <= height) & (height <= self.highest))
+    def holds(self, x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
+        """Return which points lie inside, by the even-odd rule."""
+        inside = np.zeros(len(x), np.bool_)
+        for (x0, y0), (x1, y1) in pairwise((*self.corners, self.corners[0])):
+            level = np.flatnonzero((y0 <= y) != (y1 <= y))
+            inside[level] ^= x[level] < x0 + (y[level] - y0) * (x1 - x0) / ((y1 - y0) or 1)
+        return inside
 
 
 class Selection(NamedTuple):
     """`sample` is where the user pointed. Without it, the focus goes to the tallest pulse selected."""
 
     span: Span | None = None
-    box: PatternBox | None = None
+    box: Region | None = None
     sample: int | None = None
     with_rejected: bool = True
     segment_length: int = 2000

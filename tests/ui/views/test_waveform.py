@@ -160,7 +160,7 @@ def test_markers_stand_over_their_pulses_and_differ_by_shape(bench):
     tips = painted(bench.waveform, LIGHT.pulse)[at(bench.waveform, 0, 0).y() + 4]
     assert np.count_nonzero(np.diff(tips.astype(int)) == 1) == 10
     assert all(tips[at(bench.waveform, sample).x()] for sample in TRAIN[:10])
-    kept, rejected = (pixels(marker_image(kind, "white", 2.0))[..., 0] > 0 for kind in (True, False))
+    kept, rejected = (pixels(marker_image(kind, "white", 2.0))[..., 0] > 99 for kind in (0, -2))
     assert np.array_equal(rejected, rejected[::-1])
     assert not np.array_equal(kept, kept[::-1])
 

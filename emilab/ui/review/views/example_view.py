@@ -8,11 +8,11 @@ from emilab.core.profile import guess_profile
 from emilab.core.recording import Recording, Span
 from emilab.dsp.pulses.detector import SignalPulses, recording_pulses
 from emilab.ui.jobs import Job, Jobs
-from emilab.ui.plots.pattern import Pattern
 from emilab.ui.plots.pictures import add_picture_menu
 from emilab.ui.plots.time_plot import Timeline
 from emilab.ui.plots.waveform import Waveform
 from emilab.ui.review.views.controls import Caption, Card
+from emilab.ui.review.views.pattern_panel import SignalPattern
 from emilab.ui.review.views.play_button import Playable, PlayButton
 from emilab.workflows.analysis.tasks import has_areas, traces_of
 
@@ -34,7 +34,11 @@ class ExampleView(Card):
         self._finding: Job | None = None
         self._jobs = Jobs(self, threads=1)
         self.timeline = Timeline(self)
-        self.waveform, self.pattern, self.play = Waveform(self.timeline), Pattern(), PlayButton(self.timeline)
+        self.waveform, self.pattern, self.play = (
+            Waveform(self.timeline),
+            SignalPattern(),
+            PlayButton(self.timeline),
+        )
         self.caption = Caption(colour="muted")
         self.header.addWidget(self.play)
         self.header.addWidget(self.caption)

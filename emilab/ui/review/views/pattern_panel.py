@@ -1,15 +1,19 @@
 """The phase pattern with its controls, and the spectrogram behind it."""
 
+import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 
 from emilab.core.recording import RecordingInfo
 from emilab.dsp.mains import NOMINAL_HZ, Mains
+from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.ui.plots.pattern import Pattern
 from emilab.ui.plots.pictures import add_picture_menu
+from emilab.ui.plots.scatter import Points
 from emilab.ui.plots.spectrogram import SpectrogramPlot
 from emilab.ui.plots.time_plot import Timeline
 from emilab.ui.review.views.controls import Card, Chooser, FlatTabs, NumberField, tick_box
+from emilab.workflows.analysis.selection import REJECTED, Region, Rows
 
 _MAINS_CHOICES: dict[float | None, str] = {
     None: "Detect the mains frequency",
@@ -23,13 +27,39 @@ _PHASE_SOURCES = {
 }
 
 
+class SignalPattern(Pattern):
+    box_chosen = Signal(object)
+    pulse_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pulses = self.drawn = Pulses.none()
+        self.region_drawn.connect(self.box_chosen)
+        self.point_chosen.connect(lambda index: self.pulse_chosen.emit(int(self.drawn.sample[index])))
+
+    def show_pulses(
+        self, found: SignalPulses | None, rows: Rows, unit: str | None, *, with_areas: bool
+    ) -> None:
+        self.pulses = found.pulses if found else Pulses.none()
+        self.drawn = drawn = self.pulses[rows]
+        self.show_points(
+            Points(drawn.phase_deg, drawn.height, np.where(drawn.kept, 0, REJECTED)),
+            unit,
+            relative=found.mains.relative if found else None,
+            areas_deg=found.areas_deg if found and with_areas else (),
+        )
+
+    def show_selection(self, box: Region | None, pulse: int | None) -> None:
+        self.mark(box, None if pulse is None else (self.pulses.phase_deg[pulse], self.pulses.height[pulse]))
+
+
 class PatternPanel(Card):
     details_changed = Signal(object)
 
     def __init__(self, timeline: Timeline) -> None:
         super().__init__()
         self._recording_id = ""
-        self.pattern, self.spectrogram = Pattern(), SpectrogramPlot(timeline)
+        self.pattern, self.spectrogram = SignalPattern(), SpectrogramPlot(timeline)
         self.tabs = FlatTabs()
         stack = QStackedWidget()
         for plot in (self.pattern, self.spectrogram):
