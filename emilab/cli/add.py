@@ -89,7 +89,7 @@ def add(
     if preview:
         _show_preview(batch, entries)
         return
-    tables = [table for path in batch.tables for table in read_labels(path)]
+    tables = [table for path in batch.tables for table in read_labels(path, options.encoding)]
     with ExitStack() as stack:
         # A new project is made only once nothing stands in the way.
         opened = stack.enter_context(Project.open(project)) if is_project(project) or not entries else None

@@ -41,6 +41,9 @@ def _describe(recording: Recording) -> dict[str, Any]:
         "samples": recording.length,
         "duration_s": recording.length / recording.rate_hz,
         "profile": guess_profile(recording.rate_hz, recording.length),
+        "layout": recording.details.layout,
+        "frames": len(recording.frames) if recording.frames else None,
+        "mains_hz": recording.details.mains_hz,
         "simulated": recording.details.simulated,
         "note": recording.details.note,
         "signals": [_describe_signal(signal) for signal in recording.signals],
@@ -65,6 +68,8 @@ def _lines(recording: dict[str, Any]) -> list[str]:
         f"{counted(recording['samples'], 'sample')} at {with_prefix(recording['rate_hz'], 'Hz')}",
         with_prefix(recording["duration_s"], "s"),
         f"profile {recording['profile']}",
+        *([f"a pulse set of {counted(recording['frames'], 'frame')}"] if recording["frames"] else []),
+        *([f"phase-resolved at {recording['mains_hz']:g} Hz"] if recording["layout"] == "prps" else []),
         *(["simulated"] if recording["simulated"] else []),
     ]
     lines = [(f"[{recording['part']}] " if recording["part"] else "") + ", ".join(facts)]

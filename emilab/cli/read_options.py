@@ -11,11 +11,19 @@ from emilab.formats.options import OPTIONS, ReadOptions
 
 _HELP = {
     "rate_hz": ("HZ", "The sample rate of files that hold none, such as 24000 or 40MHz."),
+    "prps_hz": ("HZ", "Read a matrix as mains cycles at HZ in rows, and phase bins from 0° in columns."),
     "array": ("NAME", "The array, sheet or column to read, where a file holds several."),
     "layout": ("LAYOUT", "How the signals lie in a table or matrix:"),
     "number_type": ("TYPE", "How a raw binary file stores each sample:"),
-    "channel_count": ("N", "How many channels take turns in a raw binary file. One unless given."),
+    "channel_count": (
+        "N",
+        "How many channels take turns in a raw binary file, or with --prps its phase bins.",
+    ),
     "decimal": ("MARK", "The decimal mark, where a text file can be read both ways:"),
+    "encoding": ("NAME", "The code page of text that is not Unicode, such as"),
+    "unit": ("UNIT", "The samples' unit, where a file's own is not understood:"),
+    "level_unit": ("UNIT", "The unit of a scan's levels, where it states none:"),
+    "axis_unit": ("UNIT", "What the first column holds, where a table could be a scan or a waveform:"),
     "gaps": ("RULE", "Bridge missing samples with a straight line instead of refusing the file:"),
     "metadata": ("TABLE", "The metadata table of a Kaggle VSB file, if it does not lie beside it."),
 }

@@ -102,7 +102,8 @@ def assemble(
     if rate_hz is None or not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
         rate_hz = options.rate_hz
     if rate_hz is None:
-        raise NeedsOption("It holds no sample rate.", "rate_hz", preview)
+        no_matrix = " It is no matrix of mains cycles and phase bins." if options.prps_hz else ""
+        raise NeedsOption(f"It holds no sample rate.{no_matrix}", "rate_hz", preview)
     return Recording(tuple(signal for signal, _ in repaired), float(rate_hz), details=details, part=part)
 
 

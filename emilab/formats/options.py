@@ -1,5 +1,6 @@
 """What a user may have to say about a signal file, and the errors that ask for it."""
 
+import codecs
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,6 +33,8 @@ LAYOUTS = (
     OptionChoice("rows", "Each row is a channel"),
     OptionChoice("column-recordings", "Each column is a recording of its own"),
     OptionChoice("row-recordings", "Each row is a recording of its own"),
+    OptionChoice("pulses", "Each row is one triggered pulse (a pulse set)"),
+    OptionChoice("prps", "Each row is a mains cycle, and each column a phase bin from 0° (PRPS)"),
 )
 NUMBER_TYPES = (
     OptionChoice("int8", "8-bit integers"),
@@ -53,13 +56,47 @@ GAP_RULES = (
     OptionChoice("close-empty-rows", "Empty rows are mere spacing: leave them out"),
 )
 
+ENCODINGS = (
+    OptionChoice("cp1252", "Western European (Windows-1252)"),
+    OptionChoice("cp1250", "Central European (Windows-1250)"),
+    OptionChoice("cp1251", "Cyrillic (Windows-1251)"),
+    OptionChoice("cp1253", "Greek (Windows-1253)"),
+    OptionChoice("cp1254", "Turkish (Windows-1254)"),
+    OptionChoice("cp932", "Japanese (Shift JIS)"),
+    OptionChoice("gbk", "Simplified Chinese (GBK)"),
+    OptionChoice("cp950", "Traditional Chinese (Big5)"),
+    OptionChoice("cp949", "Korean"),
+    OptionChoice("cp850", "Western European (DOS)"),
+    OptionChoice("mac_roman", "Western European (old Mac)"),
+)
+
+
+UNITS = (
+    *(OptionChoice(unit.replace("µ", "u"), unit) for unit in ("V", "mV", "µV", "kV")),
+    OptionChoice("other", "No voltage: keep it as it is written"),
+)
+LEVEL_UNITS = (
+    *(OptionChoice(unit.replace("µ", "u"), unit) for unit in ("dBµV", "dBmV", "dBµA")),
+    OptionChoice("dBm", "dBm, at 50 Ω"),
+    OptionChoice("dB", "dB, relative to nothing known"),
+)
+AXIS_UNITS = (
+    *(OptionChoice(unit, f"Frequency in {unit}") for unit in ("Hz", "kHz", "MHz", "GHz")),
+    OptionChoice("time", "Time: it is a waveform"),
+)
+
 OPTIONS = {
     "rate_hz": Option("--rate", "What is the sample rate?", "rate"),
+    "prps_hz": Option("--prps", "What is the mains frequency?", "rate"),
     "array": Option("--array", "Which part of the file holds the signal?", "choice"),
     "layout": Option("--layout", "How are the signals arranged?", "choice", LAYOUTS),
     "number_type": Option("--number-type", "How is each sample stored?", "choice", NUMBER_TYPES),
     "channel_count": Option("--channels", "How many channels take turns in the file?", "count"),
     "decimal": Option("--decimal", "Which is the decimal mark?", "choice", DECIMAL_MARKS),
+    "encoding": Option("--encoding", "Which alphabet is it written in?", "choice", ENCODINGS),
+    "unit": Option("--unit", "What is the unit of the samples?", "choice", UNITS),
+    "level_unit": Option("--level-unit", "What is the unit of the levels?", "choice", LEVEL_UNITS),
+    "axis_unit": Option("--axis-unit", "What does the first column hold?", "choice", AXIS_UNITS),
     "gaps": Option("--gaps", "What should be done with missing samples?", "choice", GAP_RULES),
     "metadata": Option("--metadata", "Which table says how the signals belong together?", "file"),
 }
@@ -77,6 +114,12 @@ class ReadOptions:
     decimal: str | None = None
     gaps: str | None = None
     metadata: Path | None = None
+    prps_hz: float | None = None
+    encoding: str | None = None
+    unit: str | None = None
+    level_unit: str | None = None
+    axis_unit: str | None = None
+    triggers_apart: bool = False
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
@@ -84,9 +127,15 @@ class ReadOptions:
             raise EmilabError(f"A sample rate must lie between {limits}, and {self.rate_hz:g} Hz does not.")
         if self.channel_count is not None and self.channel_count < 1:
             raise EmilabError("The number of channels must be 1 or more.")
+        if self.prps_hz is not None and not 1 <= self.prps_hz <= 1000:
+            raise EmilabError(f"Give the mains frequency, such as 50 or 60 Hz. {self.prps_hz:g} Hz is none.")
+        try:
+            codecs.lookup(self.encoding or "ascii")
+        except LookupError as error:
+            raise EmilabError(f"There is no code page “{self.encoding}”. Write it like cp1250.") from error
         for name, option in OPTIONS.items():
             allowed = [choice.value for choice in option.choices]
-            if allowed and getattr(self, name) not in (None, *allowed):
+            if allowed and name != "encoding" and getattr(self, name) not in (None, *allowed):
                 given = getattr(self, name)
                 raise EmilabError(f"{option.flag} cannot be {given!r}. Give one of: {', '.join(allowed)}.")
 
@@ -96,6 +145,8 @@ class ReadOptions:
         value: Any = answer
         if kind == "rate":
             value = parse_rate(answer)
+        elif option.endswith("unit"):
+            value = answer.replace("µ", "u").replace("μ", "u")
         elif kind == "file":
             value = Path(answer)
         elif kind == "count":

@@ -73,9 +73,6 @@ _KNOWN_BY_SUFFIX = (".mat", ".wfm")
 _NO_SIGNALS = {
     rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a": "It is a picture, not a signal.",
     rb"ID3[\x02-\x04]\0|....ftyp": "It is an MP3 or MP4 file, which emilab does not read. Convert it to WAV.",
-    rb"\xff\xfe([\t\n\r -~]\0){4}|\xfe\xff(\0[\t\n\r -~]){4}": (
-        "It is saved as UTF-16 (“Unicode text”). Save it as “CSV UTF-8” or as .xlsx."
-    ),
     rb"%PDF": "It is a PDF document, not a signal.",
     rb"PK\x03\x04.{26}mimetype": "It is an OpenDocument file. Save it as .xlsx or CSV.",
     rb"PK\x03\x04|\x1f\x8b\x08|7z\xbc\xaf|Rar!": "It is an archive. Unpack it first.",
@@ -88,15 +85,20 @@ _NO_SIGNALS = {
 _HEAD_BYTES = 2048
 
 
-def read(path: str | PathLike[str], rate_hz: float | None = None) -> list[Recording]:
-    """The recordings in a signal file. `rate_hz` serves a file that holds no sample rate."""
-    return list(read_each(Path(path), ReadOptions(rate_hz)))
+def read(
+    path: str | PathLike[str], rate_hz: float | None = None, prps_hz: float | None = None
+) -> list[Recording]:
+    """Return the recordings in a signal file, with each trigger of an oscilloscope's sequence as one.
+
+    `rate_hz` serves a file that holds no sample rate, and `prps_hz` a matrix of mains cycles and phase bins.
+    """
+    return list(read_each(Path(path), ReadOptions(rate_hz, prps_hz=prps_hz, triggers_apart=True)))
 
 
 def read_each(path: Path, options: ReadOptions) -> Iterator[Recording]:
     """One recording at a time, named after the file. Raises only `UnreadableFile` and its `NeedsOption`."""
     reader = reader_for(path)
-    with _explained(path, reader.title):
+    with explained(path, reader.title):
         for recording in _module(reader).recordings(path, options):
             yield replace(recording, name=path.name)
 
@@ -105,7 +107,7 @@ def stored_bytes(path: Path) -> int:
     """About how much room the file's samples take in a project, from its size or header. Never raises."""
     try:
         reader = reader_for(path)
-        with _explained(path, reader.title):
+        with explained(path, reader.title):
             estimate = getattr(_module(reader), "stored_bytes", None)
             return int(estimate(path)) if estimate else path.stat().st_size
     except UnreadableFile:
@@ -118,14 +120,14 @@ def stated_classes(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...
     Empty for most formats.
     """
     reader = reader_for(path)
-    with _explained(path, reader.title):
+    with explained(path, reader.title):
         stated = getattr(_module(reader), "stated_classes", None)
         return dict(stated(path, options)) if stated else {}
 
 
 def reader_for(path: Path) -> Reader:
     """By the file's first bytes and, only where those say nothing, by its name."""
-    with _explained(path, "signal"):
+    with explained(path, "signal"):
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
         if not head:
@@ -140,9 +142,14 @@ def _reader_without_signature(head: bytes, suffix: str) -> Reader:
     for signature, cause in _NO_SIGNALS.items():
         if re.match(signature, head, re.DOTALL):
             raise UnreadableFile(cause)
+    if re.match(
+        rb"\xff\xfe(..){0,40}([\t\n\r -~]\0){4}|\xfe\xff(..){0,40}(\0[\t\n\r -~]){4}", head, re.DOTALL
+    ):
+        return _TEXT
     named = next((reader for reader in READERS if suffix in reader.suffixes), None)
-    has_control_bytes = re.search(rb"[\0-\x08\x0e-\x19\x1c-\x1f]", head)
-    is_mostly_ascii = 2 * sum(byte < 0x80 for byte in head) > len(head)
+    has_control_bytes = re.search(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]", head)
+    # Some analysers end each field with a zero byte.
+    is_mostly_ascii = 2 * sum(0 < byte < 0x80 for byte in head) > len(head) and b"\0\0\0" not in head
     is_text = not has_control_bytes and is_mostly_ascii
     if named and named in (_RAW, _OTHER_BINARY):
         return named
@@ -166,7 +173,7 @@ def _module(reader: Reader) -> ModuleType:
 
 
 @contextmanager
-def _explained(path: Path, title: str) -> Iterator[None]:
+def explained(path: Path, title: str) -> Iterator[None]:
     """Libraries fail on a damaged file in every way there is. A user gets one message that names the file."""
     try:
         try:

@@ -13,11 +13,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import atomic_write
+from emilab.formats.encoding import head_text, read_text
 from emilab.formats.options import UnreadableFile
 
 Cell = str | int | float | bool | None
 TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
-MAX_TEXT_BYTES = 500_000_000
 
 _XLSX_MAX_ROWS = 1_048_576
 _XLSX_MAX_CHARACTERS = 32_767
@@ -32,7 +32,6 @@ _REINTERPRETED = re.compile(
 )
 _SURVIVES_AS_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
 _SEPARATORS = ",;\t|"
-_HEAD_BYTES = 65_536
 
 
 class Sheet(NamedTuple):
@@ -55,7 +54,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
         writers[path.suffix.lower()](draft, columns, rows)
 
 
-def sheets(path: Path, *, head_only: bool = False) -> Iterator[Sheet]:
+def sheets(path: Path, encoding: str | None = None, *, head_only: bool = False) -> Iterator[Sheet]:
     """A workbook's sheets, a Parquet file's table, or text split by each of the usual separators."""
     with path.open("rb") as file:
         start = file.read(38)
@@ -69,25 +68,9 @@ def sheets(path: Path, *, head_only: bool = False) -> Iterator[Sheet]:
     elif signature == b"\xd0\xcf\x11\xe0":
         raise EmilabError(f"{path.name} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
     else:
-        text = read_text(path, head_only=head_only)
+        text = head_text(path) if head_only else read_text(path, encoding)
         for separator in _SEPARATORS:
             yield Sheet(_csv_rows(text, separator, path), separator)
-
-
-def read_text(path: Path, *, head_only: bool = False) -> str:
-    """`head_only` gives enough of the start to tell what the file is."""
-    if not head_only and path.stat().st_size > MAX_TEXT_BYTES:
-        raise EmilabError(f"{path.name} is over {MAX_TEXT_BYTES // 10**6} MB, too large for a label table.")
-    with path.open("rb") as file:
-        content = file.read(_HEAD_BYTES if head_only else -1)
-    try:
-        return content.decode("utf-8-sig", "replace" if head_only else "strict")
-    except UnicodeDecodeError as error:
-        line = len((error.object[: error.start] + b"?").splitlines())
-        raise EmilabError(
-            f"Line {line} of {path.name} has a letter that is not saved as UTF-8, so it could be misread. "
-            "Save the table as “CSV UTF-8” or as .xlsx."
-        ) from error
 
 
 def worksheets(file: BinaryIO, *, unmerged: bool = False) -> list[Any]:

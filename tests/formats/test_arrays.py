@@ -85,7 +85,12 @@ def test_rows_or_columns_are_asked_about(npy):
 def test_more_channels_than_the_limit_can_only_be_recordings(npy):
     with pytest.raises(NeedsOption, match="limit for one recording is 64 channels") as raised:
         read(npy(np.ones((70, 100))), rate_hz=1, layout="rows")
-    assert [choice.value for choice in raised.value.choices] == ["column-recordings", "row-recordings"]
+    assert [choice.value for choice in raised.value.choices] == [
+        "column-recordings",
+        "row-recordings",
+        "pulses",
+        "prps",
+    ]
 
 
 def test_three_dimensions_are_recordings(npy):

@@ -39,7 +39,7 @@ def test_every_form_gives_the_clean_result(read, form):
     np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_micro_survives_every_encoding(read, encoding):
     text = "Time (µs),U (µV),I (mA)\n" + rows_of(lambda t, a, b: f"{t * 1e6:.0f},{a},{b}")
     (recording,) = read(text, encoding)
@@ -145,9 +145,13 @@ def test_a_node_is_no_unit(read):
     assert [signal.name for signal in read("time,V(a),V(s)\n" + BODY)[0].signals] == ["V(a)", "V(s)"]
 
 
-def test_utf_16_is_refused_by_name(read):
-    with pytest.raises(UnreadableFile, match=r"UTF-16.*CSV UTF-8"):
-        read(CLEAN, "utf-16")
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Částečný", "cp1250"), ("Напряжение", "cp1251"), ("電圧", "cp932")]
+)
+def test_a_named_code_page(read, tmp_path, name, encoding):
+    (tmp_path / "a.csv").write_bytes(f"time,{name},b\n{BODY}".encode(encoding))
+    (recording,) = read_each(tmp_path / "a.csv", ReadOptions(encoding=encoding))
+    assert recording.signals[0].name == name
 
 
 def test_the_files_own_rate_wins(read):

@@ -1,17 +1,19 @@
 """Arrays whose rows and columns have no names: which way the signals lie in them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.core.recording import Recording
+from emilab.core.recording import Recording, Signal
 from emilab.formats.assembly import MAX_CHANNELS, channel_name, check_size, no_samples, preview_of
 from emilab.formats.columns.recordings import Stated, from_columns
 from emilab.formats.columns.roles import Column, as_floats, headed, is_axis, is_ramp
 from emilab.formats.columns.time_axis import even_axis
 from emilab.formats.options import LAYOUTS, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.pulse_records import MIN_PHASE_BINS, phase_sequence, pulse_set
 
 USUAL_CHANNELS = 16
 
@@ -37,7 +39,8 @@ def from_array(
     elif array.ndim == 2:
         yield from _from_matrix(array, stated, options, "")
     else:
-        if min(array.shape[1:]) > USUAL_CHANNELS or max(array.shape[1:]) <= MAX_CHANNELS:
+        is_unclear = min(array.shape[1:]) > USUAL_CHANNELS or max(array.shape[1:]) <= MAX_CHANNELS
+        if is_unclear and not options.prps_hz:
             shape = " × ".join(map(str, array.shape))
             raise UnreadableFile(f"Its array is {shape}. Save it as recordings × channels × samples.")
         check_size(1, recordings=len(array))
@@ -48,7 +51,15 @@ def from_array(
 def _from_matrix(
     matrix: NDArray[Any], stated: Stated, options: ReadOptions, part: str
 ) -> Iterator[Recording]:
+    unit = next(iter(stated.units), None)
+    if options.prps_hz and matrix.shape[1] >= MIN_PHASE_BINS:
+        yield phase_sequence(matrix, options.prps_hz, unit, options, part)
+        return
     layout = _layout(matrix, stated, options)
+    if layout == "pulses":
+        pulses = pulse_set([Signal(channel_name(0), matrix, unit)], stated.rate_hz, options)
+        yield replace(pulses, part=part)
+        return
     lines = matrix if layout.startswith("row") else matrix.T
     time = _axis_in(lines)
     if layout.endswith("recordings"):
@@ -67,13 +78,16 @@ def _layout(matrix: NDArray[Any], stated: Stated, options: ReadOptions) -> str:
         way = "row" if rows < columns else "column"
         return options.layout if options.layout and options.layout.startswith(way) else f"{way}s"
     too_many = {"rows": rows > MAX_CHANNELS, "columns": columns > MAX_CHANNELS}
+    preview = stated.preview or preview_of(list(matrix[:8, :6].real.T))
+    if options.layout == "prps":
+        raise NeedsOption("Its rows are mains cycles.", "prps_hz", preview)
     if options.layout and not too_many.get(options.layout):
         return options.layout
     cause = f"It holds {rows:,} rows and {columns:,} columns, and either could be the signals."
     if any(too_many.values()):
         cause += f" The limit for one recording is {MAX_CHANNELS} channels."
     choices = tuple(choice for choice in LAYOUTS if not too_many.get(choice.value))
-    raise NeedsOption(cause, "layout", stated.preview or preview_of(list(matrix[:8, :6].real.T)), choices)
+    raise NeedsOption(cause, "layout", preview, choices)
 
 
 def _axis_in(lines: NDArray[Any]) -> list[Column]:

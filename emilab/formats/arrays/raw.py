@@ -10,6 +10,7 @@ from emilab.core.recording import Recording, Signal
 from emilab.core.units import counted
 from emilab.formats.assembly import assemble, channel_name, check_size
 from emilab.formats.options import NUMBER_TYPES, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.pulse_records import MIN_PHASE_BINS, phase_sequence
 
 _PREVIEW_VALUES = 6
 
@@ -22,13 +23,16 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     dtype = _dtype(options.number_type)
     channels = options.channel_count or 1
     length, spare_bytes = divmod(size_bytes, dtype.itemsize * channels)
-    check_size(length, channels)
+    check_size(length * channels)
     if spare_bytes:
         raise UnreadableFile(
             f"Its {size_bytes:,} bytes are no whole number of {options.number_type} samples in "
             f"{counted(channels, 'channel')}. It is cut off, or stored in another way."
         )
     frames = np.fromfile(path, dtype).reshape(length, channels)
+    if options.prps_hz and channels >= MIN_PHASE_BINS:
+        yield phase_sequence(frames, options.prps_hz, None, options)
+        return
     yield assemble([Signal(channel_name(index), line) for index, line in enumerate(frames.T)], None, options)
 
 

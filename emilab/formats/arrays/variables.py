@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.core.recording import Recording
+from emilab.core.recording import Details, Recording, Signal
 from emilab.formats import vocabulary
-from emilab.formats.arrays.matrices import from_array
-from emilab.formats.assembly import preview_of
+from emilab.formats.arrays.matrices import USUAL_CHANNELS, from_array
+from emilab.formats.assembly import channel_name, preview_of
 from emilab.formats.columns.recordings import Stated, from_columns
 from emilab.formats.columns.roles import Column, headed, is_ramp
 from emilab.formats.columns.time_axis import runs_one_way
 from emilab.formats.options import NeedsOption, OptionChoice, ReadOptions, UnreadableFile
+from emilab.formats.pulse_records import pulse_set
 
 ALL_ARRAYS = "all"
 # Beside a longer array, one this short is a setting such as a range or a date.
@@ -25,6 +26,10 @@ _CHANNEL_NAME = re.compile(
     r"(?:ch|(?:analog_)?channel|phase|l)?[ _]?(?:[a-h]|\d{1,2})(?:\.data|\.values)?", re.IGNORECASE
 )
 _STEP_NAME = re.compile(r"y_?(?:inc|increment|mult)|(?:y_?)?scale(?:_?factor)?|lsb", re.IGNORECASE)
+_PHASE_NAME = re.compile(
+    r"(?:pulse_?)?(?:phases?|phi|(?:phase_?)?angles?)(?:_?(?:deg|rad)\w*)?", re.IGNORECASE
+)
+_MAINS_NAME = re.compile(r"(?:mains|line|grid|power)_?(?:hz|freq\w*)|f_?(?:mains|line)", re.IGNORECASE)
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -32,8 +37,13 @@ Arrays = dict[str, NDArray[Any]]
 def from_variables(variables: Mapping[str, Any], options: ReadOptions) -> Iterator[Recording]:
     """The members of a structure are named as in "bearing.gs"."""
     arrays, settings = _sorted_out(variables)
+    if pulses := _pulse_set(arrays, settings, options):
+        yield pulses
+        return
     axes = {name: array for name, array in arrays.items() if _is_axis(name, array) and len(arrays) > 1}
     candidates = {name: array for name, array in arrays.items() if name not in axes}
+    if options.prps_hz or options.layout == "row-recordings":
+        candidates = {name: array for name, array in candidates.items() if array.ndim > 1} or candidates
     if not candidates:
         raise UnreadableFile("It holds no array of numbers that could be a signal.")
     chosen = _choose(candidates, settings, options)
@@ -48,7 +58,7 @@ def from_variables(variables: Mapping[str, Any], options: ReadOptions) -> Iterat
             raise
     if first.ndim == 1:
         columns = [headed(name, array) for name, array in chosen.items()]
-    elif first.ndim == 2 and time and first.shape[0] != first.shape[1]:
+    elif first.ndim == 2 and time and not options.prps_hz and first.shape[0] != first.shape[1]:
         lines = first.T if len(first) == len(time[0].values) else first
         columns = [Column(f"{first_name} {number}", line) for number, line in enumerate(lines, 1)]
         if options.layout == "row-recordings":
@@ -57,6 +67,38 @@ def from_variables(variables: Mapping[str, Any], options: ReadOptions) -> Iterat
         yield from from_array(first, stated, options)
         return
     yield from from_columns([*time, *columns], stated, options)
+
+
+def _pulse_set(arrays: Arrays, settings: Mapping[str, float | str], options: ReadOptions) -> Recording | None:
+    """Return the pulse set, if a matrix has a phase or an uneven time for each of its rows or columns."""
+    matrices = {name: array for name, array in arrays.items() if array.ndim > 1 and array.dtype.kind != "c"}
+    if options.prps_hz or options.layout == "row-recordings" or not matrices:
+        return None
+    sides = {side for matrix in matrices.values() for side in matrix.shape}
+    per_frame: Arrays = {}
+    for name, array in arrays.items():
+        bare, unit = vocabulary.split_unit(_leaf(name))
+        if array.ndim == 1 and len(array) in sides and not is_ramp(array):
+            if _PHASE_NAME.fullmatch(_leaf(name)):
+                per_frame["phase_deg"] = np.degrees(array) if "rad" in _leaf(name).lower() else array
+            elif vocabulary.mentions_time(bare) or vocabulary.may_name_time(bare):
+                per_frame["time_s"] = array * (vocabulary.seconds_per(unit) or 1.0)
+    counts = {len(array) for array in per_frame.values()}
+    if len(counts) != 1:
+        return None
+    count = counts.pop()
+    fitting = {name: matrix for name, matrix in matrices.items() if count in matrix.shape}
+    chosen = _choose(fitting, settings, options)
+    name, matrix = next(iter(chosen.items()))
+    matrix = np.moveaxis(matrix, matrix.shape.index(count), 0)
+    if max(matrix.shape[1:]) <= USUAL_CHANNELS or matrix.ndim > 3:
+        return None
+    lines = [matrix] if matrix.ndim == 2 else np.moveaxis(matrix, 1 + int(np.argmin(matrix.shape[1:])), 0)
+    unit = next(iter(_stated(chosen, settings).units), None) or vocabulary.split_unit(name)[1]
+    signals = [Signal(channel_name(index), line, unit) for index, line in enumerate(lines)]
+    mains_hz = next((value for key, value in settings.items() if _MAINS_NAME.fullmatch(_leaf(key))), None)
+    details = Details(mains_hz=mains_hz if isinstance(mains_hz, float) and 0 < mains_hz <= 1000 else None)
+    return pulse_set(signals, _one_rate(chosen, settings, options), options, details=details, **per_frame)
 
 
 def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float | str]]:
@@ -76,7 +118,8 @@ def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float |
             arrays[name] = array
     if any(array.size >= _MIN_SIGNAL_LENGTH for array in arrays.values()):
         short = [name for name, array in arrays.items() if array.size < _MIN_SIGNAL_LENGTH]
-        arrays = {name: array for name, array in arrays.items() if name not in short or _is_axis(name, array)}
+        kept = [name for name in short if _is_axis(name, arrays[name]) or _PHASE_NAME.fullmatch(_leaf(name))]
+        arrays = {name: array for name, array in arrays.items() if name not in short or name in kept}
     return arrays, settings
 
 

@@ -20,6 +20,7 @@ from emilab.formats.assembly import (
 from emilab.formats.columns.roles import Column, Role, as_floats, roles_of
 from emilab.formats.columns.time_axis import TimeAxis, checked_axis
 from emilab.formats.options import LAYOUTS, NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.pulse_records import MIN_PHASE_BINS, phase_sequence
 
 _RATE_AGREEMENT = 1e-3
 _LONGEST_UNNAMED_STEP_S = 1.001e-3
@@ -52,6 +53,13 @@ def from_columns(
     if vocabulary.hertz_per(stated.axis_unit):
         raise spectrum()
     preview = stated.preview or preview_of([column.values.real for column in columns])
+    if options.prps_hz and len(columns) >= MIN_PHASE_BINS:
+        bins = [column.values for column in columns if not vocabulary.names_time(column.name)]
+        unit = columns[-1].unit or next(iter(stated.units), None)
+        yield phase_sequence(np.column_stack(bins), options.prps_hz, unit, options, part)
+        return
+    if options.layout == "prps" and len(columns) > MAX_CHANNELS:
+        raise NeedsOption("Its rows are mains cycles.", "prps_hz", preview)
     columns, rate_hz = _without_rate_column(columns, stated.rate_hz)
     roles = roles_of(columns)
     measured = [column for column, role in zip(columns, roles, strict=True) if role == "signal"]
@@ -77,7 +85,7 @@ def from_columns(
         cause = (
             f"It has {len(signals):,} signals, and the limit for one recording is {MAX_CHANNELS} channels."
         )
-        choices = tuple(choice for choice in LAYOUTS if choice.value == "column-recordings")
+        choices = tuple(choice for choice in LAYOUTS if choice.value in ("column-recordings", "prps"))
         raise NeedsOption(cause, "layout", preview, choices)
     else:
         yield assemble(signals, rate_hz, options, part=part, details=details, preview=preview, place=place)

@@ -9,8 +9,9 @@ from pathlib import Path, PurePosixPath
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import atomic_write
 from emilab.core.recording import Span
+from emilab.formats.encoding import head_text, read_text
 from emilab.formats.labels.table import LabelRow, LabelTable, with_doubt_read
-from emilab.formats.spreadsheet import read_text
+from emilab.formats.reading import explained
 
 _SECONDS = r"-?\d{1,12}(?:[.,]\d*)?(?:[eE]-\d+)?"
 _REGION = re.compile(rf" *({_SECONDS}) *\t *({_SECONDS}) *(?:\t(.*))?")
@@ -41,7 +42,7 @@ def is_track(path: Path) -> bool:
     """Whether it starts like a track, and not like columns of numbers. Never raises."""
     lines: list[tuple[int, str]] = []
     with suppress(OSError):
-        lines = _lines(read_text(path, head_only=True))[:20] if path.suffix.lower() == ".txt" else []
+        lines = _lines(head_text(path))[:20] if path.suffix.lower() == ".txt" else []
     regions = [region for _, line in lines if (region := _REGION.fullmatch(line))]
     texts = [(region[3] or "").strip() for region in regions]
     return (
@@ -52,10 +53,10 @@ def is_track(path: Path) -> bool:
     )
 
 
-def read_track(path: Path) -> LabelTable:
+def read_track(path: Path, encoding: str | None = None) -> LabelTable:
     """As rows of a label table, for the recording that the track is named after."""
-    with explain_os_error(f"read {path.name}"):
-        lines = _lines(read_text(path))
+    with explained(path, "label"):
+        lines = _lines(read_text(path, encoding))
     named = _TRACK_NAME.fullmatch(path.stem)
     file, channel = named.groups("") if named else ("", "")
     rows, problems = [], []

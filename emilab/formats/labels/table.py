@@ -5,7 +5,7 @@ To write one: `spreadsheet.write_table(path, COLUMNS, label_rows(snapshot))`.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -18,6 +18,7 @@ from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.formats import typed_values
 from emilab.formats.labels.headings import COLUMNS, DETAIL_COLUMNS, LabelHeader, find_header, span_heading
+from emilab.formats.reading import explained
 from emilab.formats.spreadsheet import Cell, Sheet, sheets
 
 MAX_ROWS = 2_000_000
@@ -104,16 +105,16 @@ def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = 
 
 def is_label_table(path: Path) -> bool:
     """Whether it has the header of a table of labels or details. Reads only the start, never raises."""
-    with suppress(EmilabError), _explained(path):
+    with suppress(EmilabError), explained(path, "label"):
         return any(find_header(sheet, strict=True) for sheet in sheets(path, head_only=True))
     return False
 
 
-def read_label_table(path: Path) -> LabelTable:
+def read_label_table(path: Path, encoding: str | None = None) -> LabelTable:
     """A bad row goes to `problems`. Raises `EmilabError` only where the whole table is in doubt."""
     tables = []
-    with _explained(path):
-        for sheet in sheets(path):
+    with explained(path, "label"):
+        for sheet in sheets(path, encoding):
             if header := find_header(sheet, strict=False):
                 tables.append(_read_rows(path, sheet, header))
                 if sheet.separator:
@@ -151,18 +152,6 @@ def _states(snapshot: Snapshot, info: RecordingInfo) -> dict[str, str]:
         stretches = sorted(snapshot.stretches(info, channel), key=lambda one: _BY_DOUBT.index(one.state))
         states |= {label.id: stretch.state for stretch in stretches for label in stretch.labels}
     return states
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    """Libraries fail on a damaged file in every way there is."""
-    try:
-        yield
-    except (EmilabError, ImportError):
-        raise
-    except Exception as error:
-        cause = getattr(error, "strerror", None) or "it is damaged, or is no CSV, xlsx or Parquet table"
-        raise EmilabError(f"Could not read {path.name}: {cause}.") from error
 
 
 def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:

@@ -1,4 +1,4 @@
-"""Teledyne LeCroy traces. Each trigger of a sequence is a recording of its own."""
+"""Teledyne LeCroy traces. A sequence of triggers is a pulse set."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +8,9 @@ from RigolWFM import lecroy_1_0_be_trc, lecroy_1_0_le_trc, lecroy_2_3_be_trc, le
 
 from emilab.core.recording import Recording, Signal
 from emilab.formats import vocabulary
-from emilab.formats.assembly import assemble, c_text, check_size, cut_off, peak_detect, spectrum
+from emilab.formats.assembly import c_text, check_size, cut_off, peak_detect, spectrum
 from emilab.formats.options import ReadOptions
+from emilab.formats.pulse_records import triggered
 
 _PARSERS = {
     (True, "<"): lecroy_1_0_le_trc.Lecroy10LeTrc,
@@ -36,8 +37,8 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     count, triggers = about.wave_array_count, max(about.subarray_count, 1)
     check_size(count, recordings=triggers)
     dtype = np.dtype(f"{order}i{2 if about.is_16bit else 1}")
-    blocks = ("wave_descriptor", "user_text_len", "trigtime_array_len", "ris_time_array_len")
-    start += sum(getattr(about, block, 0) for block in blocks)
+    times_at = start + about.wave_descriptor + about.user_text_len
+    start = times_at + about.trigtime_array_len + getattr(about, "ris_time_array_len", 0)
     if start + count * dtype.itemsize > path.stat().st_size:
         raise cut_off()
     counts = np.fromfile(path, dtype, count, offset=start)
@@ -47,6 +48,9 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     # A thinned trace keeps every n-th sample, and the interval of the whole one.
     thinning = max(getattr(about, "sparsing_factor", 1), 1)
     rate_hz = vocabulary.rate_of_interval(about.horiz_interval * thinning)
-    for number, trigger in enumerate(counts.reshape(triggers, -1), 1):
-        signal = Signal(name, trigger, c_text(about.vert_unit) or None, about.vertical_gain, offset)
-        yield assemble([signal], rate_hz, options, part=f"trigger {number}" if triggers > 1 else "")
+    # Each trigger has its time since the first, and the offset of its first sample.
+    times = np.fromfile(path, f"{order}f8", about.trigtime_array_len // 8, offset=times_at)[::2]
+    signal = Signal(
+        name, counts.reshape(triggers, -1), c_text(about.vert_unit) or None, about.vertical_gain, offset
+    )
+    yield from triggered([signal], rate_hz, times if len(times) == triggers else 0, "trigger", options)

@@ -4,12 +4,8 @@ import csv
 import math
 import re
 import unicodedata
-from pathlib import Path
 from typing import NamedTuple
 
-from emilab.formats.options import UnreadableFile
-
-MAX_TEXT_BYTES = 2_000_000_000
 SPACES = " "
 DAY_S = 86_400.0
 MISSING = (
@@ -67,15 +63,6 @@ class Dialect(NamedTuple):
         return [
             cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
         ]
-
-
-def read_text(path: Path) -> str:
-    """With "\\n" as the only line end."""
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise UnreadableFile(
-            f"It is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for a text file. Save it in parts."
-        )
-    return path.read_text("utf-8-sig", "replace")
 
 
 def number(cell: str, decimal: str) -> float | None:

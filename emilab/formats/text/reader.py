@@ -1,6 +1,8 @@
 """Signals saved as text, by one rule for every maker's export and every spreadsheet."""
 
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +16,11 @@ from emilab.formats.assembly import cut_off, stacked
 from emilab.formats.columns.recordings import from_columns
 from emilab.formats.columns.roles import Column, headed
 from emilab.formats.columns.time_axis import runs_one_way
+from emilab.formats.encoding import read_text
 from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
+from emilab.formats.pulse_records import triggered
 from emilab.formats.text.body import Body, read_body
-from emilab.formats.text.cells import DAY_S, read_text
+from emilab.formats.text.cells import DAY_S, number
 from emilab.formats.text.ending import footer_note, with_spoilt_row
 from emilab.formats.text.header import TextHeader, read_header
 from emilab.formats.text.table import TextTableLayout, find_table
@@ -28,7 +32,8 @@ _MAX_BARE_SETTINGS = 6
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    return from_text(read_text(path), options)
+    text = read_text(path, options.encoding)
+    return from_text(text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, options)
 
 
 def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:
@@ -60,16 +65,23 @@ def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recor
             return
         yield from from_array(values.T, stated, options)
         return
-    length = (
-        header.trigger_length
-        if header.trigger_length and len(rows) % header.trigger_length == 0
-        else len(rows)
+    count, spare = divmod(len(rows), header.trigger_length or len(rows))
+    length = len(rows) if spare else len(rows) // count
+    first = from_columns(
+        _columns(values[:, :length], table, header), stated, options, part=part, place=_on_line(table, rows)
     )
-    for start in range(0, len(rows), length):
-        trigger = slice(start, start + length)
-        own_part = f"{part} trigger {start // length + 1}".strip() if length < len(rows) else part
-        columns = _columns(values[:, trigger], table, header)
-        yield from from_columns(columns, stated, options, part=own_part, place=_on_line(table, rows[trigger]))
+    if length == len(rows):
+        yield from first
+        return
+    # LeCroy lists the times of a sequence's triggers above the table, and its one signal comes last.
+    (trigger,) = first
+    times = [
+        number(table.dialect.cells(line)[-1], table.dialect.decimal) or 0
+        for line in table.header
+        if re.match(r"#\d", line)
+    ]
+    signal = replace(trigger.signals[0], stored=values[-1].reshape(count, length))
+    yield from triggered([signal], trigger.rate_hz, times if len(times) == count else 0, "trigger", options)
 
 
 def _lines_from(text: str, start: int, count: int) -> list[str]:

@@ -64,11 +64,11 @@ class LabelOutcome:
         return " ".join(sentence for applies, sentence in sentences if applies) or "Nothing was new."
 
 
-def read_labels(path: Path) -> list[LabelTable]:
+def read_labels(path: Path, encoding: str | None = None) -> list[LabelTable]:
     """A table, an Audacity track, or all the tracks in a folder."""
     if not path.is_dir():
-        return [read_track(path) if is_track(path) else read_label_table(path)]
-    tracks = [read_track(file) for file in sorted(path.rglob("[!.]*")) if is_track(file)]
+        return [(read_track if is_track(path) else read_label_table)(path, encoding)]
+    tracks = [read_track(file, encoding) for file in sorted(path.rglob("[!.]*")) if is_track(file)]
     if not tracks:
         raise EmilabError(f"The folder {path} holds no Audacity label track. For a table, give its file.")
     return tracks

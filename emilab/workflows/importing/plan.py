@@ -15,11 +15,11 @@ from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted, with_prefix
+from emilab.formats.encoding import head_text
 from emilab.formats.finding import SignalFile, Skipped, find_signal_files
 from emilab.formats.labels.audacity import is_track
 from emilab.formats.labels.table import is_label_table
 from emilab.formats.reading import ReadOptions, read_each, stored_bytes
-from emilab.formats.spreadsheet import read_text
 from emilab.workflows.importing.pattern import FIELDS, Named, NamePattern
 
 LARGE_BYTES = 1_000_000_000
@@ -224,7 +224,7 @@ def incomplete_phases(entries: Iterable[PlannedRecording]) -> Iterator[str]:
 
 def _is_vsb_metadata(path: Path) -> bool:
     with suppress(OSError):
-        return path.suffix.lower() == ".csv" and "id_measurement" in read_text(path, head_only=True)[:200]
+        return path.suffix.lower() == ".csv" and "id_measurement" in head_text(path)[:200]
     return False
 
 

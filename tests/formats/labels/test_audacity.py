@@ -12,7 +12,7 @@ from emilab.workflows.importing.matching import span_meant
 def test_real_tracks(shared):
     folder = shared / "formats"
     expected = json.loads((folder / "expected.json").read_text())
-    tracks = [path for path in folder.rglob("*.*") if is_track(path)]
+    tracks = [path for path in folder.rglob("*.*") if is_track(path) and "made" not in path.parts]
     assert {path.parent.name for path in tracks} == {"labels_audacity"} and len(tracks) == 2
     for path in tracks:
         answer, rows = expected[f"labels_audacity/{path.name}"], read_track(path).rows

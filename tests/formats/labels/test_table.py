@@ -62,7 +62,7 @@ def test_a_bad_row_is_named_and_the_rest_are_read(tmp_path):
     ("content", "encoding", "cause"),
     [
         ("", "utf-8", "not a label table"),
-        ("file,label\na,PD\nMüller,PD\n", "cp1252", "Line 3 .* UTF-8"),
+        ("file,label\na,Частичный разряд\n", "cp1251", "--encoding"),
         ('file,label\na,"PD\nb,PD\n', "utf-8", "Line 2 .* quotation mark"),
         ("file,label,Label\n", "utf-8", "two columns"),
         ("file,label,start,end\na,PD,1,2\n", "utf-8", "start_sample"),
@@ -156,4 +156,5 @@ def test_rows_carry_the_resolved_state(tmp_path):
 
 
 def test_no_instrument_file_passes_for_a_label_table(shared):
-    assert not [path for path in (shared / "formats").rglob("*.*") if is_label_table(path)]
+    tables = [path for path in (shared / "formats").rglob("*.*") if is_label_table(path)]
+    assert {path.parent.name for path in tables} == {"labels", "many_spans"}
