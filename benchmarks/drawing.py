@@ -21,6 +21,7 @@ from emilab.simulate.line import simulate_line
 from emilab.ui.plots.waveform_scene import Markers
 from emilab.ui.review.views.signal_views import SignalViews
 from emilab.ui.theme import apply_theme
+from emilab.workflows.review.state import Review
 
 clock = time.perf_counter
 MARKERS = 10_000
@@ -59,6 +60,11 @@ def long_emi(minutes: int) -> Recording:
     )
 
 
+def select(views: SignalViews, info: RecordingInfo) -> None:
+    views.review.go_to(info.id)
+    views.show_review()
+
+
 def journey(length: int) -> Iterator[tuple[float, float]]:
     """Half the frames pan with half the signal in view, and half zoom from all of it to 100 samples."""
     for left in np.linspace(0, length / 2, 40):
@@ -74,7 +80,7 @@ def calmest_journey(move: Callable[[float, float], object], length: int) -> list
 
 def pan_and_zoom(views: SignalViews, project: Project, name: str, recording: Recording) -> float:
     info = add(project, recording)
-    views.show_recording(project.snapshot, info, 0)
+    select(views, info)
     wait_until(views.is_idle)
     samples = np.sort(np.random.default_rng(0).integers(0, info.length, MARKERS))
     views.waveform.change(markers=dict.fromkeys(info.channels, Markers(samples[::2], samples[1::2])))
@@ -105,9 +111,9 @@ def peak_downsampling_ms(views: SignalViews, signal: Signal, markers: int) -> fl
 def next_recording(views: SignalViews, project: Project, name: str, recordings: list[Recording]) -> None:
     infos, frames = [add(project, recording) for recording in recordings], []
     for info in infos * 4:
-        views.prefetch(project.snapshot, [info])
+        views.prefetch([info])
         wait_until(views.board.analyser.is_resting)
-        frames.append(painted_ms(views.show_recording, project.snapshot, info, 0))
+        frames.append(painted_ms(select, views, info))
         assert views.is_idle()
     slow = np.percentile(frames, 95)
     figure = f"{np.median(frames):.1f} ms, and {slow:.1f} ms at the 95th percentile"
@@ -117,7 +123,7 @@ def next_recording(views: SignalViews, project: Project, name: str, recordings: 
 def hour_long(views: SignalViews, project: Project) -> None:
     info = add(project, long_emi(60))
     start = time.perf_counter()
-    stall = painted_ms(views.show_recording, project.snapshot, info, 0)
+    stall = painted_ms(select, views, info)
     stall = max(stall, wait_until(lambda: views.board.traces is not None))
     waveform_s = time.perf_counter() - start
     stall = max(stall, wait_until(views.is_idle))
@@ -126,7 +132,8 @@ def hour_long(views: SignalViews, project: Project) -> None:
     table = views.board.bottom.table
     count = table.pulses.rowCount()
     show(f"Step to the next of its {count:,} pulses", f"{painted_ms(views.step_pulse, 1):.0f} ms")
-    views.set_span(Span(0, table.pulses.sample_in(100_000)))
+    views.review.narrow(span=Span(0, table.pulses.sample_in(100_000)))
+    views.show_review()
     wait_until(views.is_idle)
     slowest = max(painted_ms(table.sortByColumn, column, Qt.SortOrder.DescendingOrder) for column in range(6))
     show(
@@ -142,7 +149,7 @@ def many_recordings(views: SignalViews, project: Project, count: int = 1200) -> 
     project.add(infos)
     resident_mb = []
     for info in infos:
-        views.show_recording(project.snapshot, info, 0)
+        select(views, info)
         wait_until(views.is_idle)
         resident_mb.append(
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
@@ -152,7 +159,7 @@ def many_recordings(views: SignalViews, project: Project, count: int = 1200) -> 
 
 
 def shut_down(views: SignalViews, project: Project) -> None:
-    views.show_recording(project.snapshot, add(project, long_emi(20)), 0)
+    select(views, add(project, long_emi(20)))
     until = time.perf_counter() + 0.5
     wait_until(lambda: time.perf_counter() > until)
     start = time.perf_counter()
@@ -177,10 +184,15 @@ def drawing(views: SignalViews, project: Project) -> None:
 def main(*parts: Callable[[SignalViews, Project], None]) -> None:
     app = QApplication([])
     apply_theme(app, "light")
-    views = SignalViews()
-    views.resize(800, 690)
-    views.show()
+
+    def ask(change: Callable[[], object]) -> None:
+        change()
+        views.show_review()
+
     with tempfile.TemporaryDirectory() as folder, Project.open(Path(folder) / "p", create=True) as project:
+        views = SignalViews(Review(project), ask)
+        views.resize(800, 690)
+        views.show()
         for part in parts:
             part(views, project)
         views.shutdown()

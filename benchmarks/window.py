@@ -38,11 +38,11 @@ def until(condition, word):
 
 app, window = start([Path(sys.argv[1])]) if sys.argv[1:] else start(demo=True)
 until(window.windowHandle().isExposed, "window")
-until(lambda: window.bench and window.bench.views.waveform.shown.pyramids, "waveform")
+until(lambda: window.workspace and window.page.views.waveform.shown.pyramids, "waveform")
 if sys.argv[1:]:
-    until(lambda: window.bench.training.models["emi"].activity, "training")
+    until(lambda: window.workspace.training.models["emi"].activity, "training")
 else:
-    until(lambda: getattr(window.bench.model.matrix.scores, "finished", False), "matrix")
+    until(lambda: getattr(window.page.model.matrix.scores, "finished", False), "matrix")
 window.close()
 """
 
@@ -99,7 +99,7 @@ def user_at(folder: Path):
     _, window = start()
     window.preferences.expert = "simulator"
     user = Driver(window)
-    return user, seconds(lambda: window.open_project(folder), lambda: window.bench)
+    return user, seconds(lambda: window.open_project(folder), lambda: window.workspace)
 
 
 def pressing_keys(folder: Path, what: str) -> None:
@@ -113,9 +113,9 @@ def pressing_keys(folder: Path, what: str) -> None:
     for number in range(80):
         # Every other key comes on the heels of the last, while its retraining runs.
         due = time.monotonic() + (0.4 if number % 2 else 0.05)
-        wait_until(lambda due=due: time.monotonic() > due and user.bench.views.board.analyser.is_resting())
-        during_training += not user.bench.training.idle
-        times.append(seconds(lambda number=number: user.press(str(1 + number % 6)), user.bench.views.is_idle))
+        wait_until(lambda due=due: time.monotonic() > due and user.page.views.board.analyser.is_resting())
+        during_training += not user.workspace.training.idle
+        times.append(seconds(lambda number=number: user.press(str(1 + number % 6)), user.page.views.is_idle))
     median, slow = np.percentile(times, [50, 95]) * 1000
     figure = f"{slow:.0f} ms (median {median:.0f}; {during_training} of 80 during training)"
     show(f"Class key to the next {what} in all views, 95th percentile", figure, "50 ms", slow <= 50)
@@ -126,11 +126,11 @@ def retraining(folder: Path, count: str, target_s: str) -> None:
     import numpy as np
 
     user, _ = user_at(folder)
-    seconds(lambda: None, lambda: user.bench.idle)
+    seconds(lambda: None, lambda: user.workspace.idle)
     times = []
     for number in range(9):
         times.append(
-            seconds(lambda number=number: user.press(str(1 + number)), lambda: user.bench.training.idle)
+            seconds(lambda number=number: user.press(str(1 + number)), lambda: user.workspace.training.idle)
         )
         user.settle()
     median = float(np.median(times))
@@ -148,7 +148,7 @@ def browsing(folder: Path, what: str) -> None:
     from emilab.workflows.review.ordering import ORDERS
 
     user, opening = user_at(folder)
-    panel = user.bench.recordings
+    panel = user.page.recordings
     seconds(lambda: None, lambda: user.review.suggestions)
 
     def search(text: str) -> None:

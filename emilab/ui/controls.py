@@ -26,6 +26,8 @@ from emilab.ui.jobs import Jobs
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.theme import class_colour
 
+Ask = Callable[[Callable[[], object]], None]
+"""Runs a change that the user has asked for, says how it went, and has every view show the outcome."""
 PROFILE_NAMES = {"emi": "EMI recordings", "line": "Line captures"}
 
 

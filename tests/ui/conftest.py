@@ -27,7 +27,7 @@ def user(qtbot, no_leaked_threads):
     """The main window, and someone at it. A QThread left running fails the test."""
     driver = Driver()
     yield driver
-    worker = driver.bench.training.worker if driver.bench else None
+    worker = driver.workspace.training.worker if driver.workspace else None
     driver.window.close_project()
     assert not (worker and worker.isRunning())
     driver.close()

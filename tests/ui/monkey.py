@@ -94,7 +94,7 @@ class Monkey:
     def act(self):
         (name,) = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
         self.tally[name] += 1
-        self.tally["while training"] += not self.user.bench.training.idle
+        self.tally["while training"] += not self.user.workspace.training.idle
         getattr(self, name)()
         assert not self.user.dialogs(), f"{name} left a dialog"
         assert self.stored_labels(self.user.project) == self.labels, f"after {name}"
@@ -110,7 +110,7 @@ class Monkey:
 
     def places(self, one_signal=False):
         review = self.user.review
-        if review.place and not review.several and (review.place.span or one_signal):
+        if review.place and not review.selection.several and (review.place.span or one_signal):
             whole = review.place.span == (0, review.info.length)
             return [(*review.place[:2], None if whole else review.place.span)]
         return [(info.id, channel, None) for info in review.selected_infos for channel in info.channels]
@@ -121,15 +121,15 @@ class Monkey:
 
     def class_key(self):
         key, alt = self.random.choice("0123456789x"), self.random.random() < 0.2
-        classes = self.user.project.snapshot.active_classes(self.user.bench.profile)
+        classes = self.user.project.snapshot.active_classes(self.user.review.profile)
         hits = [item.id for item in classes if item.key == key and self.may_label()]
         places = self.places(alt)
-        if not self.user.review.several:
+        if not self.user.review.selection.several:
             places = [place for place in places if place not in self.labels] or places
 
         def press():
             self.user.press(f"Alt+{key}" if alt else key)
-            if self.user.review.several and any(
+            if self.user.review.selection.several and any(
                 self.labels.get(p, hit) != hit for p in places for hit in hits
             ):
                 self.user.answer(self.user.dialog(), "Replace")
@@ -138,7 +138,7 @@ class Monkey:
 
     def accept(self):
         wait_until(lambda: not self.user.review.offer_is_unread)
-        if not self.user.review.several:
+        if not self.user.review.selection.several:
             offered = [item.id for item in self.user.review.offered_classes() if self.may_label()]
             in_view = self.labels.get(self.places(True)[0]) if self.user.review.place else None
             places = [place for place in self.places() if self.labels.get(place, in_view) == in_view]
@@ -177,7 +177,7 @@ class Monkey:
             self.user.drag_over_waveform(self.random.uniform(0.15, 0.5), self.random.uniform(0.55, 0.85))
 
     def arrange(self):
-        panel = self.user.bench.recordings
+        panel = self.user.page.recordings
         choice = self.random.choice([panel.state, panel.kind, panel.asset, panel.order, panel.order])
         self.user.choose(
             choice, choice.itemText(self.random.choice([0, self.random.randrange(choice.count())]))
@@ -186,14 +186,18 @@ class Monkey:
             self.user.click(panel.show_all)
 
     def note(self):
-        if self.user.review.place and not self.user.review.several and self.places()[0] in self.labels:
+        if (
+            self.user.review.place
+            and not self.user.review.selection.several
+            and self.places()[0] in self.labels
+        ):
             self.user.press("Ctrl+N")
             self.user.type("4 x<")
             self.step(lambda: self.user.press("Return"))
 
     def remove(self):
         review = self.user.review
-        if review.place and not review.several and len(self.user.project.snapshot.recordings) > 24:
+        if review.place and not review.selection.several and len(self.user.project.snapshot.recordings) > 24:
             self.step(lambda: self.user.menu("restore" if review.info.removed else "remove"))
 
     def switch(self):
@@ -204,14 +208,14 @@ class Monkey:
             self.user.menu(name)
 
     def click_model(self):
-        widget = self.random.choice([self.user.bench.model.matrix, *self.user.bench.similar.rows])
+        widget = self.random.choice([self.user.page.model.matrix, *self.user.page.similar.rows])
         self.user.click(
             widget, QPoint(self.random.randrange(1, 220), self.random.randrange(1, widget.height()))
         )
 
     def click_views(self):
         """Tabs and check boxes, which open no dialog."""
-        buttons = self.user.bench.views.findChildren(QAbstractButton)
+        buttons = self.user.page.views.findChildren(QAbstractButton)
         if switches := [
             each for each in buttons if each.isVisible() and each.isCheckable() and each.isEnabled()
         ]:
@@ -236,7 +240,7 @@ class Monkey:
             dialog.reject()
         process_events()
         self.user.activate()
-        self.user.bench.recordings.list.setFocus()
+        self.user.page.recordings.list.setFocus()
 
 
 def resident_mb():

@@ -38,32 +38,32 @@ def test_from_a_drop_to_an_export(user, tmp_path):
     user.drop(folder)
     user.settle()
     assert user.project.folder.name.startswith("Plant ")
-    assert "broken.wav" in user.bench.imports.notice.text.text()
+    assert "broken.wav" in user.workspace.imports.notice.text.text()
     assert user.shown_name.endswith("r0.wav")
-    assert share_in_colour(user.bench.views.waveform, colours().trace) > 0.02
-    assert "two classes" in user.bench.model.needs.text()
+    assert share_in_colour(user.page.views.waveform, colours().trace) > 0.02
+    assert "two classes" in user.page.model.needs.text()
 
     user.press("4")
     with Project.open(user.project.folder, read_only=True) as on_disk:
         assert label_names(on_disk)[0] == ["PD"]
     user.settle()
-    assert "Only PD" in user.bench.model.needs.text()
+    assert "Only PD" in user.page.model.needs.text()
     folds = []
-    user.bench.training.worker.produced.connect(
+    user.workspace.training.worker.produced.connect(
         lambda result: folds.append(getattr(result, "folds_done", None))
     )
     user.press("7", "4", keypad=True)
     user.press("7", "4", "7")
     user.settle()
-    matrix = user.bench.model.matrix
+    matrix = user.page.model.matrix
     assert matrix.scores.confusion.tolist() == [[3, 0], [0, 3]]
     assert folds[-matrix.scores.fold_count - 1 : -1] == list(range(1, matrix.scores.fold_count + 1))
-    assert "split by recording" in user.bench.model.split.text()
+    assert "split by recording" in user.page.model.split.text()
     painted = pixels(matrix)
     filled, empty = (matrix.cell_area(0, column).topLeft().toPoint() for column in (0, 1))
     assert painted[filled.y() + 3, filled.x() + 3, 0] < 200 < painted[empty.y() + 3, empty.x() + 3, 0]
 
-    assert user.bench.labels.accept.text().startswith("Enter: accept PD")
+    assert user.page.labels.accept.text().startswith("Enter: accept PD")
     user.press("Return")
     assert user.window.status.count.text() == "7 of 8 labelled"
     user.press("Ctrl+E")
@@ -106,12 +106,12 @@ def test_keys_follow_the_profile_and_alt_labels_one_phase(user, tmp_path):
 
 def test_a_click_on_a_cell_lists_its_signals(user, survey):
     user.open(survey)
-    matrix = user.bench.model.matrix
-    assert "split by asset" in user.bench.model.split.text()
+    matrix = user.page.model.matrix
+    assert "split by asset" in user.page.model.split.text()
     user.click(matrix, matrix.cell_area(2, 2).center().toPoint())
     assert [row.split(" | ")[:2] for row in user.rows()] == [[f"r{n}", "Exciter"] for n in (1, 4, 7, 10)]
     assert user.shown_name == "r1"
-    user.click(user.bench.recordings.show_all)
+    user.click(user.page.recordings.show_all)
     assert len(user.rows()) == 15
 
 
@@ -139,7 +139,7 @@ def test_a_click_outside_a_field_gives_the_keys_back(user, survey, field):
     user.press(field)
     user.drag_over_waveform(0.3, 0.6)
     user.press("1", field)
-    user.click(user.bench.views.board.top.fit)
+    user.click(user.page.views.board.top.fit)
     user.press("Esc", "2")
     assert label_names(user.project)[12] == ["Arcing", "Corona"]
 
@@ -150,7 +150,7 @@ def test_the_wheel_changes_no_label(user, survey):
     turn = QWheelEvent(
         place, place, QPoint(), QPoint(0, -120), buttons, NO_MODIFIER, Qt.ScrollPhase.NoScrollPhase, False
     )
-    for choice in (user.bench.labels.certainty, user.bench.model.method):
+    for choice in (user.page.labels.certainty, user.page.model.method):
         QApplication.sendEvent(choice, turn)
     assert user.project.snapshot is before
 
@@ -170,7 +170,7 @@ def test_a_span_is_dragged_labelled_and_deleted(user, survey):
     span = user.review.place.span
     assert 0.2 < (span.stop - span.start) / 48000 < 0.4
     user.settle()
-    assert user.bench.labels.accept.text().startswith("Enter: accept PD")
+    assert user.page.labels.accept.text().startswith("Enter: accept PD")
     user.press("2")
     assert user.shown_name == "r0"
     assert [label.span for label in user.project.snapshot.labels[user.review.info.id]] == [None, span]
@@ -187,11 +187,11 @@ def test_the_strip_agrees_with_the_keys_and_shows_a_change_of_source(user, surve
     user.open(survey)
     user.click_row(12)
     user.settle()
-    ((_, item, probability),) = user.bench.views.waveform.shown.strip
+    ((_, item, probability),) = user.page.views.waveform.shown.strip
     assert (item.name, probability) == ("PD", user.review.suggestion().probability)
     user.click_row(15)
     user.settle()
-    runs = [(span, item.name) for span, item, _ in user.bench.views.waveform.shown.strip]
+    runs = [(span, item.name) for span, item, _ in user.page.views.waveform.shown.strip]
     assert runs == [((0, 48_000), "PD"), ((48_000, 96_000), "Exciter")]
 
 
@@ -200,7 +200,8 @@ def test_a_drop_on_the_demo_makes_a_project_of_its_own(user, tmp_path):
     user.settle()
     assert {info.profile for info in user.project.snapshot.recordings.values()} == {"emi", "line"}
     assert all(
-        model.outcome.finished and model.outcome.simulated for model in user.bench.training.models.values()
+        model.outcome.finished and model.outcome.simulated
+        for model in user.workspace.training.models.values()
     )
     assert 0 < len(user.project.snapshot.labels) < len(user.project.snapshot.recordings)
     soundfile.write(tmp_path / "measured.wav", noise(0).signals[0].stored, 24000)

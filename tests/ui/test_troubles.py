@@ -35,13 +35,13 @@ def test_an_error_in_the_worker_is_logged_and_training_resumes(user, survey, mon
     with monkeypatch.context() as patch:
         patch.setattr(Trainer, "run", lambda *_: 1 / 0)
         user.open(survey)
-    assert "ZeroDivisionError" in user.bench.model.problem.text()
+    assert "ZeroDivisionError" in user.page.model.problem.text()
     user.menu("log")
     assert "Traceback" in user.dialog().findChild(QPlainTextEdit).toPlainText()
     user.answer(user.dialog(), "Close")
     user.press("1")
     user.settle()
-    assert not user.bench.model.problem.isVisible() and user.bench.model.matrix.scores.finished
+    assert not user.page.model.problem.isVisible() and user.page.model.matrix.scores.finished
 
 
 def test_a_missing_signal_file_and_a_deleted_cache_stop_nothing(user, survey):
@@ -49,9 +49,9 @@ def test_a_missing_signal_file_and_a_deleted_cache_stop_nothing(user, survey):
         next(survey.rglob(f"{infos_of(project)[0].id}.npy")).unlink()
     shutil.rmtree(survey / "cache")
     user.open(survey)
-    user.bench.housekeeping.look()
+    user.workspace.housekeeping.look()
     assert "cache was deleted" in user.window.status.message.text()
-    assert user.bench.model.matrix.scores.confusion.sum() == 11
+    assert user.page.model.matrix.scores.confusion.sum() == 11
     assert not user.dialogs()
     user.press("1")
     assert label_names(user.project)[0] == ["Arcing"]
@@ -109,7 +109,7 @@ def test_a_note_that_cannot_be_saved_stays_in_its_field_and_holds_the_window(use
     user.dismiss_message()
     assert not user.window.close()
     assert any("note could not be saved" in box.text() for box in user.dialogs(QMessageBox))
-    assert user.bench.labels.note.text() == "precious"
+    assert user.page.labels.note.text() == "precious"
 
 
 def test_a_note_stays_with_a_recording_that_is_removed_meanwhile(user, survey):
@@ -118,7 +118,7 @@ def test_a_note_stays_with_a_recording_that_is_removed_meanwhile(user, survey):
     user.press("Ctrl+N")
     user.type("mine")
     user.project.commit("Remove", [edits.set_detail(first.id, "removed", True)])
-    user.bench.refresh()
+    user.workspace.refresh()
     user.press("Return")
     noted = [
         label.recording_id

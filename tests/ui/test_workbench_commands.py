@@ -45,7 +45,7 @@ def test_one_key_asks_before_it_replaces_many_labels(user, survey):
 
 def test_the_list_is_filtered_by_asset(user, survey):
     user.open(survey, train=False)
-    user.choose(user.bench.recordings.asset, "G4")
+    user.choose(user.page.recordings.asset, "G4")
     assert user.rows() == ["r12", "r13", "r14"]
 
 
@@ -78,8 +78,8 @@ def test_classes_are_added_renamed_merged_and_retired_while_training_runs(user, 
     user.press(*["Ctrl+Z"] * 5)
     user.settle()
     assert label_names(user.project)[:2] == [["PD"], ["Exciter"]]
-    assert user.bench.model.matrix.scores.confusion.sum(axis=1).tolist() == [4, 4, 4]
-    assert len(user.bench.labels.keys.buttons) == 9
+    assert user.page.model.matrix.scores.confusion.sum(axis=1).tolist() == [4, 4, 4]
+    assert len(user.page.labels.keys.buttons) == 9
 
 
 def test_details_of_many_change_only_what_was_typed(user, survey):
@@ -106,7 +106,7 @@ def test_recordings_are_removed_restored_and_purged(user, survey):
     user.open(survey, train=False)
     user.press("Ctrl+Del", "Ctrl+Del", "Ctrl+Z")
     assert user.rows()[0] == "r1 | Exciter" and user.shown_name == "r1"
-    user.choose(user.bench.recordings.state, "Removed")
+    user.choose(user.page.recordings.state, "Removed")
     assert user.rows() == ["r0 | PD"]
     user.menu("purge")
     user.answer(user.dialog(QMessageBox), "Purge")
@@ -121,35 +121,35 @@ def test_a_second_expert_is_merged_seen_blind_and_settled(user, survey, tmp_path
         answers = zip(infos_of(copy), ["PD", "Corona", "Random noise", "PD"], strict=False)
         copy.commit("Label", [edits.put_label(make_label(copy, info, name)) for info, name in answers])
     user.open(survey)
-    commands.merge_project(user.bench, copy.folder)
+    commands.merge_project(user.workspace, copy.folder)
     assert "4 labels by bob" in user.dismiss_message()
     user.settle()
-    assert user.bench.model.matrix.scores.confusion.sum() == 11
+    assert user.page.model.matrix.scores.confusion.sum() == 11
     user.menu("agreement")
     assert "kappa: 0.64" in user.dismiss_message()
     user.press("Ctrl+B", "Down")
     assert user.rows()[1] == "r1 | Exciter" and user.rows()[12] == "r12"
-    assert user.bench.labels.standing.text() == "You: Exciter"
-    assert not user.bench.model.matrix.isVisible()
-    assert not user.bench.similar.isVisible() and not user.bench.labels.accept.isEnabled()
+    assert user.page.labels.standing.text() == "You: Exciter"
+    assert not user.page.model.matrix.isVisible()
+    assert not user.page.similar.isVisible() and not user.page.labels.accept.isEnabled()
     user.press("Ctrl+B")
     user.menu("disagreements")
-    assert len(user.rows()) == 1 and "bob: Corona" in user.bench.labels.standing.text()
+    assert len(user.rows()) == 1 and "bob: Corona" in user.page.labels.standing.text()
     user.press("7")
     user.settle()
-    assert user.bench.model.matrix.scores.confusion.sum() == 12
+    assert user.page.model.matrix.scores.confusion.sum() == 12
     assert label_names(user.project)[1] == ["Corona", "Exciter", "Exciter"]
 
 
 def test_the_useful_order_holds_still_until_asked(user, survey):
     user.open(survey)
-    user.choose(user.bench.recordings.order, "useful")
+    user.choose(user.page.recordings.order, "useful")
     before = list(user.review.queue.ids)
     assert {row.split(" | ")[0] for row in user.rows()[:3]} == {"r12", "r13", "r14"}
     user.press("1")
     user.settle()
     assert user.review.queue.ids[:10] == before[:10] and user.review.place.recording_id == before[1]
-    user.click(user.bench.recordings.sort_again)
+    user.click(user.page.recordings.sort_again)
     assert set(user.review.queue.ids[:2]) == set(before[1:3])
 
 
@@ -161,7 +161,7 @@ def test_a_wrong_label_leads_the_suspects_and_a_similar_signal_opens(user, surve
     user.menu("suspects")
     assert user.shown_name == "r7"
     user.settle()
-    user.click(user.bench.similar.rows[0])
+    user.click(user.page.similar.rows[0])
     assert user.shown_name in ("r1", "r4", "r10")
 
 
@@ -171,14 +171,14 @@ def test_triage_lists_the_fault_and_bulk_accepting_is_one_step(user, survey):
     assert "Faults found: 4 of 4" in user.dialog().effect.text()
     user.answer(user.dialog(), "List")
     assert [row.split(" | ")[0] for row in user.rows()] == ["r12"]
-    user.click(user.bench.recordings.show_all)
+    user.click(user.page.recordings.show_all)
     user.menu("accept_many")
     user.dialog().slider.setValue(50)
     assert "Expected errors" in user.dialog().effect.text()
     user.answer(user.dialog(), "Accept 3")
     user.settle()
     assert label_names(user.project)[12:] == [["PD"], ["Exciter"], ["Random noise"]]
-    assert user.bench.model.matrix.scores.confusion.sum() == 12
+    assert user.page.model.matrix.scores.confusion.sum() == 12
     user.press("Ctrl+Z")
     assert label_names(user.project)[12:] == [[], [], []]
 
@@ -192,20 +192,20 @@ def test_a_new_project_starts_with_suggestions_from_an_earlier_one(user, survey,
     user.answer(user.dialog(), "Apply")
     user.settle()
     (row,) = user.rows()
-    assert row.startswith("r13 | Exciter?") and user.bench.model.matrix.scores is None
+    assert row.startswith("r13 | Exciter?") and user.page.model.matrix.scores is None
 
 
 def test_another_method_and_split_are_chosen_and_compared(user, survey):
     user.open(survey)
-    user.choose(user.bench.model.method, "gaf-lbp")
-    assert user.bench.model.matrix.scores is None
+    user.choose(user.page.model.method, "gaf-lbp")
+    assert user.page.model.matrix.scores is None
     user.menu("options")
     user.choose(user.dialog().split, "shuffled")
     user.choose(user.dialog().segment_length, "4000")
     user.answer(user.dialog(), "Apply")
     user.settle()
-    assert user.bench.model.matrix.scores.request.method == "gaf-lbp"
-    assert "EMI paper" in user.bench.model.split.text()
+    assert user.page.model.matrix.scores.request.method == "gaf-lbp"
+    assert "EMI paper" in user.page.model.split.text()
     user.menu("compare")
     dialog = user.dialog()
     wait_until(lambda: dialog.rows)
@@ -220,10 +220,10 @@ def test_pausing_marks_the_scores_as_out_of_date(user, survey):
     user.menu("pause")
     user.press("Del")
     user.settle()
-    assert "out of date" in user.bench.model.activity.text()
+    assert "out of date" in user.page.model.activity.text()
     user.menu("pause")
     user.settle()
-    assert user.bench.model.activity.text() == "" and user.bench.model.matrix.scores.confusion.sum() == 11
+    assert user.page.model.activity.text() == "" and user.page.model.matrix.scores.confusion.sum() == 11
 
 
 def test_the_report_is_made_from_the_window(user, survey, tmp_path):
@@ -270,9 +270,9 @@ def test_everything_fits_a_small_screen_in_the_dark(user, survey):
         user.click_row(row)
         user.settle()
         needed = user.window.minimumSizeHint()
-        assert user.bench.profile == profile
+        assert user.review.profile == profile
         assert needed.width() <= 1366 and needed.height() <= 700
-    assert user.bench.recordings.list.grab().toImage().pixelColor(100, 200).lightness() < 100
+    assert user.page.recordings.list.grab().toImage().pixelColor(100, 200).lightness() < 100
 
 
 def test_enter_leaves_a_signal_that_was_labelled_apart(user, survey):
@@ -330,7 +330,7 @@ def test_the_panel_names_the_signals_that_a_key_would_label(user, tmp_path):
         project.commit("Bob", [edits.put_label(theirs)], undoable=False)
     user.open(project.folder, train=False)
     first, *others = (signal.name for signal in info.signals)
-    target = user.bench.labels.target
+    target = user.page.labels.target
     assert target.text().startswith("all 3 signals")
     user.press("Alt+1")
     assert target.text() == f"a key settles only {first}"

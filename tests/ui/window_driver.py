@@ -40,20 +40,24 @@ class Driver:
         self.activate()
 
     @property
-    def bench(self):
-        return self.window.bench
+    def page(self):
+        return self.workspace.page
+
+    @property
+    def workspace(self):
+        return self.window.workspace
 
     @property
     def review(self):
-        return self.bench.review
+        return self.workspace.review
 
     @property
     def project(self):
-        return self.bench.project
+        return self.workspace.project
 
     @property
     def shown_name(self):
-        return self.bench.header.title
+        return self.page.header.title
 
     def activate(self):
         self.window.activateWindow()
@@ -61,14 +65,14 @@ class Driver:
 
     def open(self, folder, *, train=True):
         self.window.open_project(folder)
-        wait_until(lambda: self.bench)
+        wait_until(lambda: self.workspace)
         if not train:
             self.menu("pause")
         self.settle()
 
     def settle(self):
         process_events()
-        wait_until(lambda: self.bench and self.bench.idle and not self.review.offer_is_unread)
+        wait_until(lambda: self.workspace and self.workspace.idle and not self.review.offer_is_unread)
 
     def drop(self, *paths):
         data = QMimeData()
@@ -97,14 +101,14 @@ class Driver:
         process_events()
 
     def click_row(self, row, modifier=NO_MODIFIER):
-        view = self.bench.recordings.list
+        view = self.page.recordings.list
         index = view.model().index(row, 0)
         view.scrollTo(index)
         self.click(view.viewport(), view.visualRect(index).center(), modifier)
 
     def drag_over_waveform(self, start_share, stop_share):
-        plot = self.bench.views.waveform
-        wait_until(self.bench.views.is_idle)
+        plot = self.page.views.waveform
+        wait_until(self.page.views.is_idle)
         viewport = plot.viewport()
         y = viewport.height() // 3
         start, stop = (QPoint(round(viewport.width() * share), y) for share in (start_share, stop_share))
@@ -153,7 +157,7 @@ class Driver:
         return text
 
     def rows(self):
-        model = self.bench.recordings.list.model()
+        model = self.page.recordings.list.model()
         return [model.index(row, 0).data() for row in range(model.rowCount())]
 
     def close(self):

@@ -31,7 +31,7 @@ class Advisor(QObject):
 
     def follow_review(self) -> None:
         review, info, place = self._review, self._review.info, self._review.place
-        model = review.outlook.suggestions.get(info.profile) if info else None
+        model = review.visible.suggestions.get(info.profile) if info else None
         wanted = (place[:2], model) if place and model else None
         if wanted == self._asked:
             return
@@ -42,11 +42,11 @@ class Advisor(QObject):
 
     def improve_order(self, rows_seen: Callable[[], int]) -> None:
         """Gives the rows that are still out of sight the newest model's order."""
-        queue, outlook = self._review.queue, self._review.outlook
+        queue, outlook = self._review.queue, self._review.visible
         ids = queue.ids
 
         def take(better: list[str]) -> None:
-            if queue.ids is ids and not self._review.several:
+            if queue.ids is ids and not self._review.selection.several:
                 queue.improve(better, rows_seen())
                 self.changed.emit()
 

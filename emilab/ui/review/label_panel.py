@@ -1,14 +1,15 @@
 """The upper right of the window: the class keys, the suggestion, and who has said what."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy
 
 from emilab.core.label import Label
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.units import counted, with_prefix
 from emilab.learn.results import SignalRef, Suggestion
-from emilab.ui.controls import ComboBox, button, chance, check_box, heading, muted_label, row_of
+from emilab.ui.controls import Ask, ComboBox, button, chance, check_box, muted_label, row_of
+from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_caption, plain_label, plain_tooltip
 from emilab.ui.review.class_keys import ClassKeys
 from emilab.workflows.review.state import Review
@@ -18,53 +19,46 @@ _ORIGIN_REMARKS = {"accepted": "accepted suggestion", "bulk": "accepted in bulk"
 _STANDING_LINES = 2
 
 
-class LabelPanel(QWidget):
-    certainty_chosen = Signal(str)
-    mixed_chosen = Signal(bool)
-
-    def __init__(self, review: Review) -> None:
-        super().__init__()
+class LabelPanel(Panel):
+    def __init__(self, review: Review, ask: Ask) -> None:
+        super().__init__("Label")
         self._review = review
         self.target = muted_label(wrap=False)
         self.target.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.keys = ClassKeys()
-        self.accept = button("")
+        self.accept = button("", lambda: ask(review.accept))
         self.standing = plain_label(wrap=True)
         self.standing.setAlignment(Qt.AlignmentFlag.AlignTop)
         # Of fixed size, so that nothing jumps from one recording to the next.
         self.standing.setFixedHeight(_STANDING_LINES * self.fontMetrics().lineSpacing())
         for widget in (self.target, self.accept, self.standing):
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.certainty = ComboBox(_CERTAINTIES.items(), self.certainty_chosen.emit)
+        self.certainty = ComboBox(
+            _CERTAINTIES.items(), lambda chosen: ask(lambda: review.set_certainty(chosen))
+        )
         self.mixed = check_box("Mixed")
         self.mixed.setToolTip("Several sources at once: each class key adds one, and you stay here")
-        self.mixed.clicked.connect(self.mixed_chosen)
+        self.mixed.clicked.connect(lambda mixed: ask(lambda: review.set_mixed(mixed)))
         self.edit_classes = button("Classes…", tip="Add, rename, merge or retire classes")
         self.note = QLineEdit(placeholderText="Note")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(5)
-        title, options = (
-            row_of(heading("Label"), self.target),
-            row_of(self.certainty, self.mixed, self.edit_classes),
-        )
-        title.setStretch(1, 1)
+        options = row_of(self.certainty, self.mixed, self.edit_classes)
         options.setStretch(0, 1)
-        layout.addLayout(title)
+        self.header.addWidget(self.target, 1)
         for part in (self.keys, self.accept, self.standing):
-            layout.addWidget(part)
-        layout.addLayout(options)
-        layout.addWidget(self.note)
+            self.body.addWidget(part)
+        self.body.addLayout(options)
+        self.body.addWidget(self.note)
+        self.body.addStretch()
+        self.keys.pressed.connect(lambda class_id, one: ask(lambda: review.assign(class_id, one_signal=one)))
+        self.note.editingFinished.connect(lambda: ask(lambda: None))
 
     def show_review(self) -> None:
         review, info, place = self._review, self._review.info, self._review.place
-        own = [] if review.several else review.own_labels()
+        own = [] if review.selection.several else review.plan().own
         shown = review.shown()
-        found = None if review.several else review.suggestion()
+        found = None if review.selection.several else review.suggestion()
         given = {label.class_id for label in own if place and label.channel == place.channel}
-        self.keys.show_classes(
-            review.project.snapshot.active_classes(info.profile if info else "emi"), found, given
-        )
+        self.keys.show_classes(review.project.snapshot.active_classes(review.profile), found, given)
         self.certainty.show_value(shown.certainty)
         self.mixed.setChecked(review.draft.mixed)
         if not self.note.isModified() and self.note.text() != (note := shown.note):
@@ -72,7 +66,7 @@ class LabelPanel(QWidget):
             self.note.setCursorPosition(0)
         for widget in (self.keys, self.certainty, self.mixed, self.note):
             widget.setEnabled(info is not None)
-        disputed = bool(review.disputes())
+        disputed = bool(info) and not review.selection.several and review.plan().settles
         target = _target_text(review, info, place, disputed=disputed) if info and place else ""
         self.target.setText(f"a key settles {target}" if disputed else target)
         self._show_offer(found, given)
@@ -88,7 +82,7 @@ class LabelPanel(QWidget):
         offered = review.offered_classes()
         if review.blind:
             text = "Blind mode: no suggestions"
-        elif review.several:
+        elif review.selection.several:
             text = "Enter: accept their suggestions"
         elif found and len(offered) == 1:
             verb = "accept" if not given else "keep" if given == {found.class_id} else "change to"
@@ -97,24 +91,27 @@ class LabelPanel(QWidget):
             text = f"Enter: accept {', '.join(item.name for item in offered)}"
         elif (
             (info := review.info)
-            and (leading := found or review.outlook.leading_suggestion(info))
+            and (leading := found or review.visible.leading_suggestion(info))
             and leading.unlike
         ):
             text = "Unlike anything labelled"
         else:
-            text, why_none = "No suggestion", review.why_no_suggestion()
+            text, why_none = (
+                "No suggestion",
+                review.visible.why_no_suggestion(info, review.selection.channel) if info else "",
+            )
         self.accept.setText(plain_caption(text))
         self.accept.setToolTip(plain_tooltip(why_none))
-        self.accept.setEnabled(not review.blind and bool(offered or review.several))
+        self.accept.setEnabled(not review.blind and bool(offered or review.selection.several))
 
 
 def _target_text(review: Review, info: RecordingInfo, place: SignalRef, *, disputed: bool) -> str:
-    if review.several:
-        return counted(len(review.several), "recording")
+    if review.selection.several:
+        return counted(len(review.selection.several), "recording")
     if place.span and not disputed:
         start, length = place.span.start / info.rate_hz, (place.span.stop - place.span.start) / info.rate_hz
         return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
-    targets = review.key_targets()
+    targets = review.plan().targets
     channels = sorted({channel for _, channel, _ in targets})
     if any(span for _, _, span in targets):
         return "the disputed span" + "s" * (len(targets) > 1)
@@ -128,17 +125,21 @@ def _target_text(review: Review, info: RecordingInfo, place: SignalRef, *, dispu
 
 def _standing(review: Review, info: RecordingInfo, place: SignalRef) -> str:
     """Each expert's word on the selected signal or, failing any, why the model is silent."""
-    if review.several:
+    if review.selection.several:
         return "A class key labels all of them, as one undo step."
     extent = place.span or Span(0, info.length)
     labels = [
         label
-        for label in review.outlook.labels(info)
+        for label in review.visible.labels(info)
         if label.channel == place.channel and label.extent(info.length).overlap(extent)
     ]
     if not labels:
-        note = review.outlook.as_shown(info).details.note
-        return f"No label yet. Note: {note}" if note else review.why_no_suggestion() or "No label yet."
+        note = review.visible.as_shown(info).details.note
+        return (
+            f"No label yet. Note: {note}"
+            if note
+            else review.visible.why_no_suggestion(info, place.channel) or "No label yet."
+        )
     overruled = {settled for label in labels for settled in label.settles}
     # Only two lines show, so what matters most comes first. The tooltip has it all.
     labels.sort(key=lambda label: label.id in overruled)

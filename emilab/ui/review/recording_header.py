@@ -6,11 +6,11 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractButton
 
-from emilab.core.recording import RecordingInfo
 from emilab.ui.controls import bold, draw_text
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import colours
 from emilab.workflows.review.details import describe
+from emilab.workflows.review.state import Review
 
 _SEPARATOR = " · "
 
@@ -18,8 +18,9 @@ _SEPARATOR = " · "
 class RecordingHeader(QAbstractButton):
     """A click on it opens the details."""
 
-    def __init__(self) -> None:
+    def __init__(self, review: Review) -> None:
         super().__init__()
+        self._review = review
         self.title, self.about = "", ""
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -27,13 +28,14 @@ class RecordingHeader(QAbstractButton):
     def sizeHint(self) -> QSize:
         return QSize(200, self.fontMetrics().height() + 2)
 
-    def show_recording(self, info: RecordingInfo | None, *, any_added: bool) -> None:
+    def show_review(self) -> None:
+        visible, info = self._review.visible, self._review.info
         self.title = info.title if info else "No recording"
         self.about = (
-            describe(info)
+            describe(visible.as_shown(info))
             if info
             else ""
-            if any_added
+            if visible.snapshot.recordings
             else "Drop files or folders on the window to add them."
         )
         self.setAccessibleName(self.title)

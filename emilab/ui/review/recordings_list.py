@@ -29,26 +29,26 @@ _STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "mixed": "Mixed: ", 
 _NO_PARENT = QModelIndex()
 
 
-def label_text(outlook: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
-    labels = outlook.labels(info)
+def label_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
+    labels = visible.labels(info)
     unseen = labels and all(label.origin == "bulk" for label in labels)
-    return ("Bulk: " if unseen else _STATE_TEXTS.get(outlook.state(info), "")) + ", ".join(
-        _name(item, short) for item in outlook.classes_of(info)
+    return ("Bulk: " if unseen else _STATE_TEXTS.get(visible.state(info), "")) + ", ".join(
+        _name(item, short) for item in visible.classes_of(info)
     )
 
 
-def suggestion_text(outlook: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
-    found = outlook.leading_suggestion(info)
+def suggestion_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
+    found = visible.leading_suggestion(info)
     if found is None:
         return ""
     if found.unlike:
         return "unlike any" if short else "unlike any label"
-    item = outlook.snapshot.classes[found.class_id]
-    labelled = {(label.channel, label.class_id) for label in outlook.labels_in_force(info)}
+    item = visible.snapshot.classes[found.class_id]
+    labelled = {(label.channel, label.class_id) for label in visible.labels_in_force(info)}
     suggested = {
-        (channel, each.class_id) for channel in info.channels if (each := outlook.suggestion(info, channel))
+        (channel, each.class_id) for channel in info.channels if (each := visible.suggestion(info, channel))
     }
-    agrees = labelled == suggested or outlook.classes_of(info) == [item]
+    agrees = labelled == suggested or visible.classes_of(info) == [item]
     return f"{'agrees' if agrees else f'{_name(item, short)}?'} {chance(found.probability)}"
 
 
@@ -60,10 +60,10 @@ class _Rows(QAbstractTableModel):
     def __init__(self, parent: QTableView, review: Review) -> None:
         super().__init__(parent)
         self.ids = review.queue.ids
-        self.outlook = review.outlook
+        self.visible = review.visible
 
     def info(self, index: _Index) -> RecordingInfo | None:
-        return self.outlook.info(self.ids[index.row()])
+        return self.visible.info(self.ids[index.row()])
 
     def rowCount(self, parent: _Index = _NO_PARENT) -> int:
         return len(self.ids)
@@ -73,9 +73,9 @@ class _Rows(QAbstractTableModel):
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole and (info := self.info(index)):
-            return plain_tooltip(f"{self.data(index)}\n{describe(self.outlook.as_shown(info))}")
+            return plain_tooltip(f"{self.data(index)}\n{describe(self.visible.as_shown(info))}")
         if role == Qt.ItemDataRole.DisplayRole and (info := self.info(index)):
-            texts = (info.title, label_text(self.outlook, info), suggestion_text(self.outlook, info))
+            texts = (info.title, label_text(self.visible, info), suggestion_text(self.visible, info))
             return " | ".join(filter(None, texts))
         return None
 
@@ -86,7 +86,7 @@ class _RowPainter(QStyledItemDelegate):
         self._rows = rows
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        outlook, info, ink = self._rows.outlook, self._rows.info(index), colours()
+        visible, info, ink = self._rows.visible, self._rows.info(index), colours()
         if info is None:
             return
         cell = QRectF(option.rect)
@@ -101,19 +101,19 @@ class _RowPainter(QStyledItemDelegate):
         lower = upper.translated(0, upper.height())
         painter.setFont(smaller(option.font))
         asset_width = draw_text(painter, _right_part(upper, 0.42), info.details.asset, ink.muted, _RIGHT)
-        if classes := outlook.classes_of(info):
+        if classes := visible.classes_of(info):
             painter.setFont(bold(smaller(option.font)))
-            colour = ink.warning if outlook.state(info) == "disputed" else ink.text
+            colour = ink.warning if visible.state(info) == "disputed" else ink.text
             lower = draw_swatch(painter, lower, classes[0])
-            texts = (label_text(outlook, info, short=short) for short in (False, True))
-            text = first_fitting(painter, lower, texts) or label_text(outlook, info, short=True)
+            texts = (label_text(visible, info, short=short) for short in (False, True))
+            text = first_fitting(painter, lower, texts) or label_text(visible, info, short=True)
             taken = draw_text(painter, lower, text, colour, _LEFT)
         else:
             taken = draw_text(painter, lower, "no label", ink.muted, _LEFT)
         painter.setFont(smaller(option.font))
         rest = lower.adjusted(taken + 8, 0, 0, 0)
-        texts = (suggestion_text(outlook, info, short=short) for short in (False, True))
-        advice = first_fitting(painter, rest, texts) or ("" if classes else suggestion_text(outlook, info))
+        texts = (suggestion_text(visible, info, short=short) for short in (False, True))
+        advice = first_fitting(painter, rest, texts) or ("" if classes else suggestion_text(visible, info))
         draw_text(painter, rest, advice, ink.muted, _RIGHT)
         painter.setFont(option.font)
         draw_text(painter, upper.adjusted(0, 0, -asset_width - 6, 0), info.title, ink.text, _LEFT)
@@ -155,12 +155,12 @@ class RecordingsList(QTableView):
 
     def show_review(self, review: Review) -> None:
         self._following = True
-        self._rows.outlook = review.outlook
+        self._rows.visible = review.visible
         self._take_rows(review.queue.ids)
         row = review.queue.row_of(review.place.recording_id) if review.place else None
         if row is None:
             self.selectionModel().clear()
-        elif not review.several and [index.row() for index in self.selectedIndexes()[:2]] != [row]:
+        elif not review.selection.several and [index.row() for index in self.selectedIndexes()[:2]] != [row]:
             index = self._rows.index(row, 0)
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
             self.scrollTo(self._rows.index(min(row + 2, len(self._rows.ids) - 1), 0))

@@ -1,13 +1,14 @@
 """The left of the window: search, filters, order and the list."""
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QLineEdit
 
 from emilab.core.names import natural_key
 from emilab.core.profile import PROFILES
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
-from emilab.ui.controls import PROFILE_NAMES, ComboBox, button, heading, muted_label, row_of, show_text
+from emilab.ui.controls import PROFILE_NAMES, Ask, ComboBox, button, muted_label, row_of, show_text
+from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.review.recordings_list import RecordingsList
 from emilab.workflows.review.filtering import Filter, Shown
@@ -28,13 +29,10 @@ _TYPING_PAUSE_MS = 200
 _MOST_ASSETS_LISTED = 2000
 
 
-class RecordingsPanel(QWidget):
-    filter_chosen = Signal(object)
-    order_chosen = Signal(str, bool)
-
-    def __init__(self, review: Review) -> None:
-        super().__init__()
-        self._review = review
+class RecordingsPanel(Panel):
+    def __init__(self, review: Review, ask: Ask) -> None:
+        super().__init__("Recordings")
+        self._review, self._ask = review, ask
         self._shown_filter = review.queue.filter
         self.search = QLineEdit(placeholderText="Search names, details and notes", clearButtonEnabled=True)
         self.search.setToolTip(
@@ -60,15 +58,15 @@ class RecordingsPanel(QWidget):
             lambda: self._order(self.order.value),
             "Order all rows by what the model knows now",
         )
-        self.show_all = button("Show all", lambda: self.filter_chosen.emit(Filter()))
+        self.show_all = button("Show all", lambda: ask(lambda: review.arrange(wanted=Filter())))
         self.count = muted_label(wrap=False)
         self.remark = muted_label()
         self.list = RecordingsList(review)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(5)
-        layout.addLayout(row_of(heading("Recordings"), None, self.count))
+        self.list.chosen.connect(lambda *chosen: ask(lambda: review.go_to(*chosen)))
+        self.header.addStretch()
+        self.header.addWidget(self.count)
+        layout = self.body
         layout.addWidget(self.search)
         layout.addLayout(row_of(self.state, self.kind))
         layout.addWidget(self.asset)
@@ -79,11 +77,11 @@ class RecordingsPanel(QWidget):
         layout.addWidget(self.list, 1)
 
     def show_review(self) -> None:
-        queue, outlook = self._review.queue, self._review.outlook
-        self.kind.offer(_kinds(outlook.snapshot))
-        if self._assets_from is not outlook.snapshot.recordings:
-            self._assets_from = outlook.snapshot.recordings
-            self.asset.offer(_assets(outlook.snapshot, queue.filter))
+        queue, visible = self._review.queue, self._review.visible
+        self.kind.offer(_kinds(visible.snapshot))
+        if self._assets_from is not visible.snapshot.recordings:
+            self._assets_from = visible.snapshot.recordings
+            self.asset.offer(_assets(visible.snapshot, queue.filter))
             self.asset.setVisible(self.asset.count() > 1)
         self.asset.show_value((queue.filter.site, queue.filter.asset))
         if queue.filter != self._shown_filter:
@@ -95,13 +93,13 @@ class RecordingsPanel(QWidget):
         self.reverse.setVisible(not queue.leads)
         # Always there for such an order, or its coming would shift the rows.
         self.sort_again.setVisible(queue.leads and not queue.shortlist)
-        self.sort_again.setEnabled(queue.can_improve(outlook))
-        total = len(outlook.snapshot.recordings)
+        self.sort_again.setEnabled(queue.can_improve(visible))
+        total = len(visible.snapshot.recordings)
         narrowed = bool(queue.shortlist) or queue.filter != Filter()
         self.count.setText(f"{len(queue.ids):,} of {total:,}" if narrowed else f"{total:,}")
         if queue.shortlist:
             remark = f"{queue.shortlist.title}: {counted(len(queue.shortlist.places), 'signal')}"
-        elif queue.leads and not outlook.suggestions:
+        elif queue.leads and not visible.suggestions:
             remark = "This order needs suggestions, and there are none."
         elif self._review.blind and narrowed and not queue.ids:
             remark = "Nothing matches. Blind mode hides others' labels."
@@ -117,10 +115,10 @@ class RecordingsPanel(QWidget):
         self._shown_filter = Filter(
             self.search.text(), self.state.value, profile, class_id, *self.asset.value
         )
-        self.filter_chosen.emit(self._shown_filter)
+        self._ask(lambda: self._review.arrange(wanted=self._shown_filter))
 
     def _order(self, name: str, descending: bool = False) -> None:
-        self.order_chosen.emit(name, descending)
+        self._ask(lambda: self._review.arrange(order=(name, descending)))
 
 
 def _assets(snapshot: Snapshot, chosen: Filter) -> list[tuple[tuple[str, str], str]]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from emilab.ui.review.page import ReviewPage
 from emilab.ui.shell import commands, help_commands
+from emilab.ui.shell.workspace import Workspace
 from emilab.ui.theme import THEMES, Theme
 from emilab.workflows.review.filtering import Filter
 
@@ -31,15 +31,15 @@ def _project(
     name: str,
     text: str,
     keys: str,
-    change: Callable[[ReviewPage], object],
-    checked: Callable[[ReviewPage], bool] | None = None,
+    change: Callable[[Workspace], object],
+    checked: Callable[[Workspace], bool] | None = None,
 ) -> Action:
     def run(window: "MainWindow") -> None:
-        if bench := window.bench:
-            bench.do(lambda: change(bench))
+        if workspace := window.workspace:
+            workspace.do(lambda: change(workspace))
 
     def is_checked(window: "MainWindow") -> bool:
-        return bool(checked and window.bench and checked(window.bench))
+        return bool(checked and window.workspace and checked(window.workspace))
 
     return Action(name, text, tuple(keys.split()), run, "project", is_checked if checked else None)
 
@@ -48,13 +48,13 @@ def _recording(
     name: str,
     text: str,
     keys: str,
-    change: Callable[[ReviewPage], object],
-    checked: Callable[[ReviewPage], bool] | None = None,
+    change: Callable[[Workspace], object],
+    checked: Callable[[Workspace], bool] | None = None,
 ) -> Action:
     return _project(name, text, keys, change, checked)._replace(needs="recording")
 
 
-def _move(name: str, text: str, keys: str, change: Callable[[ReviewPage], object]) -> Action:
+def _move(name: str, text: str, keys: str, change: Callable[[Workspace], object]) -> Action:
     return _recording(name, text, keys, change)._replace(repeats=True)
 
 
@@ -83,13 +83,13 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         None,
         _project("export", "Export…", "Ctrl+E", commands.export),
         _project("report", "Report…", "Ctrl+R", commands.report),
-        _recording("save_pulses", "Save the pulse table…", "", lambda b: b.views.save_pulse_table()),
+        _recording("save_pulses", "Save the pulse table…", "", lambda w: w.page.views.save_pulse_table()),
         None,
         _window("new_project", "New project…", "", lambda w: w.choose_new_project()),
         _window("open_project", "Open a project…", "", lambda w: w.choose_project()),
         _window("demo", "Open the demo", "", lambda w: w.open_demo()),
         _project(
-            "show_folder", "Show the project's folder", "", lambda b: help_commands.reveal(b.project.folder)
+            "show_folder", "Show the project's folder", "", lambda w: help_commands.reveal(w.project.folder)
         ),
         _window("close_project", "Close the project", "Ctrl+W", lambda w: w.leave(lambda: None))._replace(
             needs="project"
@@ -97,77 +97,87 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         _window("quit", "Quit", "Ctrl+Q", lambda w: w.close()),
     ),
     "Edit": (
-        _project("undo", "Undo", "Ctrl+Z", lambda b: b.review.undo()),
-        _project("redo", "Redo", "Ctrl+Y Ctrl+Shift+Z", lambda b: b.review.undo(redo=True)),
+        _project("undo", "Undo", "Ctrl+Z", lambda w: w.review.undo()),
+        _project("redo", "Redo", "Ctrl+Y Ctrl+Shift+Z", lambda w: w.review.undo(redo=True)),
         None,
-        _project("search", "Search", "Ctrl+F", lambda b: b.recordings.search.setFocus()),
-        _recording("select_all", "Select all in the list", "Ctrl+A", lambda b: b.recordings.list.selectAll()),
+        _project("search", "Search", "Ctrl+F", lambda w: w.page.recordings.search.setFocus()),
+        _recording(
+            "select_all", "Select all in the list", "Ctrl+A", lambda w: w.page.recordings.list.selectAll()
+        ),
         None,
         _recording("details", "Details…", "Ctrl+I", commands.edit_details),
-        _recording("remove", "Remove from the project", "Ctrl+Del", lambda b: commands.set_removed(b, True)),
-        _recording("restore", "Restore to the project", "", lambda b: commands.set_removed(b, False)),
+        _recording("remove", "Remove from the project", "Ctrl+Del", lambda w: commands.set_removed(w, True)),
+        _recording("restore", "Restore to the project", "", lambda w: commands.set_removed(w, False)),
         _project("purge", "Purge removed recordings…", "", commands.purge),
         None,
         _project("classes", "Classes…", "Ctrl+K", commands.edit_classes),
     ),
     "Label": (
-        _recording("accept", "Accept the suggestion", "Return Enter", lambda b: b.review.accept()),
-        _recording("clear", "Delete my label", "Del Backspace", lambda b: b.review.clear()),
+        _recording("accept", "Accept the suggestion", "Return Enter", lambda w: w.review.accept()),
+        _recording("clear", "Delete my label", "Del Backspace", lambda w: w.review.clear()),
         _recording(
             "clear_signal",
             "Delete my label of this signal only",
             "Alt+Del Alt+Backspace",
-            lambda b: b.review.clear(one_signal=True),
+            lambda w: w.review.clear(one_signal=True),
         ),
         _recording(
             "unsure",
             "Unsure",
             "? Ctrl+U",
-            lambda b: b.review.toggle_unsure(),
-            lambda b: b.review.shown().certainty == "unsure",
+            lambda w: w.review.toggle_unsure(),
+            lambda w: w.review.shown().certainty == "unsure",
         ),
         _recording(
             "mixed",
             "Mixed sources",
             "+ Ctrl+M",
-            lambda b: b.review.set_mixed(not b.review.draft.mixed),
-            lambda b: b.review.draft.mixed,
+            lambda w: w.review.set_mixed(not w.review.draft.mixed),
+            lambda w: w.review.draft.mixed,
         ),
-        _recording("note", "Write a note", "Ctrl+N", lambda b: b.labels.note.setFocus()),
-        _recording("unmark", "Unmark the span", "Esc", lambda b: b.review.change_place(span=None)),
+        _recording("note", "Write a note", "Ctrl+N", lambda w: w.page.labels.note.setFocus()),
+        _recording(
+            "unmark", "Unmark the span", "Esc", lambda w: w.review.narrow(span=None, source=None, box=None)
+        ),
         None,
         _project("expert", "Expert's name…", "", commands.name_expert),
-        _project("blind", "Blind mode", "Ctrl+B", commands.toggle_blind, lambda b: b.review.blind),
+        _project("blind", "Blind mode", "Ctrl+B", commands.toggle_blind, lambda w: w.review.blind),
         _project(
             "disagreements",
             "List the disagreements",
             "",
-            lambda b: b.review.arrange(wanted=Filter(state="disputed")),
+            lambda w: w.review.arrange(wanted=Filter(state="disputed")),
         ),
         _project("agreement", "Agreement between experts…", "", commands.show_agreement),
     ),
     "View": (
-        _move("next", "Next recording", "Down", lambda b: b.review.step(1)),
-        _move("previous", "Previous recording", "Up", lambda b: b.review.step(-1)),
-        _move("next_signal", "Next signal or phase", "PgDown Ctrl+Down", lambda b: b.review.step_channel(1)),
+        _move("next", "Next recording", "Down", lambda w: w.review.step(1)),
+        _move("previous", "Previous recording", "Up", lambda w: w.review.step(-1)),
+        _move("next_signal", "Next signal or phase", "PgDown Ctrl+Down", lambda w: w.review.step_channel(1)),
         _move(
-            "previous_signal", "Previous signal or phase", "PgUp Ctrl+Up", lambda b: b.review.step_channel(-1)
+            "previous_signal", "Previous signal or phase", "PgUp Ctrl+Up", lambda w: w.review.step_channel(-1)
         ),
-        _move("next_segment", "Next segment", "Right", lambda b: b.views.step_segment(1)),
-        _move("previous_segment", "Previous segment", "Left", lambda b: b.views.step_segment(-1)),
-        _move("next_pulse", "Next pulse", "Ctrl+Right", lambda b: b.views.step_pulse(1)),
-        _move("previous_pulse", "Previous pulse", "Ctrl+Left", lambda b: b.views.step_pulse(-1)),
+        _move("next_segment", "Next segment", "Right", lambda w: w.page.views.step_segment(1)),
+        _move("previous_segment", "Previous segment", "Left", lambda w: w.page.views.step_segment(-1)),
+        _move("next_pulse", "Next pulse", "Ctrl+Right", lambda w: w.page.views.step_pulse(1)),
+        _move("previous_pulse", "Previous pulse", "Ctrl+Left", lambda w: w.page.views.step_pulse(-1)),
         None,
-        _move("zoom_in", "Zoom in", "Ctrl++ Ctrl+=", lambda b: b.views.zoom(2)),
-        _move("zoom_out", "Zoom out", "Ctrl+-", lambda b: b.views.zoom(0.5)),
-        _recording("zoom_fit", "Show the whole signal", "Ctrl+0", lambda b: b.views.zoom_to_fit()),
+        _move("zoom_in", "Zoom in", "Ctrl++ Ctrl+=", lambda w: w.page.views.zoom(2)),
+        _move("zoom_out", "Zoom out", "Ctrl+-", lambda w: w.page.views.zoom(0.5)),
+        _recording("zoom_fit", "Show the whole signal", "Ctrl+0", lambda w: w.page.views.zoom_to_fit()),
         _recording(
-            "zoom_selection", "Zoom to the selection", "Ctrl+J", lambda b: b.views.zoom_to_selection()
+            "zoom_selection", "Zoom to the selection", "Ctrl+J", lambda w: w.page.views.zoom_to_selection()
         ),
         None,
-        _recording("play", "Play or stop", "Space", lambda b: b.views.toggle_playback()),
-        _recording("loop", "Loop", "Ctrl+L", lambda b: b.views.set_loop(not b.looping), lambda b: b.looping),
-        _recording("detector", "Pulse detector…", "Ctrl+D", lambda b: b.views.open_detector_settings()),
+        _recording("play", "Play or stop", "Space", lambda w: w.page.views.toggle_playback()),
+        _recording(
+            "loop",
+            "Loop",
+            "Ctrl+L",
+            lambda w: w.page.views.set_loop(not w.page.views.looping),
+            lambda w: w.page.views.looping,
+        ),
+        _recording("detector", "Pulse detector…", "Ctrl+D", lambda w: w.page.views.open_detector_settings()),
         None,
         *map(_theme, THEMES),
     ),
@@ -178,7 +188,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             "suspects",
             "List suspect labels",
             "",
-            lambda b: b.review.arrange(wanted=Filter(state="labelled"), order=("suspect", False)),
+            lambda w: w.review.arrange(wanted=Filter(state="labelled"), order=("suspect", False)),
         ),
         None,
         _project("compare", "Compare methods…", "", commands.compare_methods),
@@ -188,12 +198,12 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             "pause",
             "Pause training",
             "",
-            lambda b: b.training.set_paused(not b.training.paused),
-            lambda b: b.training.paused,
+            lambda w: w.training.set_paused(not w.training.paused),
+            lambda w: w.training.paused,
         ),
     ),
     "Help": (
-        _window("guide", "Guide to the classes", "F1", lambda w: help_commands.show_guide(w, w.bench)),
+        _window("guide", "Guide to the classes", "F1", lambda w: help_commands.show_guide(w, w.workspace)),
         _window(
             "shortcuts", "Shortcuts", "Ctrl+/", lambda w: help_commands.show_shortcuts(w, shortcut_rows())
         ),

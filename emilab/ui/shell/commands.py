@@ -14,99 +14,107 @@ from emilab.ui.dialogs.model import EarlierDialog, OptionsDialog
 from emilab.ui.dialogs.saving import SavingDialog
 from emilab.ui.dialogs.thresholds import AcceptDialog, TriageDialog
 from emilab.ui.plain import message_box
-from emilab.ui.review.page import ReviewPage
+from emilab.ui.shell.workspace import Workspace
 from emilab.workflows import merging
 from emilab.workflows.agreement import agreements
 from emilab.workflows.importing.plan import size_text
 from emilab.workflows.review import details
 from emilab.workflows.review.bulk import accept_in_bulk, flagged_places
+from emilab.workflows.review.changes import NothingToDo
 from emilab.workflows.review.filtering import Filter
 from emilab.workflows.review.queue import Shortlist
-from emilab.workflows.review.state import NothingToDo
 from emilab.workflows.training.runs import chosen_request
 
 _KAPPA = "Kappa is 1 for full agreement, and 0 for no more than chance would give."
 _TABLES = "Label tables and tracks (*.csv *.tsv *.txt *.xlsx *.parquet);;All files (*)"
 
 
-def import_labels(bench: ReviewPage) -> None:
+def import_labels(workspace: Workspace) -> None:
     def import_each(paths: list[Path]) -> None:
         for path in paths:
-            bench.imports.import_labels(path)
+            workspace.imports.import_labels(path)
 
-    choose_files(bench, "Import labels", import_each, _TABLES)
+    choose_files(workspace, "Import labels", import_each, _TABLES)
 
 
-def merge_table(bench: ReviewPage) -> None:
+def merge_table(workspace: Workspace) -> None:
     choose_files(
-        bench,
+        workspace,
         "Merge a colleague's labels",
-        lambda paths: bench.imports.merge_table(paths[0]),
+        lambda paths: workspace.imports.merge_table(paths[0]),
         _TABLES,
         one=True,
     )
 
 
-def choose_project_to_merge(bench: ReviewPage) -> None:
+def choose_project_to_merge(workspace: Workspace) -> None:
     choose_folder(
-        bench, "Merge another project", lambda other: merge_project(bench, other), bench.project.folder.parent
+        workspace,
+        "Merge another project",
+        lambda other: merge_project(workspace, other),
+        workspace.project.folder.parent,
     )
 
 
-def merge_project(bench: ReviewPage, other: Path) -> None:
+def merge_project(workspace: Workspace, other: Path) -> None:
     def done(merged: merging.Merged) -> None:
-        bench.show_outcome(merged.summary)
-        message_box(bench, merged.summary).open()
+        workspace.show_outcome(merged.summary)
+        message_box(workspace, merged.summary).open()
 
-    project = bench.project
-    bench.jobs.start(lambda progress: merging.merge(project, other, progress), done, title="Merging")
+    project = workspace.project
+    workspace.jobs.start(lambda progress: merging.merge(project, other, progress), done, title="Merging")
 
 
-def export(bench: ReviewPage) -> None:
+def export(workspace: Workspace) -> None:
     from emilab.ui.dialogs.export import ExportDialog
 
-    _open_saving(bench, ExportDialog(bench.project, bench.jobs, bench.review.queue.ids, bench))
+    _open_saving(
+        workspace, ExportDialog(workspace.project, workspace.jobs, workspace.review.queue.ids, workspace)
+    )
 
 
-def report(bench: ReviewPage) -> None:
+def report(workspace: Workspace) -> None:
     from emilab.ui.dialogs.report import ReportDialog
 
-    if bench.review.blind:
+    if workspace.review.blind:
         raise NothingToDo("The report shows everyone's labels. Turn off Label ▸ Blind mode first.")
-    _open_saving(bench, ReportDialog(bench.project, bench.jobs, bench.training.current_results(), bench))
+    _open_saving(
+        workspace,
+        ReportDialog(workspace.project, workspace.jobs, workspace.training.current_results(), workspace),
+    )
 
 
-def edit_details(bench: ReviewPage) -> None:
-    if infos := bench.review.selected_infos:
+def edit_details(workspace: Workspace) -> None:
+    if infos := workspace.review.selected_infos:
         dialog, revision = (
-            DetailsDialog(bench.project, infos, bench.review.place, bench),
-            bench.project.snapshot.revision,
+            DetailsDialog(workspace.project, infos, workspace.review.place, workspace),
+            workspace.project.snapshot.revision,
         )
-        dialog.finished.connect(lambda: bench.show_last_step(revision))
+        dialog.finished.connect(lambda: workspace.show_last_step(revision))
         dialog.open()
 
 
-def edit_classes(bench: ReviewPage) -> None:
-    dialog = ClassesDialog(bench.project, bench.profile, bench)
-    revision = bench.project.snapshot.revision
-    dialog.changed.connect(lambda: bench.show_last_step(revision))
+def edit_classes(workspace: Workspace) -> None:
+    dialog = ClassesDialog(workspace.project, workspace.review.profile, workspace)
+    revision = workspace.project.snapshot.revision
+    dialog.changed.connect(lambda: workspace.show_last_step(revision))
     dialog.open()
 
 
-def set_removed(bench: ReviewPage, removed: bool) -> str:
-    infos = [info for info in bench.review.selected_infos if info.removed != removed]
+def set_removed(workspace: Workspace, removed: bool) -> str:
+    infos = [info for info in workspace.review.selected_infos if info.removed != removed]
     if not infos:
         raise NothingToDo("Nothing to remove." if removed else "Select recordings under the filter Removed.")
-    return details.set_removed(bench.project, infos, removed, bench.review.place)
+    return details.set_removed(workspace.project, infos, removed, workspace.review.place)
 
 
-def purge(bench: ReviewPage) -> None:
-    project = bench.project
+def purge(workspace: Workspace) -> None:
+    project = workspace.project
 
     def ask(purgeable: tuple[int, int]) -> None:
         count, size = purgeable
         if not count:
-            bench.status.say("No removed recording takes up any space.")
+            workspace.status.say("No removed recording takes up any space.")
             return
         question = (
             f"Delete the project's copies of {counted(count, 'removed recording')}, to free {size_text(size)}?\n\n"
@@ -114,93 +122,97 @@ def purge(bench: ReviewPage) -> None:
         )
         freed = f"Freed {size_text(size)}."
         confirm(
-            bench,
+            workspace,
             question,
             "Purge",
-            lambda: bench.jobs.start(
-                lambda _: project.purge(), lambda _: bench.status.say(freed), title="Purging"
+            lambda: workspace.jobs.start(
+                lambda _: project.purge(), lambda _: workspace.status.say(freed), title="Purging"
             ),
         )
 
-    bench.jobs.start(lambda _: details.purgeable(project), ask)
+    workspace.jobs.start(lambda _: details.purgeable(project), ask)
 
 
-def name_expert(bench: ReviewPage) -> None:
+def name_expert(workspace: Workspace) -> None:
     def rename(typed: str) -> None:
         if name := " ".join(typed.split()):
-            bench.project.expert = bench.preferences.expert = name
-            bench.preferences.save()
-            bench.do(bench.review.arrange)
+            workspace.project.expert = workspace.preferences.expert = name
+            workspace.preferences.save()
+            workspace.do(workspace.review.arrange)
 
-    ask_text(bench, "Expert", "Labels from now on carry this name:", bench.project.expert, rename)
-
-
-def toggle_blind(bench: ReviewPage) -> None:
-    bench.review.blind = bench.preferences.blind = not bench.review.blind
-    bench.preferences.save()
-    bench.review.arrange(wanted=bench.review.queue.filter)
+    ask_text(workspace, "Expert", "Labels from now on carry this name:", workspace.project.expert, rename)
 
 
-def show_agreement(bench: ReviewPage) -> None:
+def toggle_blind(workspace: Workspace) -> None:
+    workspace.review.blind = workspace.preferences.blind = not workspace.review.blind
+    workspace.preferences.save()
+    workspace.review.arrange(wanted=workspace.review.queue.filter)
+
+
+def show_agreement(workspace: Workspace) -> None:
     def show(texts: list[str]) -> None:
         message_box(
-            bench, "\n\n".join([*texts, _KAPPA]) if texts else "No signal has labels of two experts yet."
+            workspace, "\n\n".join([*texts, _KAPPA]) if texts else "No signal has labels of two experts yet."
         ).open()
 
-    snapshot = bench.project.snapshot
-    bench.jobs.start(lambda _: [pair.text for pair in agreements(snapshot)], show)
+    snapshot = workspace.project.snapshot
+    workspace.jobs.start(lambda _: [pair.text for pair in agreements(snapshot)], show)
 
 
-def model_options(bench: ReviewPage) -> None:
-    OptionsDialog(chosen_request(bench.project.snapshot, bench.profile), bench.choose_request, bench).open()
-
-
-def earlier_projects(bench: ReviewPage) -> None:
-    def learn_from(folders: list[Path]) -> None:
-        bench.preferences.learns_from[bench.key] = [str(folder) for folder in folders]
-        bench.preferences.save()
-        bench.training.learn_from(folders)
-        bench.refresh()
-
-    EarlierDialog(bench.project.folder, bench.training.earlier, learn_from, bench).open()
-
-
-def compare_methods(bench: ReviewPage) -> None:
-    profile = bench.profile
-    CompareDialog(
-        bench.project,
-        bench.jobs,
-        profile,
-        bench.training.earlier,
-        lambda name: bench.choose_method(name, profile),
-        bench,
-    ).show()
-
-
-def triage(bench: ReviewPage) -> None:
-    suggestions = _suggestions(bench)
-
-    def list_flagged(threshold: float) -> None:
-        flagged = Shortlist(f"Harmful at {threshold:.0%} or more", flagged_places(suggestions, threshold))
-        bench.do(lambda: bench.review.arrange(order=("harmful", False), shortlist=flagged))
-
-    TriageDialog(suggestions, list_flagged, bench).open()
-
-
-def accept_many(bench: ReviewPage) -> None:
-    queue, project = bench.review.queue, bench.project
-    listed = set(queue.ids) if queue.shortlist or queue.filter != Filter() else None
-    AcceptDialog(
-        _suggestions(bench),
-        project.snapshot.classes,
-        listed,
-        lambda preview: _in_background(bench, "Accepting", lambda: accept_in_bulk(project, preview)),
-        bench,
+def model_options(workspace: Workspace) -> None:
+    OptionsDialog(
+        chosen_request(workspace.project.snapshot, workspace.review.profile),
+        workspace.choose_request,
+        workspace,
     ).open()
 
 
-def _suggestions(bench: ReviewPage) -> Suggestions:
-    suggestions = bench.review.outlook.suggestions.get(bench.profile)
+def earlier_projects(workspace: Workspace) -> None:
+    def learn_from(folders: list[Path]) -> None:
+        workspace.preferences.learns_from[workspace.key] = [str(folder) for folder in folders]
+        workspace.preferences.save()
+        workspace.training.learn_from(folders)
+        workspace.refresh()
+
+    EarlierDialog(workspace.project.folder, workspace.training.earlier, learn_from, workspace).open()
+
+
+def compare_methods(workspace: Workspace) -> None:
+    profile = workspace.review.profile
+    CompareDialog(
+        workspace.project,
+        workspace.jobs,
+        profile,
+        workspace.training.earlier,
+        lambda name: workspace.choose_method(name, profile),
+        workspace,
+    ).show()
+
+
+def triage(workspace: Workspace) -> None:
+    suggestions = _suggestions(workspace)
+
+    def list_flagged(threshold: float) -> None:
+        flagged = Shortlist(f"Harmful at {threshold:.0%} or more", flagged_places(suggestions, threshold))
+        workspace.do(lambda: workspace.review.arrange(order=("harmful", False), shortlist=flagged))
+
+    TriageDialog(suggestions, list_flagged, workspace).open()
+
+
+def accept_many(workspace: Workspace) -> None:
+    queue, project = workspace.review.queue, workspace.project
+    listed = set(queue.ids) if queue.shortlist or queue.filter != Filter() else None
+    AcceptDialog(
+        _suggestions(workspace),
+        project.snapshot.classes,
+        listed,
+        lambda preview: _in_background(workspace, "Accepting", lambda: accept_in_bulk(project, preview)),
+        workspace,
+    ).open()
+
+
+def _suggestions(workspace: Workspace) -> Suggestions:
+    suggestions = workspace.review.visible.suggestions.get(workspace.review.profile)
     if not (suggestions and suggestions.signals):
         raise NothingToDo(
             "This needs suggestions. They start once two classes have labels, and not in blind mode."
@@ -208,12 +220,12 @@ def _suggestions(bench: ReviewPage) -> Suggestions:
     return suggestions
 
 
-def _in_background(bench: ReviewPage, title: str, change: Callable[[], str]) -> None:
-    bench.jobs.start(lambda _: change(), bench.show_outcome, title=title)
+def _in_background(workspace: Workspace, title: str, change: Callable[[], str]) -> None:
+    workspace.jobs.start(lambda _: change(), workspace.show_outcome, title=title)
 
 
-def _open_saving(bench: ReviewPage, dialog: SavingDialog) -> None:
-    dialog.saved.connect(bench.status.say)
-    dialog.finished.connect(bench.refresh)
-    DeleteWhenDone(dialog, bench.jobs, lambda: dialog.running)
+def _open_saving(workspace: Workspace, dialog: SavingDialog) -> None:
+    dialog.saved.connect(workspace.status.say)
+    dialog.finished.connect(workspace.refresh)
+    DeleteWhenDone(dialog, workspace.jobs, lambda: dialog.running)
     dialog.open()

@@ -12,7 +12,7 @@ from emilab.core.profile import PAPER_CLASSES
 from emilab.ui.controls import Dialog, TextTable, button, muted_label, row_of
 from emilab.ui.dialogs.guide import GuideDialog
 from emilab.ui.plain import message_box
-from emilab.ui.review.page import ReviewPage
+from emilab.ui.shell.workspace import Workspace
 from emilab.workflows.error_log import log_path, read_log
 
 
@@ -20,11 +20,13 @@ def reveal(folder: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
 
 
-def show_guide(window: QWidget, bench: ReviewPage | None) -> None:
+def show_guide(window: QWidget, workspace: Workspace | None) -> None:
     """It opens on the suggested class, or else on the first of the profile in view."""
-    classes = list(bench.project.snapshot.classes.values()) if bench else PAPER_CLASSES
-    first = next(item.id for item in classes if item.profile == (bench.profile if bench else "emi"))
-    suggested = bench.review.suggestion() if bench else None
+    classes = list(workspace.project.snapshot.classes.values()) if workspace else PAPER_CLASSES
+    first = next(
+        item.id for item in classes if item.profile == (workspace.review.profile if workspace else "emi")
+    )
+    suggested = workspace.review.suggestion() if workspace else None
     GuideDialog(classes, suggested.class_id if suggested else first, window).open()
 
 

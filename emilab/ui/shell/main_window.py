@@ -21,10 +21,10 @@ from emilab.project.project import is_project
 from emilab.ui.dialogs.choosing import ask_text, choose_files, choose_folder, confirm
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import message_box
-from emilab.ui.review.page import ReviewPage
 from emilab.ui.shell.menus import Menus
 from emilab.ui.shell.status_bar import StatusBar
 from emilab.ui.shell.welcome import Welcome
+from emilab.ui.shell.workspace import Workspace
 from emilab.ui.theme import Theme, apply_theme
 from emilab.workflows import opening
 from emilab.workflows.demo import demo_folder, prepare_demo
@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self.preferences = preferences
-        self.bench: ReviewPage | None = None
+        self.workspace: Workspace | None = None
         self.jobs = Jobs(self)
         self.status, self.welcome, self._pages = StatusBar(self.jobs), Welcome(), QStackedWidget()
         self.menus = Menus(self)
@@ -69,11 +69,11 @@ class MainWindow(QMainWindow):
             self.open_project(project)
             return
 
-        def start(bench: ReviewPage) -> None:
-            (bench.imports.start_with_options if with_options else bench.imports.start)(paths)
+        def start(workspace: Workspace) -> None:
+            (workspace.imports.start_with_options if with_options else workspace.imports.start)(paths)
 
-        if self.bench and self.bench.project.folder != demo_folder():
-            start(self.bench)
+        if self.workspace and self.workspace.project.folder != demo_folder():
+            start(self.workspace)
         else:
             folder = unused_project_folder(list(paths))
             self._open(lambda _: folder, create=True, then=start)
@@ -134,13 +134,13 @@ class MainWindow(QMainWindow):
             go()
 
     def close_project(self) -> None:
-        bench, self.bench = self.bench, None
-        if bench:
-            for dialog in bench.findChildren(QDialog):
+        workspace, self.workspace = self.workspace, None
+        if workspace:
+            for dialog in workspace.findChildren(QDialog):
                 dialog.reject()
-            bench.shutdown()
-            self._pages.removeWidget(bench)
-            bench.deleteLater()
+            workspace.shutdown()
+            self._pages.removeWidget(workspace)
+            workspace.deleteLater()
         self.jobs.drain()
         self._show_welcome()
 
@@ -163,8 +163,8 @@ class MainWindow(QMainWindow):
             self.leave(self.close)
             return
         self.preferences.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
-        if self.bench:
-            self.bench.remember_place()
+        if self.workspace:
+            self.workspace.remember_place()
         self.preferences.save()
         self.quitting.emit()
         self.hide()
@@ -174,11 +174,11 @@ class MainWindow(QMainWindow):
         self.jobs.close()
 
     def _loss_on_leaving(self) -> str:
-        if self.bench and self.bench.has_unsaved_note:
-            self.bench.do()
-            if self.bench.has_unsaved_note:
+        if self.workspace and self.workspace.has_unsaved_note:
+            self.workspace.do()
+            if self.workspace.has_unsaved_note:
                 return "Your note could not be saved."
-        job = self.status.shown_job() if self.bench else None
+        job = self.status.shown_job() if self.workspace else None
         return f"{job.title} is not finished." if job else ""
 
     def _open(
@@ -187,7 +187,7 @@ class MainWindow(QMainWindow):
         *,
         create: bool = False,
         title: str = "Opening the project",
-        then: Callable[[ReviewPage], object] | None = None,
+        then: Callable[[Workspace], object] | None = None,
     ) -> None:
         def work(progress: Progress) -> Review | Damage:
             return opening.open_review(find(progress), self.preferences, create=create)
@@ -196,30 +196,30 @@ class MainWindow(QMainWindow):
             if isinstance(opened, Damage):
                 self._offer_restore(opened)
                 return
-            bench = self._show_project(opened)
+            workspace = self._show_project(opened)
             if then:
-                then(bench)
+                then(workspace)
 
         self.leave(lambda: self.jobs.start(work, done, title=title))
 
-    def _show_project(self, review: Review) -> ReviewPage:
+    def _show_project(self, review: Review) -> Workspace:
         folder = review.project.folder
         self.preferences.note_opened(folder)
-        bench = self.bench = ReviewPage(review, self.preferences, self.jobs, self.status, self)
+        workspace = self.workspace = Workspace(review, self.preferences, self.jobs, self.status, self)
         actions = self.menus.actions
-        bench.recordings.list.addActions([actions[name] for name in _LIST_MENU])
-        bench.header.clicked.connect(actions["details"].trigger)
-        bench.labels.edit_classes.clicked.connect(actions["classes"].trigger)
-        bench.model.options.clicked.connect(actions["options"].trigger)
-        bench.refreshed.connect(self.menus.refresh)
-        bench.failed.connect(self.tell)
-        bench.damaged.connect(self._take_damage, Qt.ConnectionType.QueuedConnection)
-        self._pages.addWidget(bench)
-        self._pages.setCurrentWidget(bench)
-        bench.recordings.list.setFocus()
+        workspace.page.recordings.list.addActions([actions[name] for name in _LIST_MENU])
+        workspace.page.header.clicked.connect(actions["details"].trigger)
+        workspace.page.labels.edit_classes.clicked.connect(actions["classes"].trigger)
+        workspace.page.model.options.clicked.connect(actions["options"].trigger)
+        workspace.refreshed.connect(self.menus.refresh)
+        workspace.failed.connect(self.tell)
+        workspace.damaged.connect(self._take_damage, Qt.ConnectionType.QueuedConnection)
+        self._pages.addWidget(workspace)
+        self._pages.setCurrentWidget(workspace)
+        workspace.page.recordings.list.setFocus()
         self.setWindowTitle(f"{folder.name} — emilab")
         self.menus.refresh()
-        return bench
+        return workspace
 
     def _show_welcome(self) -> None:
         recent = (Path(name) for name in self.preferences.recent)
@@ -235,7 +235,7 @@ class MainWindow(QMainWindow):
         self.jobs.start(lambda _: opening.assess(error), self._offer_restore)
 
     def _offer_restore(self, damage: Damage) -> None:
-        def report(_: ReviewPage) -> None:
+        def report(_: Workspace) -> None:
             self.tell("Restored. Check your latest labels: any that could not be read are missing.")
 
         if damage.backup:

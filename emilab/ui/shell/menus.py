@@ -33,8 +33,12 @@ class Menus(QObject):
         app.focusChanged.connect(self._watch)
 
     def refresh(self) -> None:
-        bench = self._window.bench
-        has = {"nothing": True, "project": bool(bench), "recording": bool(bench and bench.review.place)}
+        workspace = self._window.workspace
+        has = {
+            "nothing": True,
+            "project": bool(workspace),
+            "recording": bool(workspace and workspace.review.place),
+        }
         for row in self._rows:
             self.actions[row.name].setEnabled(has[row.needs])
             if row.checked:
@@ -54,9 +58,14 @@ class Menus(QObject):
                 event.accept()
                 return True
         leaves = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
-        if is_typing and leaves and event.type() == QEvent.Type.KeyPress and (bench := self._window.bench):
+        if (
+            is_typing
+            and leaves
+            and event.type() == QEvent.Type.KeyPress
+            and (workspace := self._window.workspace)
+        ):
             watched.event(event)
-            bench.recordings.list.setFocus()
+            workspace.page.recordings.list.setFocus()
             return True
         return False
 
@@ -77,9 +86,9 @@ class Menus(QObject):
         row.run(self._window)
 
     def _name_undo_steps(self) -> None:
-        bench = self._window.bench
+        workspace = self._window.workspace
         for name in ("undo", "redo"):
-            step = bench.project.next_action(redo=name == "redo") if bench else None
+            step = workspace.project.next_action(redo=name == "redo") if workspace else None
             what = f": {plain_caption(' '.join(step.text.split())[:_LONGEST_UNDO_TEXT])}" if step else ""
             self.actions[name].setText(name.capitalize() + what)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Span
+from emilab.core.source import Source
 from emilab.dsp.pulses.table import Pulses
 from emilab.dsp.pyramid import Pyramid
 
@@ -32,17 +33,23 @@ class Region(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """`sample` is where the user pointed. Without it, the focus goes to the tallest pulse selected."""
+    """`Review.selection`. `sample` is where the user pointed: without it, the tallest pulse selected is in focus."""
 
+    recording_id: str = ""
+    channel: int = 0
     span: Span | None = None
+    source: Source | None = None
+    """The pulses that a class key labels. A boxed or automatic source is stored with its first label."""
     box: Region | None = None
     sample: int | None = None
     with_rejected: bool = True
     segment_length: int = 2000
+    several: tuple[str, ...] = ()
+    """The selected recordings' ids, when there is more than one."""
 
     def cleared(self) -> "Selection":
         """What carries over to another signal."""
-        return self._replace(span=None, box=None, sample=None)
+        return self._replace(span=None, source=None, box=None, sample=None)
 
 
 class Listed(NamedTuple):

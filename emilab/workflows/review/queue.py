@@ -1,10 +1,12 @@
 """The recordings to go through, in an order that holds still while the expert works."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from emilab.core.recording import RecordingInfo
 from emilab.learn.results import SignalRef
+from emilab.workflows.analysis.selection import Selection
 from emilab.workflows.review.filtering import Filter, matching
 from emilab.workflows.review.ordering import ORDERS, ordered, places_of_interest
 from emilab.workflows.review.visible import VisibleState
@@ -21,28 +23,28 @@ class Shortlist:
 class Queue:
     """A label never moves or hides a row, even one that no longer passes the filter. `ids` is never mutated."""
 
-    def __init__(self, outlook: VisibleState) -> None:
+    def __init__(self, visible: VisibleState) -> None:
         self.filter = Filter()
         self.order = "import"
         self.descending = False
         self.shortlist: Shortlist | None = None
-        self.rebuild(outlook)
+        self.rebuild(visible)
 
-    def rebuild(self, outlook: VisibleState) -> None:
-        ids = matching(outlook.snapshot, self.filter, outlook.only_expert)
-        places = self.shortlist.places if self.shortlist else places_of_interest(outlook, self.order)
+    def rebuild(self, visible: VisibleState) -> None:
+        ids = matching(visible.snapshot, self.filter, visible.only_expert)
+        places = self.shortlist.places if self.shortlist else places_of_interest(visible, self.order)
         self.places = {place.recording_id: place for place in reversed(places)}
         if self.shortlist:
             ids = [recording_id for recording_id in ids if recording_id in self.places]
-        self.infos = self._pool(outlook)
+        self.infos = self._pool(visible)
         self._considered = set(self.infos)
-        self._ranked = ordered(outlook, ids, self.order)[:: -1 if self.descending else 1]
-        self._ranked_by = outlook.suggestions
+        self._ranked = ordered(visible, ids, self.order)[:: -1 if self.descending else 1]
+        self._ranked_by = visible.suggestions
         self._show(self._ranked)
 
-    def follow(self, outlook: VisibleState) -> None:
+    def follow(self, visible: VisibleState) -> None:
         """New recordings join the end, removed ones leave, and a restored one returns to its row."""
-        pool = self._pool(outlook)
+        pool = self._pool(visible)
         if pool is self.infos:
             return
         self.infos = pool
@@ -50,7 +52,7 @@ class Queue:
         self._considered.update(info.id for info in newcomers)
         if not self.shortlist:
             self._ranked = self._ranked + matching(
-                outlook.snapshot, self.filter, outlook.only_expert, newcomers
+                visible.snapshot, self.filter, visible.only_expert, newcomers
             )
         self._show([recording_id for recording_id in self._ranked if recording_id in pool])
 
@@ -59,9 +61,9 @@ class Queue:
         """The order comes from the model, and is meant to be worked from the top."""
         return ORDERS[self.order].by_model
 
-    def can_improve(self, outlook: VisibleState) -> bool:
+    def can_improve(self, visible: VisibleState) -> bool:
         """The order came from a model that has since learned more."""
-        return self.leads and outlook.suggestions is not self._ranked_by
+        return self.leads and visible.suggestions is not self._ranked_by
 
     def improve(self, better: list[str], fixed_rows: int) -> None:
         """Takes a better order of the same recordings for the rows that the expert has not yet seen."""
@@ -70,11 +72,27 @@ class Queue:
         self._ranked = ids + [recording_id for recording_id in self._ranked if recording_id not in self._rows]
         self._show(ids)
 
+    def onward(self, visible: VisibleState, selection: Selection) -> Iterator[str]:
+        """Yield where keys lead: from an unlabelled recording to the next unlabelled ones, and else down the list."""
+        taken, info = {selection.recording_id, *selection.several}, visible.info(selection.recording_id)
+        after = 1 + max(self._rows.get(each, -1) for each in taken)
+        if info and visible.is_open(info):
+            for recording_id in chain(islice(self.ids, after, None), islice(self.ids, after)):
+                if recording_id not in taken and visible.is_open(self.infos[recording_id]):
+                    yield recording_id
+        yield from islice(self.ids, after, None)
+
+    def upcoming(self, visible: VisibleState, selection: Selection, count: int) -> list[RecordingInfo]:
+        """Return the recordings that a key or an arrow leads to next, the likeliest first."""
+        row = self.row_of(selection.recording_id) or 0
+        near = chain(islice(self.onward(visible, selection), count), self.ids[max(row - 1, 0) : row + 2])
+        return [self.infos[each] for each in dict.fromkeys(near) if each != selection.recording_id]
+
     def row_of(self, recording_id: str) -> int | None:
         return self._rows.get(recording_id)
 
-    def _pool(self, outlook: VisibleState) -> Mapping[str, RecordingInfo]:
-        return outlook.snapshot.removed if self.filter.state == "removed" else outlook.snapshot.recordings
+    def _pool(self, visible: VisibleState) -> Mapping[str, RecordingInfo]:
+        return visible.snapshot.removed if self.filter.state == "removed" else visible.snapshot.recordings
 
     def _show(self, ids: list[str]) -> None:
         self.ids = ids

@@ -9,8 +9,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from emilab.core.recording import Recording, Signal
+from emilab.learn.results import SignalRef
 from emilab.project import edits
-from emilab.workflows.analysis.detection import settings_key
+from emilab.ui.review.views.signal_views import SignalViews
+from emilab.workflows.review.state import Review
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 TRAIN = np.arange(100) * 240 + 60
@@ -38,48 +40,55 @@ def wait_until(done):
 
 
 class Bench:
-    """Stands in for the main window: it notes what the views emit, and saves details and settings."""
+    """Stands in for the main window: it runs what the views ask for, and notes what came of it."""
 
-    def __init__(self, views, project):
-        self.views, self.board, self.project = views, views.board, project
-        self.waveform, self.pattern = views.waveform, views.board.middle.pattern
+    def __init__(self, project):
+        self.project, self.review, self.heard = project, Review(project), []
+        self.views = views = SignalViews(self.review, self.do)
+        self.board, self.waveform, self.pattern = views.board, views.waveform, views.board.middle.pattern
         self.table = views.board.bottom.table
-        self.heard, self.recording_id = [], None
-        for name in (
-            "channel_chosen",
-            "span_marked",
-            "span_label_chosen",
-            "span_label_resized",
-            "detector_changed",
-            "details_changed",
-            "failed",
-        ):
-            getattr(views, name).connect(lambda *values, name=name: self.heard.append((name, *values)))
-        views.details_changed.connect(lambda details: self.set_details(**details))
-        views.detector_changed.connect(
-            lambda profile, value: self.commit(edits.set_setting(settings_key(profile), value))
-        )
+        views.failed.connect(lambda text: self.heard.append(("failed", text)))
+
+    def do(self, change):
+        before = self.project.snapshot
+        change()
+        if self.project.snapshot is not before:
+            self.heard.append(("saved", self.project.next_action().text))
+        self.refresh()
+
+    def refresh(self):
+        self.review.follow_project()
+        self.views.show_review()
+
+    @property
+    def selection(self):
+        return self.review.selection
 
     @property
     def info(self):
-        return self.project.snapshot.recordings[self.recording_id]
+        return self.review.info
 
     def add(self, recording, profile=None):
         info = self.project.stage(recording, recording.name, profile)
         self.project.add([info])
         return info
 
+    def select(self, info, channel=0):
+        self.do(lambda: self.review.select(SignalRef(info.id, channel)))
+
     def show(self, recording, channel=0, profile=None):
-        self.recording_id = self.add(recording, profile).id
-        self.views.show_recording(self.project.snapshot, self.info, channel)
+        self.select(self.add(recording, profile), channel)
         self.settle()
+
+    def mark(self, span):
+        self.do(lambda: self.review.narrow(span=span, sample=None))
 
     def commit(self, *changes):
         self.project.commit("Change", changes)
-        self.views.show_recording(self.project.snapshot, self.info, self.board.wish.channel)
+        self.refresh()
 
     def set_details(self, **details):
-        self.commit(*(edits.set_detail(self.recording_id, *pair) for pair in details.items()))
+        self.commit(*(edits.set_detail(self.info.id, *pair) for pair in details.items()))
 
     def settle(self):
         wait_until(self.views.is_idle)

@@ -52,7 +52,7 @@ def speaker(monkeypatch):
 
 def test_a_span_plays_once_under_a_moving_cursor(bench, speaker):
     bench.show(pulse_train())
-    bench.views.set_span(Span(12_000, 18_000))
+    bench.mark(Span(12_000, 18_000))
     click(bench.board.top.play)
     for seconds, sample in ((0.1, 14_400), (0.2, 16_800)):
         speaker.play_until(seconds)

@@ -169,7 +169,7 @@ def test_mains_and_phase_shift_are_asked_for_and_then_shown(bench):
     for key in (Qt.Key.Key_4, Qt.Key.Key_0, Qt.Key.Key_Return):
         QTest.keyClick(bench.views.windowHandle(), key)
     bench.settle()
-    assert bench.heard == [("details_changed", {"phase_shift_deg": 40})]
+    assert len(bench.heard) == 1 and bench.info.details.phase_shift_deg == 40
     assert float(bench.column(1)[0][:-1]) == pytest.approx((phase_deg + 40) % 360, abs=0.11)
     assert not stolen
     QTest.keyClick(bench.views.windowHandle(), Qt.Key.Key_4)
@@ -177,7 +177,7 @@ def test_mains_and_phase_shift_are_asked_for_and_then_shown(bench):
     click(middle.mains)
     pick("60 Hz")
     bench.settle()
-    assert bench.heard[-1] == ("details_changed", {"mains_hz": 60})
+    assert bench.info.details.mains_hz == 60
     assert "1.67 pulses a cycle" in bench.board.top.readouts.text
     assert QApplication.focusWidget() is None
 
@@ -212,7 +212,7 @@ def test_the_detector_resets_and_refuses_an_empty_area(bench):
         assert "An area must" in dialog.outcome.text()
         click(getattr(dialog, reset))
         click(save)
-        assert bench.heard[-1] == ("detector_changed", "emi", expected)
+        assert bench.project.snapshot.settings.get("detector/emi") == expected
 
 
 def test_unreadable_settings_say_so_and_can_be_replaced(bench):
@@ -257,7 +257,7 @@ def test_the_columns_fit_their_texts_and_leave_the_rest_to_the_verdict(bench):
 
 def test_the_table_is_saved_as_listed(bench, tmp_path):
     bench.show(replace(pulse_train(), name="=cmd.wav"))
-    bench.views.set_span(Span(0, 2400))
+    bench.mark(Span(0, 2400))
     sort_by(bench.table, 0)
     click(bench.board.bottom.save)
     save_as(bench.views, tmp_path / "pulses")

@@ -15,7 +15,7 @@ from emilab.formats.reading import read
 from emilab.project import edits
 from emilab.ui.theme import LIGHT
 from emilab.workflows.analysis import tasks as analysis
-from tests.projects import make_label, make_project
+from tests.projects import make_label
 from tests.ui.views.bench import at, click, drag, painted, pulse_train, wait_until
 
 
@@ -38,9 +38,9 @@ def test_a_prefetched_recording_is_complete_at_once(bench):
     bench.show(pulse_train())
     following = bench.add(pulse_train(1, repeats=2))
     bench.board.middle.tabs.setCurrentIndex(1)
-    bench.views.prefetch(bench.project.snapshot, [following])
+    bench.views.prefetch([following])
     wait_until(bench.board.analyser.is_resting)
-    bench.views.show_recording(bench.project.snapshot, following, 0)
+    bench.select(following)
     assert bench.views.is_idle()
     assert len(bench.column(0)) == 200
     assert bench.board.segment.squares[0].image
@@ -51,7 +51,7 @@ def test_a_label_or_note_keeps_the_zoom_and_selection(bench):
     bench.show(pulse_train())
     bench.views.zoom(4)
     assert bench.views.timeline.width == pytest.approx(6000)
-    bench.views.set_span(Span(100, 5000))
+    bench.mark(Span(100, 5000))
     bench.settle()
     before = bench.views.timeline.left, bench.views.timeline.width, bench.board.focus, bench.board.found
     bench.commit(edits.put_label(make_label(bench.project, bench.info, "PD")))
@@ -72,7 +72,7 @@ def test_a_changed_scale_or_rate_is_noticed(bench):
     bench.set_details(microvolts_per_unit=1000.0)
     bench.settle()
     assert bench.column(2)[61] == "1.99 V"
-    bench.views.show_recording(bench.project.snapshot, bench.info._replace(rate_hz=12_000.0), 0)
+    bench.set_details(rate_hz=12_000.0)
     bench.settle()
     assert bench.column(0)[0] == "0.00500 s"
     assert bench.views.timeline.rate_hz == 12_000
@@ -82,7 +82,7 @@ def test_the_waveform_does_not_wait_for_an_analysis_and_shutdown_ends_that(bench
     for seed in range(2):
         info = bench.add(pulse_train(seed))
         endless_detection.clear()
-        bench.views.show_recording(bench.project.snapshot, info, 0)
+        bench.select(info)
         wait_until(endless_detection.is_set)
         assert painted(bench.waveform, LIGHT.trace).sum() > 2000
         assert bench.board.bottom.summary.text == "Finding pulses…"
@@ -96,7 +96,7 @@ def test_a_missing_signal_file_is_one_message_in_place_until_it_is_back(bench, t
     info = bench.add(pulse_train(1))
     (path,) = tmp_path.rglob(f"{info.id}.npy")
     path.rename(tmp_path / "away")
-    bench.views.show_recording(bench.project.snapshot, info, 0)
+    bench.select(info)
     bench.settle()
     assert "train 1.wav are missing" in bench.waveform.message
     assert painted(bench.waveform, LIGHT.trace, 3).sum() < 20
@@ -110,14 +110,12 @@ def test_a_missing_signal_file_is_one_message_in_place_until_it_is_back(bench, t
 def test_samples_are_let_go_when_their_recording_or_project_is(bench, tmp_path):
     bench.show(pulse_train())
     held = weakref.ref(bench.board.traces.recording.signals[0])
-    bench.project.commit("Remove", [edits.set_detail(bench.recording_id, "removed", True)])
-    bench.views.show_recording(bench.project.snapshot, None, 0)
+    bench.project.commit("Remove", [edits.set_detail(bench.info.id, "removed", True)])
+    bench.refresh()
     assert held() is None
     bench.show(pulse_train(1))
     held = weakref.ref(bench.board.traces.recording.signals[0])
-    with make_project(tmp_path / "other", [(pulse_train(1), None)]) as other:
-        bench.views.show_recording(other.snapshot, other.snapshot.recordings[bench.recording_id], 0)
-        bench.settle()
+    bench.views.shutdown()
     assert held() is None
 
 

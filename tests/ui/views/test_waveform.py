@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from emilab.core.recording import Details, Recording, Signal, Span
+from emilab.project.edits import put_label
 from emilab.simulate.line import simulate_line
 from emilab.ui.plots.painting import marker_image
 from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour
@@ -82,21 +83,20 @@ def test_a_span_is_marked_resized_zoomed_to_and_cleared(bench):
     bench.show(pulse_train())
     waveform = bench.waveform
     drag(waveform, at(waveform, 9600), at(waveform, 4800))
-    assert near(bench.heard[-1][1], 4800, 9600)
+    assert near(bench.selection.span, 4800, 9600)
     assert len(bench.column(0)) == 20
     assert 4000 <= waveform.shown.segment.start < 9600
     edges = np.flatnonzero(painted(waveform, LIGHT.text).sum(axis=0) > 100)
     assert edges == pytest.approx([at(waveform, 4800).x(), at(waveform, 9600).x()], abs=1)
     drag(waveform, at(waveform, 9600), at(waveform, 30_000))
-    assert near(bench.heard[-1][1], 4800, 24_000)
-    assert bench.heard[-1][1].stop == 24_000
+    assert near(bench.selection.span, 4800, 24_000)
+    assert bench.selection.span.stop == 24_000
     click(waveform, at(waveform, 1000))
-    assert bench.heard[-1] == ("span_marked", None)
+    assert bench.selection.span is None
     assert len(bench.column(0)) == 100
-    bench.views.set_span(Span(2000, 4000))
+    bench.mark(Span(2000, 4000))
     bench.views.zoom_to_selection()
     assert (bench.views.timeline.left, bench.views.timeline.right) == (1900, 4100)
-    assert len(bench.heard) == 3
 
 
 def test_labelled_spans_are_named_chosen_and_resized_only_by_their_expert(bench):
@@ -104,19 +104,19 @@ def test_labelled_spans_are_named_chosen_and_resized_only_by_their_expert(bench)
     waveform, classes = bench.waveform, bench.project.snapshot.classes
     own = label(bench, "Corona", (2000, 8000))
     other = label(bench, "Arcing", (12_000, 20_000), expert="<b>bob", certainty="unsure")
-    bench.views.set_labels([own, other], classes, {own.id})
+    bench.commit(put_label(own), put_label(other))
     assert [tag.text for tag in waveform.shown.tags] == ["Corona", "Arcing (unsure) · <b>bob"]
     columns = np.flatnonzero(painted(waveform, class_colour(classes[own.class_id])).any(axis=0))
     assert columns[[0, -1]] == pytest.approx([at(waveform, 2000).x(), at(waveform, 8000).x()], abs=1)
     click(waveform, at(waveform, 5000))
-    assert bench.heard == [("span_label_chosen", own.id)]
+    assert bench.selection.span == own.span
     assert waveform.shown.span == (2000, 8000)
     drag(waveform, at(waveform, 8000), at(waveform, 10_000))
-    assert bench.heard[-1][:2] == ("span_label_resized", own.id)
-    assert bench.heard[-1][2].start == 2000
-    assert near(bench.heard[-1][2], 2000, 10_000)
+    (resized,) = bench.review.plan().own
+    assert (resized.id, resized.start) == (own.id, 2000)
+    assert near(resized.span, 2000, 10_000)
     drag(waveform, at(waveform, 20_000), at(waveform, 22_000))
-    assert bench.heard[-1][0] == "span_marked"
+    assert near(bench.selection.span, 20_000, 22_000) and len(bench.heard) == 1
 
 
 def test_clicks_reach_each_of_several_labels_on_one_span(bench):
@@ -124,10 +124,12 @@ def test_clicks_reach_each_of_several_labels_on_one_span(bench):
     labels = [label(bench, name, (2000, 8000)) for name in ("Corona", "PD")] + [
         label(bench, "Arcing", (0, 20_000))
     ]
-    bench.views.set_labels(labels, bench.project.snapshot.classes, {each.id for each in labels})
+    bench.commit(*map(put_label, labels))
+    chosen = []
+    bench.waveform.label_chosen.connect(chosen.append)
     for _ in range(4):
         click(bench.waveform, at(bench.waveform, 5000))
-    assert [chosen for _, chosen in bench.heard] == [labels[index].id for index in (0, 1, 2, 0)]
+    assert chosen == [labels[index].id for index in (0, 1, 2, 0)]
 
 
 def test_a_drag_does_not_carry_over_to_the_next_recording(bench):
@@ -137,21 +139,21 @@ def test_a_drag_does_not_carry_over_to_the_next_recording(bench):
     QTest.mouseMove(viewport, at(bench.waveform, 6000))
     bench.show(pulse_train(1))
     QTest.mouseRelease(viewport, LEFT, PLAIN, at(bench.waveform, 6000))
-    assert not bench.heard
+    assert bench.selection.span is None
 
 
 def test_the_suggestion_strip_shows_a_change_of_source_and_marks_it(bench):
     bench.show(pulse_train())
     first, second = bench.project.snapshot.active_classes("emi")[:2]
     runs = [(Span(0, 8000), first, 0.9), (Span(8000, 16_000), None, 0.0), (Span(16_000, 24_000), second, 0.9)]
-    bench.views.set_suggestion_strip(runs)
+    bench.waveform.change(strip=runs)
     picture = pixels(bench.waveform)
     points = [at(bench.waveform, sample, 1) - QPoint(0, 8) for sample in (300, 8300, 16_300)]
     shades = [tuple(picture[point.y(), point.x()]) for point in points]
     assert len(set(shades)) == 3
     assert shades[1] == (255, 255, 255)
     click(bench.waveform, points[2])
-    assert bench.heard == [("span_marked", (16_000, 24_000))]
+    assert bench.selection.span == (16_000, 24_000)
 
 
 def test_markers_stand_over_their_pulses_and_differ_by_shape(bench):
@@ -175,11 +177,11 @@ def test_phases_are_stacked_and_chosen_by_a_click(bench):
 
     assert marked_third() == 0
     click(waveform, at(waveform, 1000, 0.85))
-    assert bench.heard == [("channel_chosen", 2)]
+    assert bench.selection.channel == 2
     assert marked_third() == 2
     click(bench.board.top.signal)
     pick(bench.info.signals[1].name)
-    assert bench.heard[-1] == ("channel_chosen", 1)
+    assert bench.selection.channel == 1
     assert marked_third() == 1
 
 

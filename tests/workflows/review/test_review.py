@@ -4,8 +4,9 @@ from emilab.core.recording import Span
 from emilab.learn.results import SignalRef
 from emilab.project import edits
 from emilab.workflows.review import classes, details
+from emilab.workflows.review.changes import NothingToDo
 from emilab.workflows.review.filtering import Filter, matching
-from emilab.workflows.review.state import NothingToDo, Review
+from emilab.workflows.review.state import Review
 from emilab.workflows.review.visible import Tally
 from tests.projects import class_named, infos_of, label_names, make_label, make_project, noise
 
@@ -76,12 +77,12 @@ def test_a_note_without_a_label_goes_to_the_recording(review):
 
 def test_a_label_takes_over_the_note_and_doubt_that_came_before_its_span(review):
     review.step(1)
-    review.change_place(span=Span(1, 5))
+    review.narrow(span=Span(1, 5))
     review.set_note("faint")
     review.toggle_unsure()
-    review.change_place(span=Span(1, 9))
+    review.narrow(span=Span(1, 9))
     give(review, "Corona")
-    (label,) = review.own_labels()
+    (label,) = review.plan().own
     assert (label.note, label.certainty, review.info.details.note) == ("faint", "unsure", "Near the Bushing")
 
 
@@ -113,7 +114,7 @@ def test_a_label_edited_while_its_class_is_merged_returns_on_separating(review):
 
 def test_a_second_source_on_a_span_mixes_with_the_label_beneath(review):
     review.step(1)
-    review.change_place(span=Span(100, 200))
+    review.narrow(span=Span(100, 200))
     review.set_mixed(True)
     give(review, "Corona")
     assert states(review) == [(0, 100, "agreed"), (100, 200, "mixed"), (200, 4000, "agreed")]
@@ -130,13 +131,13 @@ def test_a_plain_key_ends_a_mix(review):
 
 
 def test_a_resized_span_keeps_its_label_and_undo_brings_the_old_one_back(review):
-    review.change_place(span=Span(10, 13))
+    review.narrow(span=Span(10, 13))
     give(review, "PD")
-    (label,) = review.own_labels()
+    (label,) = review.plan().own
     review.resize_label(label.id, Span(5, 50))
-    assert review.own_labels() == [label._replace(start=5, stop=50)]
+    assert review.plan().own == [label._replace(start=5, stop=50)]
     review.undo()
-    assert review.own_labels() == [label]
+    assert review.plan().own == [label]
 
 
 def test_settling_keeps_both_opinions_and_deleting_it_reopens_the_dispute(review):
@@ -165,7 +166,7 @@ def test_only_the_disputed_span_is_settled(review):
 def test_blind_labels_neither_see_nor_settle_others(review):
     by_bob(review, "Corona")
     review.blind = True
-    assert review.outlook.state(review.info) == "unlabelled" and Tally().count(review.outlook) == 1
+    assert review.visible.state(review.info) == "unlabelled" and Tally().count(review.visible) == 1
     assert matching(review.project.snapshot, Filter("corona"), "ann") == []
     for name in ("PD", "Arcing"):
         give(review, name, one_signal=True)
@@ -174,11 +175,11 @@ def test_blind_labels_neither_see_nor_settle_others(review):
 
 def test_labels_rest_under_the_other_profile_and_return(review):
     tally, labelled = Tally(), infos_of(review.project)[1:2]
-    counts = [tally.count(review.outlook)]
+    counts = [tally.count(review.visible)]
     for profile in ("line", "emi"):
         details.set_details(review.project, labelled, {"profile": profile})
         labelled = infos_of(review.project)[1:2]
-        counts.append(tally.count(review.outlook))
+        counts.append(tally.count(review.visible))
     assert counts == [1, 0, 1]
 
 
@@ -235,7 +236,7 @@ def test_after_a_removal_the_next_recording_is_shown(review):
 
 
 def opinions(review):
-    own = sorted(review.own_labels(), key=lambda label: label.channel)
+    own = sorted(review.plan().own, key=lambda label: label.channel)
     return [(review.project.snapshot.classes[each.class_id].name, each.certainty, each.note) for each in own]
 
 
@@ -259,9 +260,9 @@ def test_doubt_just_marked_goes_with_a_new_class_but_not_to_another_place(review
     review.toggle_unsure()
     give(review, "Corona", one_signal=True)
     assert opinions(review) == [("Corona", "unsure", "")]
-    review.change_place(span=Span(0, 100))
+    review.narrow(span=Span(0, 100))
     review.toggle_unsure()
-    review.change_place(span=None)
+    review.narrow(span=None)
     give(review, "Corona", one_signal=True)
     assert opinions(review) == [("Corona", "sure", "")]
 

@@ -1,7 +1,7 @@
 """The four panels, and the one place where they are brought up to date with a recording and a selection."""
 
 import math
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
@@ -23,18 +23,11 @@ from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.close_up import close_up
 from emilab.workflows.analysis.selection import Focus, Selection, focus_of, listed_pulses
 from emilab.workflows.analysis.tasks import AnalysisInput, SignalAnalysis, Traces, has_areas
+from emilab.workflows.review.state import Review
 
 Result = TypeVar("Result")
 _MOST_AREAS = 400
 _MOST_PREFETCHED_SIGNALS = 3
-
-
-class ViewState(NamedTuple):
-    """What is to be shown."""
-
-    source: AnalysisInput | None = None
-    channel: int = 0
-    selection: Selection = Selection()
 
 
 class _Row(QWidget):
@@ -56,10 +49,11 @@ class _Row(QWidget):
 
 
 class Board(QSplitter):
-    """Shows whatever is known of a `ViewState`, and has the rest worked out."""
+    """Shows whatever is known of the selection, and has the rest worked out."""
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, review: Review, parent: QWidget) -> None:
         super().__init__(Qt.Orientation.Vertical, parent)
+        self.review = review
         self.timeline, self.analyser = Timeline(self), Analyser(self)
         self.top, self.segment = WaveformPanel(self.timeline), SegmentPanel()
         self.middle, self.bottom = PatternPanel(self.timeline), PulsePanel()
@@ -72,7 +66,8 @@ class Board(QSplitter):
         self.setSizes([4200, 2900, 2900])
         self.setCollapsible(0, False)
 
-        self.wish = ViewState()
+        self.source: AnalysisInput | None = None
+        """The selected recording, with the detector's settings that are tried on it."""
         self.later: list[AnalysisInput] = []
         self.traces: Traces | None = None
         self.findings: dict[int, SignalAnalysis] = {}
@@ -89,22 +84,24 @@ class Board(QSplitter):
         self.refresh()
 
     @property
+    def selection(self) -> Selection:
+        return self.review.selection
+
+    @property
     def found(self) -> SignalPulses | None:
-        finding = self.findings.get(self.wish.channel)
+        finding = self.findings.get(self.selection.channel)
         return finding.found if finding else None
 
-    def show_wish(self, wish: ViewState) -> None:
+    def show_source(self, source: AnalysisInput | None) -> None:
         """Until new results arrive, those for the same signal stay, so that a preview does not flicker."""
-        before, self.wish = self.wish, wish
-        same_samples = bool(before.source and wish.source and before.source.key() == wish.source.key())
-        if not same_samples:
+        before, self.source = self.source, source
+        if not (before and source and before.key() == source.key()):
             self.findings = {}
-        if not same_samples or before.channel != wish.channel:
             self.segment.show_pictures(None)
         self.refresh()
 
     def refresh(self) -> None:
-        source, self._needed = self.wish.source, []
+        source, self._needed = self.source, []
         self.traces, message = self._need(analysis.traces_task(source)) if source else (None, "")
         if source and self.traces:
             findings, problem = self._need(analysis.findings_task(source))
@@ -113,7 +110,7 @@ class Board(QSplitter):
             self._show_traces(source, self.traces)
             self._show_pulses(problem or "Finding pulses…")
             # The first segment is that of the tallest pulse, so it waits for them unless the user points.
-            is_known = problem or self.findings or self.wish.selection.sample is not None
+            is_known = problem or self.findings or self.selection.sample is not None
             self._show_focus(self.traces if is_known else None)
             self._show_pictures(source)
         else:
@@ -146,9 +143,11 @@ class Board(QSplitter):
 
     def _prefetching(self, source: AnalysisInput) -> list[Task[Any]]:
         tasks: list[Task[Any]] = [analysis.traces_task(source), analysis.findings_task(source)]
-        channels = sorted(source.info.channels, key=lambda channel: channel != self.wish.channel)
+        channels = sorted(source.info.channels, key=lambda channel: channel != self.selection.channel)
         for channel in channels[:_MOST_PREFETCHED_SIGNALS]:
-            opening = self.wish.selection.cleared()
+            opening = Selection(
+                with_rejected=self.selection.with_rejected, segment_length=self.selection.segment_length
+            )
             tasks.append(analysis.first_pictures_task(source, channel, opening, self.segment.kind.value))
             if self.middle.shows_spectrogram:
                 tasks.append(analysis.spectrogram_task(source, channel, Span(0, source.info.length)))
@@ -164,7 +163,7 @@ class Board(QSplitter):
         )
 
     def _show_pyramids(self, pyramids: tuple[Pyramid, ...], message: str) -> None:
-        source, channel, _ = self.wish
+        source, channel = self.source, self.selection.channel
         reference = source.info.details.reference_channel if source else None
         self.top.waveform.change(pyramids=pyramids, channel=channel, reference_channel=reference)
         if message != self.top.waveform.message:
@@ -174,7 +173,7 @@ class Board(QSplitter):
 
     def _show_pulses(self, message: str) -> None:
         """All that stays the same while the user points at one pulse after another."""
-        (source, channel, selection), found = self.wish, self.found
+        source, channel, selection, found = self.source, self.selection.channel, self.selection, self.found
         drawn = (source, channel, selection._replace(sample=None), tuple(self.findings.values()), message)
         if drawn == self._drawn:
             return
@@ -200,7 +199,8 @@ class Board(QSplitter):
         )
 
     def _show_focus(self, traces: Traces | None) -> None:
-        (source, channel, selection), found, rows = self.wish, self.found, self.listed.rows
+        source, selection, found, rows = self.source, self.selection, self.found, self.listed.rows
+        channel = selection.channel
         if self._focused == (selection.sample, traces):
             return
         self._focused = selection.sample, traces
@@ -220,9 +220,9 @@ class Board(QSplitter):
             self.bottom.close_up.show_pulse(None, "No pulse in this segment" if len(rows) else "")
 
     def _markers(self, channel: int, pulses: Pulses) -> Markers:
-        selection, kept = self.wish.selection, pulses.kept
+        selection, kept = self.selection, pulses.kept
         markers = Markers(pulses.sample[kept], pulses.sample[~kept & selection.with_rejected])
-        if selection.box and channel == self.wish.channel:
+        if selection.box and channel == self.selection.channel:
             picked = pulses[self.listed.rows]
             return markers._replace(picked=Markers(picked.sample[picked.kept], picked.sample[~picked.kept]))
         return markers
@@ -230,14 +230,14 @@ class Board(QSplitter):
     def _show_pictures(self, source: AnalysisInput) -> None:
         if self.focus:
             task = analysis.pictures_task(
-                source, self.wish.channel, self.focus.segment, self.segment.kind.value
+                source, self.selection.channel, self.focus.segment, self.segment.kind.value
             )
             pictures, problem = self._need(task)
             if pictures or problem:
                 self.segment.show_pictures(pictures, problem)
 
     def _show_spectrogram(self, source: AnalysisInput | None) -> None:
-        plot, channel = self.middle.spectrogram, self.wish.channel
+        plot, channel = self.middle.spectrogram, self.selection.channel
         if not (source and self.middle.shows_spectrogram):
             plot.show_spectrograms(None, None)
             return
