@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.timing import SHARED
-from emilab.dsp.pulses.rules import nearest
+from emilab.dsp.arrays import nearest
 
 RATE_HZ = 40e6
 FOUND_WITHIN = 20  # Samples: the paper's maxDistance.

@@ -9,8 +9,8 @@ import emilab
 from benchmarks import antenna
 from benchmarks.antenna import AGE, RATE_HZ, one_sided, ringing
 from benchmarks.timing import SHARED, show
+from emilab.dsp.arrays import nearest
 from emilab.dsp.pulses.detector import Pulses, recording_pulses, signal_pulses
-from emilab.dsp.pulses.rules import nearest
 from emilab.dsp.pulses.settings import DEFAULT, PAPER
 from emilab.simulate.emi import simulate_emi_with_bursts
 from emilab.simulate.line import LINE_CLASSES, simulate_line

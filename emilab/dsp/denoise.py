@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats, Span
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA
 from emilab.dsp.mains import Mains
 from emilab.dsp.pulses.settings import BY_ENERGY, PAPER, WAVELETS, Areas, PulseSettings
 
-MEDIAN_PER_SIGMA = 0.6745
 HALF_CYCLES: Areas = ((0.0, 180.0), (180.0, 360.0))
 
 _BUTTERWORTH_ORDER = 4

@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.progress import Progress
-from emilab.core.recording import Floats, Signal
+from emilab.core.recording import Floats, Signal, Span
 from emilab.core.units import microvolts_per
+from emilab.dsp.arrays import spread_indices
+from emilab.dsp.mains import Mains
+from emilab.dsp.pulses.table import SignalPulses
 
 REPEATING_PER_S = 10
 _CHUNK = 1 << 18
+_MOST_FOLDED = 1 << 20
 
 
 class Level(NamedTuple):
@@ -33,21 +37,63 @@ class PhaseDensity(NamedTuple):
     height_edges: Floats
 
 
+class PulseReadouts(NamedTuple):
+    """Of kept pulses. Heights are in the signal's unit, and a figure that cannot be told is None."""
+
+    pulse_count: int
+    per_cycle: float | None
+    stated_level: float
+    per_cycle_above: float | None
+    """Of the pulses that reach `stated_level`. Unlike `per_cycle`, it does not follow the noise floor."""
+    repeating_height: float | None
+    polarity_agreement: float | None
+
+
+def pulse_readouts(
+    found: SignalPulses, span: Span | None = None, source: int | None = None, stated_level: float = 0.0
+) -> PulseReadouts:
+    """Return the readouts of a span or the whole signal, for one source or all.
+
+    `stated_level` is as in `PulseSettings`. With 0, it is the round number below half the whole signal's
+    `pulse_level`, so it is the same for every span and source.
+    """
+    pulses, duration_s = found.pulses, found.duration_s(span)
+    level = stated_level / (microvolts_per(found.unit) or 1.0)
+    level = level or _round_below((pulse_level(pulses.height[pulses.kept], found.duration_s()) or 0.0) / 2)
+    if span:
+        pulses = pulses[slice(*np.searchsorted(pulses.sample, span))]
+    if source is not None:
+        pulses = pulses[pulses.source == source]
+    heights = pulses.height[pulses.kept]
+    every, above = (
+        pulses_per_cycle(count, duration_s, found.mains.hz) if duration_s > 0 else None
+        for count in (len(heights), int(np.count_nonzero(heights >= level)))
+    )
+    repeating = repeating_height(heights, duration_s)
+    return PulseReadouts(len(heights), every, level, above, repeating, found.polarity_agreement_of(pulses))
+
+
+def _round_below(value: float) -> float:
+    """Return the highest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is not above the value."""
+    decade = 10.0 ** math.floor(math.log10(value)) if value > 0 else 0.0
+    return max((step * decade for step in (2, 5) if step * decade <= value), default=decade)
+
+
 def level_of(amplitude: float, unit: str | None) -> Level:
     microvolts = microvolts_per(unit)
     decibels = 20 * math.log10(amplitude * (microvolts or 1.0)) if amplitude > 0 else -math.inf
     return Level(decibels, microvolts is not None)
 
 
-def rms_level(signal: Signal, progress: Progress | None = None) -> Level:
-    """The mean is included: on a receiver's envelope it is the carrier."""
-    energy = 0.0
-    for start in range(0, len(signal), _CHUNK):
+def rms_level(signal: Signal, progress: Progress | None = None, span: Span | None = None) -> Level:
+    """Return the RMS of the span or the whole signal, with its mean: on an envelope that is the carrier."""
+    energy, (first, stop) = 0.0, span or (0, len(signal))
+    for start in range(first, stop, _CHUNK):
         if progress:
             progress.check()
-        values = signal.between(start, start + _CHUNK)
+        values = signal.between(start, min(start + _CHUNK, stop))
         energy += float(np.einsum("i,i", values, values))
-    return level_of(math.sqrt(energy / len(signal)), signal.unit)
+    return level_of(math.sqrt(energy / max(stop - first, 1)), signal.unit)
 
 
 def pulses_per_cycle(count: int, duration_s: float, mains_hz: float) -> float:
@@ -57,10 +103,33 @@ def pulses_per_cycle(count: int, duration_s: float, mains_hz: float) -> float:
 def repeating_height(heights: NDArray[Any], duration_s: float) -> float | None:
     """The height that ten pulses a second reach. None with fewer, or in under the 0.1 s needed to tell."""
     expected = round(REPEATING_PER_S * duration_s, 6)
-    rank = math.ceil(expected)
-    if expected < 1 or len(heights) < rank:
+    if not expected >= 1 or len(heights) < (rank := math.ceil(expected)):
         return None
     return float(np.partition(np.abs(heights), -rank)[-rank])
+
+
+def pulse_level(heights: NDArray[Any], duration_s: float) -> float | None:
+    """Return the height that stands for these pulses, or None without any.
+
+    It is their repeating height, or where that cannot be told, the height that a tenth of them reach.
+    """
+    return repeating_height(heights, duration_s) or (
+        float(np.quantile(heights, 0.9)) if len(heights) else None
+    )
+
+
+def folded_density(
+    signal: Signal, mains: Mains, span: Span | None = None, *, log: bool = False
+) -> PhaseDensity:
+    """Return an envelope's samples counted by value and phase: a pattern that needs no threshold."""
+    first, stop = span or (0, len(signal))
+    samples = first + spread_indices(stop - first, _MOST_FOLDED)
+    values = signal.stored[samples] * np.float64(signal.scale) + signal.offset
+    values -= min(values.min(), 0)
+    low, high = np.quantile(values, [0.002, 0.9995])
+    high = 1.08 * high or 1.0
+    limits = (max(low, high / 1000) if log else low, high)
+    return phase_density(mains.phase_deg(samples), values, log=log, limits=limits)
 
 
 def height_range(heights: NDArray[Any], *, log: bool) -> tuple[float, float]:

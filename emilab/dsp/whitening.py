@@ -7,11 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.denoise import MEDIAN_PER_SIGMA
-from emilab.dsp.mains import spread_indices, spread_sample
-from emilab.dsp.pulses.measures import Indices, windows
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, spread_indices, spread_sample, windows
 
-Singles = NDArray[np.float32]
 ORDER = 64
 FITTED_ROWS = 6144
 
@@ -76,9 +73,18 @@ def _extent(stored: NDArray[Any]) -> float:
     return min(whole, max(_CLICK * usual, _LEAST_SHARE * whole))
 
 
-def history_rows(values: Singles, avoided: NDArray[np.intp], count: int = FITTED_ROWS) -> Floats:
+def whitened(values: Singles, order: int = ORDER, rows: int = FITTED_ROWS) -> Singles:
+    """Return the AR residual of values with a mean of 0, in their unit. The first `order` samples are 0.
+
+    The model is fitted to `rows` runs of samples from all over the signal, less those that hold pulses.
+    """
+    step = np.float32(_FINEST_STEP * max(values.max(), -values.min()) or 1)
+    return filtered(values, whitening_filter(history_rows(values / step, np.zeros(0, np.intp), rows, order)))
+
+
+def history_rows(values: Singles, avoided: Indices, count: int = FITTED_ROWS, order: int = ORDER) -> Floats:
     """Runs of a sample and those before it, from all over the signal, that hold no `avoided` sample."""
-    size = min(ORDER, len(values) // _ROWS_PER_WEIGHT) + 1
+    size = min(order, len(values) // _ROWS_PER_WEIGHT) + 1
     starts = spread_indices(len(values) - size + 1, count)
     is_clear = np.searchsorted(avoided, starts) == np.searchsorted(avoided, starts + size)
     if np.count_nonzero(is_clear) > len(starts) / 4:
@@ -109,6 +115,12 @@ def whitening_filter(rows: Floats, floor: float = 0.0) -> Floats:
     usual = max(float(np.median(error)) / MEDIAN_PER_SIGMA, ROUNDING_NOISE)
     outliers = rows[error > _OUTLIER_SIGMAS * usual]
     return _least_squares(products - outliers.T @ outliers, loading)
+
+
+def taps_from_autocorrelation(correlation: Floats) -> Floats:
+    """Return the taps 1, −a₁ … −aₙ for the lags 0 to n (Yule-Walker), which is quick where a spectrum is at hand."""
+    lags = np.arange(len(correlation))
+    return _least_squares(correlation[np.abs(lags - lags[:, None])], 0.0)
 
 
 def _least_squares(products: Floats, loading: float) -> Floats:

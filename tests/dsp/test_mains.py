@@ -22,28 +22,28 @@ def test_phase_counts_from_the_rising_zero(rate_hz, hz, start_deg, cycles, kind)
     )
     found = find_sine(Signal("", counts.astype(kind), scale=0.5), rate_hz)
     samples = np.linspace(0, length - 1, 7)
-    assert degrees_apart(found.mains.phase_deg(samples), start_deg + 360 * hz * samples / rate_hz).max() < 1
-    assert found.amplitude == pytest.approx(45, rel=0.02)
-    assert not found.mains.relative
+    assert degrees_apart(found.phase_deg(samples), start_deg + 360 * hz * samples / rate_hz).max() < 1
+    assert found.sine_amplitude == pytest.approx(45, rel=0.02)
+    assert not found.relative
 
 
 def test_a_negative_scale_turns_the_sine_over():
     found = find_sine(Signal("", sine(4000, 1e5), scale=-2), 1e5)
-    assert found.mains.phase_deg([0]) == pytest.approx(180, abs=0.1)
+    assert found.phase_deg([0]) == pytest.approx(180, abs=0.1)
 
 
 def test_a_drifting_sine_is_followed():
     time_s = np.arange(240_000) / 8e3
     turns = 50.1 * time_s + 0.4 * np.sin(time_s / 4)
-    mains = find_sine(Signal("", np.sin(2 * np.pi * turns) + noise(len(turns), level=0.05)), 8e3).mains
+    mains = find_sine(Signal("", np.sin(2 * np.pi * turns) + noise(len(turns), level=0.05)), 8e3)
     assert degrees_apart(mains.phase_deg(np.arange(len(turns))), 360 * turns).max() < 2
     assert mains.samples_at(mains.turns_at([0, 777, 200_000])) == pytest.approx([0, 777, 200_000])
 
 
 def test_a_square_wave_serves_as_a_reference():
     found = find_sine(Signal("", np.sign(sine(24_000, 24e3, 60, 40))), 24e3, is_reference=True)
-    assert degrees_apart(found.mains.phase_deg([0, 12_000]), 40).max() < 1
-    assert found.mains.source == "reference"
+    assert degrees_apart(found.phase_deg([0, 12_000]), 40).max() < 1
+    assert found.source == "reference"
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.mains import spread_sample
-from emilab.dsp.pulses.clipping import Rails, any_between
-from emilab.dsp.pulses.measures import Indices, running_quantile, summits, windows
+from emilab.dsp.arrays import Indices, Singles, any_between, nearest, running_quantile, spread_sample, windows
+from emilab.dsp.pulses.clipping import Rails
+from emilab.dsp.pulses.measures import summits
 from emilab.dsp.pulses.repair import beside_long_runs, left_by_restoring, restore_crests, split_runs
-from emilab.dsp.pulses.rules import height_elsewhere, nearest
+from emilab.dsp.pulses.rules import height_elsewhere
 from emilab.dsp.pulses.settings import FAST_RATE_HZ, LIMITS, PulseSettings
 from emilab.dsp.pulses.shape import measure
 from emilab.dsp.pulses.table import Pulses
@@ -21,7 +21,6 @@ from emilab.dsp.whitening import (
     ROUNDING_NOISE,
     WHOLE_BAND,
     Band,
-    Singles,
     centred,
     continued,
     filtered,

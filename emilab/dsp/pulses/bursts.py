@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.mains import spread_indices
+from emilab.dsp.arrays import Indices, Singles, any_between, moving_mean, spread_indices, windows
 from emilab.dsp.pulses.adaptive import adaptive_pulses, in_place_of
-from emilab.dsp.pulses.clipping import Rails, any_between
-from emilab.dsp.pulses.envelope import Humps, distinct_peaks, humps, local_quantiles, moving_mean
-from emilab.dsp.pulses.measures import Indices, excursions, windows
+from emilab.dsp.pulses.clipping import Rails
+from emilab.dsp.pulses.envelope import Humps, distinct_peaks, humps, local_quantiles
+from emilab.dsp.pulses.measures import excursions
 from emilab.dsp.pulses.rules import height_elsewhere
 from emilab.dsp.pulses.settings import DEFAULT, PulseSettings
 from emilab.dsp.pulses.table import Pulses
 from emilab.dsp.whitening import (
     ORDER,
     ROUNDING_NOISE,
-    Singles,
     centred,
     continued,
     filtered,

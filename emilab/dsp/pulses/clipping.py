@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.dsp.mains import spread_indices
+from emilab.dsp.arrays import spread_indices
 
 _READ_AT_ONCE = 1 << 20
 _SAMPLED, _OUTERMOST = 1 << 15, 500
@@ -27,12 +27,6 @@ class Rails(NamedTuple):
         """The indices of the clipped samples."""
         rails = [np.flatnonzero(stored == rail) for rail in (self.low, self.high) if rail is not None]
         return np.sort(np.concatenate([np.zeros(0, np.intp), *rails]))
-
-
-def any_between(
-    ordered: NDArray[np.intp], first: NDArray[np.intp], last: NDArray[np.intp]
-) -> NDArray[np.bool_]:
-    return np.searchsorted(ordered, first) < np.searchsorted(ordered, last, "right")
 
 
 def find_rails(stored: NDArray[Any], *, inverted: bool = False, is_envelope: bool = False) -> Rails:

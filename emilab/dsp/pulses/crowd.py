@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
+from emilab.dsp.arrays import Singles
 from emilab.dsp.mains import NOMINAL_HZ
-from emilab.dsp.whitening import Singles
 
 _FEWEST_CYCLES, _CYCLES_IN_BLOCK = 6, 20  # A block is short enough for the mains not to drift.
 _SECTORS, _SMOOTHED_SECTORS = 72, 3

@@ -13,15 +13,18 @@ from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
-from emilab.dsp.mains import find_sine
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA, spread_sample
+from emilab.dsp.mains import find_mains, mains_from_envelope
 from emilab.dsp.pulses.adaptive import adaptive_pulses
 from emilab.dsp.pulses.bursts import burst_pulses
 from emilab.dsp.pulses.clipping import Rails, find_rails
 from emilab.dsp.pulses.envelope import envelope_pulses, is_envelope
-from emilab.dsp.pulses.rhythm import mains_from_pulses
+from emilab.dsp.pulses.measures import excursions
 from emilab.dsp.pulses.rules import judge
 from emilab.dsp.pulses.settings import DEFAULT, FAST_RATE_HZ, Detector, PulseSettings
+from emilab.dsp.pulses.sources import with_sources
 from emilab.dsp.pulses.table import VERDICTS, Pulses, SignalPulses
+from emilab.dsp.pulses.waveforms import frame_rows
 from emilab.dsp.pulses.wavelet import wavelet_pulses
 from emilab.dsp.whitening import converter_step
 
@@ -88,7 +91,14 @@ def recording_pulses(
     progress: Progress | None = None,
 ) -> dict[int, SignalPulses]:
     """All three steps, by channel, for every signal but the voltage reference."""
-    return judge(synchronise(recording, detect(recording, settings, progress)), settings, profile)
+    return judge(unjudged_pulses(recording, settings, progress), settings, profile)
+
+
+def unjudged_pulses(
+    recording: Recording, settings: PulseSettings = DEFAULT, progress: Progress | None = None
+) -> dict[int, SignalPulses]:
+    """Return the pulses with phases and sources, by channel. Only `settings.for_detecting()` matter."""
+    return with_sources(recording, synchronise(recording, detect(recording, settings, progress)))
 
 
 def detect(
@@ -96,6 +106,12 @@ def detect(
 ) -> dict[int, Detected]:
     """The slow step. It depends only on `settings.for_detecting()`, and reads a long signal in pieces."""
     progress = progress or Progress()
+    if recording.frames:
+        return {channel: _of_frames(recording, channel, settings) for channel in recording.channels}
+    if recording.details.layout == "prps":
+        return {
+            channel: _of_bins(recording.signals[channel], recording.rate_hz) for channel in recording.channels
+        }
     return {
         channel: _detect(recording.signals[channel], recording.rate_hz, settings, progress)
         for channel in recording.channels
@@ -103,32 +119,49 @@ def detect(
 
 
 def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[int, SignalPulses]:
-    """Gives the pulses their phase: from the voltage reference, else their signal's sine, else their rhythm."""
+    """Return the pulses with their mains phase, by channel."""
     rate_hz, details = recording.rate_hz, recording.details
-    sines = {
-        channel: None
-        if found.is_envelope
-        else find_sine(recording.signals[channel], rate_hz, details.mains_hz)
-        for channel, found in detected.items()
-    }
-    reference = None
-    if details.reference_channel is not None and details.reference_channel < len(recording.signals):
-        voltage = recording.signals[details.reference_channel]
-        reference = find_sine(voltage, rate_hz, details.mains_hz, is_reference=True)
-    phased = {channel: sine.mains for channel in detected if (sine := reference or sines[channel])}
-    if trains := [found.pulses for channel, found in detected.items() if channel not in phased]:
-        relative = mains_from_pulses(trains, rate_hz, recording.length, details.mains_hz)
-        phased = dict.fromkeys(detected, relative) | phased
-
-    def with_phase(channel: int, found: Detected) -> SignalPulses:
-        mains, sine = phased[channel].shifted(details.phase_shift_deg), sines[channel]
-        pulses = replace(found.pulses, phase_deg=mains.phase_deg(found.pulses.sample))
-        amplitude = sine.amplitude if sine else 0.0
-        return SignalPulses(
-            pulses, mains, rate_hz, recording.length, found.is_envelope, found.clipped_samples, amplitude
+    events: dict[int, Any] = dict.fromkeys(recording.channels, (np.zeros(0), np.zeros(0)))
+    for channel, (pulses, *_) in detected.items():
+        if len(pulses):
+            # High pulses count for more, since a pattern may lie in the heights alone.
+            events[channel] = pulses.sample * 1.0, np.minimum(pulses.strength / np.median(pulses.strength), 3)
+    phased, every_mains = {}, find_mains(recording, events)
+    for channel, (pulses, envelope, clipped) in detected.items():
+        signal, mains = recording.signals[channel], every_mains[channel]
+        if envelope and mains.source == "assumed" and not recording.frames:
+            swelling = mains_from_envelope(signal.stored, rate_hz, details.mains_hz)
+            mains = swelling if swelling.source == "pulses" else mains
+        elif envelope and mains.source == "sine":
+            mains = mains_from_envelope(signal.stored, rate_hz, details.mains_hz)
+        mains = mains.shifted(details.phase_shift_deg)
+        pulses = replace(pulses, phase_deg=mains.phase_deg(pulses.sample))
+        phased[channel] = SignalPulses(
+            pulses, mains, rate_hz, recording.length, envelope, clipped, signal.unit, recording.frames
         )
+    return phased
 
-    return {channel: with_phase(channel, found) for channel, found in detected.items()}
+
+def _of_frames(recording: Recording, channel: int, settings: PulseSettings) -> Detected:
+    """The instrument has triggered on each pulse, so every frame holds one."""
+    signal, rows = recording.signals[channel], frame_rows(recording, channel)
+    peak, amp1, amp2, width = excursions(rows, settings.reach(recording.rate_hz))
+    noise = float(np.median(np.abs(spread_sample(rows.ravel())))) / MEDIAN_PER_SIGMA or 1.0
+    sample, strength = np.arange(len(rows)) * rows.shape[1] + peak, np.maximum(amp1, amp2) / noise
+    pulses = Pulses.unjudged(sample, amp1, amp2, width / recording.rate_hz, strength)
+    return Detected(pulses, False, find_rails(signal.stored).samples)
+
+
+def _of_bins(signal: Signal, rate_hz: float) -> Detected:
+    """A monitor has found the pulses: each bin holds the highest one in it, or 0."""
+    values = signal.values
+    sample = np.flatnonzero(values)
+    heights = values[sample]
+    strength = np.abs(heights) / np.abs(heights).min(initial=np.inf)
+    pulses = Pulses.unjudged(
+        sample, heights.clip(0), (-heights).clip(0), np.full(len(sample), 1 / rate_hz), strength
+    )
+    return Detected(pulses, bool(heights.min(initial=0) >= 0), 0)
 
 
 def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: Progress) -> Detected:

@@ -6,13 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Signal
-from emilab.dsp.mains import find_sine, spread_sample
+from emilab.dsp.arrays import (
+    Indices,
+    Singles,
+    highest_in_groups,
+    moving_mean,
+    running_quantile,
+    spread_sample,
+    windows,
+)
+from emilab.dsp.mains import find_sine
 from emilab.dsp.pulses.clipping import Rails
 from emilab.dsp.pulses.crowd import Crowd, find_crowd
-from emilab.dsp.pulses.measures import Indices, highest_in_groups, running_quantile, windows
 from emilab.dsp.pulses.settings import FAST_RATE_HZ, PulseSettings
 from emilab.dsp.pulses.table import Pulses
-from emilab.dsp.whitening import ROUNDING_NOISE, Singles, converter_step
+from emilab.dsp.whitening import ROUNDING_NOISE, converter_step
 
 _AUDIO_RATE_HZ = 200e3
 _LEAN, _ONE_SIDED = 1.2, 2.0
@@ -122,11 +130,6 @@ def local_quantiles(envelope: Singles, *shares: float) -> list[Singles]:
     steady = (running_quantile(ranked[:, int(share * size)], _NOISE_BLOCKS, 0.5) for share in shares)
     # Where the level steps up within a block, as after a silent stretch, the higher one holds.
     return [np.repeat(running_quantile(by_block, 3, 1.0), repeats) for by_block in steady]
-
-
-def moving_mean(values: Singles, size: int) -> Singles:
-    sums = np.cumsum(np.pad(values, (size // 2 + 1, (size - 1) // 2), "reflect"), dtype=np.float64)
-    return ((sums[size:] - sums[:-size]) / size).astype(np.float32)
 
 
 def distinct_peaks(excess: Singles, threshold: Singles, valley: float) -> Indices:

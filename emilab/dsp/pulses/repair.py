@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.pulses.clipping import any_between
-from emilab.dsp.pulses.measures import Indices, highest_in_groups, windows
-from emilab.dsp.pulses.rules import nearest
+from emilab.dsp.arrays import Indices, Singles, any_between, highest_in_groups, nearest, windows
 from emilab.dsp.pulses.table import Pulses
-from emilab.dsp.whitening import Singles, prediction_errors
+from emilab.dsp.whitening import prediction_errors
 
 _LONGEST_CREST = 12
 _LEAD = 8

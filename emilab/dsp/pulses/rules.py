@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from emilab.core.profile import Profile, guess_profile
 from emilab.core.recording import Floats
+from emilab.dsp.arrays import Flags as Flags
+from emilab.dsp.arrays import nearest
 from emilab.dsp.denoise import area_of, areas_in_force
 from emilab.dsp.pulses.settings import PulseSettings, Rule
 from emilab.dsp.pulses.table import VERDICTS, Pulses, SignalPulses
-
-Flags = NDArray[np.bool_]
 
 _TRAIN_LENGTH = 6
 _TRAIN_NEIGHBOURS = 3  # A train is still seen with two other pulses between any two of its own.
@@ -55,13 +55,6 @@ def regularly_spaced(sample: NDArray[np.int64], tolerance: float) -> Flags:
             members = np.vstack([members, following])[:, fits & is_next]
         regular[members] = True
     return regular
-
-
-def nearest(ordered: NDArray[np.int64], wanted: NDArray[np.int64] | Floats) -> NDArray[np.intp]:
-    """The index in `ordered`, which is not empty, of the value nearest to each one wanted."""
-    after = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
-    before = np.maximum(after - 1, 0)
-    return np.where(wanted - ordered[before] <= ordered[after] - wanted, before, after)
 
 
 def height_elsewhere(pulses: Pulses, other: Pulses, within: float) -> Floats:

@@ -11,13 +11,14 @@ Detector = Literal["adaptive", "wavelet"]
 Rule = Literal[
     "clipped", "symmetric", "too_high", "regular", "outside_areas", "after_false_hit", "other_phase"
 ]
+Verdict = Rule | Literal["by_hand"]
 Areas = tuple[tuple[float, float], tuple[float, float]]
 
 DETECTORS: tuple[Detector, ...] = get_args(Detector)
 RULES: tuple[Rule, ...] = get_args(Rule)
 """A pulse that breaks several is rejected by the first."""
 PAPER_RULES: tuple[Rule, ...] = ("symmetric", "too_high", "regular", "outside_areas", "after_false_hit")
-RULE_TEXTS: Mapping[Rule, str] = {
+RULE_TEXTS: Mapping[Verdict, str] = {
     "clipped": "Caused by clipping",
     "symmetric": "Swings both ways",
     "too_high": "Higher than the sine",
@@ -25,6 +26,7 @@ RULE_TEXTS: Mapping[Rule, str] = {
     "outside_areas": "Outside the areas",
     "after_false_hit": "Just after a false hit",
     "other_phase": "Stronger on another phase",
+    "by_hand": "Rejected by hand",
 }
 
 BY_ENERGY = "by energy"
@@ -37,6 +39,7 @@ LIMITS: Mapping[str, tuple[float, float]] = {
     "max_height": (0.01, 100.0),
     "spacing_tolerance": (0.0, 0.2),
     "dead_time_s": (0.0, 0.1),
+    "stated_level": (0.0, 1e9),
 }
 """The lowest and highest value of each number."""
 
@@ -74,6 +77,9 @@ class PulseSettings:
     after_false_hit: bool | None = None
     dead_time_s: float = 25e-6
     other_phase: bool = True
+
+    stated_level: float = 0.0
+    """The pulse rate is also given above this height: in µV, or a relative signal's unit. 0 chooses a round one."""
 
     def __post_init__(self) -> None:
         _require("detector", self.detector in DETECTORS, " or ".join(DETECTORS))

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.mains import spread_indices
-from emilab.dsp.pulses.measures import Indices, excursions, windows
+from emilab.dsp.arrays import Indices, Singles, spread_indices, windows
+from emilab.dsp.pulses.measures import excursions
 from emilab.dsp.pulses.table import Fitted, Pulses
-from emilab.dsp.whitening import Band, Singles, convolution_matrix
+from emilab.dsp.whitening import Band, convolution_matrix
 
 _EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
 _ONE_SIDED_DECAYS = 0.5 * 1.3 ** np.arange(15)

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.core.recording import Floats
+from emilab.core.recording import Floats, Frames, Span
+from emilab.dsp.arrays import Flags, Singles
 from emilab.dsp.mains import Mains
-from emilab.dsp.pulses.settings import DEFAULT, RULES, Areas, Rule
+from emilab.dsp.pulses.settings import DEFAULT, RULES, Areas, Rule, Verdict
 
-VERDICTS: tuple[Rule | None, ...] = (None, *RULES)
-"""What each code in `Pulses.verdict` means: 0 is kept, and the others name the rule that rejected it."""
+VERDICTS: tuple[Verdict | None, ...] = (None, *RULES, "by_hand")
+"""What each code in `Pulses.verdict` means: 0 is kept, and the others name what rejected the pulse."""
+FEWEST_FOR_POLARITY = 10
 
 
 class Fitted(NamedTuple):
@@ -36,9 +38,13 @@ class Pulses:
     """From the first to the last sample at half the height or more."""
     strength: Floats
     """In multiples of the noise level, as the threshold is."""
-    by_clipping: NDArray[np.bool_]
+    by_clipping: Flags
     phase_deg: Floats
     verdict: NDArray[np.uint8]
+    source: NDArray[np.int32]
+    """A number from 0, or -1 for a pulse that belongs to no source."""
+    shape_map: Singles
+    """Shape (n, 2), without a unit: pulses lie near each other if they look alike."""
     fitted: NDArray[np.object_]
     """A `Fitted`, or None where they were read from the signal itself."""
 
@@ -51,13 +57,24 @@ class Pulses:
         width_s: NDArray[Any],
         strength: NDArray[Any],
     ) -> "Pulses":
-        """All kept, and without a phase yet."""
+        """Return pulses that are all kept, and have no phase or source yet."""
         count = len(sample)
         amp1, amp2, width_s, strength = (
             np.asarray(column, np.float64) for column in (amp1, amp2, width_s, strength)
         )
-        blank = np.zeros(count, np.bool_), np.zeros(count), np.zeros(count, np.uint8)
-        return cls(sample.astype(np.int64), amp1, amp2, width_s, strength, *blank, np.full(count, None))
+        return cls(
+            sample.astype(np.int64),
+            amp1,
+            amp2,
+            width_s,
+            strength,
+            by_clipping=np.zeros(count, np.bool_),
+            phase_deg=np.zeros(count),
+            verdict=np.zeros(count, np.uint8),
+            source=np.full(count, -1, np.int32),
+            shape_map=np.zeros((count, 2), np.float32),
+            fitted=np.full(count, None),
+        )
 
     @classmethod
     def none(cls) -> "Pulses":
@@ -97,12 +114,12 @@ class Pulses:
         return np.asarray(self.verdict == 0)
 
     @property
-    def rejected_by(self) -> list[Rule | None]:
+    def rejected_by(self) -> list[Verdict | None]:
         return [VERDICTS[code] for code in self.verdict.tolist()]
 
     def columns(self) -> dict[str, Any]:
         """The columns of `emilab.find_pulses` and `emilab pulses`."""
-        names = ("sample", "phase_deg", "amp1", "amp2", "ratio", "rejected_by", "height", "width_s")
+        names = ("sample", "phase_deg", "amp1", "amp2", "ratio", "rejected_by", "height", "width_s", "source")
         return {name: getattr(self, name) for name in names}
 
 
@@ -117,19 +134,40 @@ class SignalPulses:
     is_envelope: bool
     """Then heights are measured from the baseline, and carry no polarity."""
     clipped_samples: int
-    sine_amplitude: float
-    """Of the mains sine in the signal itself, or 0 without one."""
+    unit: str | None = None
+    frames: Frames | None = None
     rules_on: tuple[Rule, ...] = ()
     areas_deg: Areas = ((0.0, 180.0), (180.0, 360.0))
     """Those in force: the two half cycles where phase is relative."""
+    source_ids: tuple[str, ...] = ()
+    """For each source number, the id of the `Source` that an expert stored, or "" for one found by itself."""
+
+    @property
+    def sine_amplitude(self) -> float:
+        return self.mains.sine_amplitude
+
+    def time_s(self, samples: NDArray[Any]) -> Floats:
+        """Return the time of each sample from the start. NaN in a pulse set whose frames have no times."""
+        if self.frames is None:
+            return np.asarray(samples / self.rate_hz)
+        frame, within = np.divmod(np.minimum(samples, self.length - 1), self.length // len(self.frames))
+        return np.asarray(self.frames.time_s[frame] - self.frames.time_s.min() + within / self.rate_hz)
+
+    def duration_s(self, span: Span | None = None) -> float:
+        """Return the time that the span or the whole signal covers, the gaps between frames included."""
+        first, last = self.time_s(np.array(span or (0, self.length)))
+        return float(last - first)
 
     @property
     def polarity_agreement(self) -> float | None:
-        """The share of kept pulses that are positive on the rising slope or negative on the falling one.
+        return self.polarity_agreement_of(self.pulses)
 
-        None where it has no meaning: on an envelope, with relative phase, or without kept pulses.
+    def polarity_agreement_of(self, pulses: Pulses) -> float | None:
+        """Return the share of kept pulses that are positive on the rising slope or negative on the falling one.
+
+        None where it has no meaning: on an envelope, with relative phase, or with fewer than ten kept pulses.
         """
-        kept = self.pulses[self.pulses.kept]
-        if self.is_envelope or self.mains.relative or not len(kept):
+        kept = pulses.kept
+        if self.is_envelope or self.mains.relative or np.count_nonzero(kept) < FEWEST_FOR_POLARITY:
             return None
-        return float(np.mean(kept.polarity * np.cos(np.radians(kept.phase_deg)) > 0))
+        return float(np.mean((pulses.polarity * np.cos(np.radians(pulses.phase_deg)))[kept] > 0))

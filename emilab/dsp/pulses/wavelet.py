@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.dsp.denoise import MEDIAN_PER_SIGMA, stages
-from emilab.dsp.mains import spread_sample
-from emilab.dsp.pulses.clipping import Rails, any_between
-from emilab.dsp.pulses.measures import excursions, summits, windows
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA, any_between, spread_sample, windows
+from emilab.dsp.denoise import stages
+from emilab.dsp.pulses.clipping import Rails
+from emilab.dsp.pulses.measures import excursions, summits
 from emilab.dsp.pulses.settings import PulseSettings
 from emilab.dsp.pulses.table import Pulses
 from emilab.dsp.whitening import ROUNDING_NOISE, converter_step

@@ -41,9 +41,9 @@ def train(samples, amp1=1.0, amp2=0.0, strength=10.0):
 def on_a_line(pulses, source="sine", rate_hz=20e6):
     """In one cycle of 50 Hz that starts at 0°, with a sine of 10 unless phase is relative."""
     length = round(rate_hz / 50)
-    mains = Mains.steady(source, 50, rate_hz, length)
+    mains = replace(Mains.steady(source, 50, rate_hz, length), sine_amplitude=10.0 * (source == "sine"))
     phased = replace(pulses, phase_deg=mains.phase_deg(pulses.sample))
-    return SignalPulses(phased, mains, rate_hz, length, False, 0, 10.0 * (source == "sine"))
+    return SignalPulses(phased, mains, rate_hz, length, False, 0)
 
 
 def degrees_apart(first, second):

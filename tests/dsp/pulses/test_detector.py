@@ -9,9 +9,9 @@ import emilab
 from emilab.core.errors import Cancelled
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, Recording, Signal
+from emilab.dsp.arrays import nearest
 from emilab.dsp.pulses import detector as detection
 from emilab.dsp.pulses.detector import recording_pulses, signal_pulses
-from emilab.dsp.pulses.rules import nearest
 from emilab.dsp.pulses.settings import DEFAULT, DETECTORS, PAPER, PulseSettings
 from emilab.simulate.line import simulate_line
 from tests.dsp.pulses.signals import added, decaying, degrees_apart, noise, rayleigh, sine

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from emilab.core.recording import Signal
+from emilab.dsp.arrays import nearest
 from emilab.dsp.pulses.detector import recording_pulses, signal_pulses
 from emilab.dsp.pulses.envelope import is_envelope
-from emilab.dsp.pulses.rules import nearest
 from emilab.simulate.emi import simulate_emi_with_bursts
 from tests.dsp.pulses.signals import added, decaying, noise, rayleigh, sine
 

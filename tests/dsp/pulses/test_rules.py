@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from emilab.dsp.pulses.rules import judge, regularly_spaced
 from emilab.dsp.pulses.settings import DEFAULT, PAPER
+from emilab.dsp.pulses.table import Pulses
 from tests.dsp.pulses.signals import on_a_line, train
 
 
@@ -91,6 +92,9 @@ def test_a_pulse_on_all_phases_belongs_to_the_strongest():
 
 
 def test_polarity_agreement_counts_kept_pulses_against_the_slope():
-    pulses = train([1000, 9000, 100_000, 210_000, 230_000], [1, 1, 1, 0, 1], [0, 0, 0, 1, 0])
+    few = train([1000, 9000, 100_000, 210_000, 230_000], [1, 1, 1, 0, 1], [0, 0, 0, 1, 0])
+    pulses = Pulses.joined([replace(few, sample=few.sample + delay) for delay in (0, 700, 2900)])
+    pulses = pulses[np.argsort(pulses.sample)]
     assert judge({0: on_a_line(pulses)}, DEFAULT)[0].polarity_agreement == pytest.approx(3 / 4)
     assert judge({0: on_a_line(pulses, "assumed")}, DEFAULT)[0].polarity_agreement is None
+    assert judge({0: on_a_line(few)}, DEFAULT)[0].polarity_agreement is None

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from emilab.dsp.mains import mains_from_events
 from emilab.dsp.pulses.detector import signal_pulses
-from emilab.dsp.pulses.rhythm import mains_from_pulses
-from tests.dsp.pulses.signals import added, decaying, rayleigh, train
+from tests.dsp.pulses.signals import added, decaying, rayleigh
 
 RATE_HZ = 24e3
 
@@ -39,16 +39,25 @@ def test_a_wandering_frequency_is_followed_for_minutes_and_across_a_pause():
 
     samples = samples_at([40, 60, 230], turns_at, 300, spread_deg=10, share=0.2)
     samples = samples[np.abs(samples / RATE_HZ - 150) > 2]
-    assert smear_deg(mains_from_pulses([train(samples)], RATE_HZ, 7_200_000, None), samples, turns_at) < 12
+    assert (
+        smear_deg(
+            mains_from_events(samples, np.ones(len(samples)), RATE_HZ, 7_200_000, None), samples, turns_at
+        )
+        < 12
+    )
 
 
 @pytest.mark.parametrize(("count", "length"), [(0, 240_000), (30, 24_000), (3000, 240_000), (50, 1000)])
 def test_pulses_without_a_rhythm_leave_the_frequency_assumed(count, length):
     samples = np.sort(np.random.default_rng(1).integers(0, length, count))
-    assert mains_from_pulses([train(samples)], RATE_HZ, length, None).source == "assumed"
+    assert mains_from_events(samples, np.ones(len(samples)), RATE_HZ, length, None).source == "assumed"
 
 
 def test_the_users_frequency_overrides_the_detected_one():
-    pulses = train(samples_at([40, 220], lambda time_s: 50.05 * time_s, 5))
-    assert mains_from_pulses([pulses], RATE_HZ, 120_000, 60).hz == pytest.approx(60, abs=0.4)
-    assert mains_from_pulses([pulses], RATE_HZ, 120_000, 50).hz == pytest.approx(50.05, abs=0.005)
+    samples = samples_at([40, 220], lambda time_s: 50.05 * time_s, 5)
+    assert mains_from_events(samples, np.ones(len(samples)), RATE_HZ, 120_000, 60).hz == pytest.approx(
+        60, abs=0.4
+    )
+    assert mains_from_events(samples, np.ones(len(samples)), RATE_HZ, 120_000, 50).hz == pytest.approx(
+        50.05, abs=0.005
+    )
