@@ -1,6 +1,5 @@
 """Runs a command, and brings its errors to the user."""
 
-import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,6 +8,7 @@ import typer
 
 from emilab import __version__
 from emilab.cli import COMMANDS
+from emilab.cli.terminal import ending_cleanly, shown_as_text
 from emilab.core.errors import EmilabError
 
 _HELP = """Review, label and classify EMI and partial-discharge recordings.
@@ -17,9 +17,12 @@ _HELP = """Review, label and classify EMI and partial-discharge recordings.
 
 
 def run(arguments: Sequence[str]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A name that the terminal's code page lacks must not stop a command.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Return the exit code."""
+    with ending_cleanly(), shown_as_text():
+        return _run(arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     if arguments[0] == "--version":
         print(f"emilab {__version__}")
         return 0

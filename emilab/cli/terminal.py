@@ -1,0 +1,55 @@
+"""Keeping the terminal safe from users' text, and a command's files and output whole when it is stopped."""
+
+import io
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any, TextIO, cast
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\t\n"}
+
+
+def escaped(text: str) -> str:
+    """Return the text with its control characters spelled out, so that a terminal obeys none of them."""
+    return text.translate(_CONTROLS)
+
+
+class EscapingStream:
+    """A text stream that writes to `raw` what `escaped` returns."""
+
+    def __init__(self, raw: TextIO) -> None:
+        self.raw = raw
+        if isinstance(raw, io.TextIOWrapper):
+            # A name that the terminal's code page lacks must not stop a command.
+            raw.reconfigure(errors="backslashreplace")
+
+    def write(self, text: str) -> int:
+        return self.raw.write(escaped(text))
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.raw.writelines(map(escaped, lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.raw, name)
+
+
+@contextmanager
+def shown_as_text() -> Iterator[None]:
+    out, error = (cast(TextIO, EscapingStream(stream)) for stream in (sys.stdout, sys.stderr))
+    with redirect_stdout(out), redirect_stderr(error):
+        yield
+
+
+@contextmanager
+def ending_cleanly() -> Iterator[None]:
+    """Let SIGTERM unwind the command as Ctrl+C does, which deletes drafts and closes a JSON list."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
