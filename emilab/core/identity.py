@@ -26,6 +26,8 @@ def recording_id(compact: Recording) -> str:
     for signal in compact.signals:
         digest.update(f"{signal.stored.dtype.str} {len(signal)} {signal.scale!r} {signal.offset!r};".encode())
         digest.update(signal.stored.data)
+    if compact.frames:
+        digest.update(np.array([compact.frames.time_s, compact.frames.phase_deg], "<f8").tobytes())
     return digest.hexdigest()[:32]
 
 

@@ -62,7 +62,7 @@ class Frames:
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """One channel or phase. `stored` keeps the file's number type, and may be memory-mapped."""
+    """One channel or phase. `stored` keeps the file's number type."""
 
     name: str
     stored: NDArray[Any]
