@@ -21,7 +21,6 @@ import soundfile
 
 from emilab.cli.app import run
 from emilab.core.identity import compacted, recording_id
-from emilab.core.progress import Progress
 from emilab.project.project import Project
 from emilab.workflows.review.state import Review
 from tests.projects import infos_of, make_project, noise
@@ -106,7 +105,7 @@ def check(folder, said, expected):
         merged = [info for info in infos_of(project) if info.name.startswith("noise-[")]
         assert len(merged) % 6 == 0 and all(info.id in snapshot.labels for info in merged), "half a merge"
         with Project.open(scratch, create=True) as replayed:
-            replayed.take_in(project, Progress())
+            replayed.take_in("", project.log_entries(), [], project.folder)
             assert replayed.snapshot.labels == snapshot.labels, "the log and the tables differ"
     with closing(sqlite3.connect(folder / "project" / "project.sqlite")) as store:
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

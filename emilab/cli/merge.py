@@ -7,8 +7,9 @@ import typer
 
 from emilab.cli.console import console, progress_bar
 from emilab.project.project import Project
-from emilab.workflows import merging
 from emilab.workflows.agreement import agreements
+from emilab.workflows.expert import open_as_expert
+from emilab.workflows.merging import apply_merge, preview_merge
 
 
 def merge(
@@ -17,12 +18,16 @@ def merge(
     new_classes: Annotated[
         bool, typer.Option("--new-classes", help="Add the classes that a table names and the project lacks.")
     ] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="List every change, and make none.")] = False,
 ) -> None:
     """Bring in another copy of a project, or a label table."""
-    with Project.open(project) as opened:
+    with Project.open(project, read_only=True) if preview else open_as_expert(project) as opened:
         with progress_bar("Merging") as progress:
-            merged = merging.merge(opened, other, progress, new_classes=new_classes)
-        console().print("\n".join([merged.summary, *(pair.text for pair in agreements(opened.snapshot))]))
+            merged = preview_merge(opened, other, progress, new_classes=new_classes)
+            if not preview:
+                apply_merge(opened, merged, progress)
+        kappas = [] if preview else [pair.text for pair in agreements(opened.snapshot)]
+        console().print("\n".join([merged.details if preview else merged.summary, *kappas]))
     for problem in merged.problems:
         console(stderr=True).print(f"emilab: {problem}")
     if merged.problems:

@@ -32,7 +32,7 @@ def back_up(folder: Path, revision: int) -> None:
     with explain_os_error("back up the labels"), database.explained("back up the labels", folder):
         target.parent.mkdir(exist_ok=True)
         with (
-            atomic_write(target) as draft,
+            atomic_write(target, disposable=True) as draft,
             closing(database.connect(folder / STORE_NAME)) as store,
             closing(database.connect(draft)) as copy,
         ):
@@ -61,7 +61,7 @@ def restore(folder: Path, backup: Path) -> Path:
     """Puts the backup in place, with the later edits that can be read. Gives the damaged file's new path."""
     store = folder / STORE_NAME
     aside = folder / f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
-    with explain_os_error("restore the backup"), atomic_write(store) as draft:
+    with explain_os_error("restore the backup"), atomic_write(store, disposable=True) as draft:
         with (
             closing(database.connect(backup)) as saved,
             closing(database.connect(draft)) as target,

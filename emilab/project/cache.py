@@ -76,7 +76,7 @@ class DiskCache:
             path.parent.mkdir(exist_ok=True)
             if shutil.disk_usage(self._folder).free - body.tell() < _LEAVE_FREE_BYTES:
                 raise OSError("the disk is nearly full")
-            with atomic_write(path) as draft, draft.open("wb") as file:
+            with atomic_write(path, disposable=True) as draft, draft.open("wb") as file:
                 file.writelines((_checksum(key, body.getbuffer()), body.getbuffer()))
             # The name is a hash, so this draws lots by size, with no count shared between processes.
             if int(path.stem, 16) % max(self._cap_bytes // _TRIMS_PER_CAP, 1) < body.tell():

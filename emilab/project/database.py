@@ -48,6 +48,11 @@ _FORMAT_2 = (
     "ALTER TABLE labels ADD source_id TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE labels ADD suggestion_seen INTEGER NOT NULL DEFAULT 0",
     "CREATE TABLE records (kind TEXT NOT NULL, id TEXT NOT NULL, fields TEXT NOT NULL, UNIQUE (kind, id))",
+    "ALTER TABLE actions ADD is_merge INTEGER NOT NULL DEFAULT 0",
+    """CREATE TABLE set_aside (
+        seq INTEGER NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, field TEXT NOT NULL,
+        value TEXT, supersedes TEXT NOT NULL, expert TEXT NOT NULL, at TEXT NOT NULL, action INTEGER,
+        undoing INTEGER NOT NULL)""",
 )
 _UPGRADES = (_FORMAT_1, _FORMAT_2)
 """The statements that lead to each format from the one before. Those of a released format never change."""

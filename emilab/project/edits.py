@@ -36,6 +36,11 @@ def put_label(label: Label) -> Edit:
     return Edit("label", label.recording_id, label.id, _as_json(label._asdict()))
 
 
+def stored_label(value: str) -> Label:
+    """Return the label that `put_label` gave this value."""
+    return Label(**json.loads(value))
+
+
 def drop_label(label: Label) -> Edit:
     return Edit("label", label.recording_id, label.id, None)
 

@@ -1,4 +1,4 @@
-"""The append-only log of edits. Each names those it supersedes, so merging two logs is their union."""
+"""The log of edits. Each names those it supersedes, so merging two logs is their union."""
 
 import json
 import sqlite3
@@ -9,6 +9,8 @@ from emilab.core.label import new_id, now
 from emilab.project.edits import WHOLE, Edit, Kind
 
 Subject = tuple[Kind, str]
+SHORTENED = "merge undone"
+"""The setting that changes whenever entries are set aside, after which all must be read anew."""
 
 
 class LogEntry(NamedTuple):
@@ -47,13 +49,16 @@ def history(connection: sqlite3.Connection, kind: Kind, subject: str) -> list[Lo
 
 
 def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str, list[LogEntry]]:
-    """Return for each field the entries that nothing supersedes, with the one in force first.
+    return heads_of(history(connection, kind, subject))
+
+
+def heads_of(logged: list[LogEntry]) -> dict[str, list[LogEntry]]:
+    """Return for each field of one subject the entries that nothing supersedes, with the one in force first.
 
     There are several only after a merge. A value then beats a deletion, so that no label is lost. Of two
     versions of a label, a setting or a recording as imported, this copy's stays. Anything else comes out the
     same in both copies: harmful beats harmless, and then the later edit wins.
     """
-    logged = history(connection, kind, subject)
     superseded = {earlier for entry in logged for earlier in entry.supersedes.split()}
     by_field: dict[str, list[LogEntry]] = {entry.field: [] for entry in logged}
     for entry in logged:
@@ -61,6 +66,7 @@ def heads(connection: sqlite3.Connection, kind: Kind, subject: str) -> dict[str,
             by_field[entry.field].append(entry)
     for field, rivals in by_field.items():
         if len(rivals) > 1:
+            kind = rivals[0].kind
             if kind == "class" or (kind != "label" and field != WHOLE):
                 rivals.sort(key=lambda entry: (not _says_harmless(entry), entry.at, entry.id), reverse=True)
             rivals.sort(key=lambda entry: entry.value is None)
@@ -104,3 +110,25 @@ def take_in(connection: sqlite3.Connection, new: Iterable[LogEntry], action: int
         "ON CONFLICT (id) DO NOTHING",
         ((*entry, action) for entry in new),
     )
+
+
+def set_aside(connection: sqlite3.Connection, ids: Iterable[str], action: int) -> None:
+    """Move entries out of the log, where they count for nothing and no merge passes them on."""
+    rows = [(entry_id,) for entry_id in ids]
+    copying = f"INSERT INTO set_aside SELECT seq, {_COLUMNS}, action, {action:d} FROM edits WHERE id = ?"
+    connection.executemany(copying, rows)
+    connection.executemany("DELETE FROM edits WHERE id = ?", rows)
+
+
+def bring_back(connection: sqlite3.Connection, action: int) -> None:
+    """Log again the entries that undoing the action set aside."""
+    connection.execute(
+        f"INSERT INTO edits ({_COLUMNS}, action) SELECT {_COLUMNS}, action FROM set_aside WHERE undoing = ? "
+        "ORDER BY seq ON CONFLICT (id) DO NOTHING",
+        (action,),
+    )
+    connection.execute("DELETE FROM set_aside WHERE undoing = ?", (action,))
+
+
+def subjects_set_aside(connection: sqlite3.Connection) -> list[Subject]:
+    return connection.execute("SELECT DISTINCT kind, subject FROM set_aside").fetchall()

@@ -137,5 +137,5 @@ def _back_up(store: sqlite3.Connection, target: Path) -> None:
         if target.parent.is_symlink():
             raise OSError("its folder backups is a link to somewhere else")
         target.parent.mkdir(exist_ok=True)
-        with atomic_write(target) as draft, closing(database.connect(draft)) as copy:
+        with atomic_write(target, disposable=True) as draft, closing(database.connect(draft)) as copy:
             store.backup(copy)

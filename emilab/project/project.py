@@ -4,17 +4,19 @@ import getpass
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from emilab.core.asset import Assessment
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.identity import compacted, recording_id, scan_id
 from emilab.core.profile import PAPER_CLASSES, Profile, guess_profile
-from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo, SignalInfo
 from emilab.core.scan import Scan, ScanInfo, TraceInfo
+from emilab.core.snapshot import Snapshot
+from emilab.core.source import Source
 from emilab.project import backups, database, edits, history, log, migration, snapshots, tables
 from emilab.project.cache import DiskCache
 from emilab.project.database import STORE_NAME, DamagedProject
@@ -41,10 +43,18 @@ class Project:
     file to go stale. `snapshot` changes only after a write is on disk.
     """
 
-    def __init__(self, folder: Path, connection: sqlite3.Connection, expert: str, read_only: bool) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        connection: sqlite3.Connection,
+        expert: str,
+        read_only: bool = False,
+        trial: bool = False,
+    ) -> None:
         self.folder = folder
         self.expert = expert
-        self.cache = DiskCache(folder / "cache", read_only=read_only)
+        self.cache = DiskCache(folder / "cache", read_only=read_only or trial)
+        self._trial = trial
         self.files = SignalFiles(folder)
         self._connection = connection
         self._lock = threading.RLock()
@@ -97,7 +107,7 @@ class Project:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
-        if self._wrote:
+        if self._wrote and not self._trial:
             self._wrote = False
             # The work itself is saved, and the next opening tries again and reports.
             with suppress(EmilabError):
@@ -163,7 +173,8 @@ class Project:
             ),
             details=scan.details,
         )
-        self.files.write_scan(info, scan)
+        if not self.files.holds(info):
+            self.files.write_scan(info, scan)
         return info
 
     def commit(
@@ -171,11 +182,19 @@ class Project:
     ) -> None:
         """All of the changes or none, on disk on return. `text` names the step in the Undo menu."""
         with self._writing("save"):
-            changes = tables.under_stored_classes(self._connection, self.snapshot.classes, changes)
-            if undoable:
-                history.record(self._connection, self.expert, edits.storable(text), place, changes)
-            else:
-                log.append(self._connection, changes, self.expert)
+            self._log(text if undoable else None, changes, place)
+
+    def commit_planned(
+        self, plan: Callable[[Snapshot], tuple[str, Iterable[Edit]]], *, place: object = None
+    ) -> str:
+        """Commit the text and edits that `plan` makes of the latest snapshot, with no write in between.
+
+        Return the text.
+        """
+        with self._writing("save"):
+            text, changes = plan(self.snapshot)
+            self._log(text, changes, place)
+        return text
 
     def next_action(self, *, redo: bool = False) -> UndoStep | None:
         with self._transaction("read the project", writing=False):
@@ -199,41 +218,58 @@ class Project:
         with self._writing("purge"):
             purged = list(self.snapshot.removed.values())
             history.forget_removals(self._connection, (info.id for info in purged))
-        failures = []
         for info in purged:
-            try:
-                self.files.delete(info)
-            except EmilabError as error:
-                failures.append(error)
-        if failures:
-            # Windows keeps a file that is still mapped for viewing.
-            raise EmilabError(
-                f"{failures[0]} All but {len(failures)} were purged. Open the project anew for the rest."
-            )
+            self.files.delete(info)
 
     def log_entries(self) -> list[log.LogEntry]:
         """The log, up to the revision of `snapshot`."""
         with self._transaction("read the project", writing=False):
             return list(log.entries(self._connection, "seq <= ?", self.snapshot.revision))
 
-    def take_in(self, other: "Project", progress: Progress) -> None:
-        """Makes this project the union of both. Not an undo step: undoing would delete others' labels."""
-        infos = [*other.snapshot.recordings.values(), *other.snapshot.removed.values()]
-        for done, info in enumerate(infos):
-            progress.report(done, len(infos), "Copying recordings")
-            purged_here = info.id in self.snapshot.removed and info.removed
-            if not purged_here and not self.files.holds(info) and other.files.holds(info):
-                self.files.copy_from(other.files, info)
-        for scan in other.snapshot.scans.values():
-            if scan.id not in self.snapshot.scans:
-                self.files.write_scan(scan, other.files.load_scan(scan))
-        known = {entry.id for entry in self.log_entries()}
-        new = [entry for entry in other.log_entries() if entry.id not in known]
-        progress.check()
-        if new:
-            self.back_up()
-        with self._writing("merge", blame=other.folder):
-            log.take_in(self._connection, new)
+    def trial_copy(self) -> "Project":
+        """Return a copy whose store is in memory, on which to try a change. Close it after use."""
+        with self._lock, database.explained("read the project", self.folder):
+            return Project(
+                self.folder, migration.migrated_copy(self._connection, self.folder), self.expert, trial=True
+            )
+
+    def take_in(
+        self, text: str, entries: Iterable[log.LogEntry], changes: Iterable[Edit], origin: Path
+    ) -> None:
+        """Add entries from the log of the project at `origin`, and make the changes, as one undo step."""
+        with (
+            self._writing("merge", blame=origin),
+            history.recording(self._connection, self.expert, edits.storable(text), is_merge=True) as action,
+        ):
+            log.take_in(self._connection, entries, action)
+            log.append(self._connection, changes, self.expert, action)
+
+    def take_over(self, former_name: str) -> None:
+        """Put the expert's name on what they did under a former one. It is no undo step."""
+        with self._writing("save"):
+            snapshot = self.snapshot
+            labels = (
+                label for each in snapshot.labels.values() for label in each if label.expert == former_name
+            )
+            changes = [edits.put_label(label._replace(expert=self.expert)) for label in labels]
+            signed: tuple[Assessment | Source, ...] = (
+                *snapshot.assessments.values(),
+                *snapshot.sources.values(),
+            )
+            for record in signed:
+                if record.expert == former_name:
+                    changes += edits.put_record(record._replace(expert=self.expert))
+            self._log(None, changes)
+            history.hand_over(self._connection, former_name, self.expert)
+
+    def _log(self, text: str | None, changes: Iterable[Edit], place: object = None) -> None:
+        """With a text, the changes are an undo step."""
+        changes = tables.under_stored_classes(self._connection, self.snapshot.classes, changes)
+        if text is None:
+            log.append(self._connection, changes, self.expert)
+            return
+        with history.recording(self._connection, self.expert, edits.storable(text), place) as action:
+            log.append(self._connection, changes, self.expert, action)
 
     def _set_up(self) -> None:
         if self.files.any_stored() or backups.backups(self.folder):

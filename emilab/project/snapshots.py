@@ -2,13 +2,14 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from emilab.core.label import Label
-from emilab.core.profile import LabelClass, free_key
+from emilab.core.profile import LabelClass, free_key, plain_name
 from emilab.core.recording import Details, RecordingInfo, SignalInfo
 from emilab.core.snapshot import SampleStore, Snapshot
 from emilab.project import log, records
@@ -39,6 +40,8 @@ def caught_up(connection: sqlite3.Connection, old: Snapshot) -> Snapshot:
         changed.setdefault(kind, []).append(subject)
     if not changed:
         return old
+    if log.SHORTENED in changed.get("setting", ()):
+        return read(connection, old.files)
     classes = _classes(connection)
     new = replace(
         old, revision=log.revision(connection), classes=old.classes if classes == old.classes else classes
@@ -105,6 +108,7 @@ def _classes(connection: sqlite3.Connection) -> dict[str, LabelClass]:
     )
     stored = {row[0]: LabelClass._make((*row[:5], bool(row[5]), bool(row[6]), row[7])) for row in rows}
     classes = {item.id: item._replace(merged_into=_final_target(stored, item)) for item in stored.values()}
+    classes |= _told_apart(classes)
     # Two copies of a project can have given one key to two classes.
     taken = set()
     for item in list(classes.values()):
@@ -113,6 +117,17 @@ def _classes(connection: sqlite3.Connection) -> dict[str, LabelClass]:
         elif item.active:
             taken.add((item.profile, item.key))
     return classes
+
+
+def _told_apart(classes: _Classes) -> dict[str, LabelClass]:
+    """Return, numbered in the order of their ids, the classes to which two copies gave another's name."""
+    seen: Counter[tuple[str, str]] = Counter()
+    numbered = {}
+    for item in sorted(classes.values()):
+        seen[name := (item.profile, plain_name(item.name))] += 1
+        if seen[name] > 1:
+            numbered[item.id] = item._replace(name=f"{item.name} ({seen[name]})")
+    return numbered
 
 
 def _final_target(classes: _Classes, item: LabelClass) -> str:

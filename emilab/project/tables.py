@@ -12,21 +12,27 @@ from emilab.core.label import CERTAINTIES, ORIGINS, Label
 from emilab.core.profile import PROFILES, LabelClass
 from emilab.core.recording import Details, Layout, RecordingInfo, SignalInfo
 from emilab.project import log, records
-from emilab.project.edits import WHOLE, Edit, put_label
+from emilab.project.edits import WHOLE, Edit, put_label, stored_label
 
 _RECORDING_COLUMNS = (*RecordingInfo._fields[:-1], *Details._fields)
 
+_TABLES = {"class": "classes", "recording": "recordings"}
 _OPTIONAL_NUMBERS = ("tuned_hz", "mains_hz", "microvolts_per_unit")
 _Heads = dict[str, list[log.LogEntry]]
 
 
 def bring_up_to_date(connection: sqlite3.Connection, seen: int) -> None:
     """Rewrites the rows of every subject that was edited after revision `seen`."""
+    subjects = log.subjects_since(connection, seen)
+    if ("setting", log.SHORTENED) in subjects:
+        subjects += log.subjects_set_aside(connection)
     # Labels last, since they are checked against their recordings.
-    for kind, subject in sorted(log.subjects_since(connection, seen), key=lambda pair: pair[0] == "label"):
+    for kind, subject in sorted(subjects, key=lambda pair: pair[0] == "label"):
         heads = log.heads(connection, kind, subject)
         if kind in records.TYPES:
             _write_record(connection, kind, subject, heads)
+        elif kind in _TABLES and WHOLE not in heads:
+            connection.execute(f"DELETE FROM {_TABLES[kind]} WHERE id = ?", (subject,))
         else:
             _WRITERS[kind](connection, subject, heads)
 
@@ -38,7 +44,7 @@ def under_stored_classes(
     merged = {item.id: item.merged_into for item in classes.values() if item.merged_into}
     for edit in changes:
         if merged and edit.kind == "label" and edit.value:
-            label = Label(**json.loads(edit.value))
+            label = stored_label(edit.value)
             query = "SELECT class_id FROM labels WHERE recording_id = ? AND id = ?"
             for (stored,) in connection.execute(query, (edit.subject, edit.field)).fetchall():
                 if merged.get(stored) == label.class_id:
@@ -99,7 +105,7 @@ def _write_recording(connection: sqlite3.Connection, subject: str, heads: _Heads
 
 def _label(rivals: list[log.LogEntry]) -> Label:
     """Where two copies changed one label, it keeps the notes of both."""
-    first, *others = (Label(**json.loads(entry.value)) for entry in rivals if entry.value)
+    first, *others = (stored_label(entry.value) for entry in rivals if entry.value)
     if not others:
         return first
     return first._replace(
@@ -119,6 +125,9 @@ def _are_positive(*numbers: float) -> bool:
 
 def _write_labels(connection: sqlite3.Connection, subject: str, heads: _Heads) -> None:
     labels = [_label(rivals) for rivals in heads.values() if log.value_in_force(rivals)]
+    connection.execute("DELETE FROM labels WHERE recording_id = ?", (subject,))
+    if not labels:
+        return
     length, signal_count = connection.execute(
         "SELECT length, json_array_length(signals) FROM recordings WHERE id = ?", (subject,)
     ).fetchone()
@@ -131,7 +140,6 @@ def _write_labels(connection: sqlite3.Connection, subject: str, heads: _Heads) -
             and label.certainty in CERTAINTIES
             and label.origin in ORIGINS
         )
-    connection.execute("DELETE FROM labels WHERE recording_id = ?", (subject,))
     connection.executemany(
         f"INSERT INTO labels VALUES ({', '.join('?' * len(Label._fields))})",
         ((*label[:11], " ".join(label.settles), *label[12:]) for label in labels),

@@ -6,110 +6,114 @@ from typing import NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
+from emilab.core.recording import RecordingInfo
+from emilab.core.scan import ScanInfo
 from emilab.core.snapshot import Snapshot
-from emilab.core.units import counted
 from emilab.project.database import STORE_NAME
-from emilab.project.edits import set_detail
+from emilab.project.edits import Edit, set_detail
+from emilab.project.log import LogEntry
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import current_assessments, disagree
 from emilab.workflows.importing.labels import merge_label_table
-from emilab.workflows.review.classes import standing
-from emilab.workflows.review.filtering import Filter, matching
+from emilab.workflows.merge_changes import Change, changes_between, rival_values
 
 
-class Merged(NamedTuple):
-    summary: str
+class MergePreview(NamedTuple):
+    """Everything that a merge will change, found by trying it on a copy."""
+
+    other: Path
+    changes: list[Change]
     problems: list[str]
-    """Rows of a table that were refused."""
+    """Rows of a table that are refused."""
+    entries: list[LogEntry]
+    """The other project's edits that this one lacks. Only these are taken in, whatever it gains meanwhile."""
+    restorations: list[Edit]
+    new_classes: bool = False
+
+    @property
+    def summary(self) -> str:
+        return " ".join(change.text for change in self.changes) or "Nothing is new."
+
+    @property
+    def details(self) -> str:
+        """Return each change, with a line beneath it for each thing that it concerns."""
+        return (
+            "\n".join("\n    ".join([change.text, *change.lines]) for change in self.changes) or self.summary
+        )
 
 
-def merge(project: Project, other: Path, progress: Progress, *, new_classes: bool = False) -> Merged:
-    """Merging again changes nothing, and no label is overwritten: experts who differ are in disagreement."""
+def preview_merge(
+    project: Project, other: Path, progress: Progress, *, new_classes: bool = False
+) -> MergePreview:
+    """Return what `apply_merge` would do. Neither project is changed."""
     if not other.exists():
         raise EmilabError(f"There is no project or label table at {other}.")
-    if other.is_file() and other.name != STORE_NAME:
-        outcome = merge_label_table(project, other, new_classes=new_classes, progress=progress)
-        return Merged("\n".join([outcome.summary, *outcome.notes]), outcome.problems)
-    project.refresh()
-    before = project.snapshot
-    with Project.open(other, read_only=True) as source:
-        if source.folder == project.folder:
-            raise EmilabError("That is this project itself. Choose another copy of it.")
-        project.take_in(source, progress)
-        _keep_what_was_labelled_meanwhile(project, source, before)
-        return Merged(_summary(before, project.snapshot, source.snapshot), [])
+    with project.trial_copy() as trial:
+        before = trial.snapshot
+        if _is_table(other):
+            outcome = merge_label_table(trial, other, new_classes=new_classes, progress=progress)
+            changes = [
+                *changes_between(before, trial.snapshot),
+                *(Change(note, []) for note in outcome.notes),
+            ]
+            return MergePreview(other, changes, outcome.problems, [], [], new_classes)
+        with Project.open(other, read_only=True) as source:
+            if source.folder == project.folder:
+                raise EmilabError("That is this project itself. Choose another copy of it.")
+            known = {entry.id for entry in trial.log_entries()}
+            entries = [entry for entry in source.log_entries() if entry.id not in known]
+            progress.check()
+            trial.take_in("", entries, [], source.folder)
+            restorations = list(_labelled_meanwhile(before, trial.snapshot, source))
+            trial.commit("", restorations)
+            rivals = rival_values(trial.log_entries(), known, trial.snapshot)
+        return MergePreview(
+            source.folder, [*changes_between(before, trial.snapshot), *rivals], [], entries, restorations
+        )
 
 
-def _keep_what_was_labelled_meanwhile(project: Project, source: Project, before: Snapshot) -> None:
-    """A removal in either copy does not take away labels that its author never saw."""
+def apply_merge(project: Project, preview: MergePreview, progress: Progress) -> None:
+    """Merge as one undo step. No label is overwritten: experts who differ are in disagreement."""
+    if _is_table(preview.other):
+        merge_label_table(project, preview.other, new_classes=preview.new_classes, progress=progress)
+        return
+    with Project.open(preview.other, read_only=True) as source:
+        theirs = source.snapshot
+        infos: list[RecordingInfo | ScanInfo] = [*theirs.recordings.values(), *theirs.removed.values()]
+        infos += theirs.scans.values()
+        for done, info in enumerate(infos):
+            progress.report(done, len(infos), "Copying recordings")
+            purged_here = info.id in project.snapshot.removed and info.removed
+            if not purged_here and not project.files.holds(info) and source.files.holds(info):
+                project.files.copy_from(source.files, info)
+    if preview.entries:
+        project.back_up()
+    project.take_in(f"Merge {preview.other.name}", preview.entries, preview.restorations, preview.other)
+
+
+def _is_table(other: Path) -> bool:
+    return other.is_file() and other.name != STORE_NAME
+
+
+def _labelled_meanwhile(before: Snapshot, after: Snapshot, source: Project) -> Iterator[Edit]:
+    """Yield edits that restore the recordings with labels that their remover, in either copy, never saw."""
 
     def label_ids(snapshot: Snapshot, key: str) -> set[str]:
         return {label.id for label in snapshot.labels.get(key, ())}
 
-    def has_unseen_labels(key: str) -> bool:
+    for key in after.removed:
         if key in before.recordings:
-            return bool(label_ids(before, key) - source.label_ids_ever(key))
-        return key in source.snapshot.recordings and bool(
-            label_ids(project.snapshot, key) - label_ids(before, key)
-        )
-
-    kept = [set_detail(key, "removed", False) for key in project.snapshot.removed if has_unseen_labels(key)]
-    project.commit("Keep labelled recordings", kept, undoable=False)
-
-
-def _class_changes(before: Snapshot, after: Snapshot) -> Iterator[str]:
-    for old in before.classes.values():
-        new = after.classes.get(old.id, old)
-        if new.name != old.name:
-            yield f"{old.name} is now called {new.name}"
-        if new.harmful != old.harmful:
-            yield f"{new.name} is now {'harmful' if new.harmful else 'harmless'}"
-        if standing(after, new) != standing(before, old):
-            yield f"{new.name} is now {standing(after, new)}"
+            unseen = label_ids(before, key) - source.label_ids_ever(key)
+        else:
+            unseen = (
+                label_ids(after, key) - label_ids(before, key) if key in source.snapshot.recordings else set()
+            )
+        if unseen:
+            yield set_detail(key, "removed", False)
 
 
-def _summary(before: Snapshot, after: Snapshot, theirs: Snapshot) -> str:
-    if after.revision == before.revision:
-        return "Nothing was new."
-    old, new = (
-        {label.id: label for labels in each.labels.values() for label in labels} for each in (before, after)
-    )
-    added = [label for label in new.values() if label.id not in old]
-    experts = ", ".join(sorted({label.expert for label in added}))
-    withdrawn = len(old.keys() - new.keys())
-    recordings = len(after.recordings.keys() - before.recordings.keys())
-    removed = len(before.recordings.keys() - after.recordings.keys())
-    classes = ", ".join(item.name for item in after.classes.values() if item.id not in before.classes)
-    edited = sum(after.recordings.get(key, info) != info for key, info in before.recordings.items())
-    differing = sum(
-        after.recordings.get(key, info).details != info.details for key, info in theirs.recordings.items()
-    )
-    assessed = ", ".join(
-        visit.asset.title for visit, each in current_assessments(after).items() if disagree(each)
-    )
-    reworded = sum(
-        old.get(key, label)._replace(class_id=label.class_id) != label for key, label in new.items()
-    )
-    moved = sum(
-        after.recordings.get(key, info).profile != info.profile for key, info in before.recordings.items()
-    )
-    class_changes = "; ".join(_class_changes(before, after))
-    disputed = len(matching(after, Filter(state="disputed")))
-    sentences = (
-        (added, f"Added {counted(len(added), 'label')} by {experts}."),
-        (withdrawn, f"Their own authors had replaced or deleted {counted(withdrawn, 'label')}."),
-        (recordings, f"Added {counted(recordings, 'recording')}."),
-        (removed, f"The other copy had removed {counted(removed, 'recording')}: see the filter Removed."),
-        (classes, f"New classes: {classes}."),
-        (class_changes, f"As in the other copy, {class_changes}. Edit ▸ Classes can change that back."),
-        (reworded, f"Their own authors had edited {counted(reworded, 'label')}."),
-        (moved, f"The profile of {counted(moved, 'recording')} changed, so the old profile's labels rest."),
-        (edited, f"Took over the details of {counted(edited, 'recording')}."),
-        (
-            differing,
-            f"Kept this project's details for {counted(differing, 'recording')} where the copies differ.",
-        ),
-        (assessed, f"Experts' assessments of {assessed} differ. All of them stay."),
-        (disputed, f"Experts disagree on {counted(disputed, 'recording')}: see the filter Disagreements."),
-    )
-    return " ".join(sentence for applies, sentence in sentences if applies) or "Merged. No label changed."
+Merged = MergePreview
+
+
+def merge(project: Project, other: Path, progress: Progress) -> MergePreview:
+    apply_merge(project, preview := preview_merge(project, other, progress), progress)
+    return preview

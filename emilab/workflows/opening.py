@@ -9,7 +9,8 @@ from emilab.core.errors import EmilabError
 from emilab.formats.safe_names import safe_name
 from emilab.project import backups
 from emilab.project.database import STORE_NAME, DamagedProject
-from emilab.project.project import Project, is_project
+from emilab.project.project import is_project
+from emilab.workflows.expert import open_as_expert
 from emilab.workflows.preferences import Preferences, projects_folder
 from emilab.workflows.review.state import Review
 
@@ -35,7 +36,7 @@ def new_project_folder(name: str) -> Path:
 def open_review(folder: Path, preferences: Preferences, *, create: bool = False) -> Review | Damage:
     """It starts where the expert left off."""
     try:
-        project = Project.open(folder, create=create, expert=preferences.expert)
+        project = open_as_expert(folder, preferences, create=create)
     except DamagedProject as error:
         return assess(error)
     review = Review(project, blind=preferences.blind)

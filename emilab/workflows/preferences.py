@@ -11,6 +11,8 @@ from pathlib import Path
 import platformdirs
 
 from emilab.core.files import atomic_write
+from emilab.core.label import new_id
+from emilab.project.project import login_name
 
 _RECENT_KEPT = 8
 
@@ -21,7 +23,8 @@ def data_folder() -> Path:
 
 
 def projects_folder() -> Path:
-    return Path(os.environ.get("EMILAB_HOME") or platformdirs.user_documents_path()) / "emilab projects"
+    """Return the place for new projects. It is not in Documents, which OneDrive and iCloud often upload."""
+    return Path(os.environ.get("EMILAB_HOME") or Path.home()) / "emilab projects"
 
 
 def unused_project_folder(dropped: list[Path]) -> Path:
@@ -36,14 +39,21 @@ def unused_project_folder(dropped: list[Path]) -> Path:
 @dataclass
 class Preferences:
     expert: str = ""
+    """The name that the user gave, if they have."""
+    provisional_name: str = ""
+    former_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """By present name. Each has the project folders in which it was theirs, or none if it was so everywhere."""
     theme: str = "system"
     blind: bool = False
+    hides_by_lot: bool = True
     recent: list[str] = field(default_factory=list)
     last_viewed: dict[str, str] = field(default_factory=dict)
     """The selected recording's id, by project folder."""
     learns_from: dict[str, list[str]] = field(default_factory=dict)
     """Earlier projects, by project folder. Kept here because a project may not name files outside itself."""
     geometry: str = ""
+    layout: dict[str, str] = field(default_factory=dict)
+    """How the panels were left, by the name of the page or splitter."""
 
     def __post_init__(self) -> None:
         self._as_saved = asdict(self)
@@ -71,8 +81,16 @@ class Preferences:
         self._as_saved = ours
         with suppress(OSError):
             data_folder().mkdir(parents=True, exist_ok=True)
-            with atomic_write(_path()) as draft:
+            with atomic_write(_path(), disposable=True) as draft:
                 draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
+
+    def expert_name(self) -> str:
+        """Return the name for this user's labels. Until they give one it is their login, with a tag of its own."""
+        if not (self.expert or self.provisional_name):
+            # Whoever has opened projects without a name has labels under the bare login.
+            self.provisional_name = login_name() if self.last_viewed else f"{login_name()} ({new_id()[:4]})"
+            self.save()
+        return self.expert or self.provisional_name
 
     def note_opened(self, folder: Path) -> None:
         self.recent = list(dict.fromkeys([str(folder), *self.recent]))[:_RECENT_KEPT]

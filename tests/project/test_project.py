@@ -63,7 +63,7 @@ def test_undo_and_redo_survive_a_restart_and_only_append(project):
     project.close()
     log_before = run_sql(project, "SELECT * FROM edits")
     with Project.open(project.folder, expert="ann") as again:
-        assert again.undo()[1:] == ("Label as Arcing", {"at": 2})
+        assert again.undo()[1:3] == ("Label as Arcing", {"at": 2})
         assert label_names(again) == [["PD"], ["Corona"], []]
     with Project.open(project.folder, expert="ann") as again:
         again.redo()
@@ -156,7 +156,7 @@ def test_reading_only_changes_no_file(project):
 
 def test_a_newer_format_is_refused_untouched(project):
     project.close()
-    run_sql(project, "PRAGMA user_version = 2")
+    run_sql(project, "PRAGMA user_version = 99")
     stored = (project.folder / "project.sqlite").read_bytes()
     with pytest.raises(EmilabError, match="newer emilab"):
         Project.open(project.folder, create=True)
@@ -203,5 +203,5 @@ def test_a_project_cannot_name_files_outside_its_folder(project, tmp_path):
 def test_a_signal_file_is_never_unpickled(project):
     first = infos_of(project)[0]
     np.save(next(project.folder.rglob(f"{first.id}.npy")), np.full((1, 4000), None))
-    with pytest.raises(EmilabError, match="cannot be read"):
+    with pytest.raises(EmilabError, match="damaged"):
         project.snapshot.load(first)

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from emilab.core.asset import Asset
+from emilab.core.asset import Asset, Visit
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.project import edits, log
 from emilab.project.project import Project
 from emilab.workflows.agreement import agreements
-from emilab.workflows.assets.assessments import assess, last_visit, leading_assessment
-from emilab.workflows.merging import merge
+from emilab.workflows.assets.assessments import assess, current_assessments
+from emilab.workflows.merging import apply_merge, preview_merge
 from emilab.workflows.review import classes, details
 from emilab.workflows.review.filtering import Filter, matching
-from emilab.workflows.review.state import Review
+from emilab.workflows.review.labelling import Opinion, assign
 from tests.projects import class_named, infos_of, label_names, make_label, make_project, noise
 
 
@@ -30,13 +30,16 @@ def copies(tmp_path):
 
 
 def label(project, row, name):
-    review = Review(project)
-    review.step(row)
-    review.assign(class_named(project, name).id)
+    info = infos_of(project)[row]
+    opinion = Opinion(project.expert, class_named(project, name).id)
+    settling = any(stretch.state == "disputed" for stretch in project.snapshot.stretches(info, 0))
+    project.commit("Label", assign(project.snapshot, info, 0, None, opinion, settling=settling))
 
 
 def bring(project, other):
-    return merge(project, other.folder, Progress()).summary
+    preview = preview_merge(project, other.folder, Progress())
+    apply_merge(project, preview, Progress())
+    return preview.details
 
 
 def test_merging_is_a_union_either_way_and_twice_changes_nothing(copies):
@@ -46,7 +49,7 @@ def test_merging_is_a_union_either_way_and_twice_changes_nothing(copies):
     bob.add([bob.stage(noise(2), "new.wav")])
     assert "Experts disagree on 1 recording" in bring(ann, bob)
     revision = ann.snapshot.revision
-    assert bring(ann, bob) == "Nothing was new." and ann.snapshot.revision == revision
+    assert bring(ann, bob) == "Nothing is new." and ann.snapshot.revision == revision
     bring(bob, ann)
     assert label_names(ann) == label_names(bob) == [["Corona", "PD"], ["Arcing"], []]
     assert np.array_equal(ann.snapshot.load(infos_of(ann)[2]).signals[0].values, noise(2).signals[0].values)
@@ -68,29 +71,134 @@ def test_one_expert_in_two_copies_loses_neither_answer(copies):
     assert matching(ann.snapshot, Filter(state="disputed")) == [infos_of(ann)[0].id]
 
 
-def test_undo_after_a_merge_takes_back_only_ones_own_step(copies):
-    ann, bob = copies
+def state(project):
+    snapshot = project.snapshot
+    labels = {key: set(each) for key, each in snapshot.labels.items()}
+    return dict(snapshot.classes), dict(snapshot.recordings), labels, dict(snapshot.assessments)
+
+
+def work_apart(ann, bob):
     label(ann, 1, "Arcing")
     label(bob, 1, "Corona")
+    bob.add([bob.stage(noise(2), "new.wav")])
+    classes.add_class(bob, "emi", "Fan")
+    label(bob, 2, "Fan")
+    classes.rename_class(bob, class_named(bob, "PD"), "Void")
+    details.set_details(bob, infos_of(bob), {"asset": "T1"})
+    assess(bob, Visit(Asset("", "T1"), ""), "high", "Inspect.", "")
+    bob.commit("Method", [edits.set_setting("method/emi", {"method": "gaf-lbp"})])
+
+
+def test_a_preview_names_every_change_and_makes_none(copies):
+    ann, bob = copies
+    work_apart(ann, bob)
+    before, files = state(ann), set(ann.folder.rglob("*"))
+    told = preview_merge(ann, bob.folder, Progress()).details
+    for change in (
+        "Corona in noise-1.wav, by bob",
+        "noise-2.wav",
+        "Fan",
+        "“PD” to “Void”",
+        "to “T1”",
+        "High, by bob",
+        "method",
+    ):
+        assert change in told
+    ann.refresh()
+    assert (state(ann), set(ann.folder.rglob("*"))) == (before, files)
+
+
+def test_a_merge_is_undone_and_redone_whole(copies):
+    ann, bob = copies
+    work_apart(ann, bob)
+    before = state(ann)
     bring(ann, bob)
+    merged = state(ann)
+    label(ann, 2, "Corona")
     ann.undo()
-    assert label_names(ann)[1] == ["Corona"]
+    with Project.open(ann.folder) as other_window:
+        assert ann.undo().text == "Merge bob" and state(ann) == before
+        other_window.refresh()
+        assert state(other_window) == before
+    ann.redo()
+    assert state(ann) == merged
+    ann.undo()
+    ann.undo()
+    assert label_names(ann) == [["PD"], []]
+
+
+def test_an_undone_merge_takes_nothing_from_the_colleague_and_can_be_made_again(copies):
+    ann, bob = copies
+    work_apart(ann, bob)
+    bring(ann, bob)
+    merged = state(ann)
+    ann.undo()
+    bring(bob, ann)
+    bring(ann, bob)
+    assert state(bob) == state(ann) == merged
+
+
+def test_undoing_a_merge_keeps_what_another_expert_has_labelled_since(copies):
+    ann, bob = copies
+    work_apart(ann, bob)
+    bring(ann, bob)
+    with Project.open(ann.folder, expert="cy") as cy:
+        cy.commit("Label", [edits.put_label(make_label(cy, infos_of(cy)[2], "Fan"))])
+    ann.undo()
+    assert label_names(ann) == [["PD"], ["Arcing"], ["Fan"]]
+
+
+def merged_both_ways(ann, bob, tmp_path):
+    shutil.copytree(ann.folder, tmp_path / "ann as sent")
+    told = bring(ann, bob)
+    with Project.open(tmp_path / "ann as sent") as sent:
+        return told, bring(bob, sent)
+
+
+@pytest.mark.parametrize(
+    ("change", "reported"),
+    [
+        (lambda copy: classes.rename_class(copy, class_named(copy, "PD"), copy.expert), "name is"),
+        (lambda copy: details.set_details(copy, infos_of(copy), {"asset": copy.expert}), "asset is"),
+        (lambda copy: classes.add_class(copy, "emi", "Fan", harmful=copy.expert == "ann"), "harmful is yes"),
+        (
+            lambda copy: classes.rename_class(
+                copy, class_named(copy, {"ann": "PD", "bob": "Corona"}[copy.expert]), "Void"
+            ),
+            "Void (2): it has the name of another class",
+        ),
+    ],
+)
+def test_rival_edits_are_reported_and_come_out_the_same_in_either_order(copies, tmp_path, change, reported):
+    for copy in copies:
+        change(copy)
+    assert all(reported in told for told in merged_both_ways(*copies, tmp_path))
+    assert state(copies[0]) == state(copies[1])
+
+
+@pytest.mark.parametrize("second_expert", ["ann", "bob"])
+def test_no_assessment_is_lost(copies, tmp_path, second_expert):
+    ann, bob = copies
+    bob.expert = second_expert
+    north, south = (Visit(Asset(site, "T1"), "2026-05-01") for site in ("North", "South"))
+    assess(ann, north, "high", "", "")
+    assess(bob, south, "low", "", "")
+    assess(bob, north, "medium", "", "")
+    assert all("assessments differ for 1 visit" in told for told in merged_both_ways(ann, bob, tmp_path))
+    for copy in copies:
+        current = current_assessments(copy.snapshot).items()
+        assert {visit: {each.severity for each in all_} for visit, all_ in current} == {
+            north: {"high", "medium"},
+            south: {"low"},
+        }
 
 
 def test_a_removal_does_not_take_labels_that_its_author_never_saw(copies):
     ann, bob = copies
     label(ann, 1, "Arcing")
     details.set_removed(bob, infos_of(bob), True)
-    assert "removed 1 recording" in bring(ann, bob)
+    assert "Removes 1 recording" in bring(ann, bob)
     assert label_names(ann) == [["Arcing"]]
-
-
-def test_differing_details_keep_this_projects_and_say_so(copies):
-    ann, bob = copies
-    details.set_details(ann, infos_of(ann)[:1], {"asset": "T1"})
-    details.set_details(bob, infos_of(bob)[:1], {"asset": "T9", "site": "North"})
-    assert "Kept this project's details for 1 recording" in bring(ann, bob)
-    assert infos_of(ann)[0].details[:2] == ("North", "T1")
 
 
 def test_classes_added_or_merged_on_both_sides_stay_usable(copies):
@@ -133,20 +241,10 @@ def test_kappa_matches_scikit_learn_and_settling_does_not_raise_it(tmp_path):
     assert (pair.signals, pair.kappa) == (40, pytest.approx(cohen_kappa_score(first, second)))
 
 
-def test_an_assessment_follows_its_renamed_asset_and_a_rival_one_is_reported(copies):
-    ann, bob = copies
-    for project, severity in ((ann, "high"), (bob, "low")):
-        details.set_details(project, infos_of(project), {"asset": "T1"})
-        assess(project, last_visit(project.snapshot, Asset("", "T1")), severity, "", "")
-    assert "assessment of T1" in bring(ann, bob)
-    details.set_details(ann, infos_of(ann), {"asset": "T2", "site": "North"})
-    assert leading_assessment(ann.snapshot, Asset("North", "T2")).severity == "high"
-
-
 def test_a_colleagues_change_to_a_class_is_named(copies):
     ann, bob = copies
     classes.merge_classes(bob, class_named(bob, "PD"), class_named(bob, "Corona"))
-    assert "PD is now merged into Corona" in bring(ann, bob)
+    assert "PD: merged into from none to “Corona”" in bring(ann, bob)
 
 
 def test_rival_settlements_stay_a_dispute_however_often_they_are_repeated(copies):
@@ -159,15 +257,15 @@ def test_rival_settlements_stay_a_dispute_however_often_they_are_repeated(copies
         assert [stretch.state for stretch in ann.snapshot.stretches(infos_of(ann)[0], 0)] == ["disputed"]
 
 
-def test_no_note_is_lost_to_a_merge_or_a_later_undo(copies):
+def test_no_note_is_lost_unsaid(copies):
     ann, other = copies
     other.expert = "ann"
     for project, note in ((ann, "ours"), (other, "theirs")):
-        Review(project).set_note(note)
+        (given,) = project.snapshot.labels[infos_of(project)[0].id]
+        project.commit("Note", [edits.put_label(given._replace(note=note))])
         details.set_details(project, infos_of(project)[1:], {"note": note})
-    bring(ann, other)
-    ann.undo()
-    assert (Review(ann).shown().note, infos_of(ann)[1].details.note) == ("ours; theirs", "theirs")
+    assert "“ours”" in bring(ann, other)
+    assert ann.snapshot.labels[infos_of(ann)[0].id][0].note == "ours; theirs"
 
 
 def test_a_recording_removed_here_returns_with_a_colleagues_new_label(copies):

@@ -1,0 +1,50 @@
+import shutil
+
+from emilab.project import edits
+from emilab.workflows.expert import change_name, label_counts, open_as_expert
+from emilab.workflows.preferences import Preferences
+from tests.projects import infos_of, label_names, make_label, make_project, noise
+from tests.workflows.test_merging import bring, label
+
+
+def labelled(folder):
+    make_project(folder, [(noise(0), None)]).close()
+    project = open_as_expert(folder)
+    label(project, 0, "PD")
+    return project
+
+
+def test_a_colleague_with_the_same_login_replaces_nothing(tmp_path, monkeypatch):
+    with labelled(tmp_path / "ours") as ours:
+        shutil.copytree(ours.folder, tmp_path / "theirs")
+        monkeypatch.setenv("EMILAB_HOME", str(tmp_path / "their home"))
+        with open_as_expert(tmp_path / "theirs") as theirs:
+            label(theirs, 0, "Corona")
+            bring(ours, theirs)
+        assert "PD" in label_names(ours)[0] and len(label_counts(ours.snapshot)) == 2
+
+
+def test_labels_and_undo_follow_a_new_name_into_every_project(tmp_path):
+    labelled(tmp_path / "closed").close()
+    with labelled(tmp_path / "open") as project:
+        change_name(project, Preferences.load(), "Ann", same_person=True)
+        label(project, 0, "Corona")
+        assert label_names(project) == [["Corona"]]
+        project.undo()
+        project.undo()
+        assert label_names(project) == [[]]
+        project.redo()
+        assert label_counts(project.snapshot) == {"Ann": 1}
+    with open_as_expert(tmp_path / "closed") as project:
+        assert label_counts(project.snapshot) == {"Ann": 1}
+
+
+def test_another_person_at_the_same_computer_takes_no_labels(tmp_path):
+    labelled(tmp_path / "closed").close()
+    with labelled(tmp_path / "open") as project:
+        change_name(project, Preferences.load(), "Ann", same_person=True)
+        change_name(project, Preferences.load(), "Bob", same_person=False)
+        project.commit("Label", [edits.put_label(make_label(project, infos_of(project)[0], "Corona"))])
+        assert label_counts(project.snapshot) == {"Ann": 1, "Bob": 1}
+    with open_as_expert(tmp_path / "closed") as project:
+        assert "Bob" not in label_counts(project.snapshot)
