@@ -1,9 +1,26 @@
 """Scans, which are levels against frequency, and what a project knows of one without loading it."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from emilab.core.recording import Details, Floats
+
+_DETECTORS = {
+    "quasi-peak": r"quasi|\bqp",
+    "RMS": r"\brms",
+    "average": r"aver|\bc?avg?\b|mean",
+    "minimum": r"neg|\bmin",
+    "peak": r"peak|\bpk\b|\bpos|\bmax",
+    "sample": r"\bsamp",
+    "normal": r"\bnorm",
+}
+
+
+def detector_kind(words: str) -> str:
+    """Return "peak" for "MAX PEAK" or "Pos Peak", and likewise for the other detectors. Empty if it names none."""
+    text = words.lower().replace("_", " ")
+    return next((kind for kind, pattern in _DETECTORS.items() if re.search(pattern, text)), "")
 
 
 @dataclass(frozen=True, eq=False)

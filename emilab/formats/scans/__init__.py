@@ -1,0 +1,1 @@
+"""Scans that receivers and analysers saved as text."""

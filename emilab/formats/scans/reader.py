@@ -1,0 +1,224 @@
+"""Scans saved as text, by one rule for every maker's export and for plain tables.
+
+A table is part of a scan if one of its columns runs one way and the file calls that frequency: by a heading, by
+a unit, or by a start and stop that it matches. The columns beside it are traces, and the lines above describe them.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.recording import Details, Floats
+from emilab.core.scan import Scan, Trace, detector_kind
+from emilab.formats import vocabulary
+from emilab.formats.assembly import cut_off
+from emilab.formats.encoding import read_text
+from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
+from emilab.formats.scans import settings
+from emilab.formats.scans.settings import Lines
+from emilab.formats.scans.tables import HERTZ, NumberTable, dialect_of, number_tables
+
+_HEAD_CHARS = 50_000
+_FEWEST_POINTS = 3
+_CONTEXT_LINES = 400
+_IMPLIED = -1  # The axis of a table of levels alone, which the start and the stop give.
+_MAX_CHARS = 100_000_000
+_BLANK_DB = 300  # Instruments fill a blank trace with a number far beyond any level.
+_NO_TRACE = re.compile(
+    r"blank|limit|margin|delta|phase ?\W+(deg|rad|°)|^phase$|bandwidth|rbw|corr|factor", re.I
+)
+_HERTZ_WORD = re.compile(rf"(?<![^\W_]){HERTZ}(?![^\W_])", re.IGNORECASE)
+
+
+class _Described(NamedTuple):
+    """A table with its columns' headings, and the lines from the top of the file that hold for it."""
+
+    table: NumberTable
+    headings: list[str]
+    context: Lines
+    decimal: str
+
+
+def read_scan(path: str | PathLike[str]) -> list[Trace]:
+    """Return the traces of a scan saved as text, without the blank ones. Levels are in the file's `unit`."""
+    try:
+        scan = _scan(read_text(Path(path)), ReadOptions(), asks=False)
+        if scan is None:
+            raise UnreadableFile("It holds no scan: no column of it is a frequency that rises or falls.")
+    except OSError as error:
+        raise UnreadableFile(f"Could not open {path}: {error.strerror}.") from error
+    except UnreadableFile as error:
+        error.path = Path(path)
+        raise
+    return list(scan.traces)
+
+
+def scan_in(text: str, options: ReadOptions) -> Scan | None:
+    """Return the scan in `text`, or None if it holds none. Raises `NeedsOption` for a missing unit."""
+    return _scan(text, options, asks=True)
+
+
+def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
+    head = "\n".join(text[:_HEAD_CHARS].splitlines()[:_CONTEXT_LINES])
+    if not any(_axes(part, options) for part in _parts(head)):
+        return None
+    if len(text) > _MAX_CHARS:
+        raise UnreadableFile(f"It is over the limit of {_MAX_CHARS / 1e6:g} MB for a scan.")
+    parts = [(part, axes) for part in _parts(text) if (axes := _axes(part, options))]
+    if not parts:
+        return None
+    preview = "\n".join(
+        text.replace("\0", "").split("\n", 500)[max(parts[0][0].table.lines[0] - 6, 0) :][:10]
+    )
+    # Lists of markers and of peaks are tables of frequency too.
+    longest = max(len(part.table.lines) for part, _ in parts)
+    parts = [(part, axes) for part, axes in parts if 10 * len(part.table.lines) >= longest]
+    traces: list[Trace] = []
+    for order, (part, axes) in enumerate(parts):
+        scales = {
+            axis: hertz or _hertz_per_unit(part, axis, options, asks, preview) for axis, hertz in axes.items()
+        }
+        traces += _traces(part, scales, order)
+    traces = [trace for trace in traces if np.ptp(trace.level)] or traces[:1]
+    if not traces:
+        raise UnreadableFile("It holds a scan, but every trace of it is blank.")
+    if asks and not all(trace.unit for trace in traces):
+        if options.level_unit is None:
+            raise NeedsOption(
+                "It holds a scan, and does not state the unit of its levels.", "level_unit", preview
+            )
+        traces = [replace(trace, unit=trace.unit or options.level_unit) for trace in traces]
+    return Scan(tuple(traces), details=Details(time=settings.stated_day(parts[0][0].context)))
+
+
+def _parts(text: str) -> Iterator[_Described]:
+    lines = text.replace("\0", "").splitlines()
+    dialect = dialect_of(lines)
+    context: Lines = []
+    for table in number_tables(lines, dialect):
+        context = [*context[:_CONTEXT_LINES], *table.above]
+        yield _Described(table, settings.headings(table), context, dialect.decimal)
+
+
+def _axes(part: _Described, options: ReadOptions) -> dict[int, float | None]:
+    """Return the columns that are frequency, each with the Hz in its unit where the file states that."""
+    table, headings, context, decimal = part
+    stated = [values[0] for values in settings.settings(context, settings.AXIS_UNIT)][-1:]
+    ordered = [column for column, values in enumerate(table.values) if _is_ordered(values)]
+    if any(_is_time(text) for text in [*stated, *(headings[column] for column in ordered)]):
+        return {}
+    hertz = next(map(vocabulary.hertz_per, stated), None)
+    units = {column: _HERTZ_WORD.search(headings[column]) for column in ordered}
+    named = {
+        column: vocabulary.hertz_per(unit[0]) if unit else hertz
+        for column, unit in units.items()
+        if unit or vocabulary.names_frequency(headings[column])
+    }
+    if named:
+        return named
+    span = settings.span_hz(context, decimal)
+    for column in ordered:
+        if span and abs(np.nanmin(table.values[column]) - span[0]) < 0.01 * (span[1] - span[0]):
+            return {column: 1.0}
+    if span and len(_filled(table)) == 1 and settings.quantities(table.above, settings.POINTS, decimal):
+        return {_IMPLIED: 1.0}
+    unnamed = [column for column in ordered if not vocabulary.names_index(headings[column])]
+    is_open = unnamed and options.axis_unit != "time" and _may_be_scan(part, unnamed[0])
+    return {unnamed[0]: hertz} if unnamed and (hertz or is_open) else {}
+
+
+def _is_time(heading: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", heading)
+    return vocabulary.mentions_time(heading) or words == ["t"] or any(map(vocabulary.seconds_per, words))
+
+
+def _is_ordered(values: Floats) -> bool:
+    """Where two ranges of a scan meet, a frequency is repeated."""
+    steps = np.diff(values[np.isfinite(values)])
+    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(len(steps) + 1 >= _FEWEST_POINTS and max(rising, falling) >= 0.9 * len(steps))
+
+
+def _filled(table: NumberTable) -> list[int]:
+    return [column for column, values in enumerate(table.values) if np.isfinite(values).any()]
+
+
+def _may_be_scan(part: _Described, axis: int) -> bool:
+    """With no word to go by: time starts at 0 or before, or is a date, and a waveform swings about 0."""
+    table = part.table
+    others = [table.values[column] for column in _filled(table) if column > axis]
+    if not others or len(table.above) > 2 or len(re.sub(r"\W", "", part.headings[axis])) > 1:
+        return False
+    along, levels = table.values[axis], others[0][np.isfinite(others[0])]
+    lowest, step = np.nanmin(along), abs(np.nanmedian(np.diff(along)))
+    in_decibels = "db" in "".join(part.headings).lower() or abs(np.median(levels)) > max(levels.std(), 3)
+    in_hertz = lowest >= 1e3 and step >= 10
+    return bool(
+        np.abs(levels).max() < 200
+        and lowest < 1e5 * step
+        and (in_hertz or (in_decibels and lowest > 1.5 * step))
+    )
+
+
+def _hertz_per_unit(part: _Described, axis: int, options: ReadOptions, asks: bool, preview: str) -> float:
+    values = part.table.values[axis]
+    is_named = vocabulary.names_frequency(part.headings[axis])
+    # In kHz, such numbers would start above band B's start or end beyond any receiver's range.
+    if (is_named or not asks) and np.nanmax(values) >= (1e5 if np.nanmin(values) >= 1e3 else 5e6):
+        return 1.0
+    if hertz := vocabulary.hertz_per(options.axis_unit):
+        return hertz
+    cause = (
+        "It does not state the unit of its frequencies." if is_named else "It could be a scan or a waveform."
+    )
+    raise NeedsOption(cause, "axis_unit", preview)
+
+
+def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[Trace]:
+    """`order` counts the tables of traces before this one."""
+    table, headings, context, decimal = part
+    names, own = settings.titles(table.above)
+    promised = settings.quantities(table.above, settings.POINTS, decimal)[-1:]
+    if promised and len(table.lines) < promised[0]:
+        raise cut_off(
+            f"it promises {promised[0]:,.0f} points and has {len(table.lines):,}, up to line {table.lines[-1]}"
+        )
+    if table.spoilt_line:
+        raise UnreadableFile(
+            f"Line {table.spoilt_line} is no row of numbers, though the scan goes on below it."
+        )
+    columns = [
+        column
+        for column in _filled(table)
+        if column not in scales
+        and not vocabulary.names_index(headings[column])
+        and not (column < min(scales) and _is_ordered(table.values[column]) and not headings[column])
+    ]
+    # A file that names several detectors at its top has a table for each, in that order.
+    stated = settings.detectors(own) or settings.detectors(context)
+    detectors = stated[min(0 if settings.detectors(own) else order, len(stated) - 1)] if stated else []
+    for place, column in enumerate(columns):
+        axis = max((axis for axis in scales if axis < column), default=min(scales))
+        levels, heading = table.values[column], headings[column]
+        if axis == _IMPLIED:
+            frequency_hz = np.linspace(*settings.span_hz(context, decimal) or (0, 0), len(levels))
+        else:
+            frequency_hz = table.values[axis] * scales[axis]
+        unit = settings.level_unit(heading) or settings.stated_unit(context)
+        is_linear = unit and not unit.startswith("dB")
+        kept = np.flatnonzero((frequency_hz >= 0) & (np.abs(levels) < (np.inf if is_linear else _BLANK_DB)))
+        if len(kept) < _FEWEST_POINTS or _NO_TRACE.search(heading):
+            continue
+        kept = kept[np.argsort(frequency_hz[kept], kind="stable")]
+        label = settings.without_unit(heading)
+        title = next(iter(settings.titles([[label]])[0]), label)
+        name = names[place] if len(names) == len(columns) else title or f"Trace {order + place + 1}"
+        detector = detectors[place] if len(detectors) == len(columns) else "".join(detectors[:1])
+        bandwidth_hz = settings.bandwidth_hz(own, decimal) or settings.bandwidth_hz(context, decimal)
+        detector = label if not detector and detector_kind(label) else detector
+        yield Trace(name, detector, unit, frequency_hz[kept], levels[kept], bandwidth_hz)

@@ -1,0 +1,95 @@
+"""A scan file as tables of numbers, each below the lines of words that describe it."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.recording import Floats
+from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, number
+
+LEVEL_UNIT = r"dB[ (]?(?:(?:[uµμm?]|\ufffd+|Âµ)?[VA](?:/m)?|p?W|m)(?:(?<=\(..)\))?|dB|[uµμm]?[VW]"
+HERTZ = r"[kMG]?Hz"
+_UNIT = re.compile(rf"{HERTZ}|{LEVEL_UNIT}", re.IGNORECASE)
+_WITH_UNIT = re.compile(rf"(.*[\d.])\s*({_UNIT.pattern})", re.IGNORECASE)
+_DIALECTS = [Dialect(mark, decimal) for mark in ("\t", ";", "|", ",", SPACES) for decimal in ".,"]
+_PROBE_LINES = 30
+
+
+class NumberTable(NamedTuple):
+    """`values` has the shape (columns, rows), with NaN for what is no number. `lines` count from 1."""
+
+    above: list[list[str]]
+    values: Floats
+    first_row: list[str]
+    lines: list[int]
+    spoilt_line: int = 0
+    """The first that starts as a row does and is none, between rows."""
+
+
+def dialect_of(lines: list[str]) -> Dialect:
+    """Return the way of writing that makes the most lines rows of numbers, with two or more if it can."""
+    probe = [line for line in lines if re.match(r"\W*\d", line)][-_PROBE_LINES:]
+
+    def merit(dialect: Dialect) -> tuple[int, ...]:
+        rows = [row for line in probe if (row := _numbers(dialect.cells(line), dialect.decimal))]
+        known = [[value for value in row if not math.isnan(value)] for row in rows]
+        # 45,123 is a level with a decimal comma, since no level is in the thousands.
+        modest = sum(abs(row[-1]) < 1e3 for row in known)
+        parted = sum(
+            dialect.separator != SPACES and dialect.separator in line for line in lines[:_PROBE_LINES]
+        )
+        return len(rows), sum(len(row) > 1 for row in known), modest, parted
+
+    return max(_DIALECTS, key=merit)
+
+
+def number_tables(lines: list[str], dialect: Dialect) -> Iterator[NumberTable]:
+    """Yield each run of rows of numbers. Empty lines part nothing, nor does a heading that is repeated."""
+    split = [(place, cells) for place, cells in enumerate(map(dialect.cells, lines), 1) if any(cells)]
+    numbers = [_numbers(cells, dialect.decimal) for _, cells in split]
+    above: list[list[str]] = []
+    rows: dict[int, list[float]] = {}
+    spoilt_line = 0
+    for (place, cells), row, following in zip(
+        [*split, (0, [])], [*numbers, None], [*numbers[1:], None, None], strict=False
+    ):
+        if row:
+            rows[place] = row
+        elif rows and following and cells[0][:1].isdecimal():
+            spoilt_line = spoilt_line or place
+        elif not (rows and following and [cells] == above[-1:]):
+            if rows:
+                values = np.array(list(zip_longest(*rows.values(), fillvalue=math.nan)))
+                yield NumberTable(above, values, dialect.cells(lines[min(rows) - 1]), list(rows), spoilt_line)
+                above, rows, spoilt_line = [], {}, 0
+            above.append(cells)
+
+
+def unit_in_row(cells: list[str], column: int) -> str:
+    """Return the unit that stands in a number's own cell, or alone in the next."""
+    own, following = [*cells[column : column + 2], "", ""][:2]
+    if found := _WITH_UNIT.fullmatch(own):
+        return found[2]
+    return following if _UNIT.fullmatch(following) else ""
+
+
+def _numbers(cells: list[str], decimal: str) -> list[float] | None:
+    """Return None for a line of words: one that starts with a word, or has as many other words as numbers."""
+    row, count, words = [], 0, 0
+    for cell in cells:
+        value = number(cell, decimal)
+        if value is None and (found := _WITH_UNIT.fullmatch(cell)):
+            value = number(found[1], decimal)
+        if value is None:
+            if not (_UNIT.fullmatch(cell) or is_date(cell) or clock_s(cell) is not None):
+                if not count:
+                    return None
+                words += 1
+        elif not math.isnan(value):
+            count += 1
+        row.append(math.nan if value is None else value)
+    return row if count > words else None
