@@ -5,6 +5,7 @@ a unit, or by a start and stop that it matches. The columns beside it are traces
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
@@ -97,7 +98,7 @@ def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
 
 
 def _parts(text: str) -> Iterator[_Described]:
-    lines = text.replace("\0", "").splitlines()
+    lines = unicodedata.normalize("NFKC", text.replace("\0", "")).splitlines()
     dialect = dialect_of(lines)
     context: Lines = []
     for table in number_tables(lines, dialect):
@@ -190,7 +191,7 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
         )
     if table.spoilt_line:
         raise UnreadableFile(
-            f"Line {table.spoilt_line} is no row of numbers, though the scan goes on below it."
+            f"Line {table.spoilt_line} of this scan has something else where a number should be."
         )
     columns = [
         column
@@ -206,7 +207,8 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
         axis = max((axis for axis in scales if axis < column), default=min(scales))
         levels, heading = table.values[column], headings[column]
         if axis == _IMPLIED:
-            frequency_hz = np.linspace(*settings.span_hz(context, decimal) or (0, 0), len(levels))
+            start_hz, stop_hz = settings.span_hz(context, decimal) or (0.0, 0.0)
+            frequency_hz = np.linspace(start_hz, stop_hz, len(levels))
         else:
             frequency_hz = table.values[axis] * scales[axis]
         unit = settings.level_unit(heading) or settings.stated_unit(context)

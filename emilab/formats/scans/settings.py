@@ -85,7 +85,7 @@ def headings(table: NumberTable) -> list[str]:
 
 
 def _are_units(cells: list[str]) -> bool:
-    return not any(without_unit(cell) for cell in cells)
+    return not any(without_unit(cell).strip("-") for cell in cells)
 
 
 def without_unit(heading: str) -> str:
@@ -124,7 +124,7 @@ def level_unit(text: str) -> str | None:
     units = [re.sub(r"[ ()]", "", unit).lower() for unit in _UNIT_WORD.findall(text)]
     if not units:
         return None
-    unit = re.sub("âµ|[µμ?]|\ufffd+", "u", max(units, key=len))
+    unit = re.sub("[µμ?]|\ufffd+", "u", max(units, key=len))
     return unit.translate(str.maketrans("bvaw", "BVAW"))
 
 

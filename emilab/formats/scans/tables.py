@@ -11,7 +11,7 @@ import numpy as np
 from emilab.core.recording import Floats
 from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, number
 
-LEVEL_UNIT = r"dB[ (]?(?:(?:[uµμm?]|\ufffd+|Âµ)?[VA](?:/m)?|p?W|m)(?:(?<=\(..)\))?|dB|[uµμm]?[VW]"
+LEVEL_UNIT = r"dB[ (]?(?:(?:[uµμm?]|\ufffd+)?[VA](?:/m)?|p?W|m)(?:(?<=\(..)\))?|dB|[uµμm]?[VW]"
 HERTZ = r"[kMG]?Hz"
 _UNIT = re.compile(rf"{HERTZ}|{LEVEL_UNIT}", re.IGNORECASE)
 _WITH_UNIT = re.compile(rf"(.*[\d.])\s*({_UNIT.pattern})", re.IGNORECASE)
@@ -27,7 +27,7 @@ class NumberTable(NamedTuple):
     first_row: list[str]
     lines: list[int]
     spoilt_line: int = 0
-    """The first that starts as a row does and is none, between rows."""
+    """The first among its rows that has a word in place of a number."""
 
 
 def dialect_of(lines: list[str]) -> Dialect:
@@ -64,6 +64,9 @@ def number_tables(lines: list[str], dialect: Dialect) -> Iterator[NumberTable]:
         elif not (rows and following and [cells] == above[-1:]):
             if rows:
                 values = np.array(list(zip_longest(*rows.values(), fillvalue=math.nan)))
+                spoilt = np.isposinf(values[np.isfinite(values).any(axis=1)]).any(axis=0)
+                spoilt_line = spoilt_line or (list(rows)[spoilt.argmax()] if spoilt.any() else 0)
+                values[np.isinf(values)] = np.nan
                 yield NumberTable(above, values, dialect.cells(lines[min(rows) - 1]), list(rows), spoilt_line)
                 above, rows, spoilt_line = [], {}, 0
             above.append(cells)
@@ -78,7 +81,7 @@ def unit_in_row(cells: list[str], column: int) -> str:
 
 
 def _numbers(cells: list[str], decimal: str) -> list[float] | None:
-    """Return None for a line of words: one that starts with a word, or has as many other words as numbers."""
+    """Return the row with infinity for each word. None if it starts with a word, or has as many as numbers."""
     row, count, words = [], 0, 0
     for cell in cells:
         value = number(cell, decimal)
@@ -89,6 +92,7 @@ def _numbers(cells: list[str], decimal: str) -> list[float] | None:
                 if not count:
                     return None
                 words += 1
+                value = math.inf
         elif not math.isnan(value):
             count += 1
         row.append(math.nan if value is None else value)
