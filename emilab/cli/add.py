@@ -8,19 +8,17 @@ import typer
 from rich.table import Table
 
 from emilab.cli.console import console, progress_bar
-from emilab.cli.read_options import with_read_options
+from emilab.cli.read_options import with_import_options
 from emilab.core.errors import EmilabError
-from emilab.core.profile import PAPER_CLASSES, PROFILES, Profile
+from emilab.core.profile import PAPER_CLASSES
 from emilab.core.units import counted
 from emilab.formats.labels.table import LabelRow
-from emilab.formats.options import ReadOptions
 from emilab.project.project import Project, is_project
 from emilab.workflows.importing.batch import Import, ImportOutcome
 from emilab.workflows.importing.classes import UnknownClasses, refuse_unknown
 from emilab.workflows.importing.labels import read_labels
 from emilab.workflows.importing.plan import (
     Batch,
-    ImportSettings,
     PlannedRecording,
     free_bytes,
     look_through,
@@ -28,58 +26,23 @@ from emilab.workflows.importing.plan import (
     preview_table,
     size_text,
 )
+from emilab.workflows.importing.settings import ImportSettings
 
 _NOTES_SHOWN = 30
 
 
-@with_read_options
+@with_import_options
 def add(
     project: Annotated[Path, typer.Argument(help="The project's folder. It is created if need be.")],
-    options: ReadOptions,
+    settings: ImportSettings,
     paths: Annotated[list[Path] | None, typer.Argument(help="Signal files, folders or label tables.")] = None,
-    profile: Annotated[
-        str | None, typer.Option(metavar="P", help="emi or line. Guessed unless given.")
-    ] = None,
-    labels: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="TABLE", help="A table of labels or details, an Audacity track, or a folder of tracks."
-        ),
-    ] = None,
-    labels_from_folders: Annotated[
-        bool,
-        typer.Option("--labels-from-folders", help="Take each file's class from the name of its folder."),
-    ] = False,
-    new_classes: Annotated[
-        bool, typer.Option("--new-classes", help="Add the classes that the project lacks.")
-    ] = False,
-    expert: Annotated[
-        str, typer.Option(metavar="NAME", help="Whose labels these are, where rows do not say.")
-    ] = "",
-    pattern: Annotated[
-        str,
-        typer.Option(
-            metavar="TEXT",
-            help="Details from the names, such as '{site}/{asset}_{time}'. Also {point}, {sensor}, {tuned}, "
-            "{label}, * for any text, and {phase} to join one file for each phase.",
-        ),
-    ] = "",
-    reference: Annotated[
-        str,
-        typer.Option(
-            metavar="CHANNEL", help="The channel with the mains voltage: its name, or its number from 0."
-        ),
-    ] = "",
     preview: Annotated[
         bool, typer.Option("--preview", help="Show what the names give, and change nothing.")
     ] = False,
 ) -> None:
     """Add recordings and labels to a project."""
-    settings = ImportSettings(
-        options, _profile(profile), pattern, reference, labels_from_folders, expert.strip()
-    )
     with progress_bar("Looking at the files") as progress:
-        batch = look_through(paths or [], progress, labels or [])
+        batch = look_through(paths or [], progress, settings.tables)
     if not (batch.files or batch.tables):
         raise EmilabError(f"There is no signal file to add. {' '.join(_passed_over(batch))}".strip())
     if batch.files and not any(file.path.exists() for file in batch.files):
@@ -89,12 +52,12 @@ def add(
     if preview:
         _show_preview(batch, entries)
         return
-    tables = [table for path in batch.tables for table in read_labels(path, options.encoding)]
+    tables = [table for path in batch.tables for table in read_labels(path, settings.read.encoding)]
     with ExitStack() as stack:
         # A new project is made only once nothing stands in the way.
         opened = stack.enter_context(Project.open(project)) if is_project(project) or not entries else None
         snapshot = opened.snapshot if opened else None
-        if entries and not new_classes:
+        if entries and not settings.new_classes:
             rows = [
                 *(LabelRow("", label=entry.label) for entry in entries),
                 *(r for t in tables for r in t.rows),
@@ -109,22 +72,13 @@ def add(
         try:
             with progress_bar("Adding") as progress:
                 work.copy(progress)
-                work.label(tables, progress, new_classes=new_classes)
+                work.label(tables, progress, new_classes=settings.new_classes)
         except UnknownClasses:
             if entries:
                 _show_outcome(batch, work.outcome)
             raise
     if _show_outcome(batch, work.outcome):
         raise typer.Exit(1)
-
-
-def _profile(text: str | None) -> Profile | None:
-    if text is None:
-        return None
-    for profile in PROFILES:
-        if profile == text.casefold():
-            return profile
-    raise EmilabError(f"There is no profile “{text}”. Give one of: {', '.join(PROFILES)}.")
 
 
 def _passed_over(batch: Batch) -> list[str]:

@@ -1,13 +1,17 @@
-"""The flags of every command that reads signal files."""
+"""The flags of every command that reads or imports signal files."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from emilab.core.errors import EmilabError
+from emilab.core.profile import PROFILES
 from emilab.formats.options import OPTIONS, ReadOptions
+from emilab.workflows.importing.settings import ImportSettings
 
 _HELP = {
     "rate_hz": ("HZ", "The sample rate of files that hold none, such as 24000 or 40MHz."),
@@ -29,26 +33,83 @@ _HELP = {
 }
 
 
-def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `options: ReadOptions` by the flags, and pass it their answers.
+PatternOption = Annotated[
+    str,
+    typer.Option(
+        metavar="TEXT",
+        help="Details from the names, such as '{site}/{asset}_{time}'. Also {point}, {sensor}, {tuned}, "
+        "{label}, * for any text, and {phase} to join one file for each phase.",
+    ),
+]
+Command = Callable[..., None]
 
-    Write it as `@with_read_options` above `def info(file: Path, options: ReadOptions, ...)`.
-    """
 
+def with_read_options(command: Command) -> Command:
+    """Replace a command's parameter `options: ReadOptions` by the flags, and pass it their answers."""
+    return _with_flags(command, "options", _read_options, [_flag(name) for name in OPTIONS])
+
+
+def with_import_options(command: Command) -> Command:
+    """Replace a command's parameter `settings: ImportSettings` by the flags of `add`, and pass it their answers."""
+    flags = [flag for flag in _parameters(_import_settings) if flag.name != "options"]
+    flags += map(_flag, OPTIONS)
+    return _with_flags(command, "settings", _import_settings, flags)
+
+
+def _read_options(**answers: str | None) -> ReadOptions:
+    options = ReadOptions()
+    for name, answer in answers.items():
+        options = options if answer is None else options.answered(name, answer)
+    return options
+
+
+def _import_settings(
+    *,
+    profile: Annotated[str, typer.Option(metavar="P", help="emi or line. Guessed unless given.")] = "",
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="TABLE", help="A table of labels or details, a label track, or a folder of tracks."
+        ),
+    ] = None,
+    labels_from_folders: Annotated[
+        bool, typer.Option("--labels-from-folders", help="Take each file's class from its folder's name.")
+    ] = False,
+    new_classes: Annotated[
+        bool, typer.Option("--new-classes", help="Add classes that the project lacks.")
+    ] = False,
+    expert: Annotated[str, typer.Option(metavar="NAME", help="Whose labels, where rows do not say.")] = "",
+    pattern: PatternOption = "",
+    reference: Annotated[
+        str, typer.Option(metavar="CHANNEL", help="The mains voltage's channel: its name, or number from 0.")
+    ] = "",
+    **options: str | None,
+) -> ImportSettings:
+    known = next((known for known in PROFILES if known == profile.casefold()), None)
+    if profile and not known:
+        raise EmilabError(f"There is no profile “{profile}”. Give one of: {', '.join(PROFILES)}.")
+    read, tables = _read_options(**options), tuple(labels or ())
+    return ImportSettings(
+        read, known, pattern, reference, labels_from_folders, expert.strip(), tables, new_classes
+    )
+
+
+def _with_flags(
+    command: Command, name: str, gather: Callable[..., object], flags: list[inspect.Parameter]
+) -> Command:
     @functools.wraps(command)
     def with_flags(**arguments: Any) -> None:
-        options = ReadOptions()
-        for name in OPTIONS:
-            if (answer := arguments.pop(name)) is not None:
-                options = options.answered(name, answer)
-        command(**arguments, options=options)
+        gathered = gather(**{flag.name: arguments.pop(flag.name) for flag in flags})
+        command(**arguments, **{name: gathered})
 
-    own = inspect.signature(command, eval_str=True).parameters.values()
-    parameters = [parameter for parameter in own if parameter.name != "options"]
-    parameters += [_flag(name) for name in OPTIONS]
+    parameters = [parameter for parameter in _parameters(command) if parameter.name != name] + flags
     with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_flags
+
+
+def _parameters(function: Callable[..., object]) -> Iterable[inspect.Parameter]:
+    return inspect.signature(function, eval_str=True).parameters.values()
 
 
 def _flag(name: str) -> inspect.Parameter:

@@ -1,5 +1,6 @@
 """Dropped files and folders, expanded into the signal files that they hold."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -42,7 +43,7 @@ def find_signal_files(paths: Iterable[Path], progress: Progress | None = None) -
     """
     found = Found([], [])
     seen: set[Path] = set()
-    for path in paths:
+    for path in expanded(paths):
         entries = _walk(path, "", set()) if path.is_dir() else [SignalFile(path, path.name)]
         for entry in entries:
             if progress:
@@ -56,6 +57,14 @@ def find_signal_files(paths: Iterable[Path], progress: Progress | None = None) -
             else:
                 found.files.append(entry)
     return found
+
+
+def expanded(paths: Iterable[Path]) -> Iterator[Path]:
+    """Yield the paths with * and ? filled in, as Windows leaves to each program."""
+    for path in paths:
+        is_wild = re.search(r"[*?]", str(path)) and not os.path.lexists(path)
+        found = glob.glob(str(path).replace("[", "[[]"), recursive=True) if is_wild else []  # noqa: PTH207
+        yield from map(Path, sorted(found, key=natural_key) or [str(path)])
 
 
 def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[SignalFile | Skipped]:

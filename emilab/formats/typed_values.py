@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Set
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 
 from emilab.core.errors import EmilabError
 from emilab.formats.options import parse_rate
@@ -15,9 +15,12 @@ _LARGEST_WHOLE = 2**53
 _YES = ("true", "yes", "y", "x", "1", "1.0", "wahr", "ja", "vrai", "oui")
 _NO = ("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-](\d{4})((?: .*)?)")
-_TIME_IN_A_NAME = re.compile(
-    r"(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)(?:[T _-]*(\d\d)[-_.h]?(\d\d)(?:[-_.m]?(\d\d)s?)?)?"
+TIME_IN_A_NAME = (
+    r"(1\d{9})(?:\.?(\d{3}(?:\d{3})?))?|(\d{4})[-_./]?(\d\d)[-_./]?(\d\d)"
+    r"(?:[T _/-]*([01]\d|2[0-3])(?:[-_.:h/]?(\d\d)(?:[-_.:m]?(\d\d)s?)?|h)?"
+    r"(?:[ _]?(Z|UTC|GMT)(?![a-z]))?(?:_?(\+[01]\d|-[01]\d(?=[:_]?[034]))(?:[:_-]?(00|30|45))?)?)?"
 )
+"""Seconds since 1970, or a date with perhaps a time of day and a zone. Its parts may be folders."""
 
 
 def number(cell: str | float, separator: str = "", *, whole: bool = False) -> float:
@@ -64,14 +67,13 @@ def yes_or_no(text: str) -> bool:
 def iso_time(text: str) -> str:
     """ISO 8601, with no time of day or zone that the text lacks."""
     with suppress(ValueError, ArithmeticError):
-        if found := _TIME_IN_A_NAME.fullmatch(text):
-            year, month, day, hour, minute, second = (int(piece or 0) for piece in found.groups())
-            moment = datetime(year, month, day, hour, minute, second)
-        elif re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.,]+(Z|[+-][\d:]+)?$", text):
+        if found := re.fullmatch(TIME_IN_A_NAME, text, re.IGNORECASE):
+            return _time_in_a_name(found)
+        if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.,]+(Z|[+-][\d:]+)?$", text):
             moment = datetime.fromisoformat(text)
         else:
             moment = _spelled_time(text)
-        has_time_of_day = ":" in text or (found and found[4]) or moment.time() != time()
+        has_time_of_day = ":" in text or moment.time() != time()
         return moment.isoformat() if has_time_of_day else moment.date().isoformat()
     raise EmilabError(f"“{text}” is not a date. Write it like 2024-03-21 or 2024-03-21 14:30")
 
@@ -109,6 +111,16 @@ def _readings(text: str, separator: str) -> set[float]:
         with suppress(ValueError):
             readings.add(float(spelling))
     return readings
+
+
+def _time_in_a_name(found: re.Match[str]) -> str:
+    unix, fraction, *fields, utc, zone_hours, zone_minutes = found.groups("")
+    if unix:
+        return datetime.fromtimestamp(float(f"{unix}.{fraction}"), UTC).isoformat()
+    year, month, day, hour, minute, second = (int(field or 0) for field in fields)
+    moment = datetime(year, month, day, hour, minute, second)
+    zone = f"{zone_hours or '+00'}:{zone_minutes or '00'}" if utc or zone_hours else ""
+    return moment.isoformat() + zone if fields[3] else moment.date().isoformat()
 
 
 def _spelled_time(text: str) -> datetime:

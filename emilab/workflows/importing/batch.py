@@ -13,11 +13,14 @@ from emilab.core.recording import Details, RecordingInfo
 from emilab.core.units import counted, with_prefix
 from emilab.formats.labels.table import LabelRow, LabelTable
 from emilab.formats.reading import NeedsOption, UnreadableFile
+from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows.importing.copying import Copied, Ended, Event, copy_all
 from emilab.workflows.importing.labels import LabelOutcome, import_tables
 from emilab.workflows.importing.matching import KnownAs, remember_names
-from emilab.workflows.importing.plan import ImportSettings, PlannedRecording, incomplete_phases, some_of
+from emilab.workflows.importing.phases import replacing
+from emilab.workflows.importing.plan import PlannedRecording, incomplete_phases, some_of
+from emilab.workflows.importing.settings import ImportSettings
 
 _COMMIT_INTERVAL_S = 0.25
 _COMMIT_AT_MOST = 100
@@ -166,10 +169,11 @@ class Import:
     def _commit(self, fresh: list[tuple[PlannedRecording, Copied]], on_commit: Callable[[], None]) -> None:
         if not fresh:
             return
-        new = {id(info) for info in self._project.add(copied.info for _, copied in fresh)}
+        new = {id(copied.info) for _, copied in fresh if self._takes_over(copied)}
+        new |= {id(info) for info in self._project.add(copied.info for _, copied in fresh)}
         snapshot = self._project.snapshot
         names: dict[str, list[KnownAs]] = {}
-        for entry, (info, phase_files, classes) in fresh:
+        for entry, (info, phase_files, classes, _) in fresh:
             # A file with several recordings is read again from its start once a question is answered.
             if (info.source, info.part, info.id) in self._taken:
                 continue
@@ -196,6 +200,28 @@ class Import:
         if changes := list(remember_names(snapshot, names)):
             self._project.commit("", changes, undoable=False)
         on_commit()
+
+    def _takes_over(self, copied: Copied) -> bool:
+        """Replace the recordings that hold only some of its phases, in one step. Return whether it is new."""
+        snapshot, info = self._project.snapshot, copied.info
+        olds = [
+            snapshot.recordings[old]
+            for old in copied.replaced
+            if old != info.id and old in snapshot.recordings
+        ]
+        if not olds:
+            return False
+        is_known = info.id in snapshot.recordings or info.id in snapshot.removed
+        changes = [
+            edits.set_detail(info.id, "removed", False)
+            if is_known
+            else edits.put_recording(info._replace(profile=olds[0].profile))
+        ]
+        for old in olds:
+            changes += replacing(snapshot, old.id, info.id, copied.replaced[old.id])
+            self.outcome.remarks.append(f"{info.title} takes the place of {old.title}, and has its labels.")
+        self._project.commit("", changes, undoable=False)
+        return info.id not in snapshot.recordings
 
     def _note_duplicate(
         self, entry: PlannedRecording, given: RecordingInfo, kept: RecordingInfo

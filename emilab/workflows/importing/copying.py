@@ -1,25 +1,23 @@
 """Reading files and copying their samples into a project, two at a time, in their order."""
 
-import math
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo
-from emilab.core.units import with_prefix
-from emilab.formats.assembly import check_size
 from emilab.formats.reading import UnreadableFile, read_each, stated_classes
 from emilab.project.project import Project
 from emilab.workflows.importing.matching import KnownAs, channel_named
-from emilab.workflows.importing.plan import ImportSettings, PlannedRecording
+from emilab.workflows.importing.phases import EarlierPhases, Joined, joined
+from emilab.workflows.importing.plan import PlannedRecording
+from emilab.workflows.importing.settings import ImportSettings
 
 _THREADS = 2
 _ENTRIES_AHEAD = 4
@@ -30,8 +28,9 @@ class Copied(NamedTuple):
     """A recording whose samples are in the project's folder, with the classes that its file states."""
 
     info: RecordingInfo
-    phase_files: list[KnownAs]
+    phase_files: Sequence[KnownAs]
     classes: tuple[str, ...]
+    replaced: Mapping[str, Mapping[int, int]]
 
 
 class Ended(NamedTuple):
@@ -47,6 +46,7 @@ def copy_all(
 ) -> Generator[tuple[PlannedRecording, Event], None, None]:
     """Once `progress` is cancelled it starts nothing more, but still gives all that was copied."""
     abandoned, large = threading.Event(), threading.Lock()
+    earlier = EarlierPhases(project.snapshot, settings.pattern)
 
     def stopped() -> bool:
         return progress.cancelled or abandoned.is_set()
@@ -55,7 +55,7 @@ def copy_all(
         ending = Ended()
         try:
             with large if entry.is_large else nullcontext():
-                _copy(project, entry, settings, events.put, stopped)
+                _copy(project, entry, settings, earlier, events.put, stopped)
         except EmilabError as error:
             # A traceback would keep the file's samples in memory.
             error.__traceback__ = error.__cause__ = error.__context__ = None
@@ -92,59 +92,40 @@ def _copy(
     project: Project,
     entry: PlannedRecording,
     settings: ImportSettings,
+    earlier: EarlierPhases,
     give: Callable[[Copied], None],
     stopped: Callable[[], bool],
 ) -> None:
     if stopped():
         return
     stated = {} if entry.phases else stated_classes(entry.source, settings.read)
-    for recording, phase_files in _recordings(entry, settings):
-        details = recording.details._replace(**entry.details)
-        if settings.reference:
-            details = details._replace(reference_channel=_reference(recording, settings.reference))
-        profile = settings.profile or ("line" if stated else None)
-        info = project.stage(replace(recording, name=entry.name, details=details), entry.source, profile)
-        give(Copied(info, phase_files, stated.get(recording.part, ())))
+    profile = settings.profile or ("line" if stated else None)
+    for recording, source, phase_files, replaced in recordings_of(entry, settings, earlier):
+        info = project.stage(recording, source, profile)
+        give(Copied(info, phase_files, stated.get(recording.part, ()), replaced))
         if stopped():
             return
 
 
-def _recordings(
-    entry: PlannedRecording, settings: ImportSettings
-) -> Iterator[tuple[Recording, list[KnownAs]]]:
-    if not entry.phases:
-        yield from ((recording, []) for recording in read_each(entry.source, settings.read))
-        return
-    for together in zip_longest(*(read_each(file.path, settings.read) for file in entry.files)):
-        _check_phases(entry, together)
-        signals = tuple(
-            replace(signal, name=phase if len(recording.signals) == 1 else f"{phase} {signal.name}")
-            for phase, recording in zip(entry.phases, together, strict=True)
-            for signal in recording.signals
+def recordings_of(
+    entry: PlannedRecording, settings: ImportSettings, earlier: EarlierPhases | None = None
+) -> Iterator[Joined]:
+    """Yield the entry's recordings, with their phases joined and the details that the settings give."""
+    found = (
+        joined(entry, settings.read, earlier)
+        if entry.phases
+        else (
+            Joined(replace(one, name=entry.name, details=one.details._replace(**entry.details)), entry.source)
+            for one in read_each(entry.source, settings.read)
         )
-        check_size(together[0].length, len(signals))
-        starts = [0, *accumulate(len(recording.signals) for recording in together)]
-        phase_files = [
-            KnownAs(file.path.as_posix(), file.name, together[0].part, tuple(range(start, stop)))
-            for file, start, stop in zip(entry.files, starts, starts[1:], strict=False)
-        ]
-        yield replace(together[0], signals=signals), phase_files
-
-
-def _check_phases(entry: PlannedRecording, together: tuple[Recording | None, ...]) -> None:
-    present = [recording for recording in together if recording]
-    if len(present) < len(together):
-        raise UnreadableFile("The files of its phases hold different numbers of recordings.")
-    first = present[0]
-    if any(
-        other.length != first.length or not math.isclose(other.rate_hz, first.rate_hz, rel_tol=1e-6)
-        for other in present
-    ):
-        sizes = ", ".join(
-            f"{phase} has {recording.length:,} samples at {with_prefix(recording.rate_hz, 'Hz')}"
-            for phase, recording in zip(entry.phases, present, strict=True)
-        )
-        raise UnreadableFile(f"Its phases do not belong together: {sizes}.")
+    )
+    for item in found:
+        if settings.reference:
+            details = item.recording.details._replace(
+                reference_channel=_reference(item.recording, settings.reference)
+            )
+            item = item._replace(recording=replace(item.recording, details=details))
+        yield item
 
 
 def _reference(recording: Recording, text: str) -> int:

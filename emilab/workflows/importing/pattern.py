@@ -1,11 +1,13 @@
 """Details taken from the names of folders and files, by a pattern such as {site}/{asset}_{time}."""
 
 import re
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.formats.labels.table import detail_value
+from emilab.formats.typed_values import TIME_IN_A_NAME
 
 FIELDS = {
     "site": "Site",
@@ -20,11 +22,11 @@ FIELDS = {
 """With their captions."""
 
 _SHAPES = {
-    "time": r"(?<!\d)(?:\d{4}[-_.]?\d\d[-_.]?\d\d(?:[T _-]*\d\d[-_.:h]?\d\d(?:[-_.:m]?\d\ds?)?)?"
-    r"|\d\d?[-.]\d\d?[-.]\d{4})(?!\d)",
+    "time": rf"(?<!\d)(?:{TIME_IN_A_NAME}|\d\d?[-.]\d\d?[-.]\d{{4}})(?!\d)",
     "tuned": r"(?<![\d.,])\d+(?:[.,]\d+)? ?[kmg]?(?:hz)?",
 }
 _MOST_STARS = 4
+_MOST_TIME_FOLDERS = 4
 
 
 class Named(NamedTuple):
@@ -47,14 +49,16 @@ class NamePattern:
         slots = ["*" if slot[0] == "*" else slot[1:-1].strip().lower() for slot in pieces[1::2]]
         self.fields = [slot for slot in slots if slot != "*"]
         _check(literals, slots, self.fields)
-        self._depth = "".join(literals).count("/") + 1
+        depth = "".join(literals).count("/") + 1
+        self._depths = range(depth, depth + 1 + _MOST_TIME_FOLDERS * ("time" in slots))
         self._readings = [_compiled(literals, slots, eagerness) for eagerness in ("", "?")]
 
     def read(self, path: Path) -> Named:
         """Raises `EmilabError` with the reason, as part of a sentence, where the path does not fit."""
         whole = path.as_posix()
-        tail = "/".join(path.parts[-self._depth :])
-        for text in (tail.removesuffix(path.suffix), tail):
+        tails = ("/".join(path.parts[-depth:]) for depth in self._depths)
+        for tail, suffix in product(tails, (path.suffix, "")):
+            text = tail.removesuffix(suffix)
             longest, shortest = (reading.fullmatch(text) for reading in self._readings)
             if longest and shortest:
                 break

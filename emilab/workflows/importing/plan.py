@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.names import natural_key
-from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted, with_prefix
 from emilab.formats.encoding import head_text
-from emilab.formats.finding import SignalFile, Skipped, find_signal_files
+from emilab.formats.finding import SignalFile, Skipped, expanded, find_signal_files
 from emilab.formats.labels.audacity import is_track
 from emilab.formats.labels.table import is_label_table
 from emilab.formats.reading import ReadOptions, read_each, stored_bytes
 from emilab.workflows.importing.pattern import FIELDS, Named, NamePattern
+from emilab.workflows.importing.settings import ImportSettings
 
 LARGE_BYTES = 1_000_000_000
 _NAMES_SHOWN = 3
@@ -28,19 +28,6 @@ _QUICK_BYTES = 100_000_000
 _SPARE_BYTES = 50_000_000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _PHASES_BY_COLOUR = (["r", "y", "b"], ["red", "yellow", "blue"])
-
-
-@dataclass(frozen=True)
-class ImportSettings:
-    """What a user says of a whole batch. `reference` is a channel's name, or its number from 0."""
-
-    read: ReadOptions = field(default_factory=ReadOptions)
-    profile: Profile | None = None
-    pattern: str = ""
-    reference: str = ""
-    labels_from_folders: bool = False
-    expert: str = ""
-    """Whose labels these are where nothing says so, if not the importer's own."""
 
 
 @dataclass
@@ -93,6 +80,11 @@ class PlannedRecording(NamedTuple):
     label: str = ""
     phases: tuple[str, ...] = ()
     misfit: str = ""
+    around_phase: tuple[str, str] = ("", "")
+    """What its files' paths have before and after the phase, which stays the same as more phases arrive."""
+
+    def is_whole(self, phase_count: int = 3) -> bool:
+        return not self.phases or len(self.phases) >= phase_count
 
     @property
     def is_large(self) -> bool:
@@ -110,8 +102,7 @@ def size_text(size_bytes: int) -> str:
 
 def look_through(paths: Sequence[Path], progress: Progress, tables: Sequence[Path] = ()) -> Batch:
     """`tables` are labels whatever they look like."""
-    tables = [_tidy(path) for path in tables]
-    paths = [_tidy(path) for path in paths]
+    tables, paths = ([_tidy(path) for path in expanded(given)] for given in (tables, paths))
     given = [*paths, *tables]
     has_parquet = any(path.is_dir() or path.suffix.lower() == ".parquet" for path in paths)
     metadata = next((path for path in given if has_parquet and _is_vsb_metadata(path)), None)
@@ -174,7 +165,7 @@ def plan_entries(batch: Batch, settings: ImportSettings) -> list[PlannedRecordin
     pattern = NamePattern(settings.pattern) if settings.pattern.strip() else None
     parents = {file.path.parent for file in batch.files}
     above_classes = {above for folder in parents for above in folder.parents}
-    groups: dict[object, list[tuple[PlannedRecording, Named]]] = {}
+    groups: dict[object, tuple[PlannedRecording, dict[str, SignalFile]]] = {}
     for file in batch.files:
         named, misfit = Named({}), ""
         try:
@@ -187,14 +178,44 @@ def plan_entries(batch: Batch, settings: ImportSettings) -> list[PlannedRecordin
             file.path.parent.name if settings.labels_from_folders and in_class_folder else ""
         )
         entry = PlannedRecording(
-            file.name, file.path, (file,), batch.sizes[file.path], named.details, label, misfit=misfit
+            file.name,
+            file.path,
+            (file,),
+            batch.sizes[file.path],
+            named.details,
+            label,
+            (),
+            misfit,
+            named.around_phase,
         )
-        groups.setdefault(named.around_phase if named.phase else file.path, []).append((entry, named))
-    entries = [_joined(group) if group[0][1].phase else group[0][0] for group in groups.values()]
+        groups.setdefault(named.around_phase if named.phase else file.path, (entry, {}))[1][named.phase] = (
+            file
+        )
+    entries = [
+        entry
+        if "" in files
+        else with_phases(entry, files)._replace(
+            size_bytes=sum(batch.sizes[file.path] for file in files.values())
+        )
+        for entry, files in groups.values()
+    ]
     if entries and all(entry.misfit for entry in entries):
         example = "/".join(entries[0].source.parts[-3:])
         raise EmilabError(f"The pattern fits none of the files. For {example}, {entries[0].misfit}.")
     return entries
+
+
+def with_phases(entry: PlannedRecording, files: Mapping[str, SignalFile]) -> PlannedRecording:
+    """Return the entry made of these files, which are given by phase."""
+    order = next((order for order in _PHASES_BY_COLOUR if set(map(str.casefold, files)) <= set(order)), None)
+    phases = tuple(
+        sorted(files, key=lambda phase: order.index(phase.casefold()) if order else natural_key(phase))
+    )
+    source = Path("+".join(phases).join(entry.around_phase))
+    name = "/".join(source.parts[-max(file.name.count("/") for file in files.values()) - 1 :])
+    return entry._replace(
+        name=name, source=source, files=tuple(files[phase] for phase in phases), phases=phases
+    )
 
 
 def preview_table(entries: Sequence[PlannedRecording]) -> tuple[list[str], list[list[str]]]:
@@ -214,11 +235,10 @@ def preview_table(entries: Sequence[PlannedRecording]) -> tuple[list[str], list[
     return [captions[index] for index in shown], [[row[index] for index in shown] for row in rows]
 
 
-def incomplete_phases(entries: Iterable[PlannedRecording]) -> Iterator[str]:
-    with_phases = [entry for entry in entries if entry.phases]
-    most = max((len(entry.phases) for entry in with_phases), default=0)
-    for entry in with_phases:
-        if len(entry.phases) < most:
+def incomplete_phases(entries: Sequence[PlannedRecording]) -> Iterator[str]:
+    most = max((len(entry.phases) for entry in entries), default=0)
+    for entry in entries:
+        if not entry.is_whole(most):
             yield f"{entry.name} has only {counted(len(entry.phases), 'phase')}, where others have {most}."
 
 
@@ -230,22 +250,3 @@ def _is_vsb_metadata(path: Path) -> bool:
 
 def _tidy(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
-
-
-def _joined(group: list[tuple[PlannedRecording, Named]]) -> PlannedRecording:
-    given = {named.phase.casefold() for _, named in group}
-    order = next((order for order in _PHASES_BY_COLOUR if given <= set(order)), None)
-    if order:
-        group.sort(key=lambda member: order.index(member[1].phase.casefold()))
-    else:
-        group.sort(key=lambda member: natural_key(member[1].phase))
-    first, named = group[0]
-    phases = tuple(named.phase for _, named in group)
-    source = Path("+".join(phases).join(named.around_phase))
-    return first._replace(
-        name="/".join(source.parts[-first.name.count("/") - 1 :]),
-        source=source,
-        files=tuple(entry.files[0] for entry, _ in group),
-        size_bytes=sum(entry.size_bytes for entry, _ in group),
-        phases=phases,
-    )

@@ -8,7 +8,8 @@ import soundfile
 from emilab.core.progress import Progress
 from emilab.workflows.importing.batch import Import
 from emilab.workflows.importing.labels import import_tables, read_labels
-from emilab.workflows.importing.plan import ImportSettings, look_through, plan_entries
+from emilab.workflows.importing.plan import look_through, plan_entries
+from emilab.workflows.importing.settings import ImportSettings
 
 
 def write_signals(folder, *names, channels=1, length=2000, rate_hz=24000):

@@ -23,13 +23,13 @@ from emilab.workflows.importing.classes import UnknownClasses
 from emilab.workflows.importing.labels import LabelOutcome, merge_label_table, read_labels
 from emilab.workflows.importing.plan import (
     Batch,
-    ImportSettings,
     first_channel_names,
     free_bytes,
     look_through,
     plan_entries,
     size_text,
 )
+from emilab.workflows.importing.settings import ImportSettings
 
 
 class _Work(NamedTuple):

@@ -26,11 +26,11 @@ from emilab.ui.theme import colours
 from emilab.workflows.importing.pattern import FIELDS
 from emilab.workflows.importing.plan import (
     Batch,
-    ImportSettings,
     PlannedRecording,
     plan_entries,
     preview_table,
 )
+from emilab.workflows.importing.settings import ImportSettings
 
 _PREVIEW_ROWS = 200
 _MISFITS_SHOWN = 5
