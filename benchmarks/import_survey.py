@@ -16,7 +16,8 @@ from emilab.formats.options import ReadOptions
 from emilab.project.project import Project
 from emilab.workflows.importing.batch import Import
 from emilab.workflows.importing.labels import import_tables, read_labels
-from emilab.workflows.importing.plan import ImportSettings, look_through, plan_entries
+from emilab.workflows.importing.plan import look_through, plan_entries
+from emilab.workflows.importing.settings import ImportSettings
 
 _FILES = 300
 _ROWS = 30_000

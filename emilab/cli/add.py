@@ -13,7 +13,8 @@ from emilab.core.errors import EmilabError
 from emilab.core.profile import PAPER_CLASSES
 from emilab.core.units import counted
 from emilab.formats.labels.table import LabelRow
-from emilab.project.project import Project, is_project
+from emilab.project.project import is_project
+from emilab.workflows.expert import open_as_expert
 from emilab.workflows.importing.batch import Import, ImportOutcome
 from emilab.workflows.importing.classes import UnknownClasses, refuse_unknown
 from emilab.workflows.importing.labels import read_labels
@@ -55,7 +56,7 @@ def add(
     tables = [table for path in batch.tables for table in read_labels(path, settings.read.encoding)]
     with ExitStack() as stack:
         # A new project is made only once nothing stands in the way.
-        opened = stack.enter_context(Project.open(project)) if is_project(project) or not entries else None
+        opened = stack.enter_context(open_as_expert(project)) if is_project(project) or not entries else None
         snapshot = opened.snapshot if opened else None
         if entries and not settings.new_classes:
             rows = [
@@ -68,7 +69,7 @@ def add(
         free = free_bytes(batch, project, snapshot)
         if batch.is_large:
             console().print(f"Adding {batch.description}. The disk has {size_text(free)} free.")
-        work = Import(opened or stack.enter_context(Project.open(project, create=True)), entries, settings)
+        work = Import(opened or stack.enter_context(open_as_expert(project, create=True)), entries, settings)
         try:
             with progress_bar("Adding") as progress:
                 work.copy(progress)

@@ -38,12 +38,14 @@ class ImportOutcome:
     remarks: list[str] = field(default_factory=list)
     labels: LabelOutcome | None = None
     cancelled: bool = False
+    merged: str = ""
 
     @property
     def summary(self) -> str:
         added, duplicates = counted(len(self.added), "recording"), len(self.duplicates)
         sentences = (
             (self.cancelled, "Stopped."),
+            (self.merged, f"Merged {self.merged}. Edit ▸ Undo takes it back."),
             (self.added, f"Added {added}."),
             (duplicates, f"The project already had {counted(duplicates, 'recording')}."),
             (self.failures, f"Could not add {counted(len(self.failures), 'file')}."),

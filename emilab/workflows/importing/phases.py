@@ -14,7 +14,7 @@ import numpy as np
 
 from emilab.core.errors import EmilabError
 from emilab.core.label import derived_id
-from emilab.core.recording import Details, Recording, RecordingInfo
+from emilab.core.recording import Details, Recording, RecordingInfo, Signal
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import with_prefix
 from emilab.formats.assembly import check_size
@@ -90,7 +90,8 @@ def joined(entry: PlannedRecording, options: ReadOptions, earlier: EarlierPhases
                 taken[info.id] = held
                 phases = held | phases
         whole = with_phases(entry, {name: phase.file for name, phase in phases.items()})
-        signals, files, moves = [], [], {old_id: dict[int, int]() for old_id in taken}
+        signals: list[Signal] = []
+        files, moves = [], {old_id: dict[int, int]() for old_id in taken}
         for name in whole.phases:
             file, recording, _ = phases[name]
             channels = tuple(range(len(signals), len(signals) + len(recording.signals)))
@@ -145,9 +146,8 @@ def _fits(earlier: Recording, first: Recording, same_phase: _Phase | None) -> bo
     """A file that was written anew under an old name belongs to another capture."""
     if same_phase is None:
         return _alike(earlier, first)
-    return np.array_equal(
-        *([signal.values for signal in one.signals] for one in (earlier, same_phase.recording))
-    )
+    old, new = ([signal.values for signal in one.signals] for one in (earlier, same_phase.recording))
+    return np.array_equal(old, new)
 
 
 def _check_together(entry: PlannedRecording, together: tuple[Recording | None, ...]) -> None:

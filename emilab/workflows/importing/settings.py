@@ -26,7 +26,7 @@ class ImportSettings:
     def to_json(self) -> dict[str, Any]:
         """Return the settings that were given, with whole paths, so that `|` lays new ones over old."""
         metadata = self.read.metadata and str(self.read.metadata.absolute())
-        own = asdict(self) | {"tables": [str(table.absolute()) for table in self.tables]}
+        own: dict[str, Any] = asdict(self) | {"tables": [str(table.absolute()) for table in self.tables]}
         given = own.pop("read") | {"metadata": metadata} | own
         return {name: value for name, value in given.items() if value}
 

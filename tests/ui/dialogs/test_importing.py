@@ -145,6 +145,9 @@ def test_merging_a_table(qtbot, flow, project, survey, tmp_path):
     (tmp_path / "bo.csv").write_text("file,label\nT1_A.wav,PD\n")
     flow.start([survey])
     flow.merge_table(tmp_path / "bo.csv")
+    preview = asked(qtbot, flow)
+    assert not held(project)
+    preview.accept()
     ended(qtbot, flow)
     assert held(project, "expert") == [("slot/T1_A.wav", "PD", "bo")]
 

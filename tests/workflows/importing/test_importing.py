@@ -14,14 +14,9 @@ from emilab.formats.spreadsheet import write_table
 from emilab.project.project import Project
 from emilab.workflows.importing.batch import Import
 from emilab.workflows.importing.labels import read_labels
-from emilab.workflows.importing.plan import ImportSettings, free_bytes, look_through, plan_entries
+from emilab.workflows.importing.plan import free_bytes, look_through, plan_entries
+from emilab.workflows.importing.settings import ImportSettings
 from tests.workflows.importing.imports import add, apply, begin, held, named, write_signals
-
-
-@pytest.fixture
-def project(tmp_path):
-    with Project.open(tmp_path / "project", create=True, expert="ann") as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -16,11 +16,12 @@ from emilab.project.project import Project
 from emilab.ui.dialogs.importing.notice import ImportNotice
 from emilab.ui.dialogs.importing.options import ImportDialog
 from emilab.ui.dialogs.importing.question import QuestionDialog
+from emilab.ui.dialogs.merge import MergeDialog
 from emilab.ui.jobs import Job, Jobs, message_for
 from emilab.ui.plain import message_box
 from emilab.workflows.importing.batch import Import, ImportOutcome
 from emilab.workflows.importing.classes import UnknownClasses
-from emilab.workflows.importing.labels import LabelOutcome, merge_label_table, read_labels
+from emilab.workflows.importing.labels import read_labels
 from emilab.workflows.importing.plan import (
     Batch,
     first_channel_names,
@@ -30,6 +31,7 @@ from emilab.workflows.importing.plan import (
     size_text,
 )
 from emilab.workflows.importing.settings import ImportSettings
+from emilab.workflows.merging import MergePreview, apply_merge, preview_merge
 
 
 class _Work(NamedTuple):
@@ -139,10 +141,14 @@ class ImportFlow(QObject):
         return outcome, [] if outcome.cancelled else batch.offered
 
     def _merging(self, path: Path) -> _Steps:
-        def merge(progress: Progress, *, new_classes: bool) -> LabelOutcome:
-            return merge_label_table(self._project, path, new_classes=new_classes, progress=progress)
+        def compare(progress: Progress, *, new_classes: bool) -> MergePreview:
+            return preview_merge(self._project, path, progress, new_classes=new_classes)
 
-        return ImportOutcome(labels=(yield from self._labelling(merge))), []
+        preview = yield from self._labelling(compare)
+        if not (yield MergeDialog(preview, self._window)):
+            return None
+        yield _Work("Merging", partial(apply_merge, self._project, preview))
+        return ImportOutcome(merged=path.name, refusals=list(preview.problems)), []
 
     def _labelling(self, label: Callable[..., object]) -> _Steps:
         try:
