@@ -1,7 +1,7 @@
 """A project's assets, and the experts' assessments of their visits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from emilab.core.asset import SEVERITIES, Assessment, Asset, Conditions, Visit
 from emilab.core.errors import EmilabError
@@ -60,6 +60,11 @@ def leading_assessment(snapshot: Snapshot, asset: Asset) -> Assessment:
     gravity = {name: rank for rank, name in enumerate(SEVERITIES)}
     blank = Assessment("", Visit(asset, ""), "", "")
     return max(current, key=lambda each: (each.visit.day, gravity.get(each.severity, -1)), default=blank)
+
+
+def gravest(assessments: Iterable[Assessment]) -> Assessment:
+    """Return the one of the highest severity, and of those the first."""
+    return max(assessments, key=lambda each: ["", *SEVERITIES].index(each.severity))
 
 
 def last_visit(snapshot: Snapshot, asset: Asset) -> Visit:

@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from emilab.core.asset import Asset, AssetSettings
+from emilab.core.asset import Asset
 from emilab.core.snapshot import Snapshot
 from emilab.project import edits
+from emilab.workflows.analysis.detection import asset_settings
 from emilab.workflows.assets.assessments import carried_records
 
 
@@ -54,16 +56,16 @@ def pairs_among(snapshot: Snapshot, uses: Mapping[Asset, int]) -> list[NearDupli
         sites[Asset(asset.site, "")] += count
     alike: dict[tuple[str | None, str], list[Asset]] = defaultdict(list)
     for site, _ in sites.most_common():
-        alike[None, _spelling(site.site)].append(site)
+        alike[None, spelling(site.site)].append(site)
     for asset in sorted(uses, key=lambda asset: -uses[asset]):
         if asset.name:
-            alike[asset.site, _spelling(asset.name)].append(asset)
+            alike[asset.site, spelling(asset.name)].append(asset)
     return [pair for (_, key), group in alike.items() if key for pair in _unsettled(snapshot, group)]
 
 
 def keep_apart(snapshot: Snapshot, pair: NearDuplicate) -> list[edits.Edit]:
     """Return the edits that note that the two are different, so that nobody is asked again."""
-    settings = _settings(snapshot, pair.odd)
+    settings = asset_settings(snapshot, pair.odd)
     others = (*settings.distinct_from, pair.usual.name or pair.usual.site)
     return edits.put_record(settings._replace(distinct_from=others))
 
@@ -79,20 +81,16 @@ def join(snapshot: Snapshot, pair: NearDuplicate) -> list[edits.Edit]:
     return [*changes, *carried_records(snapshot, pair.respell)]
 
 
-def _spelling(name: str) -> str:
+@lru_cache(maxsize=4096)
+def spelling(name: str) -> str:
     """Return the name without case, accents, punctuation or leading zeros. "T1-1" and "T11" stay apart."""
     words = re.findall(r"\d+|[^\W_]", unicodedata.normalize("NFKD", name).casefold())
     return " ".join(str(int(word)) if word.isdecimal() else word for word in words)
 
 
-def _settings(snapshot: Snapshot, asset: Asset) -> AssetSettings:
-    blank = AssetSettings(asset)
-    return snapshot.assets.get(blank.id, blank)
-
-
 def _unsettled(snapshot: Snapshot, alike: list[Asset]) -> Iterator[NearDuplicate]:
     def apart(one: Asset, other: Asset) -> bool:
-        return (other.name or other.site) in _settings(snapshot, one).distinct_from
+        return (other.name or other.site) in asset_settings(snapshot, one).distinct_from
 
     for index, odd in enumerate(alike):
         open_ = (usual for usual in alike[:index] if not (apart(odd, usual) or apart(usual, odd)))

@@ -1,0 +1,213 @@
+"""The levels of signals and of the harmful classes in them, measured once and kept in the project's cache."""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.asset import Asset
+from emilab.core.errors import Cancelled, EmilabError
+from emilab.core.progress import Progress
+from emilab.core.recording import RecordingInfo, Signal, Span
+from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.dsp.levels import Level, level_of, pulse_level, rms_level
+from emilab.dsp.pulses.table import SignalPulses
+from emilab.learn.parallel import Cores
+from emilab.workflows.analysis import detection
+from emilab.workflows.analysis.detection import PulseSearch
+from emilab.workflows.assets.verdicts import SignalVerdict
+
+VERSION = 1
+"""Of what `_measured` returns. A new one leaves the cached levels unused."""
+_ROW = np.dtype([("key", "S48"), ("values", "f8", 5)])
+
+
+class SignalPart(NamedTuple):
+    """Where a class is in a signal: in these spans and labelled sources, and in none of the sources `without`."""
+
+    spans: tuple[Span, ...] = ()
+    sources: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+
+
+WHOLE = SignalPart()
+
+
+class Measurement(NamedTuple):
+    """Of a signal or a part of it. Levels are in dBµV for a voltage, and NaN where they cannot be told."""
+
+    pulse_db: float
+    rms_db: float
+    pulses_per_s: float
+    clipped: bool
+    separated: bool
+    """Pulses of other sources were left out."""
+
+    def level(self, absolute: bool) -> Level | None:
+        """Return the level of the pulses or, without any, the RMS."""
+        decibels = self.rms_db if math.isnan(self.pulse_db) else self.pulse_db
+        return Level(decibels, absolute) if math.isfinite(decibels) else None
+
+    def rise_from(self, before: "Measurement") -> float | None:
+        """Return the difference in dB between the pulses' levels or, unless both have pulses, the RMS."""
+        rises = (self.pulse_db - before.pulse_db, self.rms_db - before.rms_db)
+        return next(filter(math.isfinite, rises), None)
+
+
+Wanted = dict[str, tuple[RecordingInfo, int, SignalPart]]
+"""What is still to be measured, by its key."""
+
+
+def part_of(
+    snapshot: Snapshot, info: RecordingInfo, channel: int, verdict: SignalVerdict, class_id: str
+) -> SignalPart:
+    """Return the part of the signal that holds the class, as far as labels tell."""
+    labels = snapshot.labels.get(info.id, ())
+    if class_id not in verdict.harmful or not any(each.source_id or each.stop for each in labels):
+        return WHOLE
+    labels = tuple(snapshot.labels_of(info, channel))
+    own = [label for label in labels if label.class_id == class_id]
+    if sources := {label.source_id for label in own} & snapshot.sources.keys():
+        return SignalPart(sources=tuple(sorted(sources)))
+    spans = {label.extent(info.length) for label in own}
+    others = {label.source_id for label in labels} & snapshot.sources.keys()
+    return SignalPart(() if (0, info.length) in spans else tuple(sorted(spans)), (), tuple(sorted(others)))
+
+
+class LevelStore:
+    """Measurements by asset, each asset's in one file of the cache. One thread may measure while others read."""
+
+    def __init__(self, cache: FeatureCache) -> None:
+        self.cache = cache
+        self.problems: dict[str, str] = {}
+        """Why a recording could not be measured, by its id. Never cached, so the next opening tries again."""
+        self._tables: dict[str, dict[bytes, list[float]]] = {}
+
+    def table(self, name: str) -> dict[bytes, list[float]]:
+        if name not in self._tables:
+            rows = self.cache.get(name)
+            read = (
+                {} if rows is None else dict(zip(rows["key"].tolist(), rows["values"].tolist(), strict=True))
+            )
+            self._tables.setdefault(name, read)
+        return self._tables[name]
+
+    def measure(self, snapshot: Snapshot, wanted: Wanted, progress: Progress, cores: Cores) -> None:
+        """Measure in the order given. What is done stays, even if the rest is cancelled."""
+        by_recording: dict[RecordingInfo, dict[str, tuple[int, SignalPart]]] = defaultdict(dict)
+        for key, (info, channel, part) in wanted.items():
+            by_recording[info][key] = channel, part
+        jobs = ((PulseSearch.of(snapshot, info, self.cache), parts) for info, parts in by_recording.items())
+        outcomes, touched = cores.map(_measure, jobs, progress, len(by_recording)), set()
+        try:
+            for done, (outcome, info) in enumerate(zip(outcomes, by_recording, strict=True)):
+                if isinstance(outcome, str):
+                    self.problems[info.id] = outcome
+                else:
+                    touched.add(name := table_name(snapshot, Asset.of(info.details)))
+                    self.table(name).update(outcome)
+                progress.report(done + 1, len(by_recording), "Measuring levels")
+        finally:
+            for name in touched:
+                self.cache.put(name, np.array(list(self._tables[name].items()), _ROW))
+
+
+class AssetLevels:
+    """One asset's measurements at one snapshot. It notes in `wanted` those that it was asked for in vain."""
+
+    def __init__(
+        self, store: LevelStore, snapshot: Snapshot, asset: Asset, edited: Mapping[str, str]
+    ) -> None:
+        """`edited` is from `source_stamps`."""
+        self.wanted: Wanted = {}
+        self.problems: dict[str, str] = {}
+        self._store, self._edited = store, edited
+        self._table = store.table(table_name(snapshot, asset))
+
+    def get(self, info: RecordingInfo, channel: int, part: SignalPart = WHOLE) -> Measurement | None:
+        at = info.details
+        facts = info.rate_hz, info.profile, at.mains_hz, at.microvolts_per_unit, at.reference_channel
+        stamp = _stamp(facts, at.phase_shift_deg, at.layout, self._edited.get(info.id), part)
+        key = f"{info.id[:32]}{channel:x}{stamp}"
+        if values := self._table.get(key.encode()):
+            return Measurement(values[0], values[1], values[2], bool(values[3]), bool(values[4]))
+        if problem := self._store.problems.get(info.id):
+            self.problems[info.id] = problem
+        else:
+            self.wanted[key] = info, channel, part
+        return None
+
+
+def table_name(snapshot: Snapshot, asset: Asset) -> str:
+    settings = [snapshot.settings.get(detection.settings_key(profile)) for profile in ("emi", "line")]
+    own = detection.asset_settings(snapshot, asset).detector
+    return repr(("levels", VERSION, detection.VERSION, asset, settings, own))
+
+
+def source_stamps(snapshot: Snapshot) -> dict[str, str]:
+    """Return, by recording id, a text that changes whenever an expert edits the recording's sources."""
+    stamps: dict[str, str] = defaultdict(str)
+    for each in snapshot.sources.values():
+        stamps[each.recording_id] += f"{each.id}{each.role}{hash(each.samples)}"
+    return dict(stamps)
+
+
+@lru_cache(maxsize=4096)
+def _stamp(*facts: object) -> str:
+    return f"{zlib.crc32(repr(facts).encode()):08x}"
+
+
+def _measure(
+    job: tuple[PulseSearch, Mapping[str, tuple[int, SignalPart]]], progress: Progress
+) -> dict[bytes, list[float]] | str:
+    """Return a recording's rows, or why it cannot be read."""
+    search, parts = job
+    try:
+        signals, found = search.load(search.info).signals, search.run(progress)
+    except Cancelled:
+        raise
+    except EmilabError as error:
+        return str(error)
+    return {
+        key.encode(): list(_measured(search.info, signals[channel], found[channel], part))
+        for key, (channel, part) in parts.items()
+    }
+
+
+def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: SignalPart) -> Measurement:
+    pulses, spans = found.pulses, _joined(part.spans) or [Span(0, info.length)]
+    within = pulses.kept & (np.searchsorted(np.ravel(spans), pulses.sample, "right") % 2 == 1)
+    numbers = [
+        number for number, each in enumerate(found.source_ids) if each in (part.sources or part.without)
+    ]
+    chosen = within & (np.isin(pulses.source, numbers) == bool(part.sources))
+    duration_s = sum(map(found.duration_s, spans))
+    height = pulse_level(pulses.height[chosen], duration_s)
+    # On a line the RMS is that of the mains sine, and the RMS of a signal says nothing of one source in it.
+    rms_db = math.nan
+    if info.profile == "emi" and not numbers:
+        inside = np.concatenate([signal.stored[start:stop] for start, stop in spans]) if part.spans else None
+        rms_db = rms_level(signal if inside is None else replace(signal, stored=inside)).decibels
+    return Measurement(
+        level_of(height, signal.unit).decibels if height else math.nan,
+        rms_db,
+        np.count_nonzero(chosen) / duration_s,
+        signal.clipped or found.clipped_samples > 0,
+        bool(numbers),
+    )
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    """Return rising spans with those that overlap made one."""
+    joined: list[Span] = []
+    for span in spans:
+        if joined and span.start <= joined[-1].stop:
+            joined[-1] = Span(joined[-1].start, max(span.stop, joined[-1].stop))
+        else:
+            joined.append(span)
+    return joined

@@ -1,0 +1,287 @@
+"""A project's assets, worst first: the one result that the Assets page, `emilab assets` and the report show."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from heapq import nlargest
+from itertools import compress
+from operator import is_not
+from typing import Any, NamedTuple
+
+from emilab.core.asset import Assessment, Asset, Conditions, Visit
+from emilab.core.names import natural_key
+from emilab.core.profile import LabelClass
+from emilab.core.progress import Progress
+from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.learn.parallel import Cores
+from emilab.learn.results import Predictions
+from emilab.project.project import Project
+from emilab.workflows.assets.assessments import current_assessments, gravest
+from emilab.workflows.assets.changes import Finding, PairingNote, visit_findings
+from emilab.workflows.assets.measuring import AssetLevels, LevelStore, Wanted, source_stamps
+from emilab.workflows.assets.names import NearDuplicate, pairs_among
+from emilab.workflows.assets.pairing import Setup
+from emilab.workflows.assets.verdicts import Suggested, suggested_verdicts, verdict_of
+from emilab.workflows.assets.visits import (
+    AssetHistory,
+    ByDay,
+    Groups,
+    moment_of,
+    moment_text,
+    visits_by_asset,
+)
+
+ORDER = (
+    "Rising and new faults come first, then other faults, each by level plus rise; "
+    "then what is not judged, and last what is gone or harmless."
+)
+MISSED_CAPTURES = 3
+"""A station is silent, and a trend has a gap, after this many of its usual intervals."""
+_RECENT_CAPTURES = 48
+_MONITORED_FROM = timedelta(hours=3)
+
+
+class AssetStatus(NamedTuple):
+    """An asset at one visit. `findings` come worst first, and `assessments` are the current ones of that visit."""
+
+    visit: Visit
+    earlier: Sequence[str]
+    """The days of the visits before, the latest first."""
+    groups: Groups
+    findings: Sequence[Finding]
+    notes: Sequence[PairingNote]
+    problems: Mapping[str, str]
+    """Why a recording could not be measured, by its id."""
+    unmeasured: Wanted
+    conditions: Conditions
+    last_capture: datetime | None
+    interval: timedelta | None
+    """The usual time between captures, for a line's station that captures round the clock."""
+    silent: bool = False
+    assessments: Sequence[Assessment] = ()
+
+    @property
+    def asset(self) -> Asset:
+        return self.visit.asset
+
+    @property
+    def leading(self) -> Finding | None:
+        return self.findings[0] if self.findings else None
+
+    @property
+    def classes(self) -> list[LabelClass]:
+        """The harmful classes that are labelled or suggested at this visit, worst first."""
+        return list({each.label_class: 0 for each in self.findings if each.present and each.label_class})
+
+    @property
+    def severity(self) -> str:
+        """The gravest that an expert gave this visit, as a key of `SEVERITIES`, or nothing."""
+        return gravest(self.assessments).severity if self.assessments else ""
+
+    @property
+    def points(self) -> dict[Setup, list[Finding]]:
+        """Each point, phase and tuning with its findings, worst first. Harmless ones come last, with none."""
+        points: dict[Setup, list[Finding]] = {}
+        for finding in self.findings:
+            points.setdefault(finding.setup, []).append(finding)
+        return points | {each: [] for each in sorted(self.groups, key=_by_title) if each not in points}
+
+    def harmless_text(self, setup: Setup | None = None) -> str:
+        """Return what to say of the asset, or of one of its setups, where it has no findings."""
+        groups = [self.groups[setup]] if setup else self.groups.values()
+        bases = {reading.verdict.rest for readings in groups for reading in readings}
+        return "Nothing harmful" + " (suggested)" * ("suggested" in bases) if bases else "Scans only"
+
+    @property
+    def remarks(self) -> list[str]:
+        """For a line: since when each phase is harmful, and since when the station is silent."""
+        silence = [f"Silent since {moment_text(self.last_capture, year=False)}"] * self.silent
+        return [*dict.fromkeys(each.since_text for each in self.findings if each.since), *silence]
+
+    @property
+    def rank(self) -> tuple[int, bool, float]:
+        """The worst sorts first. A silent station, or a visit of scans alone, counts as not judged."""
+        otherwise = (2 if self.silent or not self.groups else 4, True, math.inf)
+        return min(self.findings[0].rank, otherwise) if self.findings else otherwise
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Every asset at its last visit up to `day`, or at its latest if that is empty, worst first."""
+
+    snapshot: Snapshot
+    day: str
+    assets: Sequence[AssetStatus]
+    days: Sequence[str]
+    """Of all the project's visits, the latest first."""
+    near_duplicates: Sequence[NearDuplicate]
+    store: LevelStore = field(repr=False)
+    visits: Mapping[Asset, ByDay] = field(repr=False)
+    suggested: Suggested = field(repr=False)
+    stamps: Mapping[str, str] = field(repr=False)
+
+    @property
+    def sites(self) -> dict[str, list[AssetStatus]]:
+        """The assets of each site. A site ranks as its worst asset."""
+        sites: dict[str, list[AssetStatus]] = {}
+        for status in self.assets:
+            sites.setdefault(status.asset.site, []).append(status)
+        return sites
+
+    @property
+    def unmeasured(self) -> Wanted:
+        return {key: each for status in self.assets for key, each in status.unmeasured.items()}
+
+    def history(self, visit: Visit) -> AssetHistory:
+        """Return the visit with those before it, for trends and comparisons."""
+        levels = AssetLevels(self.store, self.snapshot, visit.asset, self.stamps)
+        return AssetHistory(self.snapshot, self.suggested, levels, visit, self.visits[visit.asset])
+
+
+class Ranker:
+    """Keeps a ranking up to date by working only on the assets that changed. For one thread at a time."""
+
+    def __init__(self, cache: FeatureCache) -> None:
+        self.store = LevelStore(cache)
+        self._last: Ranking | None = None
+        self._predictions: Sequence[Predictions] = ()
+
+    def rank(self, snapshot: Snapshot, predictions: Sequence[Predictions] = (), day: str = "") -> Ranking:
+        """Return the ranking from the levels that are known. `store.measure` fills in its `unmeasured`."""
+        last = self._last
+
+        def same(*names: str) -> bool:
+            return last is not None and all(getattr(last.snapshot, n) is getattr(snapshot, n) for n in names)
+
+        visits = last.visits if last and same("recordings", "scans") else visits_by_asset(snapshot)
+        stamps = last.stamps if last and same("sources") else source_stamps(snapshot)
+        is_known = same("classes") and tuple(predictions) == self._predictions
+        suggested = last.suggested if last and is_known else suggested_verdicts(predictions, snapshot.classes)
+        uses = {asset: sum(map(len, by_day.values())) for asset, by_day in visits.items()}
+        days = sorted({each for by_day in visits.values() for each in by_day if each}, reverse=True)
+        statuses: list[AssetStatus] = []
+        ranking = Ranking(
+            snapshot, day, statuses, days, pairs_among(snapshot, uses), self.store, visits, suggested, stamps
+        )
+        kept = {}
+        if last and last.day == day and same("classes", "settings"):
+            changed = _changed_assets(last, ranking)
+            kept = {
+                each.asset: each for each in last.assets if not (each.asset in changed or each.unmeasured)
+            }
+        found = [kept.get(asset) or _status(ranking, asset) for asset in visits]
+        statuses += _ranked([each for each in found if each], current_assessments(snapshot))
+        self._last, self._predictions = ranking, tuple(predictions)
+        return ranking
+
+
+def rank_assets(
+    snapshot: Snapshot,
+    cache: FeatureCache,
+    predictions: Sequence[Predictions],
+    progress: Progress,
+    day: str = "",
+) -> Ranking:
+    """Return the ranking with all the levels that it needs, measured on every core."""
+    ranker = Ranker(cache)
+    while wanted := (ranking := ranker.rank(snapshot, predictions, day)).unmeasured:
+        ranker.store.measure(snapshot, wanted, progress, Cores.available(beside_window=False))
+    return ranking
+
+
+def project_ranking(project: Project, progress: Progress, day: str = "") -> Ranking:
+    """Return the measured ranking with the suggestions of the project's own models, as the window has them."""
+    from emilab.workflows.training.models import project_predictions
+
+    snapshot = project.snapshot
+    # A model has nothing to add where every signal is labelled in full.
+    infos = snapshot.recordings.values()
+    open_ = {
+        each.profile
+        for each in infos
+        for c in each.channels
+        if verdict_of(snapshot, {}, each, c).rest != "labelled"
+    }
+    predictions = [project_predictions(project, profile, progress) for profile in sorted(open_)]
+    return rank_assets(snapshot, project.cache, predictions, progress, day)
+
+
+def _status(ranking: Ranking, asset: Asset) -> AssetStatus | None:
+    """Return None for an asset that was first visited after the ranking's day."""
+    by_day = ranking.visits[asset]
+    days = sorted((each for each in by_day if not ranking.day or "" < each <= ranking.day), reverse=True)
+    if not days:
+        return None
+    history = ranking.history(Visit(asset, days[0]))
+    findings, notes = visit_findings(history, with_undated=days[0] == max(by_day))
+    return AssetStatus(
+        history.visit,
+        history.earlier,
+        history.groups(days[0]),
+        findings,
+        notes,
+        history.levels.problems,
+        history.levels.wanted,
+        history.conditions(days[0]),
+        *_cadence(by_day, days),
+    )
+
+
+def _cadence(by_day: ByDay, days: Sequence[str]) -> tuple[datetime | None, timedelta | None]:
+    """Return the time of a station's last capture, and the mean interval between its recent ones."""
+    moments: set[datetime] = set()
+    for day in days:
+        moments.update(filter(None, (moment_of(info) for info in by_day[day] if info.profile == "line")))
+        if not moments or len(moments) >= _RECENT_CAPTURES:
+            break
+    recent = nlargest(_RECENT_CAPTURES, moments)
+    if len(recent) <= MISSED_CAPTURES or recent[0] - recent[-1] < _MONITORED_FROM:
+        return max(recent, default=None), None
+    return recent[0], (recent[0] - recent[-1]) / (len(recent) - 1)
+
+
+def _ranked(statuses: list[AssetStatus], assessed: Mapping[Visit, list[Assessment]]) -> list[AssetStatus]:
+    newest = max((each.last_capture for each in statuses if each.last_capture), default=datetime.min)
+    completed = (
+        each._replace(
+            silent=bool(
+                each.last_capture
+                and each.interval
+                and newest - each.last_capture > MISSED_CAPTURES * each.interval
+            ),
+            assessments=assessed.get(each.visit, ()),
+        )
+        for each in statuses
+    )
+    return sorted(completed, key=lambda each: (each.rank, *map(natural_key, each.asset)))
+
+
+def _changed_assets(old: Ranking, new: Ranking) -> set[Asset]:
+    before, after = old.snapshot, new.snapshot
+    ids = {*after.changed_since(before), *(key for key, _ in old.stamps.items() ^ new.stamps.items())}
+    ids.update(recording_id for recording_id, _ in differing_keys(old.suggested, new.suggested))
+    assets: set[Asset] = set()
+    for each in (before, after):
+        assets.update(Asset.of(each.recordings[key].details) for key in ids if key in each.recordings)
+        for kind, asset_of in _RECORDS.items():
+            keys = differing_keys(getattr(before, kind), getattr(after, kind))
+            assets.update(asset_of(getattr(each, kind)[key]) for key in keys if key in getattr(each, kind))
+    return assets
+
+
+_RECORDS: dict[str, Any] = {
+    "conditions": lambda record: record.visit.asset,
+    "assets": lambda record: record.asset,
+    "scans": lambda record: Asset.of(record.details),
+}
+
+
+def differing_keys(old: Mapping[Any, object], new: Mapping[Any, object]) -> Iterable[Any]:
+    if old is new:
+        return ()
+    return set(compress(new, map(is_not, new.values(), map(old.get, new)))) | (old.keys() - new.keys())
+
+
+def _by_title(setup: Setup) -> tuple[str, float, str]:
+    return natural_key(setup.point), setup.tuned_hz or 0.0, setup.phase
