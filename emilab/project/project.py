@@ -54,6 +54,8 @@ class Project:
         self.folder = folder
         self.expert = expert
         self.cache = DiskCache(folder / "cache", read_only=read_only or trial)
+        self.mended: set[str] = set()
+        """The ids of the recordings and scans whose lost or damaged copy staging has replaced."""
         self._trial = trial
         self.files = SignalFiles(folder)
         self._connection = connection
@@ -143,6 +145,7 @@ class Project:
         )
         if not self.files.holds(info):
             self.files.write(info, compact)
+            self.mended.update([info.id] if info.id in self.snapshot.recordings else [])
         return info
 
     def add(self, staged: Iterable[RecordingInfo]) -> list[RecordingInfo]:
@@ -175,6 +178,7 @@ class Project:
         )
         if not self.files.holds(info):
             self.files.write_scan(info, scan)
+            self.mended.update([info.id] if info.id in self.snapshot.scans else [])
         return info
 
     def commit(

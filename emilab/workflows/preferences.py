@@ -51,6 +51,8 @@ class Preferences:
     """The selected recording's id, by project folder."""
     learns_from: dict[str, list[str]] = field(default_factory=dict)
     """Earlier projects, by project folder. Kept here because a project may not name files outside itself."""
+    watched: dict[str, str] = field(default_factory=dict)
+    """The folder that the window watches, by project folder."""
     geometry: str = ""
     layout: dict[str, str] = field(default_factory=dict)
     """How the panels were left, by the name of the page or splitter."""
