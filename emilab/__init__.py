@@ -10,6 +10,7 @@ __version__ = "0.2.0"
 # Loaded on first use, so that `import emilab` costs nothing.
 _HOMES = {
     "read": "emilab.formats.reading",
+    "read_scan": "emilab.formats.scans.reader",
     "gaf_images": "emilab.dsp.features.gramian",
     "gaf_features": "emilab.dsp.features.textures",
     "find_pulses": "emilab.dsp.pulses.detector",

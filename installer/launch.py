@@ -178,7 +178,8 @@ def prepare_environment(root: Path, with_tests: bool) -> Path:
         if stamp.exists() and stamp.read_text() == state:
             continue
         say(f"Installing {title} in {folder}. This is done once, and may take a few minutes.")
-        pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        # Compiling every module would add 180 MB. Python compiles the few that are used, as they are used.
+        pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"]
         if not succeeds([*pip, *pip_arguments]):
             raise SetupError(
                 f"Could not install {title}; the cause stands above. Check the network and the free space, "

@@ -87,10 +87,11 @@ class Snapshot:
         """The ids of the recordings that came or went, or whose labels or details changed."""
         if self.last_step and self.last_step[0] == old.revision:
             return self.last_step[1]
-        return _differing(old.labels, self.labels) | _differing(old.recordings, self.recordings)
+        return differing_keys(old.labels, self.labels) | differing_keys(old.recordings, self.recordings)
 
 
-def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+def differing_keys(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+    """Return the keys that came or went, or whose value is another object."""
     if old is new:
         return set()
     return set(compress(new, map(is_not, new.values(), map(old.get, new)))) | (old.keys() - new.keys())
