@@ -63,7 +63,7 @@ def test_from_a_drop_to_an_export(user, tmp_path):
     filled, empty = (matrix.cell_area(0, column).topLeft().toPoint() for column in (0, 1))
     assert painted[filled.y() + 3, filled.x() + 3, 0] < 200 < painted[empty.y() + 3, empty.x() + 3, 0]
 
-    assert user.page.labels.accept.text().startswith("Enter: accept PD")
+    assert user.page.labels.accept.text().startswith("⚠ Enter: accept PD")
     user.press("Return")
     assert user.window.status.count.text() == "7 of 8 labelled"
     user.press("Ctrl+E")
@@ -170,7 +170,7 @@ def test_a_span_is_dragged_labelled_and_deleted(user, survey):
     span = user.review.place.span
     assert 0.2 < (span.stop - span.start) / 48000 < 0.4
     user.settle()
-    assert user.page.labels.accept.text().startswith("Enter: accept PD")
+    assert user.page.labels.accept.text().startswith("⚠ Enter: accept PD")
     user.press("2")
     assert user.shown_name == "r0"
     assert [label.span for label in user.project.snapshot.labels[user.review.info.id]] == [None, span]

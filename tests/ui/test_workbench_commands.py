@@ -52,7 +52,7 @@ def test_the_list_is_filtered_by_asset(user, survey):
 def test_mixed_sources_stay_on_the_recording(user, survey):
     user.open(survey, train=False)
     user.press("Ctrl+M", "2")
-    assert user.shown_name == "r0" and user.rows()[0] == "r0 | Mixed: PD, Corona"
+    assert user.shown_name == "r0" and user.rows()[0] == "r0 | Corona + PD"
 
 
 def test_classes_are_added_renamed_merged_and_retired_while_training_runs(user, survey):
@@ -122,7 +122,7 @@ def test_a_second_expert_is_merged_seen_blind_and_settled(user, survey, tmp_path
         copy.commit("Label", [edits.put_label(make_label(copy, info, name)) for info, name in answers])
     user.open(survey)
     commands.merge_project(user.workspace, copy.folder)
-    assert "4 labels by bob" in user.dismiss_message()
+    user.answer(user.dialog(), "Merge")
     user.settle()
     assert user.page.model.matrix.scores.confusion.sum() == 11
     user.menu("agreement")
@@ -297,7 +297,7 @@ def test_enter_that_keeps_the_label_in_view_changes_no_other(user, survey):
     user.open(survey)
     user.menu("pause")
     user.click_row(15)
-    assert [item.name for item in user.review.offered_classes()] == ["Exciter", "Random noise"]
+    assert user.review.offered() == ["Exciter", "Random noise"]
     user.press("7")
     user.click_row(15)
     user.press("Return")

@@ -14,7 +14,7 @@ from emilab.workflows.preferences import Preferences
 LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
-def wait_until(condition, timeout_s=120):
+def wait_until(condition, timeout_s=60):
     """Sleeps in Python, because `QTest.qWait` keeps the GIL from the workers."""
     deadline = time.monotonic() + timeout_s
     while not condition():
@@ -34,6 +34,7 @@ class Driver:
             apply_theme(QApplication.instance(), "light")
             window = MainWindow(Preferences.load())
             window.preferences.expert = window.preferences.expert or "ann"
+            window.preferences.hides_by_lot = False
         self.window = window
         window.showNormal()
         window.resize(1366, 740)
@@ -91,14 +92,18 @@ class Driver:
             if keypad:
                 modifiers |= Qt.KeyboardModifier.KeypadModifier
             QTest.keyClick(QApplication.focusWidget() or self.window, combination.key(), modifiers)
-            process_events()
+            self.let_saves_end()
+
+    def let_saves_end(self):
+        process_events()
+        wait_until(lambda: not (self.workspace and self.review.saves.waiting))
 
     def type(self, text):
         QTest.keyClicks(QApplication.focusWidget(), text)
 
     def click(self, widget, point=None, modifier=NO_MODIFIER):
         QTest.mouseClick(widget, LEFT, modifier, point or widget.rect().center())
-        process_events()
+        self.let_saves_end()
 
     def click_row(self, row, modifier=NO_MODIFIER):
         view = self.page.recordings.list
@@ -125,13 +130,13 @@ class Driver:
         assert row >= 0, text
         choice.setCurrentIndex(row)
         choice.activated.emit(row)
-        process_events()
+        self.let_saves_end()
 
     def menu(self, name):
         action = self.window.menus.actions[name]
         assert action.isEnabled(), name
         action.trigger()
-        process_events()
+        self.let_saves_end()
 
     def dialogs(self, kind=QDialog):
         return [dialog for dialog in self.window.findChildren(kind) if dialog.isVisible()]

@@ -26,7 +26,7 @@ class ClassesDialog(Dialog):
     changed = Signal()
 
     def __init__(self, project: Project, profile: Profile, parent: QWidget) -> None:
-        super().__init__(f"Classes of {PROFILE_NAMES[profile]}", parent)
+        super().__init__(f"Classes: {PROFILE_NAMES[profile]}", parent)
         self._project, self._profile = project, profile
         self._listed: list[LabelClass] = []
         self.table = TextTable(["Key", "Name", "Kind", "Labels", "State"], 1)
@@ -106,6 +106,7 @@ class ClassesDialog(Dialog):
             lambda: classes.add_class(self._project, self._profile, name, harmful=harmful)
         ):
             self.new_name.clear()
+            self.new_harmful.setChecked(True)
             self.table.selectRow(len(self._listed) - 1)
 
     def _rename(self) -> None:

@@ -11,14 +11,17 @@ from emilab.core.units import counted, with_prefix
 from emilab.learn.results import SignalRef
 from emilab.project.project import Project
 from emilab.ui.controls import ComboBox, Dialog, muted_label, warning_label
-from emilab.workflows.review.details import parse_details, set_details, value_of
+from emilab.ui.dialogs.choosing import confirm
+from emilab.workflows.assets.names import NearDuplicate, near_duplicates
+from emilab.workflows.review.details import parse_details, renamed_asset, set_details, value_of
 
 _TYPED = (
     ("site", "Site", ""),
-    ("asset", "Asset", "Scores are tested on assets that the model has not seen"),
+    ("asset", "Asset", "The machine or station, such as G1"),
     ("point", "Measuring point", ""),
     ("sensor", "Sensor", ""),
     ("time", "Time", "such as 2026-03-31 14:05"),
+    ("visit", "Visit", "The day of its time, unless you give another, such as 2026-03-30"),
     ("tuned_hz", "Tuned frequency", "such as 1.2 MHz"),
     ("mains_hz", "Mains frequency", "Detected unless given"),
     ("note", "Note", ""),
@@ -82,7 +85,32 @@ class DetailsDialog(Dialog):
             field: choice.value for field, choice in self.choices.items() if choice.value is not _UNCHANGED
         }
         try:
-            set_details(self._project, self._infos, parse_details(typed) | chosen, self._place)
+            values = parse_details(typed) | chosen
+        except EmilabError as error:
+            self.problem.setText(f"Not saved: {error}")
+        else:
+            self._save(values, (), ())
+
+    def _save(
+        self, values: dict[str, Any], different: Sequence[NearDuplicate], same: Sequence[NearDuplicate]
+    ) -> None:
+        """First ask about each new name that resembles one in use. The answers so far are passed on."""
+        named = [
+            renamed_asset(info, values, same) for info in self._infos if values.keys() & {"site", "asset"}
+        ]
+        pairs = near_duplicates(self._project.snapshot, named) if named else []
+        if pair := next((each for each in pairs if each not in different), None):
+            confirm(
+                self,
+                pair.question,
+                "The same",
+                lambda: self._save(values, different, (*same, pair)),
+                "Different",
+                lambda: self._save(values, (*different, pair), same),
+            )
+            return
+        try:
+            set_details(self._project, self._infos, values, self._place, different=different, same=same)
         except EmilabError as error:
             self.problem.setText(f"Not saved: {error}")
         else:

@@ -1,10 +1,11 @@
 """The classes of a profile as buttons and keys, each with the model's probability."""
 
+import sys
 from collections.abc import Collection, Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeySequence, QPainter, QPaintEvent, QShortcut
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QFrame, QGridLayout, QScrollArea, QWidget
 
 from emilab.core.profile import LabelClass
@@ -17,6 +18,18 @@ from emilab.workflows.guide import description, hint
 ONE_SIGNAL_MODIFIER = "Alt"
 _ROWS_WITHOUT_SCROLLING = 8
 _GAP = 3
+# The keys 1 to 0 of the top row: virtual key codes on a Mac, scan codes on Windows, and X11's key codes elsewhere.
+_TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}.get(
+    sys.platform, range(10, 20)
+)
+_DIGITS = dict(zip(_TOP_ROW, "1234567890", strict=True))
+
+
+def digit_by_position(event: QKeyEvent) -> str:
+    """Return the digit of a top-row key that types something else, as on Czech and French keyboards, or ""."""
+    is_plain = event.modifiers() in (Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.AltModifier)
+    code = event.nativeVirtualKey() if sys.platform == "darwin" else event.nativeScanCode()
+    return _DIGITS.get(code, "") if is_plain and not Qt.Key.Key_0 <= event.key() <= Qt.Key.Key_9 else ""
 
 
 class ClassButton(QAbstractButton):
@@ -43,8 +56,9 @@ class ClassButton(QAbstractButton):
             cap = QRectF(area.left(), area.top(), area.height() - 3, area.height())
             rest = area.adjusted(cap.width(), 0, 0, 0)
             painter.fillRect(cap, translucent(class_colour(self.item), 0.45))
+            alarming = self.suggested and self.item.harmful
             bar = QRectF(rest.left(), rest.top(), rest.width() * (self.probability or 0), rest.height())
-            painter.fillRect(bar, translucent(ink.accent, 0.22))
+            painter.fillRect(bar, translucent(ink.warning if alarming else ink.accent, 0.25))
             painter.setPen(ink.text if self.given else ink.border)
             painter.drawRoundedRect(area.adjusted(-0.5, -0.5, 0.5, 0.5), 2, 2)
             painter.setFont(bold(self.font()))
@@ -52,7 +66,7 @@ class ClassButton(QAbstractButton):
             rest.adjust(5, 0, -3, 0)
             if self.probability is not None and self.probability >= 0.005:
                 painter.setFont(bold(smaller(self.font()), self.suggested))
-                colour = ink.text if self.suggested else ink.muted
+                colour = ink.warning if alarming else ink.text if self.suggested else ink.muted
                 taken = draw_text(
                     painter, rest, chance(self.probability), colour, Qt.AlignmentFlag.AlignRight
                 )
@@ -69,8 +83,10 @@ class ClassKeys(QScrollArea):
     pressed = Signal(str, bool)
     """A class's id, and whether only the selected signal is meant."""
 
-    def __init__(self) -> None:
+    def __init__(self, page: QWidget) -> None:
+        """The keys work while `page` shows, even if their buttons are folded away."""
         super().__init__()
+        self._page = page
         self.buttons: list[ClassButton] = []
         self._shortcuts: dict[str, QShortcut] = {}
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -86,7 +102,7 @@ class ClassKeys(QScrollArea):
         trusted = None if found is None or found.unlike else found
         for each in self.buttons:
             each.probability = trusted.probabilities.get(each.item.id) if trusted else None
-            each.suggested = bool(trusted and trusted.class_id == each.item.id)
+            each.suggested = bool(trusted and each.item.id in trusted.class_ids)
             each.given = each.item.id in given
             each.update()
 
@@ -114,12 +130,12 @@ class ClassKeys(QScrollArea):
     def _bind(self, key: str) -> None:
         for keys, one_signal in ((key, False), (f"{ONE_SIGNAL_MODIFIER}+{key}", True)):
             if keys not in self._shortcuts:
-                shortcut = self._shortcuts[keys] = QShortcut(QKeySequence(keys), self)
+                shortcut = self._shortcuts[keys] = QShortcut(QKeySequence(keys), self._page)
                 # A key held a moment too long must not label the next recordings too.
                 shortcut.setAutoRepeat(False)
-                shortcut.activated.connect(partial(self._typed, key, one_signal))
+                shortcut.activated.connect(partial(self.press, key, one_signal))
 
-    def _typed(self, key: str, one_signal: bool) -> None:
+    def press(self, key: str, one_signal: bool) -> None:
         if item := next((each.item for each in self.buttons if each.item.key == key), None):
             self.pressed.emit(item.id, one_signal)
 

@@ -1,17 +1,23 @@
 """The upper right of the window: the class keys, the suggestion, and who has said what."""
 
+from collections import defaultdict
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QLineEdit, QSizePolicy
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from emilab.core.label import Label
+from emilab.core.profile import LabelClass
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.units import counted, with_prefix
-from emilab.learn.results import SignalRef, Suggestion
-from emilab.ui.controls import Ask, ComboBox, button, chance, check_box, muted_label, row_of
+from emilab.learn.results import Suggestion
+from emilab.ui.controls import Ask, ComboBox, bold, button, chance, check_box, muted_label, row_of
 from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_caption, plain_label, plain_tooltip
 from emilab.ui.review.class_keys import ClassKeys
+from emilab.workflows.analysis.selection import Selection
+from emilab.workflows.review.keys import KeyPlan
+from emilab.workflows.review.rows import HIDDEN_BY_LOT, joined
 from emilab.workflows.review.state import Review
 
 _CERTAINTIES = {"sure": "Sure", "unsure": "Unsure", "confirmed": "Confirmed by inspection"}
@@ -20,12 +26,12 @@ _STANDING_LINES = 2
 
 
 class LabelPanel(Panel):
-    def __init__(self, review: Review, ask: Ask) -> None:
+    def __init__(self, review: Review, ask: Ask, page: QWidget) -> None:
         super().__init__("Label")
         self._review = review
         self.target = muted_label(wrap=False)
         self.target.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.keys = ClassKeys()
+        self.keys = ClassKeys(page)
         self.accept = button("", lambda: ask(review.accept))
         self.standing = plain_label(wrap=True)
         self.standing.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -37,7 +43,9 @@ class LabelPanel(Panel):
             _CERTAINTIES.items(), lambda chosen: ask(lambda: review.set_certainty(chosen))
         )
         self.mixed = check_box("Mixed")
-        self.mixed.setToolTip("Several sources at once: each class key adds one, and you stay here")
+        self.mixed.setToolTip(
+            "Several classes at once: each class key adds one, and you stay on this recording"
+        )
         self.mixed.clicked.connect(lambda mixed: ask(lambda: review.set_mixed(mixed)))
         self.edit_classes = button("Classes…", tip="Add, rename, merge or retire classes")
         self.note = QLineEdit(placeholderText="Note")
@@ -48,16 +56,17 @@ class LabelPanel(Panel):
             self.body.addWidget(part)
         self.body.addLayout(options)
         self.body.addWidget(self.note)
-        self.body.addStretch()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.keys.pressed.connect(lambda class_id, one: ask(lambda: review.assign(class_id, one_signal=one)))
         self.note.editingFinished.connect(lambda: ask(lambda: None))
 
     def show_review(self) -> None:
-        review, info, place = self._review, self._review.info, self._review.place
-        own = [] if review.selection.several else review.plan().own
-        shown = review.shown()
-        found = None if review.selection.several else review.suggestion()
-        given = {label.class_id for label in own if place and label.channel == place.channel}
+        review, info, selection = self._review, self._review.info, self._review.selection
+        plan, shown = None if selection.several else review.plan(), review.shown()
+        found = None if selection.several else review.suggestion()
+        given = (
+            {label.class_id for label in plan.own if label.channel == selection.channel} if plan else set()
+        )
         self.keys.show_classes(review.project.snapshot.active_classes(review.profile), found, given)
         self.certainty.show_value(shown.certainty)
         self.mixed.setChecked(review.draft.mixed)
@@ -66,11 +75,11 @@ class LabelPanel(Panel):
             self.note.setCursorPosition(0)
         for widget in (self.keys, self.certainty, self.mixed, self.note):
             widget.setEnabled(info is not None)
-        disputed = bool(info) and not review.selection.several and review.plan().settles
-        target = _target_text(review, info, place, disputed=disputed) if info and place else ""
+        disputed = bool(plan and plan.settles)
+        target = _target_text(info, selection, plan) if info else ""
         self.target.setText(f"a key settles {target}" if disputed else target)
         self._show_offer(found, given)
-        standing = _standing(review, info, place) if info and place else ""
+        standing = _standing(review, info) if info else ""
         self.standing.setText(f"Disputed. {standing}" if disputed else standing)
         self.standing.setToolTip(plain_tooltip(standing.replace(" · ", "\n")))
         self.standing.setForegroundRole(
@@ -78,42 +87,53 @@ class LabelPanel(Panel):
         )
 
     def _show_offer(self, found: Suggestion | None, given: set[str]) -> None:
-        review, why_none = self._review, ""
-        offered = review.offered_classes()
+        review, info, why_none = self._review, self._review.info, ""
+        visible, several, offered = review.visible, review.selection.several, review.offered()
+        others = (
+            [visible.suggestion(info, channel) for channel in info.channels] if info and not several else []
+        )
         if review.blind:
             text = "Blind mode: no suggestions"
-        elif review.selection.several:
+        elif several:
             text = "Enter: accept their suggestions"
+        elif info and visible.hides(info):
+            text, why_none = "Suggestion hidden by lot", HIDDEN_BY_LOT
         elif found and len(offered) == 1:
-            verb = "accept" if not given else "keep" if given == {found.class_id} else "change to"
-            text = f"Enter: {verb} {offered[0].name} ({chance(found.probability)})"
+            verb = "accept" if not given else "keep" if given == set(found.class_ids) else "change to"
+            text = f"Enter: {verb} {offered[0]} ({chance(found.probability)})"
         elif offered:
-            text = f"Enter: accept {', '.join(item.name for item in offered)}"
-        elif (
-            (info := review.info)
-            and (leading := found or review.visible.leading_suggestion(info))
-            and leading.unlike
-        ):
-            text = "Unlike anything labelled"
-        else:
+            text = f"Enter: accept {', '.join(offered)}"
+        elif any(each and each.unlike for each in ([found] if found else others)):
             text, why_none = (
-                "No suggestion",
-                review.visible.why_no_suggestion(info, review.selection.channel) if info else "",
+                "Unlike anything labelled",
+                "It may be a fault of a new kind. Label it by its key.",
             )
-        self.accept.setText(plain_caption(text))
-        self.accept.setToolTip(plain_tooltip(why_none))
-        self.accept.setEnabled(not review.blind and bool(offered or review.selection.several))
+        elif found:
+            text = "Another signal has no suggestion to accept"
+        else:
+            text = "No suggestion"
+            why_none = visible.why_no_suggestion(info, review.selection.channel) if info else ""
+        alarming = bool(found and (found.is_harmful or found.unlike))
+        self.accept.setText(plain_caption(f"⚠ {text}" if alarming else text))
+        self.accept.setFont(bold(self.font(), alarming))
+        self.accept.setToolTip(plain_tooltip(why_none or text))
+        self.accept.setEnabled(not review.blind and bool(offered or several))
 
 
-def _target_text(review: Review, info: RecordingInfo, place: SignalRef, *, disputed: bool) -> str:
-    if review.selection.several:
-        return counted(len(review.selection.several), "recording")
-    if place.span and not disputed:
-        start, length = place.span.start / info.rate_hz, (place.span.stop - place.span.start) / info.rate_hz
+def _target_text(info: RecordingInfo, selection: Selection, plan: KeyPlan | None) -> str:
+    if plan is None:
+        return counted(len(selection.several), "recording")
+    if source := selection.source:
+        pulses = counted(len(source.samples), "pulse")
+        return f"only the {pulses} in the box" if selection.box else f"only this source, {pulses}"
+    if selection.box:
+        return "nothing: the box is empty"
+    targets, disputed = plan.targets, plan.settles
+    if (span := selection.span) and not disputed:
+        start, length = span.start / info.rate_hz, (span.stop - span.start) / info.rate_hz
         return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
-    targets = review.plan().targets
-    channels = sorted({channel for _, channel, _ in targets})
-    if any(span for _, _, span in targets):
+    channels = sorted({target.channel for target in targets})
+    if any(target.span for target in targets):
         return "the disputed span" + "s" * (len(targets) > 1)
     if len(channels) < len(info.channels):
         return f"only {', '.join(info.signals[channel].name for channel in channels)}" if channels else ""
@@ -123,39 +143,57 @@ def _target_text(review: Review, info: RecordingInfo, place: SignalRef, *, dispu
     return "the whole recording"
 
 
-def _standing(review: Review, info: RecordingInfo, place: SignalRef) -> str:
-    """Each expert's word on the selected signal or, failing any, why the model is silent."""
-    if review.selection.several:
+def _standing(review: Review, info: RecordingInfo) -> str:
+    """Return each expert's word on the selection or, failing any, why the model is silent."""
+    visible, selection = review.visible, review.selection
+    if selection.several:
         return "A class key labels all of them, as one undo step."
-    extent = place.span or Span(0, info.length)
+    extent, source = selection.span or Span(0, info.length), selection.source
     labels = [
         label
-        for label in review.visible.labels(info)
-        if label.channel == place.channel and label.extent(info.length).overlap(extent)
+        for label in visible.labels(info)
+        if label.channel == selection.channel
+        and (label.source_id == source.id if source else label.extent(info.length).overlap(extent))
     ]
-    if not labels:
-        note = review.visible.as_shown(info).details.note
+    if not labels and visible.hides(info):
         return (
-            f"No label yet. Note: {note}"
-            if note
-            else review.visible.why_no_suggestion(info, place.channel) or "No label yet."
+            "Your own call: one suggestion in five is hidden until you label it, to keep the scores honest."
+        )
+    if not labels:
+        note = visible.as_shown(info).details.note
+        why_none = visible.why_no_suggestion(info, selection.channel)
+        return f"No label yet. Note: {note}" if note else why_none or "No label yet."
+    if not source and visible.stretches(info, selection.channel)[0].state == "partial":
+        return "Only some sources have labels: " + joined(
+            dict.fromkeys(visible.snapshot.classes[each.class_id] for each in labels)
         )
     overruled = {settled for label in labels for settled in label.settles}
     # Only two lines show, so what matters most comes first. The tooltip has it all.
     labels.sort(key=lambda label: label.id in overruled)
-    said = (_label_text(review, label, label.id in overruled, info.length) for label in labels)
+    # The labels of sources are summed up by those of the signal.
+    summed = {(label.expert, label.class_id) for label in labels if not label.source_id}
+    labels = [
+        label for label in labels if not label.source_id or (label.expert, label.class_id) not in summed
+    ]
+    alike: dict[tuple[str, str], dict[LabelClass, None]] = defaultdict(dict)
+    for label in labels:
+        who = "You" if label.expert == visible.expert else label.expert
+        remarks = _remarks(label, label.id in overruled, info.length)
+        alike[who, remarks][visible.snapshot.classes[label.class_id]] = None
+    said = (
+        f"{who}: {joined(classes, between=', ' if 'span' in remarks else ' + ')}{remarks}"
+        for (who, remarks), classes in alike.items()
+    )
     others = (label for label in labels if label.expert != review.project.expert)
     notes = (f"{label.expert}: “{label.note}”" for label in others if label.note)
     return " · ".join(dict.fromkeys([*said, *notes]))
 
 
-def _label_text(review: Review, label: Label, overruled: bool, length: int) -> str:
-    is_own = label.expert == review.project.expert
+def _remarks(label: Label, overruled: bool, length: int) -> str:
     remarks = (
-        "" if label.span is None else "mixed" if label.span == (0, length) else "span",
+        "source" if label.source_id else "" if label.extent(length) == (0, length) else "span",
         "" if label.certainty == "sure" else label.certainty,
         _ORIGIN_REMARKS.get(label.origin, ""),
         "overruled" if overruled else "settled" if label.settles else "",
     )
-    text = f"{'You' if is_own else label.expert}: {review.project.snapshot.classes[label.class_id].name}"
-    return f"{text} ({', '.join(filter(None, remarks))})" if any(remarks) else text
+    return f" ({', '.join(filter(None, remarks))})" if any(remarks) else ""

@@ -1,5 +1,6 @@
-"""The queue as a list: each row has a recording's name, asset, label and suggestion."""
+"""The queue as a list, flat or under sites, assets and visits. A row has a recording's name, label and suggestion."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import (
@@ -11,73 +12,60 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from emilab.core.profile import LabelClass
 from emilab.core.recording import RecordingInfo
-from emilab.ui.controls import bold, chance, draw_swatch, draw_text, first_fitting, smaller
+from emilab.ui.controls import bold, draw_swatch, draw_text, first_fitting, smaller
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.review.details import describe
+from emilab.workflows.review.rows import (
+    HIDDEN_BY_LOT,
+    Heading,
+    RowNames,
+    headings,
+    label_text,
+    shortened,
+    suggestion_text,
+    tree_rows,
+)
 from emilab.workflows.review.state import Review
-from emilab.workflows.review.visible import VisibleState
 
 _Index = QModelIndex | QPersistentModelIndex
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-_STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "mixed": "Mixed: ", "disputed": "Disputed: "}
 _NO_PARENT = QModelIndex()
-
-
-def label_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
-    labels = visible.labels(info)
-    unseen = labels and all(label.origin == "bulk" for label in labels)
-    return ("Bulk: " if unseen else _STATE_TEXTS.get(visible.state(info), "")) + ", ".join(
-        _name(item, short) for item in visible.classes_of(info)
-    )
-
-
-def suggestion_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
-    found = visible.leading_suggestion(info)
-    if found is None:
-        return ""
-    if found.unlike:
-        return "unlike any" if short else "unlike any label"
-    item = visible.snapshot.classes[found.class_id]
-    labelled = {(label.channel, label.class_id) for label in visible.labels_in_force(info)}
-    suggested = {
-        (channel, each.class_id) for channel in info.channels if (each := visible.suggestion(info, channel))
-    }
-    agrees = labelled == suggested or visible.classes_of(info) == [item]
-    return f"{'agrees' if agrees else f'{_name(item, short)}?'} {chance(found.probability)}"
-
-
-def _name(item: LabelClass, short: bool) -> str:
-    return item.short_name if short else item.name
+_INDENT = 8
 
 
 class _Rows(QAbstractTableModel):
     def __init__(self, parent: QTableView, review: Review) -> None:
         super().__init__(parent)
-        self.ids = review.queue.ids
-        self.visible = review.visible
+        self.review = review
+        self.rows: Sequence[str | Heading] = []
+        self.names = RowNames(())
 
-    def info(self, index: _Index) -> RecordingInfo | None:
-        return self.visible.info(self.ids[index.row()])
+    def info(self, row: int) -> RecordingInfo | None:
+        entry = self.rows[row] if 0 <= row < len(self.rows) else None
+        return self.review.visible.info(entry) if isinstance(entry, str) else None
 
     def rowCount(self, parent: _Index = _NO_PARENT) -> int:
-        return len(self.ids)
+        return len(self.rows)
 
     def columnCount(self, parent: _Index = _NO_PARENT) -> int:
         return 1
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.ToolTipRole and (info := self.info(index)):
-            return plain_tooltip(f"{self.data(index)}\n{describe(self.visible.as_shown(info))}")
-        if role == Qt.ItemDataRole.DisplayRole and (info := self.info(index)):
-            texts = (info.title, label_text(self.visible, info), suggestion_text(self.visible, info))
-            return " | ".join(filter(None, texts))
-        return None
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        entry, info, visible = self.rows[index.row()], self.info(index.row()), self.review.visible
+        if info is None:
+            return entry.text if isinstance(entry, Heading) and role == Qt.ItemDataRole.DisplayRole else None
+        texts = [*filter(None, (info.title, label_text(visible, info), suggestion_text(visible, info).text))]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return " | ".join(texts)
+        lines = (*texts, describe(visible.as_shown(info)), HIDDEN_BY_LOT * visible.hides(info))
+        return plain_tooltip("\n".join(filter(None, lines)))
 
 
 class _RowPainter(QStyledItemDelegate):
@@ -86,53 +74,81 @@ class _RowPainter(QStyledItemDelegate):
         self._rows = rows
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        visible, info, ink = self._rows.visible, self._rows.info(index), colours()
-        if info is None:
-            return
+        entry, info, ink = self._rows.rows[index.row()], self._rows.info(index.row()), colours()
         cell = QRectF(option.rect)
-        if option.state & QStyle.StateFlag.State_Selected:
+        if option.state & QStyle.StateFlag.State_Selected and info:
             painter.fillRect(cell, ink.base)
             painter.fillRect(cell, translucent(ink.accent, 0.18))
             painter.fillRect(QRectF(cell.left(), cell.top(), 3, cell.height()), ink.accent)
         painter.fillRect(
             QRectF(cell.left(), cell.bottom() - 1, cell.width(), 1), translucent(ink.border, 0.4)
         )
-        upper = QRectF(cell.left() + 9, cell.top() + 3, cell.width() - 15, cell.height() / 2 - 3)
-        lower = upper.translated(0, upper.height())
-        painter.setFont(smaller(option.font))
-        asset_width = draw_text(painter, _right_part(upper, 0.42), info.details.asset, ink.muted, _RIGHT)
+        if isinstance(entry, Heading):
+            painter.fillRect(cell.adjusted(0, 0, 0, -1), ink.window)
+            line = cell.adjusted(4 + _INDENT * entry.depth, 0, -6, 0)
+            painter.setFont(smaller(option.font))
+            taken = draw_text(painter, line, f"{entry.recordings:,}", ink.muted, _RIGHT)
+            painter.setFont(bold(option.font, not entry.is_visit))
+            text = f"{'▸' if entry.folded else '▾'} {entry.text}"
+            draw_text(painter, line.adjusted(0, 0, -taken - 6, 0), text, ink.text, _LEFT)
+        elif info:
+            left = 9 + _INDENT * self._rows.review.queue.grouped
+            upper = QRectF(cell.left() + left, cell.top() + 3, cell.width() - left - 6, cell.height() / 2 - 3)
+            painter.setFont(option.font)
+            draw_text(painter, upper, self._name(painter, upper, index.row()), ink.text, _LEFT)
+            painter.setFont(smaller(option.font))
+            self._paint_standing(painter, upper.translated(0, upper.height()), info)
+
+    def _name(self, painter: QPainter, line: QRectF, row: int) -> str:
+        rows = self._rows
+        infos = filter(None, map(rows.info, (row, row - 1, row + 1)))
+        own, *neighbours = (rows.names.of(info, in_tree=rows.review.queue.grouped) for info in infos)
+        names = list(shortened(own, neighbours))
+        return first_fitting(painter, line, names) or names[-1]
+
+    def _paint_standing(self, painter: QPainter, line: QRectF, info: RecordingInfo) -> None:
+        review, ink, font = self._rows.review, colours(), painter.font()
+        visible = review.visible
+        review.note_seen(info)
+        long, short = (suggestion_text(visible, info, short=short) for short in (False, True))
+        if review.saves.holds(info.id):
+            draw_text(painter, line, "saving…", ink.muted, _LEFT)
+            return
+        advice = [f"⚠ {each.text}" if each.alarming else each.text for each in (long, short)]
         if classes := visible.classes_of(info):
-            painter.setFont(bold(smaller(option.font)))
+            line = draw_swatch(painter, line, classes[0])
+            painter.setFont(bold(font))
             colour = ink.warning if visible.state(info) == "disputed" else ink.text
-            lower = draw_swatch(painter, lower, classes[0])
-            texts = (label_text(visible, info, short=short) for short in (False, True))
-            text = first_fitting(painter, lower, texts) or label_text(visible, info, short=True)
-            taken = draw_text(painter, lower, text, colour, _LEFT)
+            texts = [label_text(visible, info, short=short) for short in (False, True)]
+            beside = line.adjusted(0, 0, -painter.fontMetrics().horizontalAdvance(advice[1]) - 8, 0)
+            taken = draw_text(painter, line, first_fitting(painter, beside, texts) or texts[1], colour, _LEFT)
         else:
-            taken = draw_text(painter, lower, "no label", ink.muted, _LEFT)
-        painter.setFont(smaller(option.font))
-        rest = lower.adjusted(taken + 8, 0, 0, 0)
-        texts = (suggestion_text(visible, info, short=short) for short in (False, True))
-        advice = first_fitting(painter, rest, texts) or ("" if classes else suggestion_text(visible, info))
-        draw_text(painter, rest, advice, ink.muted, _RIGHT)
-        painter.setFont(option.font)
-        draw_text(painter, upper.adjusted(0, 0, -asset_width - 6, 0), info.title, ink.text, _LEFT)
-
-
-def _right_part(line: QRectF, share: float) -> QRectF:
-    return line.adjusted(line.width() * (1 - share), 0, 0, 0)
+            painter.setFont(bold(font, long.alarming))
+            is_tight = not first_fitting(painter, line, [f"no label   {advice[0]}"])
+            painter.setFont(font)
+            taken = draw_text(painter, line, "" if is_tight else "no label", ink.muted, _LEFT)
+        painter.setFont(bold(font, long.alarming))
+        rest = line.adjusted(taken + 8 * bool(taken), 0, 0, 0)
+        text = first_fitting(painter, rest, advice) or ("⚠" * long.alarming if classes else advice[1])
+        draw_text(painter, rest, text, ink.warning if long.alarming else ink.muted, _RIGHT)
 
 
 class RecordingsList(QTableView):
-    """A table of one column, because a QListView would visit each of 100,000 rows on every reset."""
+    """A table of one column, because a list or tree view would visit each of 100,000 rows on every reset."""
 
     chosen = Signal(str, list)
     """The id of the recording to show, and of all that are selected."""
 
     def __init__(self, review: Review) -> None:
         super().__init__()
-        self._rows = _Rows(self, review)
+        self._review, self._rows = review, _Rows(self, review)
         self._following = False
+        self._ids: list[str] = []
+        self._tree: dict[str, int] | None = None
+        """The row of each recording that is not folded away."""
+        self._folded: set[tuple[str, ...]] = set()
+        self._named_from: object = None
+        self._shown_id = ""
         self.setModel(self._rows)
         self.setItemDelegate(_RowPainter(self._rows))
         self.setAccessibleName("Recordings")
@@ -143,55 +159,85 @@ class RecordingsList(QTableView):
         self.horizontalHeader().hide()
         self.horizontalHeader().setStretchLastSection(True)
         self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 8)
         self.selectionModel().selectionChanged.connect(self._tell)
 
     def keyboardSearch(self, search: str) -> None:
         """A letter that names no class must not jump to another recording."""
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        row = self.rowAt(event.position().toPoint().y())
+        if row >= 0 and isinstance(heading := self._rows.rows[row], Heading):
+            self._folded ^= {heading.path}
+            self._ids = []
+            # A key must never reach rows that are folded away.
+            self.chosen.emit(self._review.selection.recording_id, [])
+        else:
+            super().mousePressEvent(event)
+
     def rows_in_view_end(self) -> int:
         last = self.rowAt(self.viewport().height())
-        return len(self._rows.ids) if last < 0 else last + 1
+        return len(self._rows.rows) if last < 0 else last + 1
 
-    def show_review(self, review: Review) -> None:
+    def show_review(self) -> None:
+        queue, selection, info = self._review.queue, self._review.selection, self._review.info
         self._following = True
-        self._rows.visible = review.visible
-        self._take_rows(review.queue.ids)
-        row = review.queue.row_of(review.place.recording_id) if review.place else None
+        if self._named_from is not queue.infos:
+            self._named_from, self._rows.names = queue.infos, RowNames(queue.infos.values())
+        has_moved, self._shown_id = selection.recording_id != self._shown_id, selection.recording_id
+        if has_moved and info and (above := self._folded & {headings(info)[:depth] for depth in (1, 2, 3)}):
+            self._folded -= above
+            self._ids = []
+        scrolled = self.verticalScrollBar().value()
+        if queue.ids is not self._ids:
+            self._take_rows()
+        row = queue.row_of(self._shown_id) if self._tree is None else self._tree.get(self._shown_id)
         if row is None:
             self.selectionModel().clear()
-        elif not review.selection.several and [index.row() for index in self.selectedIndexes()[:2]] != [row]:
+        elif not selection.several and [index.row() for index in self.selectedIndexes()[:2]] != [row]:
             index = self._rows.index(row, 0)
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
-            self.scrollTo(self._rows.index(min(row + 2, len(self._rows.ids) - 1), 0))
+            self.scrollTo(self._rows.index(min(row + 2, len(self._rows.rows) - 1), 0))
             self.scrollTo(index)
+        if self._tree is not None and self.hasFocus() and not has_moved:
+            self.verticalScrollBar().setValue(scrolled)
         self.viewport().update()
         self._following = False
 
-    def _take_rows(self, ids: list[str]) -> None:
-        """Keeps the scroll position and selection where rows were only added or swapped out of view."""
-        old = self._rows.ids
-        if ids is old:
-            return
-        settled = max(self.rows_in_view_end(), 1)
-        if len(ids) < len(old) or ids[:settled] != old[:settled]:
-            self._rows.beginResetModel()
-            self._rows.ids = ids
-            self._rows.endResetModel()
-        elif len(ids) > len(old):
-            self._rows.beginInsertRows(_NO_PARENT, len(old), len(ids) - 1)
-            self._rows.ids = ids
-            self._rows.endInsertRows()
+    def _take_rows(self) -> None:
+        """Keep the scroll position and selection where rows were only added or swapped out of view."""
+        queue, model, old = self._review.queue, self._rows, self._rows.rows
+        self._ids = queue.ids
+        rows = (
+            tree_rows(map(queue.infos.__getitem__, queue.ids), self._folded) if queue.grouped else queue.ids
+        )
+        settled = len(old) if queue.grouped or self._tree is not None else max(self.rows_in_view_end(), 1)
+        if len(rows) < len(old) or rows[:settled] != old[:settled]:
+            model.beginResetModel()
+            model.rows = rows
+            model.endResetModel()
+        elif len(rows) > len(old):
+            model.beginInsertRows(_NO_PARENT, len(old), len(rows) - 1)
+            model.rows = rows
+            model.endInsertRows()
         else:
-            self._rows.ids = ids
+            model.rows = rows
+        self._tree = {} if queue.grouped else None
+        for number, row in enumerate(rows if queue.grouped else ()):
+            if isinstance(row, Heading):
+                self.setRowHeight(number, self.fontMetrics().height() + 5)
+            elif self._tree is not None:
+                self._tree[row] = number
+        if self._review.selection.several and not self.selectionModel().hasSelection():
+            self._review.select(self._review.place)
 
     def _tell(self) -> None:
         if self._following:
             return
-        ids = self._rows.ids
-        ranges = self.selectionModel().selection()
+        rows, ranges = self._rows.rows, self.selectionModel().selection()
         parts = map(ranges.at, range(ranges.count()))
-        selected = [each for part in parts for each in ids[part.top() : part.bottom() + 1]]
-        if selected:
-            current = ids[self.currentIndex().row()]
+        chosen = (each for part in parts for each in rows[part.top() : part.bottom() + 1])
+        if selected := [each for each in chosen if isinstance(each, str)]:
+            current = rows[self.currentIndex().row()]
             self.chosen.emit(current if current in selected else selected[0], selected)

@@ -7,7 +7,7 @@ from emilab.core.names import natural_key
 from emilab.core.profile import PROFILES
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
-from emilab.ui.controls import PROFILE_NAMES, Ask, ComboBox, button, muted_label, row_of, show_text
+from emilab.ui.controls import PROFILE_NAMES, Ask, ComboBox, button, check_box, muted_label, row_of, show_text
 from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.review.recordings_list import RecordingsList
@@ -20,11 +20,15 @@ _STATES: dict[Shown, str] = {
     "unlabelled": "Unlabelled",
     "labelled": "Labelled",
     "unsure": "Unsure",
-    "mixed": "Mixed sources",
+    "mixed": "Several classes",
     "disputed": "Disagreements",
     "bulk": "Accepted in bulk",
     "removed": "Removed",
 }
+_SEARCH_HELP = """Every word must be found. You can also write:
+asset:T1  or  asset:"Motor 1"  to look in one detail
+2026-03..2026-05-15  or  from:2026-03  or  to:2025  for dates
+suggested:PD  or  suggested:harmful  for suggestions"""
 _TYPING_PAUSE_MS = 200
 _MOST_ASSETS_LISTED = 2000
 
@@ -34,12 +38,8 @@ class RecordingsPanel(Panel):
         super().__init__("Recordings")
         self._review, self._ask = review, ask
         self._shown_filter = review.queue.filter
-        self.search = QLineEdit(placeholderText="Search names, details and notes", clearButtonEnabled=True)
-        self.search.setToolTip(
-            plain_tooltip(
-                'Every word must be found. Write asset:T1 or asset:"Motor 1" to look in one detail.'
-            )
-        )
+        self.search = QLineEdit(placeholderText="Search names, dates, classes", clearButtonEnabled=True)
+        self.search.setToolTip(plain_tooltip(_SEARCH_HELP))
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._filter)
         self.search.textEdited.connect(lambda: self._pause.start())
@@ -64,8 +64,11 @@ class RecordingsPanel(Panel):
         self.list = RecordingsList(review)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.list.chosen.connect(lambda *chosen: ask(lambda: review.go_to(*chosen)))
-        self.header.addStretch()
-        self.header.addWidget(self.count)
+        self.tree = check_box("Tree")
+        self.tree.setToolTip("List the recordings under their site, asset and visit")
+        self.tree.clicked.connect(lambda on: ask(lambda: review.arrange(tree=on)))
+        self.header.addWidget(self.count, 1)
+        self.header.addWidget(self.tree)
         layout = self.body
         layout.addWidget(self.search)
         layout.addLayout(row_of(self.state, self.kind))
@@ -90,6 +93,8 @@ class RecordingsPanel(Panel):
         self.state.show_value(queue.filter.state)
         self.kind.show_value((queue.filter.profile, queue.filter.class_id))
         self.order.show_value(queue.order)
+        self.tree.setChecked(queue.grouped)
+        self.tree.setEnabled(not (queue.leads or queue.shortlist))
         self.reverse.setVisible(not queue.leads)
         # Always there for such an order, or its coming would shift the rows.
         self.sort_again.setVisible(queue.leads and not queue.shortlist)
@@ -107,7 +112,7 @@ class RecordingsPanel(Panel):
             remark = "Nothing matches." if narrowed and not queue.ids else ""
         show_text(self.remark, remark)
         self.show_all.setVisible(narrowed and bool(queue.shortlist or not queue.ids))
-        self.list.show_review(self._review)
+        self.list.show_review()
 
     def _filter(self) -> None:
         self._pause.stop()
@@ -134,7 +139,8 @@ def _assets(snapshot: Snapshot, chosen: Filter) -> list[tuple[tuple[str, str], s
 
 def _kinds(snapshot: Snapshot) -> list[tuple[tuple[str | None, str], str]]:
     kinds: list[tuple[tuple[str | None, str], str]] = [((None, ""), "Any class")]
-    for profile in PROFILES:
+    first = next(iter(snapshot.recordings.values()), None)
+    for profile in sorted(PROFILES, key=lambda profile: bool(first and profile != first.profile)):
         kinds.append(((profile, ""), f"All {PROFILE_NAMES[profile]}".replace("Line", "line")))
         classes = (
             item for item in snapshot.classes.values() if item.profile == profile and not item.merged_into

@@ -130,18 +130,19 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         ),
         _recording(
             "mixed",
-            "Mixed sources",
+            "Mixed: give several classes",
             "+ Ctrl+M",
             lambda w: w.review.set_mixed(not w.review.draft.mixed),
             lambda w: w.review.draft.mixed,
         ),
         _recording("note", "Write a note", "Ctrl+N", lambda w: w.page.labels.note.setFocus()),
-        _recording(
-            "unmark", "Unmark the span", "Esc", lambda w: w.review.narrow(span=None, source=None, box=None)
-        ),
+        _project("unmark", "Unmark the selection, or put a panel back", "Esc", lambda w: w.cancel()),
         None,
         _project("expert", "Expert's name…", "", commands.name_expert),
         _project("blind", "Blind mode", "Ctrl+B", commands.toggle_blind, lambda w: w.review.blind),
+        _project(
+            "lot", "Hide one suggestion in five", "", commands.toggle_lot, lambda w: w.review.hides_by_lot
+        ),
         _project(
             "disagreements",
             "List the disagreements",

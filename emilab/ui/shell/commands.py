@@ -6,16 +6,17 @@ from pathlib import Path
 from emilab.core.units import counted
 from emilab.learn.results import Suggestions
 from emilab.ui.controls import DeleteWhenDone
-from emilab.ui.dialogs.choosing import ask_text, choose_files, choose_folder, confirm
+from emilab.ui.dialogs import expert
+from emilab.ui.dialogs.choosing import choose_files, choose_folder, confirm
 from emilab.ui.dialogs.classes import ClassesDialog
 from emilab.ui.dialogs.compare import CompareDialog
 from emilab.ui.dialogs.details import DetailsDialog
+from emilab.ui.dialogs.merge import offer_merge
 from emilab.ui.dialogs.model import EarlierDialog, OptionsDialog
 from emilab.ui.dialogs.saving import SavingDialog
 from emilab.ui.dialogs.thresholds import AcceptDialog, TriageDialog
 from emilab.ui.plain import message_box
 from emilab.ui.shell.workspace import Workspace
-from emilab.workflows import merging
 from emilab.workflows.agreement import agreements
 from emilab.workflows.importing.plan import size_text
 from emilab.workflows.review import details
@@ -57,12 +58,7 @@ def choose_project_to_merge(workspace: Workspace) -> None:
 
 
 def merge_project(workspace: Workspace, other: Path) -> None:
-    def done(merged: merging.Merged) -> None:
-        workspace.show_outcome(merged.summary)
-        message_box(workspace, merged.summary).open()
-
-    project = workspace.project
-    workspace.jobs.start(lambda progress: merging.merge(project, other, progress), done, title="Merging")
+    offer_merge(workspace, workspace.project, workspace.jobs, other, workspace.show_outcome)
 
 
 def export(workspace: Workspace) -> None:
@@ -133,14 +129,18 @@ def purge(workspace: Workspace) -> None:
     workspace.jobs.start(lambda _: details.purgeable(project), ask)
 
 
-def name_expert(workspace: Workspace) -> None:
-    def rename(typed: str) -> None:
-        if name := " ".join(typed.split()):
-            workspace.project.expert = workspace.preferences.expert = name
-            workspace.preferences.save()
-            workspace.do(workspace.review.arrange)
+def name_expert(workspace: Workspace, name: str = "") -> None:
+    def named() -> None:
+        workspace.do(workspace.review.arrange)
 
-    ask_text(workspace, "Expert", "Labels from now on carry this name:", workspace.project.expert, rename)
+    # Labels that are still on their way to the disk must be renamed too.
+    workspace.finish_saving()
+    expert.name_expert(workspace, workspace.project, workspace.preferences, workspace.jobs, named, name)
+
+
+def toggle_lot(workspace: Workspace) -> None:
+    workspace.review.hides_by_lot = workspace.preferences.hides_by_lot = not workspace.review.hides_by_lot
+    workspace.preferences.save()
 
 
 def toggle_blind(workspace: Workspace) -> None:

@@ -21,6 +21,7 @@ from emilab.project.project import is_project
 from emilab.ui.dialogs.choosing import ask_text, choose_files, choose_folder, confirm
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import message_box
+from emilab.ui.shell.commands import name_expert
 from emilab.ui.shell.menus import Menus
 from emilab.ui.shell.status_bar import StatusBar
 from emilab.ui.shell.welcome import Welcome
@@ -56,6 +57,7 @@ class MainWindow(QMainWindow):
         layout.addWidget(self.status)
         self.setAcceptDrops(True)
         self.jobs.failed.connect(self.tell)
+        self.status.name.named.connect(lambda name: self.workspace and name_expert(self.workspace, name))
         self.welcome.action_chosen.connect(lambda name: self.menus.actions[name].trigger())
         self.welcome.project_chosen.connect(self.open_project)
         if not self.restoreGeometry(QByteArray.fromBase64(preferences.geometry.encode())):
@@ -102,7 +104,7 @@ class MainWindow(QMainWindow):
         ask_text(
             self,
             "New project",
-            "A name for it. It is kept in your documents, under “emilab projects”.",
+            f"A name for it. It is kept in {projects_folder()}.",
             "",
             create,
         )
@@ -174,10 +176,8 @@ class MainWindow(QMainWindow):
         self.jobs.close()
 
     def _loss_on_leaving(self) -> str:
-        if self.workspace and self.workspace.has_unsaved_note:
-            self.workspace.do()
-            if self.workspace.has_unsaved_note:
-                return "Your note could not be saved."
+        if self.workspace and not self.workspace.finish_saving():
+            return f"Your {'note' if self.workspace.has_unsaved_note else 'last change'} could not be saved."
         job = self.status.shown_job() if self.workspace else None
         return f"{job.title} is not finished." if job else ""
 
@@ -216,7 +216,8 @@ class MainWindow(QMainWindow):
         workspace.damaged.connect(self._take_damage, Qt.ConnectionType.QueuedConnection)
         self._pages.addWidget(workspace)
         self._pages.setCurrentWidget(workspace)
-        workspace.page.recordings.list.setFocus()
+        workspace.page.take_keyboard()
+        self.setWindowFilePath(str(folder))
         self.setWindowTitle(f"{folder.name} — emilab")
         self.menus.refresh()
         return workspace
@@ -227,6 +228,7 @@ class MainWindow(QMainWindow):
             [folder for folder in recent if folder != demo_folder() and is_project(folder)]
         )
         self.status.clear()
+        self.setWindowFilePath("")
         self.setWindowTitle("emilab")
         self.menus.refresh()
 

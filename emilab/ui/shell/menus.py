@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QWidget
 
 from emilab.ui.plain import plain_caption
+from emilab.ui.review.class_keys import digit_by_position
 from emilab.ui.shell.actions import MENUS, Action
 
 if TYPE_CHECKING:
@@ -45,27 +46,34 @@ class Menus(QObject):
                 self.actions[row.name].setChecked(row.checked(self._window))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Keys go to the field being typed in, Space to a button reached by Tab, and arrows to a choice."""
+        """Keys go to the field being typed in, Space to a button reached by Tab, and arrows to a choice.
+
+        The top row labels by position, whatever it types.
+        """
         if not isinstance(event, QKeyEvent):
             return False
         is_typing = isinstance(watched, QLineEdit | QAbstractSpinBox)
+        workspace = self._window.workspace
+        if not is_typing and workspace and workspace.page.isVisible() and (digit := digit_by_position(event)):
+            if event.type() == QEvent.Type.KeyPress and not event.isAutoRepeat():
+                workspace.page.labels.keys.press(
+                    digit, bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
+                )
+            event.accept()
+            return True
         if event.type() == QEvent.Type.ShortcutOverride:
-            own_keys = (Qt.Key.Key_Space, Qt.Key.Key_Up, Qt.Key.Key_Down)[
-                : 3 if isinstance(watched, QComboBox) else 1
-            ]
+            is_choice = isinstance(watched, QComboBox)
+            is_own = (
+                event.key() == Qt.Key.Key_Space and (is_choice or isinstance(watched, QAbstractButton))
+            ) or (event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and is_choice)
             is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            if not is_command and (is_typing or event.key() in own_keys):
+            if not is_command and (is_typing or is_own):
                 event.accept()
                 return True
         leaves = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
-        if (
-            is_typing
-            and leaves
-            and event.type() == QEvent.Type.KeyPress
-            and (workspace := self._window.workspace)
-        ):
+        if is_typing and leaves and event.type() == QEvent.Type.KeyPress and workspace:
             watched.event(event)
-            workspace.page.recordings.list.setFocus()
+            (workspace.currentWidget() or workspace).setFocus()
             return True
         return False
 
@@ -94,8 +102,5 @@ class Menus(QObject):
 
     @Slot(QWidget, QWidget)
     def _watch(self, _old: QWidget | None, new: QWidget | None) -> None:
-        if (
-            isinstance(new, QLineEdit | QAbstractSpinBox | QComboBox | QAbstractButton)
-            and new.window() is self._window
-        ):
+        if new and new.window() is self._window:
             new.installEventFilter(self)

@@ -3,7 +3,9 @@
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
+from emilab.core.units import counted
 from emilab.ui.controls import button, heading, muted_label, row_of
+from emilab.ui.dialogs.expert import NameField
 from emilab.ui.jobs import Job, Jobs
 from emilab.ui.plain import plain_label, plain_tooltip
 
@@ -21,8 +23,11 @@ class StatusBar(QWidget):
         self.bar.setFixedSize(160, 12)
         self.cancel = button("Cancel", self._cancel)
         self.who = muted_label(wrap=False)
-        self.saved = plain_label()
-        row = row_of(self.count, self.message, self.work, self.bar, self.cancel, self.who, self.saved)
+        self.name = NameField()
+        self.saved, self.is_saved = plain_label(), True
+        row = row_of(
+            self.count, self.message, self.work, self.bar, self.cancel, self.who, self.name, self.saved
+        )
         row.setContentsMargins(8, 0, 8, 2)
         row.setSpacing(14)
         row.setStretch(1, 1)
@@ -36,12 +41,24 @@ class StatusBar(QWidget):
         self.message.setToolTip(plain_tooltip(text))
 
     def show_saved(self, saved: bool) -> None:
-        self.saved.setText("✓ Saved" if saved else "✗ Last change not saved")
+        self.is_saved = saved
+        self.show_waiting(0)
+
+    def show_waiting(self, changes: int) -> None:
+        """`changes` are not on disk yet."""
+        settled = "✓ Saved" if self.is_saved else "✗ Last change not saved"
+        self.saved.setText(f"Saving {counted(changes, 'change')}…" if changes else settled)
         self.saved.setForegroundRole(
-            QPalette.ColorRole.WindowText if saved else QPalette.ColorRole.BrightText
+            QPalette.ColorRole.WindowText if self.is_saved else QPalette.ColorRole.BrightText
         )
 
+    def show_expert(self, name: str, *, blind: bool) -> None:
+        """Without a name, it asks for one."""
+        self.who.setText(", ".join(filter(None, (name and f"Expert: {name}", "blind mode" * blind))))
+        self.name.setVisible(not name)
+
     def clear(self) -> None:
+        self.name.hide()
         for label in (self.count, self.message, self.who, self.saved):
             label.clear()
 

@@ -14,6 +14,7 @@ from emilab.project.project import Project
 from emilab.ui.dialogs.choosing import confirm
 from emilab.ui.dialogs.importing.flow import ImportFlow
 from emilab.ui.jobs import Jobs
+from emilab.ui.panels import layout_of, restore_layout, shrink_panels
 from emilab.ui.review.advisor import Advisor
 from emilab.ui.review.page import ReviewPage
 from emilab.ui.shell.housekeeping import Housekeeping
@@ -36,6 +37,7 @@ class Workspace(QStackedWidget):
     refreshed = Signal()
     failed = Signal(str)
     damaged = Signal(object)
+    _write_ended = Signal()
 
     def __init__(
         self, review: Review, preferences: Preferences, jobs: Jobs, status: StatusBar, window: QWidget
@@ -43,6 +45,10 @@ class Workspace(QStackedWidget):
         super().__init__()
         self.review, self.preferences, self.jobs, self.status = review, preferences, jobs, status
         self.project: Project = review.project
+        review.hides_by_lot = preferences.hides_by_lot
+        if preferences.layout.get("list") == "tree":
+            review.arrange(tree=True)
+        review.saves.start(self._write_ended.emit)
         self.chores = Jobs(self, threads=2)
         self.imports = ImportFlow(self.project, jobs, window)
         self.training = Training(
@@ -52,6 +58,7 @@ class Workspace(QStackedWidget):
         self.housekeeping = Housekeeping(self.project, self.chores, self)
         self.page = ReviewPage(review, self.do)
         self.addWidget(self.page)
+        restore_layout(self.page, preferences.layout)
         self._work_ahead = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._connect()
         self._work_ahead.start(_FIRST_TRAINING_DELAY_MS)
@@ -67,7 +74,12 @@ class Workspace(QStackedWidget):
     def idle(self) -> bool:
         """Everything is imported, trained and drawn."""
         working = self.imports.busy or self.jobs.running or self.chores.running or self._work_ahead.isActive()
-        return not working and self.training.idle and self.advisor.idle and self.page.views.is_idle()
+        return (
+            not (working or self.review.saves.waiting)
+            and self.training.idle
+            and self.advisor.idle
+            and self.page.views.is_idle()
+        )
 
     @property
     def has_unsaved_note(self) -> bool:
@@ -77,7 +89,8 @@ class Workspace(QStackedWidget):
     def do(self, change: Callable[[], object] = lambda: None) -> None:
         """Whatever the user asks for goes through here, so "Saved" shows only after a change is on disk."""
         self.training.worker.give_way()
-        before = self.project.snapshot
+        before, saves = self.project.snapshot, self.review.saves
+        was_waiting = len(saves.waiting)
         try:
             if self.has_unsaved_note:
                 self.review.set_note(self.page.labels.note.text().strip())
@@ -92,11 +105,26 @@ class Workspace(QStackedWidget):
             self.status.show_saved(False)
             self.report(error)
         else:
-            if changed := self.project.snapshot is not before:
+            changed = self.project.snapshot is not before or was_waiting > len(saves.waiting)
+            if changed and not saves.waiting:
                 self.status.show_saved(True)
             if isinstance(said, str) and said:
-                self.status.say(f"✓ {said}" if changed else said)
+                self.status.say(f"✓ {said}" if changed and len(saves.waiting) <= was_waiting else said)
         self.refresh()
+
+    def finish_saving(self) -> bool:
+        """Wait until all that the user did is on disk, and return whether it is."""
+        self.review.saves.wait()
+        saved = True
+        while self.review.saves.waiting or (self.has_unsaved_note and saved):
+            self.do(self.review.saves.collect)
+            saved = saved and self.status.is_saved
+        return saved
+
+    def cancel(self) -> None:
+        """Put an enlarged panel back, or else unmark the span, source and box."""
+        if not shrink_panels(self.currentWidget() or self) and self.currentWidget() is self.page:
+            self.review.narrow(span=None, source=None, box=None)
 
     def show_outcome(self, text: str) -> None:
         """Of work that has ended in the background."""
@@ -122,12 +150,15 @@ class Workspace(QStackedWidget):
         colour_classes(visible.snapshot.classes.values())
         if self.currentWidget() is self.page:
             self.page.show_review()
-        self.page.similar.show_lookalikes(self.advisor.lookalikes)
+        if info := review.info:
+            review.note_seen(info)
+        self.page.similar.show_lookalikes([] if info and visible.hides(info) else self.advisor.lookalikes)
+        self.status.show_waiting(len(review.saves.waiting))
         self.page.similar.setVisible(any(each.signals for each in visible.suggestions.values()))
         self.status.count.setText(
             f"{review.labelled_count:,} of {len(visible.snapshot.recordings):,} labelled"
         )
-        self.status.who.setText(f"Expert: {self.project.expert}{', blind' if review.blind else ''}")
+        self.status.show_expert(self.project.expert if self.preferences.expert else "", blind=review.blind)
         if not self._work_ahead.isActive():
             self._work_ahead.start(_AFTER_PAINTING_MS)
         self._show_model()
@@ -140,14 +171,16 @@ class Workspace(QStackedWidget):
         self.choose_request(chosen_request(self.project.snapshot, profile)._replace(method=name))
 
     def remember_place(self) -> None:
+        shrink_panels(self)
         if self.review.place:
             self.preferences.last_viewed[self.key] = self.review.place.recording_id
+        self.preferences.layout |= layout_of(self) | {"list": "tree" if self.review.queue.tree else "flat"}
         self.preferences.save()
 
     def shutdown(self) -> None:
         """Stops every thread, then closes the project."""
-        if self.has_unsaved_note:
-            self.do()
+        self.finish_saving()
+        self.review.saves.close()
         self.remember_place()
         self._work_ahead.stop()
         self.imports.close()
@@ -168,6 +201,7 @@ class Workspace(QStackedWidget):
         confirm(self, str(question), "Replace", lambda: self.do(replace))
 
     def _connect(self) -> None:
+        self._write_ended.connect(self._collect_write, Qt.ConnectionType.QueuedConnection)
         model = self.page.model
         model.method_chosen.connect(lambda name: self.choose_method(name, self.review.profile))
         model.matrix.cell_chosen.connect(lambda *cell: self.do(lambda: self._list_cell(*cell)))
@@ -181,6 +215,10 @@ class Workspace(QStackedWidget):
         self.housekeeping.failed.connect(self.report)
         self.housekeeping.remarked.connect(self.status.say)
         self.chores.failed.connect(self.status.say)
+
+    def _collect_write(self) -> None:
+        if self.review.saves.waiting:
+            self.do(self.review.saves.collect)
 
     def _prefetch_and_retrain(self) -> None:
         self.training.follow_project(self.review.profile)

@@ -7,7 +7,7 @@ from emilab.learn.advice import BulkPreview
 from emilab.learn.results import SignalRef, Suggestions
 from emilab.project.edits import Edit
 from emilab.project.project import Project
-from emilab.workflows.review.labelling import Opinion, assign
+from emilab.workflows.review.labelling import Opinion, Target, assign
 
 
 def flagged_places(suggestions: Suggestions, threshold: float) -> list[SignalRef]:
@@ -30,7 +30,9 @@ def accept_in_bulk(project: Project, preview: BulkPreview) -> str:
             and item.profile == info.profile
             and not snapshot.labels_of(info, channel)
         ):
-            changes += assign(snapshot, info, channel, None, Opinion(project.expert, class_id, origin="bulk"))
+            changes += assign(
+                snapshot, Target(info, channel), Opinion(project.expert, (class_id,), origin="bulk")
+            )
     text = f"Accept {counted(len(changes), 'suggestion')} in bulk"
     project.commit(text, changes)
     return text

@@ -11,6 +11,7 @@ from emilab.formats.options import parse_rate
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
 from emilab.workflows.assets.assessments import following_renames
+from emilab.workflows.assets.names import NearDuplicate, keep_apart
 
 
 def value_of(info: RecordingInfo, field: str) -> Any:
@@ -29,6 +30,7 @@ def describe(info: RecordingInfo) -> str:
         about.point,
         about.sensor,
         about.time.replace("T", " "),
+        f"visit of {about.visit}" if about.visit else "",
         f"tuned to {with_prefix(about.tuned_hz, 'Hz')}" if about.tuned_hz else "",
         f"{with_prefix(info.duration_s, 's')} at {rate}",
         about.note,
@@ -40,18 +42,39 @@ def parse_details(texts: Mapping[str, str]) -> dict[str, Any]:
     """What an expert typed, read as a label table's cells are. A blank takes the detail away."""
     from emilab.formats.labels.table import detail_value
 
-    rate = {"rate_hz": parse_rate(texts["rate_hz"])} if "rate_hz" in texts else {}
-    return rate | {
-        field: detail_value(field, text) if text.strip() else Details._field_defaults[field]
-        for field, text in texts.items()
-        if field not in rate
-    }
+    def read(field: str, text: str) -> Any:
+        if field == "rate_hz":
+            return parse_rate(text)
+        if not text.strip():
+            return Details._field_defaults[field]
+        if field == "visit":
+            return detail_value("time", text)[: len("YYYY-MM-DD")]
+        return detail_value(field, text)
+
+    return {field: read(field, text) for field, text in texts.items()}
+
+
+def renamed_asset(info: RecordingInfo, values: Mapping[str, Any], same: Sequence[NearDuplicate]) -> Asset:
+    """Return the recording's asset under the new details, in the usual spelling of each pair in `same`."""
+    asset = Asset(values.get("site", info.details.site), values.get("asset", info.details.asset))
+    for pair in same:
+        asset = pair.respell(asset)
+    return asset
 
 
 def set_details(
-    project: Project, infos: Sequence[RecordingInfo], values: Mapping[str, Any], place: object = None
+    project: Project,
+    infos: Sequence[RecordingInfo],
+    values: Mapping[str, Any],
+    place: object = None,
+    *,
+    same: Sequence[NearDuplicate] = (),
+    different: Sequence[NearDuplicate] = (),
 ) -> None:
-    """Spans count samples, so a new rate moves no label. Under another profile labels rest, unlost."""
+    """Spans count samples, so a new rate moves no label. Under another profile labels rest, unlost.
+
+    `same` and `different` are the expert's answers about new names that resemble those in use.
+    """
     reference = values.get("reference_channel")
     for info in infos:
         if reference is not None and not (0 <= reference < len(info.signals) > 1):
@@ -59,18 +82,16 @@ def set_details(
                 f"{info.title} has {counted(len(info.signals), 'signal')}, "
                 f"so signal {reference + 1} cannot be its voltage reference."
             )
+    renamed = {info.id: renamed_asset(info, values, same) for info in infos}
     changes = [
         set_detail(info.id, field, value)
         for info in infos
-        for field, value in values.items()
+        for field, value in {**values, "site": renamed[info.id].site, "asset": renamed[info.id].name}.items()
         if value != value_of(info, field)
     ]
     if values.keys() & {"site", "asset"}:
-        renamed = {
-            info.id: Asset(*(values.get(field, value_of(info, field)) for field in ("site", "asset")))
-            for info in infos
-        }
         changes += following_renames(project.snapshot, renamed)
+    changes += [edit for pair in different for edit in keep_apart(project.snapshot, pair)]
     project.commit(f"Edit the details of {_named(infos)}", changes, place=place)
 
 

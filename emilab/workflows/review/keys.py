@@ -4,18 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from emilab.core.label import Certainty, Label
-from emilab.core.recording import RecordingInfo, Span
 from emilab.workflows.analysis.selection import Selection
 from emilab.workflows.review import labelling
+from emilab.workflows.review.labelling import Target
 from emilab.workflows.review.visible import VisibleState
-
-
-class Target(NamedTuple):
-    """A signal, or a span of it."""
-
-    info: RecordingInfo
-    channel: int
-    span: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +45,7 @@ def plan_key(
     that the expert has not labelled apart, and Enter leaves those that have another class than the one in view.
     """
     snapshot, selected = visible.snapshot, _selected(visible, selection, one_signal)
-    own = [label for target in selected for label in labelling.own_labels(snapshot, *target, visible.expert)]
+    own = [label for target in selected for label in labelling.own_labels(snapshot, target, visible.expert)]
     if selection.several:
         return KeyPlan(selected, own, [], selected, selected, [], settles=False)
 
@@ -63,11 +55,7 @@ def plan_key(
 
     # A dispute is settled only by someone who sees it, is sure, and names one class.
     may_settle = not (visible.blind or draft.mixed or draft.certainty == "unsure")
-    disputed = [
-        Target(info, channel, part)
-        for info, channel, span in (selected if may_settle else ())
-        for part in labelling.disputes(snapshot, info, channel, span)
-    ]
+    disputed = [part for target in selected if may_settle for part in labelling.disputes(snapshot, target)]
     if settled := [
         target
         for target in disputed
@@ -84,9 +72,16 @@ def plan_key(
 
 def _selected(visible: VisibleState, selection: Selection, one_signal: bool) -> list[Target]:
     infos = visible.selected(selection)
-    if infos and not selection.several and (selection.span or one_signal):
-        is_measured = selection.channel in infos[0].channels
-        return [Target(infos[0], selection.channel, selection.span)] if is_measured else []
+    channel, source = selection.channel, selection.source
+    if infos and not selection.several and (source or selection.box or selection.span or one_signal):
+        # A box stands for the pulses in it, and never for the whole signal.
+        if channel not in infos[0].channels or (selection.box and not source):
+            return []
+        return [
+            Target(infos[0], channel, None, source.id)
+            if source
+            else Target(infos[0], channel, selection.span)
+        ]
     return [Target(info, channel) for info in infos for channel in info.channels]
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from emilab.core.names import natural_key
 from emilab.core.recording import RecordingInfo
 from emilab.learn.results import SignalRef
 from emilab.workflows.analysis.selection import Selection
 from emilab.workflows.review.filtering import Filter, matching
 from emilab.workflows.review.ordering import ORDERS, ordered, places_of_interest
+from emilab.workflows.review.rows import headings
 from emilab.workflows.review.visible import VisibleState
 
 
@@ -27,11 +29,12 @@ class Queue:
         self.filter = Filter()
         self.order = "import"
         self.descending = False
+        self.tree = False
         self.shortlist: Shortlist | None = None
         self.rebuild(visible)
 
     def rebuild(self, visible: VisibleState) -> None:
-        ids = matching(visible.snapshot, self.filter, visible.only_expert)
+        ids = matching(visible, self.filter)
         places = self.shortlist.places if self.shortlist else places_of_interest(visible, self.order)
         self.places = {place.recording_id: place for place in reversed(places)}
         if self.shortlist:
@@ -51,15 +54,23 @@ class Queue:
         newcomers = [pool[recording_id] for recording_id in pool if recording_id not in self._considered]
         self._considered.update(info.id for info in newcomers)
         if not self.shortlist:
-            self._ranked = self._ranked + matching(
-                visible.snapshot, self.filter, visible.only_expert, newcomers
-            )
+            self._ranked = self._ranked + matching(visible, self.filter, newcomers)
         self._show([recording_id for recording_id in self._ranked if recording_id in pool])
 
     @property
     def leads(self) -> bool:
         """The order comes from the model, and is meant to be worked from the top."""
         return ORDERS[self.order].by_model
+
+    @property
+    def grouped(self) -> bool:
+        """The rows stand by site, asset and visit. The model's orders and shortlists are always flat."""
+        return self.tree and not (self.leads or self.shortlist)
+
+    @property
+    def tells_suggestions(self) -> bool:
+        """A recording's place in the list gives away what the model thinks of it."""
+        return self.order in ("harmful", "suggestion")
 
     def can_improve(self, visible: VisibleState) -> bool:
         """The order came from a model that has since learned more."""
@@ -95,5 +106,13 @@ class Queue:
         return visible.snapshot.removed if self.filter.state == "removed" else visible.snapshot.recordings
 
     def _show(self, ids: list[str]) -> None:
+        if self.grouped:
+            visits = {each: headings(self.infos[each]) for each in ids}
+            ranks = {visit: rank for rank, visit in enumerate(sorted(set(visits.values()), key=_visit_key))}
+            ids = sorted(ids, key=lambda each: ranks[visits[each]])
         self.ids = ids
         self._rows = dict(zip(ids, range(len(ids)), strict=True))
+
+
+def _visit_key(visit: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(natural_key(name), name) for name in visit]

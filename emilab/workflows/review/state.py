@@ -1,22 +1,26 @@
 """The one owner of the window's state. Views read it and ask it for changes."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from emilab.core.label import Certainty, Label
-from emilab.core.profile import LabelClass, Profile
+from emilab.core.profile import Profile
 from emilab.core.recording import RecordingInfo, Span
-from emilab.learn.results import SignalRef, Suggestion, Suggestions
-from emilab.project.edits import put_label
+from emilab.core.snapshot import Snapshot
+from emilab.core.source import Source
+from emilab.learn.results import Predictions, SignalRef, Suggestion
+from emilab.project.edits import Edit, put_label
+from emilab.project.history import UndoStep
 from emilab.project.project import Project
 from emilab.workflows.analysis.selection import Selection
 from emilab.workflows.review.changes import Change, KeyPress, NothingToDo, WouldReplace
 from emilab.workflows.review.filtering import Filter
 from emilab.workflows.review.keys import Draft, KeyPlan, plan_key
 from emilab.workflows.review.queue import Queue, Shortlist
+from emilab.workflows.review.saving import SaveQueue
 from emilab.workflows.review.visible import Tally, VisibleState
 from emilab.workflows.training.insight import SignalStrip
 
@@ -26,15 +30,23 @@ _REACTION_S = 0.5
 class Review:
     """The project, the selection and the predictions.
 
-    Methods that change the project return once the change is on disk, with a line that says what it was.
+    Methods that change the project return a line that says what was saved, or what `saves` is still writing.
     """
 
     def __init__(self, project: Project, *, blind: bool = False) -> None:
         self.project = project
         self.blind = blind
-        self.suggestions: dict[Profile, Suggestions] = {}
+        self.hides_by_lot = False
+        self.suggestions: dict[Profile, Predictions] = {}
         """Replaced, never mutated."""
         self.strip: SignalStrip | None = None
+        self.sources: Sequence[Source] = ()
+        """All of the selected signal's, automatic ones too, once its views have found them."""
+        self.source_suggestions: Mapping[str, Suggestion] = {}
+        self.seen: set[str] = set()
+        """The recordings whose suggestions have been in view. Hiding those again makes no label independent."""
+        self.saves = SaveQueue()
+        self._sources_labelled: dict[str, Source] = {}
         self.selection = Selection()
         self.draft = Draft()
         self.queue = Queue(self.visible)
@@ -47,7 +59,16 @@ class Review:
     @property
     def visible(self) -> VisibleState:
         suggestions = {} if self.blind else self.suggestions
-        return VisibleState(self.project.snapshot, self.project.expert, suggestions, self.strip, self.blind)
+        return VisibleState(
+            self.project.snapshot,
+            self.project.expert,
+            suggestions,
+            self.strip,
+            self.source_suggestions,
+            self.blind,
+            self.hides_by_lot,
+            being_labelled=self.selection.recording_id if self.draft.mixed else "",
+        )
 
     @property
     def info(self) -> RecordingInfo | None:
@@ -86,12 +107,13 @@ class Review:
         return self.draft if self.selection.several else next(iter(self.plan().in_view), self.draft)
 
     def suggestion(self) -> Suggestion | None:
-        """Return the suggestion for the selected span, or else the selected signal."""
-        info = self.info
-        return self.visible.suggestion(info, self.selection.channel, self.selection.span) if info else None
+        """Return the suggestion for the selected source or span, or else the selected signal."""
+        info, (_, channel, span, source, *_) = self.info, self.selection
+        return self.visible.suggestion(info, channel, span, source.id if source else "") if info else None
 
-    def offered_classes(self) -> list[LabelClass]:
-        return [] if self.selection.several else self._press().offered_classes()
+    def offered(self) -> list[str]:
+        """Return what Enter would give each signal of one recording, such as "PD + Exciter"."""
+        return [] if self.selection.several else self._press().offered()
 
     def upcoming(self, count: int) -> list[RecordingInfo]:
         return self.queue.upcoming(self.visible, self.selection, count)
@@ -104,6 +126,8 @@ class Review:
         new = old if (recording_id, channel) == old[:2] else old.cleared()
         if span and span != new.span:
             new = new._replace(sample=None)
+        if (span and span != new.span) or len(several) > 1:
+            new = new._replace(source=None, box=None)
         new = new._replace(
             recording_id=recording_id,
             channel=channel,
@@ -156,12 +180,15 @@ class Review:
         wanted: Filter | None = None,
         order: tuple[str, bool] | None = None,
         shortlist: Shortlist | None = None,
+        tree: bool | None = None,
     ) -> None:
         """Build the queue anew. A new filter or shortlist replaces the old shortlist."""
         if wanted or shortlist:
             self.queue.filter, self.queue.shortlist = wanted or Filter(), shortlist
         if order:
             self.queue.order, self.queue.descending = order
+        if tree is not None:
+            self.queue.tree = tree
         self.queue.rebuild(self.visible)
         # A key must never reach rows that the list no longer shows as selected.
         self.select(self.place)
@@ -185,37 +212,36 @@ class Review:
             if ids := self.queue.ids:
                 self.go_to(next(staying, ids[0 if row is None else -1]))
 
-    def take_suggestions(self, suggestions: dict[Profile, Suggestions]) -> None:
-        before = self.offered_classes()
+    def note_seen(self, info: RecordingInfo) -> None:
+        """Call when a recording is drawn, as a row or in full."""
+        if self.visible.shows_suggestion(info):
+            self.seen.add(info.id)
+
+    def take_suggestions(self, suggestions: dict[Profile, Predictions]) -> None:
+        before = self.offered()
         self.suggestions = suggestions
-        if before and self.offered_classes() != before:
+        if before and self.offered() != before:
             self._offer_changed = self.place, time.monotonic()
 
     # Changing the project
 
-    def assign(self, class_id: str, *, one_signal: bool = False, confirmed: bool = False) -> str:
-        """Label the span, or else one signal, or else every signal of the selected recordings and move on."""
-        press = self._press(one_signal=one_signal)
-        try:
-            return self._label_and_move_on(
-                press, press.assign(class_id, confirmed=confirmed), stay=one_signal
-            )
-        except WouldReplace as question:
-            question.go_ahead = lambda: self.assign(class_id, one_signal=one_signal, confirmed=True)
-            raise
+    def assign(self, class_id: str, *, one_signal: bool = False) -> str:
+        """Label the source or span, or one signal, or else every signal of the selected recordings and move on."""
+        return self._label_and_move_on(
+            self._press(one_signal=one_signal), lambda press, yes: press.assign(class_id, confirmed=yes)
+        )
 
     def accept(self) -> str:
         if self.offer_is_unread:
             raise NothingToDo("The suggestion has just changed, so nothing was accepted.")
-        press = self._press()
-        return self._label_and_move_on(press, press.accept(), stay=False)
+        return self._label_and_move_on(self._press(), lambda press, yes: press.accept(confirmed=yes))
 
     def clear(self, *, one_signal: bool = False) -> str:
-        return self._commit(self._press(one_signal=one_signal).clear())
+        return self._save(self._press(one_signal=one_signal), KeyPress.clear)
 
     def set_certainty(self, certainty: Certainty) -> str:
         """Set that of the label in view, and of the next one that is given here."""
-        text = self._commit(self._press().set_certainty(certainty))
+        text = self._save(self._press(), lambda press: press.set_certainty(certainty))
         self.draft = replace(self.draft, certainty=certainty)
         return text
 
@@ -226,9 +252,10 @@ class Review:
         self.draft = replace(self.draft, mixed=mixed)
 
     def set_note(self, note: str) -> str:
-        press = self._press()
-        text = self._commit(press.set_note(note))
-        if not press.plan.in_view:
+        """Unlike a key, it waits for the disk: should the write fail, the words are still in their field."""
+        self.saves.wait()
+        text = self.project.commit_planned(lambda _: self._press().set_note(note), place=self.place)
+        if not self.plan().in_view:
             self.draft = replace(self.draft, note=note)
         return text
 
@@ -237,30 +264,40 @@ class Review:
         if label is None or label.expert != self.project.expert:
             raise NothingToDo("Only your own spans can be resized.")
         self.choose_label(label_id)
-        resized = label._replace(start=span.start, stop=span.stop)
-        text = self._commit(Change("Resize a span", [put_label(resized)]))
+        text = self.commit("Resize a span", [put_label(label._replace(start=span.start, stop=span.stop))])
         self.narrow(span=span, sample=None)
         return text
 
+    def commit(self, text: str, edits: list[Edit]) -> str:
+        """Save any other change, as one undo step that returns to the selection."""
+        return self._save(self._press(), lambda _: Change(text, edits))
+
     def undo(self, *, redo: bool = False) -> str:
-        """Also return to where the action was done."""
-        action = self.project.redo() if redo else self.project.undo()
-        if action is None:
-            raise NothingToDo(f"There is nothing to {'redo' if redo else 'undo'}.")
-        self.draft = Draft()
-        self.follow_project()
-        if action.place and action.place[0] in self.project.snapshot.recordings:
-            recording_id, channel, span = action.place
-            self.select(SignalRef(recording_id, channel, span and Span(*span)))
-        return f"{'Redo' if redo else 'Undo'}: {action.text}"
+        """Also return to where the action was done, unless the expert has gone elsewhere meanwhile."""
+        verb, selection = "Redo" if redo else "Undo", self.selection
+
+        def done(action: UndoStep | None) -> str:
+            if action is None:
+                raise NothingToDo(f"There is nothing to {verb.lower()}.")
+            has_stayed, self.draft = self.selection == selection, Draft()
+            self.follow_project()
+            if has_stayed and action.place and action.place[0] in self.project.snapshot.recordings:
+                recording_id, channel, span, *source_id = action.place
+                self.select(SignalRef(recording_id, channel, span and Span(*span)))
+                self.narrow(source=self._sources_labelled.get("".join(source_id)), box=None)
+            return f"{verb}: {action.text}"
+
+        return self.saves.save(verb, self.project.redo if redo else self.project.undo, done)
 
     def _take(self, new: Selection) -> None:
         old, had_label = self.selection, isinstance(self.shown(), Label)
         self.selection = new
+        if new[:2] != old[:2]:
+            self.sources, self.source_suggestions = (), {}
         if new.recording_id != old.recording_id or bool(new.several) != bool(old.several):
             self.draft = Draft()
         # A certainty that the window no longer shows, or that was meant for another label, must not be given.
-        elif new[:3] != old[:3] and (had_label or isinstance(self.shown(), Label)):
+        elif new[:4] != old[:4] and (had_label or isinstance(self.shown(), Label)):
             self.draft = replace(self.draft, certainty="sure")
 
     def _row(self) -> int | None:
@@ -271,20 +308,67 @@ class Review:
         return next((label for label in labels if label.id == label_id), None)
 
     def _press(self, *, one_signal: bool = False) -> KeyPress:
-        return KeyPress(self.visible, self.selection, self.draft, one_signal=one_signal)
+        visible, in_order = self.visible, self.queue.tells_suggestions
 
-    def _commit(self, change: Change) -> str:
-        self.project.commit(*change, place=self.place)
-        return change.text
+        def seen(info: RecordingInfo) -> bool:
+            return (
+                info.id in self.seen or visible.shows_suggestion(info) or (in_order and visible.hides(info))
+            )
 
-    def _label_and_move_on(self, press: KeyPress, change: Change, *, stay: bool) -> str:
-        selection = self.selection
-        stay = stay or self.draft.mixed or bool(selection.span and not selection.several)
-        following = None if stay else next(self.queue.onward(self.visible, selection), None)
-        self._commit(change)
+        return KeyPress(visible, self.selection, self.draft, one_signal, self.sources, seen)
+
+    def _save(self, press: KeyPress, make: Callable[[KeyPress], Change]) -> str:
+        change, source = make(press), press.selection.source
+        if not change.edits:
+            return change.text
+        place = (*press.selection[:3], source.id) if source else self.place
+        if source:
+            self._sources_labelled[source.id] = source
+
+        def plan(snapshot: Snapshot) -> Change:
+            if snapshot is press.visible.snapshot:
+                return change
+            # Another write came first. A dispute that it brought was not in view, so the key must not settle it.
+            blind = press.visible.blind or not press.plan.settles
+            return make(replace(press, visible=replace(press.visible, snapshot=snapshot, blind=blind)))
+
+        def go_back() -> None:
+            self.selection, self.draft = press.selection._replace(several=()), press.draft
+
+        return self.saves.save(
+            change.text,
+            lambda: self.project.commit_planned(plan, place=place),
+            str,
+            recording_id=press.selection.recording_id,
+            on_failure=go_back,
+        )
+
+    def _label_and_move_on(
+        self, press: KeyPress, make: Callable[[KeyPress, bool], Change], *, confirmed: bool = False
+    ) -> str:
+        selection, plan = press.selection, press.plan
+        onward = (each for each in self.queue.onward(press.visible, selection) if not self.saves.holds(each))
+        following = next(onward, None)
+        try:
+            text = self._save(press, lambda pressed: make(pressed, confirmed))
+        except WouldReplace as question:
+            question.go_ahead = lambda: self._label_and_move_on(press, make, confirmed=True)
+            raise
         self.draft = Draft(mixed=self.draft.mixed)
-        if press.plan.settles and not stay and (unsettled := self.plan().disputed):
+        if selection.source and not selection.several:
+            if not selection.box and self.sources:
+                self.narrow(source=next(iter(press.open_sources), None), sample=None)
+            info = plan.targets[0].info
+            done = {label.channel for label in press.visible.labels(info) if not label.source_id}
+            is_done = not self.selection.source and done | {selection.channel} >= set(info.channels)
+        else:
+            is_done = not (press.one_signal or self.draft.mixed or (selection.span and not selection.several))
+        if (
+            is_done
+            and plan.settles
+            and (unsettled := [each for each in plan.disputed if each not in plan.targets])
+        ):
             self.choose_channel(unsettled[0].channel)
-        elif following:
+        elif is_done and following:
             self.go_to(following)
-        return change.text
+        return text

@@ -167,7 +167,7 @@ def test_blind_labels_neither_see_nor_settle_others(review):
     by_bob(review, "Corona")
     review.blind = True
     assert review.visible.state(review.info) == "unlabelled" and Tally().count(review.visible) == 1
-    assert matching(review.project.snapshot, Filter("corona"), "ann") == []
+    assert matching(review.visible, Filter("corona")) == []
     for name in ("PD", "Arcing"):
         give(review, name, one_signal=True)
     assert states(review) == [(0, 4000, "disputed")]

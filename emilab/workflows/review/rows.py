@@ -1,0 +1,193 @@
+"""What a row of the list says: what tells a recording apart, its labels and its suggestion."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from emilab.core.asset import Visit
+from emilab.core.label import Stretch
+from emilab.core.profile import LabelClass
+from emilab.core.recording import RecordingInfo
+from emilab.core.units import with_prefix
+from emilab.learn.results import Suggestion
+from emilab.workflows.review.visible import VisibleState
+
+HIDDEN_BY_LOT = (
+    "One recording in five, chosen by lot, shows no suggestion until it has a label. Labels given this way are "
+    "your own judgement, and show how good the model really is. Label ▸ Hide one suggestion in five turns this off."
+)
+_STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "disputed": "Disputed: "}
+_UNNAMED = ("No site named", "No asset named", "No date")
+_MOST_COMPARED = 3000
+_MOST_SIGNALS_NAMED = 2
+
+
+class SuggestionText(NamedTuple):
+    text: str = ""
+    alarming: bool = False
+    """It names a harmful class, or is unlike anything labelled."""
+
+
+class Heading(NamedTuple):
+    """A site, an asset or a visit in the tree. `path` is the first one, two or three of `headings`."""
+
+    path: tuple[str, ...]
+    depth: int
+    recordings: int
+    folded: bool
+
+    @property
+    def is_visit(self) -> bool:
+        return len(self.path) == len(_UNNAMED)
+
+    @property
+    def text(self) -> str:
+        return self.path[-1] or _UNNAMED[len(self.path) - 1]
+
+
+class RowNames:
+    """Names recordings by their details and folders, less all that every recording shares."""
+
+    def __init__(self, infos: Collection[RecordingInfo]) -> None:
+        sample = [set(_parts(info)) for info in islice(infos, 0, None, len(infos) // _MOST_COMPARED + 1)]
+        self._shared = set.intersection(*sample) if len(sample) > 1 else set()
+
+    def of(self, info: RecordingInfo, *, in_tree: bool = False) -> list[str]:
+        """Return the parts of a recording's name, from the general to the particular."""
+        known = self._shared | (set(headings(info)) if in_tree else set())
+        return [part for part in _parts(info) if part not in known] or [PurePosixPath(info.title).name]
+
+
+def headings(info: RecordingInfo) -> tuple[str, str, str]:
+    """Return the site, asset and visit under which the tree lists a recording."""
+    (site, asset), day = Visit.of(info.details)
+    return site, asset, day
+
+
+def tree_rows(infos: Iterable[RecordingInfo], folded: Collection[tuple[str, ...]]) -> list[str | Heading]:
+    """Return headings and the ids under them, for recordings sorted by visit. A level that none has is left out."""
+    visits = [(visit, [info.id for info in some]) for visit, some in groupby(infos, headings)]
+    levels = [level for level in (1, 2, 3) if any(visit[level - 1] for visit, _ in visits)]
+    counts: Counter[tuple[str, ...]] = Counter()
+    for visit, ids in visits:
+        counts.update({visit[:level]: len(ids) for level in levels})
+    rows: list[str | Heading] = []
+    for visit, ids in visits:
+        for depth, path in enumerate(visit[:level] for level in levels):
+            if path in counts:
+                rows.append(Heading(path, depth, counts.pop(path), path in folded))
+            if path in folded:
+                break
+        else:
+            rows += ids
+    return rows
+
+
+def shortened(parts: list[str], neighbours: Sequence[list[str]]) -> Iterator[str]:
+    """Yield a name, and then ever shorter ones. The parts that the rows around it share go first."""
+    kept = list(parts)
+    for part in sorted(parts, key=lambda part: -sum(part in other for other in neighbours)):
+        yield " · ".join(kept)
+        kept.remove(part)
+
+
+def joined(classes: Iterable[LabelClass], *, short: bool = False, between: str = " + ") -> str:
+    """Return such as "PD + Exciter", harmful classes first."""
+    ordered = sorted(set(classes), key=lambda item: (not item.harmful, item.key or "~", item.name))
+    return between.join(item.short_name if short else item.name for item in ordered)
+
+
+def label_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
+    """Return the labels, with the signals that have the worst of them where those differ."""
+    if not (labels := visible.labels(info)):
+        return ""
+    state, classes = visible.state(info), visible.snapshot.classes
+    stretches = {channel: visible.stretches(info, channel) for channel in info.channels}
+
+    def named(class_ids: Iterable[str], between: str = " + ") -> str:
+        return joined((classes[each] for each in class_ids), short=short, between=between)
+
+    if disputed := [each for some in stretches.values() for each in some if each.state == "disputed"]:
+        agreed = named(class_id for each in disputed for class_id in each.agreed_ids)
+        open_ = named((c for each in disputed for c in each.class_ids if c not in each.agreed_ids), " or ")
+        return f"{agreed}; disputed: {open_}" if agreed else f"Disputed: {open_}"
+    by_signal = {channel: _class_ids(some) for channel, some in stretches.items() if some}
+    harmful = {channel: ids for channel, ids in by_signal.items() if any(classes[c].harmful for c in ids)}
+    shown = harmful or by_signal
+    where = _signals(info, list(shown)) if len(shown) < len(by_signal) else ""
+    together = all(ids == next(iter(shown.values())) for ids in shown.values())
+    names = named((class_id for ids in shown.values() for class_id in ids), " + " if together else ", ")
+    is_bulk = all(label.origin == "bulk" for label in labels)
+    return ("Bulk: " if is_bulk else _STATE_TEXTS.get(state, "")) + where + names
+
+
+def suggestion_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> SuggestionText:
+    """Return "agrees" if the model finds just the labelled classes in each signal, or else its worst other finding."""
+    if visible.hides(info):
+        return SuggestionText("hidden" if short else "suggestion hidden")
+    found = {channel: each for channel in info.channels if (each := visible.suggestion(info, channel))}
+    differing = {
+        channel: each
+        for channel, each in found.items()
+        if not _agrees(each, visible.stretches(info, channel))
+    }
+    if not differing:
+        return SuggestionText("agrees" if found else "")
+    worst = max(differing.values(), key=lambda each: each.concern)
+    alike = [
+        c for c, each in differing.items() if (each.class_ids, each.unlike) == (worst.class_ids, worst.unlike)
+    ]
+    where = _signals(info, alike) if len(alike) < len(info.channels) else ""
+    names = joined((visible.snapshot.classes[each] for each in worst.class_ids), short=short)
+    chance = "unlike" if worst.unlike else f"{min(worst.probability, 0.99):.0%}"
+    return SuggestionText(f"{where}{names}? {chance}", worst.is_harmful or worst.unlike)
+
+
+def _class_ids(stretches: Sequence[Stretch]) -> list[str]:
+    return sorted({class_id for stretch in stretches for class_id in stretch.class_ids})
+
+
+def _agrees(found: Suggestion, stretches: Sequence[Stretch]) -> bool:
+    is_settled = not any(stretch.state == "disputed" for stretch in stretches)
+    return is_settled and not found.unlike and sorted(found.class_ids) == _class_ids(stretches)
+
+
+def _signals(info: RecordingInfo, channels: Sequence[int]) -> str:
+    if len(channels) > _MOST_SIGNALS_NAMED:
+        return f"{len(channels)} of {len(info.channels)}: "
+    return f"{', '.join(info.signals[channel].name for channel in channels)}: "
+
+
+def _parts(info: RecordingInfo) -> list[str]:
+    """Return the details, and those folders and file names that say more than the details do."""
+    about, path = info.details, PurePosixPath(info.name)
+    tuned = with_prefix(about.tuned_hz, "Hz") if about.tuned_hz else ""
+    details = (
+        about.site,
+        about.asset,
+        about.point,
+        about.sensor,
+        tuned,
+        about.time,
+        about.time[:16],
+        about.time[:10],
+    )
+    known = sorted(filter(None, (_squashed(each) for each in details)), key=len, reverse=True)
+
+    def says_more(name: str) -> bool:
+        rest = _squashed(name)
+        for each in known:
+            rest = rest.replace(each, "")
+        return bool(rest)
+
+    folders, stem = filter(says_more, path.parent.parts), path.stem * says_more(path.stem)
+    parts = (*headings(info), *folders, about.point, about.sensor, tuned, about.time[11:16], stem, info.part)
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def _squashed(text: str) -> str:
+    """Return only letters and digits, so that "8MHz" is "8 MHz" and "2026-11-02_1400" is that time."""
+    return re.sub(r"[\W_]+|(?<=\d)t(?=\d)", "", text.casefold())
