@@ -16,6 +16,8 @@ from emilab.workflows.assets.changes import Finding
 from emilab.workflows.assets.ranking import ORDER, AssetStatus, Ranking, project_ranking
 from emilab.workflows.assets.visits import day_text
 
+_UNWRAPPED = 1000
+
 
 def assets(
     project: Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")],
@@ -90,11 +92,15 @@ def _print(ranking: Ranking) -> None:
         rows = [
             (each.setup.title, each.name(), each.level_text, each.change_text) for each in status.findings
         ]
-        for number, row in enumerate(rows or [("", status.harmless_text(), "", "")]):
+        for number, row in enumerate(rows or [("", status.harmless_text(), "", "silent" * status.silent)]):
             table.add_row(*map(Text, ("", "", "", *row) if number else (*head, *row, severity)))
     for column in table.columns:
         column.overflow = "fold"
-    console().print(table, ORDER, sep="\n", soft_wrap=False)
+    out = console()
+    if not out.is_terminal:
+        out.width = _UNWRAPPED
+    out.print(table, soft_wrap=False)
+    out.print(ORDER)
     for status in ranking.assets:
         for remark in (*status.remarks, *status.notes):
             console().print(f"{' '.join(filter(None, (status.asset.site, status.asset.title)))}: {remark}")

@@ -81,19 +81,29 @@ def disagree(assessments: Collection[Assessment]) -> bool:
     return len({verdict(each) for each in assessments}) > 1
 
 
-def assess(project: Project, visit: Visit, severity: str, recommendation: str, retest: str) -> None:
-    """Save a new version of the expert's own assessment, as an undo step. Other experts' stay as they are."""
+def assess(
+    project: Project, visit: Visit, severity: str, recommendation: str, retest: str, *, amending: str = ""
+) -> str:
+    """Save the expert's own assessment, and return its id. Other experts' stay as they are.
+
+    It is a new version and an undo step, unless it is `amending` the current one, as while typing goes on.
+    """
     project.refresh()
-    current = current_assessments(project.snapshot).get(visit, [])
-    own = [each for each in current if each.expert == project.expert]
+    own = own_assessments(project.snapshot, visit, project.expert)
     if {verdict(each) for each in own} == {(severity, recommendation, retest)}:
-        return
-    if own or severity or recommendation or retest:
-        replaced = tuple(each.id for each in own)
-        version = Assessment(
-            new_id(), visit, project.expert, now(), severity, recommendation, retest, replaced
-        )
-        project.commit(f"Assess {visit.asset.title}", edits.put_record(version))
+        return amending
+    earlier = next((each for each in own if each.id == amending), None)
+    if not (own or severity or recommendation or retest):
+        return ""
+    key, replaced = (amending, earlier.replaces) if earlier else (new_id(), tuple(each.id for each in own))
+    version = Assessment(key, visit, project.expert, now(), severity, recommendation, retest, replaced)
+    project.commit(f"Assess {visit.asset.title}", edits.put_record(version), undoable=not earlier)
+    return key
+
+
+def own_assessments(snapshot: Snapshot, visit: Visit, expert: str) -> list[Assessment]:
+    """Return the expert's current ones, the newest first. Only a merge makes them several."""
+    return [each for each in current_assessments(snapshot).get(visit, ()) if each.expert == expert]
 
 
 def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> Iterator[edits.Edit]:

@@ -15,14 +15,14 @@ from emilab.workflows.assets.visits import AssetHistory, Reading, day_text, mome
 
 Change = Literal["worse", "new", "steady", "better", "gone", "not compared", "not measured"]
 CHANGED_FROM_DB = 3.0
-_OPEN: dict[Basis, str] = {"unlike": "unlike anything labelled", "partial": "partly labelled"}
+OPEN_TEXTS: dict[Basis, str] = {"unlike": "unlike anything labelled", "partial": "partly labelled"}
 
 
 class Finding(NamedTuple):
     """A harmful class at one point, phase and tuning, or with no `label_class` signals that nobody has cleared.
 
     With a class and the basis `unlike`, `partial` or `unjudged`, the class is the earlier visit's and nobody
-    has said whether it is still there. `reading` is the signal of middle level among the `signals` that have it.
+    has said whether it is still there. `reading` is the signal of middle level among the `readings` that have it.
     """
 
     setup: Setup
@@ -30,16 +30,20 @@ class Finding(NamedTuple):
     basis: Basis
     change: Change
     reading: Reading
-    signals: int
+    readings: Sequence[Reading]
     of_signals: int
+    before: Reading | None = None
     level: Level | None = None
     clipped: bool = False
     own_level: bool = False
     """The level is that of the class alone, and not of a mixture."""
-    before: Reading | None = None
     change_db: float | None = None
     since: datetime | None = None
     """On a line, the first capture of the present run of harmful ones."""
+
+    @property
+    def signals(self) -> int:
+        return len(self.readings)
 
     @property
     def present(self) -> bool:
@@ -48,10 +52,10 @@ class Finding(NamedTuple):
 
     @property
     def tier(self) -> int:
-        """0 for a rising or new fault, 1 for any other, 2 for what is not judged, and 3 for what is gone."""
+        """0 for a rising or new fault, 1 for any other, 2 if not judged or not measured, and 3 if gone."""
         if self.change in ("worse", "new") and (self.label_class or self.basis == "unlike"):
             return 0
-        return 3 if self.change == "gone" else 1 if self.label_class else 2
+        return 3 if self.change == "gone" else 1 if self.label_class and self.change != "not measured" else 2
 
     @property
     def rank(self) -> tuple[int, bool, float]:
@@ -62,7 +66,7 @@ class Finding(NamedTuple):
 
     def name(self, *, withheld: bool = False) -> str:
         """Return the class and what it rests on. `withheld` leaves out which class a model suggests."""
-        open_ = _OPEN.get(self.basis, "not judged")
+        open_ = OPEN_TEXTS.get(self.basis, "not judged")
         if self.label_class is None:
             return open_.capitalize()
         name = "A fault" if withheld else self.label_class.name
@@ -115,7 +119,9 @@ def visit_findings(history: AssetHistory, *, with_undated: bool) -> tuple[list[F
     for setup, readings in history.groups(history.earlier[0]).items() if history.earlier else ():
         if not (history.visit.asset.name and counterpart(setup, groups)):
             notes.append(
-                PairingNote(setup, f"measured on {day_text(history.earlier[0])}, but not alike since.")
+                PairingNote(
+                    setup, f"measured on {day_text(history.earlier[0])}, and nothing pairs with it now."
+                )
             )
             findings += (
                 each._replace(basis="unjudged", change="not measured")
@@ -125,7 +131,22 @@ def visit_findings(history: AssetHistory, *, with_undated: bool) -> tuple[list[F
     for setup, readings in history.groups("").items() if with_undated and day else ():
         findings += _Comparison(history, setup, readings, iter(())).findings()
         notes.append(PairingNote(setup, "not paired, as it has no date. It counts with the latest visit."))
-    return sorted(findings, key=lambda each: (each.rank, BASES.index(each.basis))), list(dict.fromkeys(notes))
+    findings.sort(key=lambda each: (each.tier, not each.present, each.rank))
+    return findings, list(dict.fromkeys(notes))
+
+
+def like_for_like(
+    now: tuple[AssetHistory, Reading], before: tuple[AssetHistory, Reading], class_id: str
+) -> tuple[Measurement, Measurement] | None:
+    """Return the two measurements that tell how the class changed, or None while one is missing.
+
+    A source's own level cannot be set against a mixture's, so those two signals are taken whole.
+    """
+    new, old = (history.measurement(reading, class_id) for history, reading in (now, before))
+    both_own = new and old and _is_own(now[1], new, class_id) and _is_own(before[1], old, class_id)
+    if new and old and new.separated != old.separated and not both_own:
+        new, old = (history.measurement(reading) for history, reading in (now, before))
+    return (new, old) if new and old else None
 
 
 class _Comparison:
@@ -175,7 +196,7 @@ class _Comparison:
                 basis = "suggested" if "suggested" in bases else "labelled"
                 item, last = self.history.snapshot.classes[class_id], known[class_id][-1]
                 yield Finding(
-                    self.setup, item, basis, "gone", self.readings[-1], 0, len(self.readings), before=last
+                    self.setup, item, basis, "gone", self.readings[-1], (), len(self.readings), last
                 )
         if not lost and (unnamed := [each for each in open_ if not each.verdict.harmful]):
             yield self._compared("", rest, unnamed)
@@ -183,26 +204,26 @@ class _Comparison:
             self._note("not comparable with {}, as " + "; ".join(self.obstacles))
 
     def _compared(self, class_id: str, basis: Basis, readings: list[Reading]) -> Finding:
-        item = self.history.snapshot.classes.get(class_id)
+        history, item = self.history, self.history.snapshot.classes.get(class_id)
         reading, measured = self._middle(readings, class_id)
-        finding = Finding(self.setup, item, basis, "not compared", reading, len(readings), len(self.readings))
         alike = [each for each in self.before if class_id in each.verdict.harmful] or self.before
-        before, earlier = self._middle(alike, class_id) if alike else (None, None)
+        before = self._middle(alike, class_id)[0] if alike else None
+        finding = Finding(
+            self.setup, item, basis, "not compared", reading, readings, len(self.readings), before
+        )
         if measured is None:
             return finding
-        own = _is_own(reading, measured, class_id)
-        level = measured.level(self.setup.unit == "µV")
-        finding = finding._replace(level=level, clipped=measured.clipped, own_level=own, before=before)
-        if before is None or earlier is None:
+        level, own = measured.level(self.setup.unit == "µV"), _is_own(reading, measured, class_id)
+        finding = finding._replace(level=level, clipped=measured.clipped, own_level=own)
+        pair = like_for_like((history, reading), (history, before), class_id) if before else None
+        if before is None or pair is None or (rise := pair[0].rise_from(pair[1])) is None:
             return finding
-        if measured.separated != earlier.separated and not (own and _is_own(before, earlier, class_id)):
-            # A source's own level cannot be set against a mixture's, but the two whole signals can.
-            measured, earlier = self.history.measurement(reading), self.history.measurement(before)
-            if class_id in before.verdict.harmful:
-                self._note("compared with {} as a whole, as only one has its sources apart", compared=True)
-        rise = measured.rise_from(earlier) if measured and earlier else None
-        if rise is None or measured is None or earlier is None:
-            return finding
+        measured, earlier = pair
+        alone = _is_own(reading, measured, class_id) and _is_own(before, earlier, class_id)
+        if not alone and all(class_id in each.verdict.harmful for each in (reading, before)):
+            self._note(
+                "compared with {} as a mixture. Label the fault's source to follow it alone", compared=True
+            )
         reasons = list(self.obstacles)
         if measured.clipped and rise < CHANGED_FROM_DB:
             reasons.append("the signal clips, so that its level may be higher")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.asset import Asset
-from emilab.core.errors import Cancelled, EmilabError
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo, Signal, Span
 from emilab.core.snapshot import FeatureCache, Snapshot
@@ -52,6 +52,14 @@ class Measurement(NamedTuple):
         """Return the level of the pulses or, without any, the RMS."""
         decibels = self.rms_db if math.isnan(self.pulse_db) else self.pulse_db
         return Level(decibels, absolute) if math.isfinite(decibels) else None
+
+    def description(self, level: Level | None) -> str:
+        """Return what `level` is the level of, with the pulse rate."""
+        if math.isnan(self.pulse_db):
+            return f"No pulses. RMS {level}" if level else "No pulses"
+        whose = "Its own source's pulses" if self.separated else "Pulses"
+        rate = f", {self.pulses_per_s:,.0f} a second" * math.isfinite(self.pulses_per_s)
+        return f"{whose} at {level}{rate}{', clipped' * self.clipped}"
 
     def rise_from(self, before: "Measurement") -> float | None:
         """Return the difference in dB between the pulses' levels or, unless both have pulses, the RMS."""
@@ -169,9 +177,8 @@ def _measure(
     search, parts = job
     try:
         signals, found = search.load(search.info).signals, search.run(progress)
-    except Cancelled:
-        raise
     except EmilabError as error:
+        progress.check()
         return str(error)
     return {
         key.encode(): list(_measured(search.info, signals[channel], found[channel], part))

@@ -1,19 +1,17 @@
 """A project's assets, worst first: the one result that the Assets page, `emilab assets` and the report show."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from heapq import nlargest
-from itertools import compress
-from operator import is_not
 from typing import Any, NamedTuple
 
 from emilab.core.asset import Assessment, Asset, Conditions, Visit
 from emilab.core.names import natural_key
 from emilab.core.profile import LabelClass
 from emilab.core.progress import Progress
-from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.core.snapshot import FeatureCache, Snapshot, differing_keys
 from emilab.learn.parallel import Cores
 from emilab.learn.results import Predictions
 from emilab.project.project import Project
@@ -103,7 +101,7 @@ class AssetStatus(NamedTuple):
     def rank(self) -> tuple[int, bool, float]:
         """The worst sorts first. A silent station, or a visit of scans alone, counts as not judged."""
         otherwise = (2 if self.silent or not self.groups else 4, True, math.inf)
-        return min(self.findings[0].rank, otherwise) if self.findings else otherwise
+        return min([otherwise, *(each.rank for each in self.findings)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -260,7 +258,8 @@ def _ranked(statuses: list[AssetStatus], assessed: Mapping[Visit, list[Assessmen
 def _changed_assets(old: Ranking, new: Ranking) -> set[Asset]:
     before, after = old.snapshot, new.snapshot
     ids = {*after.changed_since(before), *(key for key, _ in old.stamps.items() ^ new.stamps.items())}
-    ids.update(recording_id for recording_id, _ in differing_keys(old.suggested, new.suggested))
+    suggested: tuple[Mapping[Any, object], ...] = old.suggested, new.suggested
+    ids.update(signal[0] for signal in differing_keys(*suggested))
     assets: set[Asset] = set()
     for each in (before, after):
         assets.update(Asset.of(each.recordings[key].details) for key in ids if key in each.recordings)
@@ -275,12 +274,6 @@ _RECORDS: dict[str, Any] = {
     "assets": lambda record: record.asset,
     "scans": lambda record: Asset.of(record.details),
 }
-
-
-def differing_keys(old: Mapping[Any, object], new: Mapping[Any, object]) -> Iterable[Any]:
-    if old is new:
-        return ()
-    return set(compress(new, map(is_not, new.values(), map(old.get, new)))) | (old.keys() - new.keys())
 
 
 def _by_title(setup: Setup) -> tuple[str, float, str]:

@@ -88,8 +88,9 @@ def colouring_class(reading: Reading, preferred: Sequence[str] = ()) -> str:
     return next(iter(harmful or (verdict.harmless if verdict.complete else ())), "")
 
 
-def recent_captures(ranking: Ranking, status: AssetStatus, until: datetime) -> dict[str, list[Reading]]:
-    """Return by phase a station's signals of the `GRID_DAYS` up to a moment, in order of time."""
+def recent_captures(ranking: Ranking, status: AssetStatus) -> dict[str, list[Reading]]:
+    """Return by phase a station's signals of the `GRID_DAYS` up to the newest capture of any, in order of time."""
+    until = max(filter(None, (each.last_capture for each in ranking.assets)))
     history, first = ranking.history(status.visit), (until - timedelta(GRID_DAYS - 1)).date().isoformat()
     phases: dict[str, list[Reading]] = {}
     for day in (*reversed(history.earlier), status.visit.day):

@@ -23,6 +23,10 @@ class Reading(NamedTuple):
     verdict: SignalVerdict
 
     @property
+    def key(self) -> tuple[str, int]:
+        return self.info.id, self.channel
+
+    @property
     def day(self) -> str:
         return Visit.of(self.info.details).day
 

@@ -1,0 +1,109 @@
+"""Patterns side by side on one scale, with their levels and the differences in dB."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QVBoxLayout, QWidget
+
+from emilab.core.asset import Asset
+from emilab.ui.assets.timeline import Marking
+from emilab.ui.controls import bold, button, check_box
+from emilab.ui.panels import Panel
+from emilab.ui.plain import plain_label, plain_tooltip
+from emilab.ui.plots.pattern import Pattern
+from emilab.ui.plots.scatter import Points
+from emilab.workflows.assets.comparing import MOST_COMPARED, ComparedSignal
+from emilab.workflows.assets.visits import moment_text
+
+
+class _Pane(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading, self.figures, self.pattern = plain_label(), plain_label(), Pattern()
+        self.figures.setFont(bold(self.font()))
+        self.pattern.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        for label in (self.heading, self.figures):
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            column.addWidget(label)
+        column.addWidget(self.pattern, 1)
+
+
+class ComparisonPanel(Panel):
+    picked = Signal(str, int)
+    """A pattern was clicked."""
+
+    def __init__(self) -> None:
+        super().__init__("Compare")
+        self.signals: Sequence[ComparedSignal] = ()
+        self.previous = button("Previous visit", tip="Add the visit before (V)")
+        self.phases = button("Phases", tip="Show the recording's other phases, or else the other points (P)")
+        self.reset = button("Reset", tip="Go back to the selected row's own two signals (R)")
+        self.log = check_box("Log")
+        self.log.setToolTip("A logarithmic scale of height")
+        self.header.addStretch()
+        for control in (self.previous, self.phases, self.reset, self.log):
+            self.header.addWidget(control)
+        self._grid = QGridLayout()
+        self.body.addLayout(self._grid, 1)
+        self.panes: list[_Pane] = []
+        self.log.toggled.connect(self._set_log)
+
+    def show_signals(self, signals: Sequence[ComparedSignal], marking: Marking) -> None:
+        self.signals = signals[:MOST_COMPARED]
+        while len(self.panes) < len(self.signals):
+            self._add_pane(len(self.panes))
+        columns = len(signals) if len(signals) < 4 else (len(signals) + 1) // 2
+        for number, pane in enumerate(self.panes):
+            if number < len(signals):
+                self._grid.addWidget(pane, *divmod(number, columns))
+                self._fill(pane, signals[number], marking)
+            pane.setVisible(number < len(signals))
+
+    def _set_log(self, log: bool) -> None:
+        for pane in self.panes:
+            pane.pattern.set_log(log)
+
+    def _add_pane(self, number: int) -> None:
+        self.panes.append(pane := _Pane())
+        pane.pattern.log = self.log.isChecked()
+        pane.pattern.region_drawn.connect(lambda: self.picked.emit(*self.signals[number].reading.key))
+
+    def _fill(self, pane: _Pane, signal: ComparedSignal, marking: Marking) -> None:
+        names = [_names(each) for each in self.signals]
+        own = _names(signal)
+        telling = [name for index, name in enumerate(own) if len({each[index] for each in names}) > 1]
+        heading = " · ".join(
+            filter(None, (*(telling or own[-1:]), marking.text(signal.reading, signal.class_id)))
+        )
+        level = f"{'≥ ' * signal.clipped}{signal.level}" if signal.level else "No level"
+        rise = "" if signal.rise_db is None else f"{signal.rise_db:+.1f} dB".replace("-", "−")
+        pane.heading.setText(heading)
+        pane.figures.setText(f"{level}   {'not comparable' if signal.obstacle else rise}")
+        against = (
+            f"Not comparable with the first: {signal.obstacle}."
+            if signal.obstacle
+            else rise and f"{rise} against the first"
+        )
+        lines = (
+            signal.reading.info.title,
+            " · ".join(filter(None, own)),
+            heading,
+            level,
+            against,
+            "Click to open, Ctrl+click to take out",
+        )
+        pane.setToolTip(plain_tooltip("\n".join(filter(None, lines))))
+        top = max(each.height.max(initial=0) for each in self.signals if each.setup.unit == signal.setup.unit)
+        points = Points(signal.phase_deg, signal.height)
+        pane.pattern.show_message(signal.problem)
+        pane.pattern.show_points(
+            points, signal.setup.unit, relative=signal.relative_phase, limits=(0, 1.08 * top or 1)
+        )
+
+
+def _names(signal: ComparedSignal) -> tuple[str, ...]:
+    asset = Asset.of(signal.reading.info.details)
+    return asset.site, asset.name, signal.setup.point, signal.setup.phase, moment_text(signal.reading.moment)

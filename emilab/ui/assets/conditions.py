@@ -1,0 +1,85 @@
+"""A visit's conditions, as one line and as a form."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+
+from emilab.core.asset import Conditions
+from emilab.core.errors import EmilabError
+from emilab.core.units import with_prefix
+from emilab.formats.typed_values import frequency_hz, number
+from emilab.project.edits import put_record
+from emilab.project.project import Project
+from emilab.ui.controls import Dialog, check_box, muted_label, warning_label
+from emilab.workflows.assets.visits import day_text
+
+_FIELDS: dict[str, tuple[str, str, Callable[[str], Any]]] = {
+    "load": ("Load", "such as 310 MW", str),
+    "voltage": ("Voltage", "such as 15.75 kV", str),
+    "temperature_c": ("Temperature", "such as 65 °C", lambda text: number(text.rstrip(" °Cc"))),
+    "instrument": ("Instrument", "", str),
+    "bandwidth_hz": ("Bandwidth", "such as 9 kHz", frequency_hz),
+    "attenuation_db": ("Attenuation", "such as 10 dB", lambda text: number(text.rstrip(" dBDb"))),
+}
+
+
+def conditions_text(conditions: Conditions) -> str:
+    known = (f"{_FIELDS[name][0]} {text}" for name, text in _texts(conditions).items() if text)
+    return " · ".join(known) or "No conditions are noted."
+
+
+class ConditionsDialog(Dialog):
+    def __init__(
+        self, project: Project, conditions: Conditions, others: list[Conditions], parent: QWidget
+    ) -> None:
+        """`others` are those of the site's other assets on that day."""
+        visit = conditions.visit
+        super().__init__(f"Conditions of {visit.asset.title}, {day_text(visit.day)}", parent)
+        self._project, self._own, self._others = project, conditions, others
+        form = QFormLayout(self)
+        self.fields = {
+            name: QLineEdit(text, placeholderText=_FIELDS[name][1])
+            for name, text in _texts(conditions).items()
+        }
+        for name, field in self.fields.items():
+            form.addRow(_FIELDS[name][0], field)
+        self.for_all = check_box("The same instrument, bandwidth and attenuation for the whole site that day")
+        self.problem = warning_label()
+        form.addRow(self.for_all)
+        self.for_all.setVisible(bool(others))
+        form.addRow(
+            muted_label(
+                "Levels are never corrected. Visits whose bandwidth or attenuation differ are not compared."
+            )
+        )
+        form.addRow(self.problem)
+        form.addRow(self.buttons("Save"))
+        self.fit_to_width(480)
+
+    def accept(self) -> None:
+        try:
+            values = {
+                name: _FIELDS[name][2](text)
+                if (text := field.text().strip())
+                else Conditions._field_defaults[name]
+                for name, field in self.fields.items()
+            }
+            shared = {name: values[name] for name in ("instrument", "bandwidth_hz", "attenuation_db")}
+            records = [self._own._replace(**values)]
+            records += [each._replace(**shared) for each in self._others if self.for_all.isChecked()]
+            text = f"Note the conditions of {self._own.visit.asset.title}"
+            self._project.commit(text, [edit for record in records for edit in put_record(record)])
+        except EmilabError as error:
+            self.problem.setText(f"Not saved: {error}")
+        else:
+            super().accept()
+
+
+def _texts(conditions: Conditions) -> dict[str, str]:
+    *_, temperature, _, bandwidth, attenuation = conditions
+    return {name: getattr(conditions, name) for name in _FIELDS} | {
+        "temperature_c": "" if temperature is None else f"{temperature:g} °C",
+        "bandwidth_hz": with_prefix(bandwidth, "Hz", 9) if bandwidth else "",
+        "attenuation_db": "" if attenuation is None else f"{attenuation:g} dB",
+    }

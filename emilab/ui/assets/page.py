@@ -1,0 +1,248 @@
+"""The Assets page: it places the ranking, the evidence and the assessment, and connects them."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent, QShortcut
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedLayout, QWidget
+
+from emilab.core.asset import Visit
+from emilab.core.units import counted
+from emilab.project.edits import Edit
+from emilab.ui.assets.assessment import AssessmentPanel
+from emilab.ui.assets.comparison import ComparisonPanel
+from emilab.ui.assets.conditions import ConditionsDialog, conditions_text
+from emilab.ui.assets.timeline import Marking, StationGrid, TrendPlot
+from emilab.ui.assets.tree import AssetTree
+from emilab.ui.assets.worker import AssetsWorker
+from emilab.ui.controls import ComboBox, button, check_box, muted_label, row_of, show_text, warning_label
+from emilab.ui.panels import Panel, Splitter
+from emilab.workflows.assets import comparing, names
+from emilab.workflows.assets.comparing import MOST_COMPARED, SignalKey
+from emilab.workflows.assets.ranking import ORDER, Ranking
+from emilab.workflows.assets.trends import PointTrend, recent_captures, trend_of
+from emilab.workflows.assets.visits import conditions_of, day_text
+from emilab.workflows.review.state import Review
+
+_BLIND = "This page shows every expert's labels and the model's suggestions, so it is closed in blind mode."
+
+
+class AssetsPage(QWidget):
+    opened = Signal(str, int)
+    """A recording's id and channel, to show on the Review page."""
+
+    def __init__(self, review: Review, ask: Callable[[Callable[[], object]], None]) -> None:
+        super().__init__()
+        self.ranking: Ranking | None = None
+        self.worker = AssetsWorker(review.project.cache, self)
+        self._review, self._ask = review, ask
+        self._picked: list[SignalKey] = []
+        self._several: tuple[str, ...] = ()
+        self._first_station = 0
+        self._stay = False
+
+        self.tree, self.trend, self.grid = AssetTree(), TrendPlot(), StationGrid()
+        self.comparison, self.assessment = ComparisonPanel(), AssessmentPanel(review.project, ask)
+        self.day = ComboBox([("", "Latest visits")], lambda _: self.show_review())
+        self.day.setMinimumContentsLength(13)
+        self.by_site = check_box("By site", True)
+        self.measure = ComboBox([(False, "Level"), (True, "Pulse rate")], lambda _: self._show_row())
+        self.question, self.activity, self.subject = warning_label(), muted_label(), muted_label(wrap=False)
+        self.join = button("Join them", lambda: self._answer("Join", names.join))
+        self.keep_apart = button("Keep apart", lambda: self._answer("Keep apart", names.keep_apart))
+        self.edit_conditions = button("Conditions…", self._edit_conditions)
+        self.notes = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self._panels())
+        self._pages.addWidget(closed := muted_label(_BLIND))
+        closed.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setFocusProxy(self.tree)
+        self._connect()
+
+    @property
+    def marking(self) -> Marking:
+        return Marking(self.ranking.snapshot.classes if self.ranking else {}, self._review.visible.hides)
+
+    def show_review(self) -> None:
+        review = self._review
+        self._pages.setCurrentIndex(review.blind)
+        if review.selection.several != self._several:
+            self._several = review.selection.several
+            infos = review.selected_infos if 0 < len(self._several) <= MOST_COMPARED else []
+            self._picked = [(info.id, info.channels[0]) for info in infos]
+        if not review.blind:
+            self.worker.follow(review.project.snapshot, tuple(review.suggestions.values()), self.day.value)
+
+    def shutdown(self) -> None:
+        self.assessment.end_sitting()
+        self.worker.pause()
+        self.worker.jobs.close()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self.assessment.end_sitting()
+            self.worker.pause()
+
+    def _panels(self) -> Splitter:
+        ranked, visit, trend = Panel("Worst first"), Panel("Visit"), Panel("Trend")
+        self.stations = Panel("Stations")
+        ranked.header.addLayout(row_of(None, self.by_site, self.day))
+        question = row_of(self.question, self.join, self.keep_apart)
+        question.setStretch(0, 1)
+        ranked.body.addLayout(question)
+        ranked.body.addWidget(self.tree, 1)
+        ranked.body.addWidget(self.activity)
+        ranked.body.addWidget(muted_label(ORDER))
+        visit.header.addLayout(row_of(None, self.edit_conditions))
+        visit.body.addWidget(self.notes, 1)
+        trend.header.addLayout(row_of(self.subject, None, self.measure))
+        trend.body.addWidget(self.trend, 1)
+        self.stations.body.addWidget(self.grid, 1)
+        for each in (self.stations, self.question, self.join, self.keep_apart, self.activity):
+            each.hide()
+        left = Splitter("assets left", (ranked, 4), (visit, 1), vertical=True)
+        bottom = Splitter("assets bottom", (self.comparison, 13), (self.assessment, 7))
+        right = Splitter("assets right", (self.stations, 5), (trend, 6), (bottom, 8), vertical=True)
+        whole = Splitter("assets", (left, 5), (right, 9))
+        whole.setContentsMargins(6, 4, 6, 2)
+        return whole
+
+    def _connect(self) -> None:
+        self.worker.ranked.connect(self._show_ranking)
+        self.worker.jobs.failed.connect(lambda text: show_text(self.activity, text))
+        self.by_site.toggled.connect(lambda: self._show_ranking(self.ranking) if self.ranking else None)
+        self.tree.currentItemChanged.connect(self._choose_row)
+        self.grid.scrolled.connect(self._show_stations)
+        for view in (self.tree, self.trend, self.grid):
+            view.opened.connect(self.opened)
+            view.added.connect(self._toggle)
+        self.comparison.picked.connect(self._open_or_take_out)
+        for key, control, change in (
+            ("V", self.comparison.previous, comparing.with_previous_visit),
+            ("P", self.comparison.phases, lambda ranking, keys: comparing.other_phases(ranking, keys[-1])),
+            ("R", self.comparison.reset, lambda *_: []),
+        ):
+            control.clicked.connect(lambda *_, change=change: self._pick(change))
+            QShortcut(key, self, control.click)
+
+    def _show_ranking(self, ranking: Ranking) -> None:
+        self.ranking = ranking
+        self.day.offer([("", "Latest visits"), *((day, f"Up to {day_text(day)}") for day in ranking.days)])
+        # While levels come in, the selection keeps to the worst asset, unless the expert has begun work on one.
+        stay = self._stay or self.assessment.isAncestorOf(self.focusWidget() or self)
+        self.tree.show_ranking(ranking, self.marking, by_site=self.by_site.isChecked(), stay=stay)
+        self.by_site.setVisible(len(ranking.sites) > 1)
+        waiting = len({info.id for info, *_ in ranking.unmeasured.values()})
+        self._stay = stay or not waiting
+        show_text(
+            self.activity, f"Measuring {counted(waiting, 'recording')}: the order may change." * bool(waiting)
+        )
+        show_text(self.question, ranking.near_duplicates[0].question if ranking.near_duplicates else "")
+        for answer in (self.join, self.keep_apart):
+            answer.setVisible(bool(ranking.near_duplicates))
+        self._show_row()
+
+    def _choose_row(self) -> None:
+        self._picked, self._stay = [], True
+        self.worker.cancel("trend levels")
+        self._show_row()
+        self._show_stations(None)
+
+    def _show_row(self) -> None:
+        ranking, row = self.ranking, self.tree.row
+        self.assessment.show_visit(row.status.visit if row else None)
+        self.edit_conditions.setEnabled(row is not None)
+        self._show_stations(0)
+        self._show_comparison()
+        if ranking and row and (setup := row.setup):
+            status = row.status
+            self.subject.setText(
+                " · ".join(filter(None, (status.asset.title, setup._replace(phase="").title)))
+            )
+            self.worker.run("trend", lambda _: trend_of(ranking, status, setup), self._show_trend)
+        else:
+            self.subject.clear()
+            self.worker.run("trend", lambda _: None, self._show_trend)
+        lines = []
+        if row:
+            status = row.status
+            before = (
+                f"the one before was on {day_text(status.earlier[0])}"
+                if status.earlier
+                else "the first visit"
+            )
+            lines = [f"{status.asset.title}, {day_text(status.visit.day)}: {before}.", *status.remarks]
+            lines += [conditions_text(status.conditions), *map(str, status.notes), *status.problems.values()]
+        if (text := "\n".join(lines)) != self.notes.toPlainText():
+            self.notes.setPlainText(text)
+
+    def _show_trend(self, trend: PointTrend | None) -> None:
+        self.trend.show_trend(trend, self.marking, of_rate=self.measure.value)
+        if trend and self.ranking:
+            self.worker.measure("trend levels", self.ranking.snapshot, trend.unmeasured)
+
+    def _show_stations(self, step: int | None) -> None:
+        """Scroll by `step` stations, or with None just so far that the selected one is in view."""
+        ranking, row = self.ranking, self.tree.row
+        self.stations.setVisible(bool(row and row.status.last_capture))
+        if not (ranking and row and row.status.last_capture):
+            return
+        stations, room = [each for each in ranking.assets if each.last_capture], self.grid.room
+        first, place = self._first_station, [each.asset for each in stations].index(row.status.asset)
+        first = min(max(first, place - room + 1), place) if step is None else first + step
+        self._first_station = first = max(min(first, len(stations) - room), 0)
+        self.worker.run(
+            "stations",
+            lambda _: [(each, recent_captures(ranking, each)) for each in stations[first : first + room]],
+            lambda rows: self.grid.show_stations(rows, len(stations), self.marking),
+        )
+
+    def _compared(self) -> list[SignalKey]:
+        return self._picked or (self.tree.row.signals if self.tree.row else [])
+
+    def _show_comparison(self) -> None:
+        ranking, row, keys = self.ranking, self.tree.row, self._compared()
+        followed = [row.finding.label_class.id] if row and row.finding and row.finding.label_class else []
+        self.trend.ring(keys)
+        self.comparison.reset.setEnabled(bool(self._picked))
+        self.worker.run(
+            "comparison",
+            lambda progress: comparing.compare(ranking, keys, followed, progress) if ranking else [],
+            lambda signals: self.comparison.show_signals(signals, self.marking),
+        )
+
+    def _pick(self, change: Callable[[Ranking, list[SignalKey]], list[SignalKey]]) -> None:
+        if self.ranking and (keys := self._compared()):
+            self._picked = change(self.ranking, keys)
+            self._show_comparison()
+
+    def _toggle(self, recording_id: str, channel: int) -> None:
+        """Add a signal to the comparison, where a seventh takes the last one's place, or take it out."""
+        key = recording_id, channel
+        self._pick(
+            lambda _, keys: (
+                [each for each in keys if each != key] if key in keys else [*keys[: MOST_COMPARED - 1], key]
+            )
+        )
+
+    def _open_or_take_out(self, recording_id: str, channel: int) -> None:
+        taking_out = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier
+        (self._toggle if taking_out else self.opened.emit)(recording_id, channel)
+
+    def _answer(self, verb: str, edits_for: Callable[..., list[Edit]]) -> None:
+        if self.ranking and self.ranking.near_duplicates:
+            project, pair = self._review.project, self.ranking.near_duplicates[0]
+            text = f"{verb} “{pair.odd.name or pair.odd.site}” and “{pair.usual.name or pair.usual.site}”"
+            self._ask(lambda: project.commit(text, edits_for(project.snapshot, pair)))
+
+    def _edit_conditions(self) -> None:
+        if self.ranking and (row := self.tree.row):
+            project, (asset, day) = self._review.project, row.status.visit
+            visits = self.ranking.visits.items()
+            others = [
+                each for each, days in visits if each.site == asset.site and each != asset and day in days
+            ]
+            own, *rest = (conditions_of(project.snapshot, Visit(each, day)) for each in (asset, *others))
+            dialog = ConditionsDialog(project, own, rest, self)
+            dialog.accepted.connect(lambda: self._ask(lambda: "✓ Conditions saved"))
+            dialog.open()

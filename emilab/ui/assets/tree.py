@@ -1,0 +1,181 @@
+"""Site ▸ asset ▸ point, worst first."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from emilab.core.asset import SEVERITIES, Asset
+from emilab.ui.assets.timeline import Marking
+from emilab.ui.controls import bold
+from emilab.ui.plain import plain_tooltip
+from emilab.ui.theme import class_colour, colours
+from emilab.workflows.assets.assessments import disagree
+from emilab.workflows.assets.changes import Finding
+from emilab.workflows.assets.pairing import Setup
+from emilab.workflows.assets.ranking import AssetStatus, Ranking
+from emilab.workflows.assets.visits import day_text
+
+_NAME, _FOUND, _LEVEL, _CHANGE, _SEVERITY = range(5)
+
+
+class TreeKey(NamedTuple):
+    """Names a row, so that it is found again in the next ranking. A site's row has no asset."""
+
+    site: str
+    asset: Asset | None = None
+    setup: Setup | None = None
+    class_id: str = ""
+
+
+class TreeRow(QTreeWidgetItem):
+    """A site's or an asset's row stands for its worst finding."""
+
+    def __init__(self, key: TreeKey, status: AssetStatus, finding: Finding | None) -> None:
+        super().__init__()
+        self.key, self.status, self.finding = key, status, finding
+        self.setup = finding.setup if finding else key.setup or next(iter(status.points), None)
+
+    @property
+    def signals(self) -> list[tuple[str, int]]:
+        """The signal that the row speaks of, after the one that it was compared with."""
+        if self.finding:
+            return [each.key for each in (self.finding.before, self.finding.reading) if each]
+        return [self.status.groups[self.setup][-1].key] if self.setup else []
+
+
+class AssetTree(QTreeWidget):
+    opened = Signal(str, int)
+    added = Signal(str, int)
+    """A row was clicked with Ctrl held."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: dict[TreeKey, TreeRow] = {}
+        self._marking = Marking({}, lambda _: False)
+        self._expanded: dict[TreeKey, bool] = {}
+        self.setAccessibleName("Assets, worst first")
+        self.setHeaderLabels(["Asset", "Found", "Level", "Change", "Severity"])
+        self.setUniformRowHeights(True)
+        self.setAlternatingRowColors(True)
+        self.setExpandsOnDoubleClick(False)
+        self.setIndentation(14)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(_FOUND, QHeaderView.ResizeMode.Stretch)
+        self.itemExpanded.connect(self._expand)
+        self.itemCollapsed.connect(lambda row: self._expanded.update({row.key: False}))
+        self.itemActivated.connect(lambda row: self.opened.emit(*row.signals[-1]) if row.signals else None)
+
+    @property
+    def row(self) -> TreeRow | None:
+        current = self.currentItem()
+        return current if isinstance(current, TreeRow) else None
+
+    def show_ranking(self, ranking: Ranking, marking: Marking, *, by_site: bool, stay: bool) -> None:
+        """With `stay`, the selection keeps to its row, and otherwise it goes to the worst asset."""
+        old, scrolled = self.row if stay else None, self.verticalScrollBar().value()
+        chosen = [old.key, TreeKey(old.key.site, old.status.asset)] if old else []
+        self._marking, self.rows, sites = marking, {}, ranking.sites
+        with QSignalBlocker(self):
+            self.clear()
+            if by_site and len(sites) > 1:
+                for site, statuses in sites.items():
+                    row = self._row(TreeKey(site), statuses[0], None, site or "No site named")
+                    row.addChildren([self._asset_row(each, each.asset.title) for each in statuses])
+                    self.addTopLevelItem(row)
+            else:
+                for each in ranking.assets:
+                    site = each.asset.site if len(sites) > 1 else ""
+                    self.addTopLevelItem(self._asset_row(each, f"{site} {each.asset.title}".strip()))
+            for key, row in list(self.rows.items()):
+                if self._expanded.get(key, key.asset is None):
+                    self._expand(row)
+            chosen += [TreeKey(each.asset.site, each.asset) for each in ranking.assets[:1]]
+            if found := [self.rows[key] for key in chosen if key in self.rows]:
+                self.setCurrentItem(found[0])
+        self.verticalScrollBar().setValue(scrolled if stay else 0)
+        for column in (_LEVEL, _CHANGE, _SEVERITY):
+            self.resizeColumnToContents(column)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Letters are the comparison's keys."""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        row = self.itemAt(event.position().toPoint())
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            super().mousePressEvent(event)
+        elif isinstance(row, TreeRow) and row.signals:
+            self.added.emit(*row.signals[-1])
+
+    def _asset_row(self, status: AssetStatus, name: str) -> TreeRow:
+        row = self._row(TreeKey(status.asset.site, status.asset), status, status.leading, name)
+        row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+        # One finding for each class: the worst, whose basis decides how it is written.
+        worst = {each.label_class: each for each in reversed(status.findings) if each.present}
+        shown = [
+            each for each in status.findings if each is status.leading or each is worst.get(each.label_class)
+        ]
+        found = ", ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
+        row.setText(_FOUND, found)
+        row.setText(
+            _SEVERITY, "Differs" if disagree(status.assessments) else SEVERITIES.get(status.severity, "")
+        )
+        if status.silent and not (status.leading and status.leading.tier == 0):
+            row.setText(_CHANGE, "silent")
+            row.setForeground(_CHANGE, QColor(colours().warning))
+        tip = plain_tooltip("\n".join((f"{name}, {day_text(status.visit.day)}", found, *status.remarks)))
+        for column in (_NAME, _FOUND):
+            row.setToolTip(column, tip)
+        return row
+
+    def _expand(self, row: TreeRow) -> None:
+        """An asset's points are made only now, as 300 assets have thousands."""
+        self._expanded[row.key] = True
+        for setup, findings in () if row.childCount() else row.status.points.items():
+            for finding in findings or (None,):
+                class_id = finding.label_class.id if finding and finding.label_class else ""
+                key = row.key._replace(setup=setup, class_id=class_id)
+                row.addChild(self._row(key, row.status, finding, setup.title or "No point named"))
+        row.setExpanded(True)
+
+    def _row(self, key: TreeKey, status: AssetStatus, finding: Finding | None, name: str) -> TreeRow:
+        row = self.rows[key] = TreeRow(key, status, finding if key.asset else status.leading)
+        row.setText(_NAME, name)
+        if key.asset is None:
+            row.setFont(_NAME, bold(self.font()))
+            return row
+        row.setText(_FOUND, self._name(finding) if finding else status.harmless_text(key.setup))
+        if key.setup:
+            count = (
+                f", in {finding.signals} of {finding.of_signals}"
+                if finding and finding.of_signals > 1
+                else ""
+            )
+            row.setToolTip(_NAME, plain_tooltip(name))
+            row.setToolTip(_FOUND, plain_tooltip(row.text(_FOUND) + count))
+        if finding is None or not finding.present:
+            row.setForeground(_FOUND, QColor(colours().muted if finding is None else colours().text))
+        if finding is None:
+            return row
+        if finding.basis == "suggested":
+            font = self.font()
+            font.setItalic(True)
+            row.setFont(_FOUND, font)
+        elif finding.present and finding.label_class:
+            row.setData(_FOUND, Qt.ItemDataRole.DecorationRole, class_colour(finding.label_class))
+        row.setText(_LEVEL, finding.level_text.replace(" (relative)", "") or "…" * bool(status.unmeasured))
+        row.setText(
+            _CHANGE, "" if finding.change == "not compared" and not status.earlier else finding.change_text
+        )
+        rising, easing = finding.change in ("worse", "new"), finding.change in ("better", "gone")
+        row.setForeground(
+            _CHANGE, QColor(colours().warning if rising else colours().good if easing else colours().muted)
+        )
+        row.setFont(_CHANGE, bold(self.font(), rising))
+        return row
+
+    def _name(self, finding: Finding) -> str:
+        hidden = all(self._marking.hides(each.info) for each in finding.readings)
+        return finding.name(withheld=finding.basis == "suggested" and finding.present and hidden)
