@@ -106,37 +106,55 @@ def own_assessments(snapshot: Snapshot, visit: Visit, expert: str) -> list[Asses
     return [each for each in current_assessments(snapshot).get(visit, ()) if each.expert == expert]
 
 
-def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> Iterator[edits.Edit]:
-    """Yield the edits that carry an asset's records along when all its recordings get one new site or name.
+def following_moves(snapshot: Snapshot, moved: Mapping[str, Visit]) -> Iterator[edits.Edit]:
+    """Yield the edits that carry a visit's or an asset's records along when all its recordings go one way.
 
-    `renamed` has the new asset of each changed recording, by id.
+    `moved` has the new visit of each changed recording, by id.
     """
-    moves = {}
-    for asset, infos in recordings_by_asset(snapshot).items():
-        new, *others = {renamed.get(info.id, asset) for info in infos}
-        if new != asset and not others:
-            moves[asset] = new
-    yield from carried_records(snapshot, lambda asset: moves.get(asset, asset))
+    visits: dict[Visit, set[Visit]] = defaultdict(set)
+    assets: dict[Asset, set[Asset]] = defaultdict(set)
+    for info in snapshot.recordings.values():
+        old = Visit.of(info.details)
+        visits[old].add(moved.get(info.id, old))
+        assets[old.asset].add(moved.get(info.id, old).asset)
+
+    def target(visit: Visit) -> Visit:
+        if len(visits[visit]) == 1:
+            return min(visits[visit])
+        return visit._replace(asset=min(assets[visit.asset])) if len(assets[visit.asset]) == 1 else visit
+
+    return carried_records(snapshot, target)
 
 
-def carried_records(snapshot: Snapshot, renamed: Callable[[Asset], Asset]) -> Iterator[edits.Edit]:
-    """Yield the edits that move scans, assessments, conditions and settings to their assets' new names.
+def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> Iterator[edits.Edit]:
+    visits = {
+        key: Visit(asset, Visit.of(snapshot.recordings[key].details).day)
+        for key, asset in renamed.items()
+        if key in snapshot.recordings
+    }
+    return following_moves(snapshot, visits)
 
-    Conditions and settings that the new name already has stay as they are.
+
+def carried_records(snapshot: Snapshot, target: Callable[[Visit], Visit]) -> Iterator[edits.Edit]:
+    """Yield the edits that move scans, assessments, conditions and settings to their visits' targets.
+
+    Conditions and settings that the target already has stay as they are.
     """
     for scan in snapshot.scans.values():
-        if (new := renamed(Asset.of(scan.details))) != Asset.of(scan.details):
-            details = scan.details._replace(site=new.site, asset=new.name)
+        if (new := target(old := Visit.of(scan.details))) != old:
+            day = scan.details.visit if new.day == old.day else new.day
+            details = scan.details._replace(site=new.asset.site, asset=new.asset.name, visit=day)
             yield from edits.put_record(scan._replace(details=details))
     of_visits: tuple[Assessment | Conditions, ...] = (
         *snapshot.assessments.values(),
         *snapshot.conditions.values(),
     )
     for record in of_visits:
-        moved = record._replace(visit=Visit(renamed(record.visit.asset), record.visit.day))
+        moved = record._replace(visit=target(record.visit))
         if moved != record and moved.id not in snapshot.conditions:
             yield from edits.put_record(moved)
     for settings in snapshot.assets.values():
-        carried = settings._replace(asset=renamed(settings.asset))
+        # As no visit has this day, settings move only with the whole asset.
+        carried = settings._replace(asset=target(Visit(settings.asset, "any")).asset)
         if carried.id not in snapshot.assets:
             yield from edits.put_record(carried)

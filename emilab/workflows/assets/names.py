@@ -78,7 +78,10 @@ def join(snapshot: Snapshot, pair: NearDuplicate) -> list[edits.Edit]:
         if (new := pair.respell(old)) != old:
             field, name = ("asset", new.name) if pair.odd.name else ("site", new.site)
             changes.append(edits.set_detail(info.id, field, name))
-    return [*changes, *carried_records(snapshot, pair.respell)]
+    return [
+        *changes,
+        *carried_records(snapshot, lambda visit: visit._replace(asset=pair.respell(visit.asset))),
+    ]
 
 
 @lru_cache(maxsize=4096)
