@@ -67,9 +67,9 @@ DARK = Colours(
     good="#63cf9b",
 )
 
-# From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+# From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol: cool ones for harmless EMI classes first.
 _PAPER_CLASS_COLOURS = (
-    "#999999", "#e69f00", "#56b4e9", "#d55e00", "#009e73", "#aa4499", "#0072b2", "#cc79a7", "#999933",
+    "#999999", "#009e73", "#56b4e9", "#0072b2", "#aa4499", "#cc79a7", "#d55e00", "#e69f00", "#999933",
 )  # fmt: skip
 _ADDED_CLASS_COLOURS = (
     "#ee6677", "#6f4c9b", "#44aa99", "#8c510a", "#ccbb44", "#228833", "#4477aa", "#aa3377", "#33bbee",

@@ -133,7 +133,7 @@ def _target_text(info: RecordingInfo, selection: Selection, plan: KeyPlan | None
         start, length = span.start / info.rate_hz, (span.stop - span.start) / info.rate_hz
         return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
     channels = sorted({target.channel for target in targets})
-    if any(target.span for target in targets):
+    if any(target.span not in (None, (0, info.length)) for target in targets):
         return "the disputed span" + "s" * (len(targets) > 1)
     if len(channels) < len(info.channels):
         return f"only {', '.join(info.signals[channel].name for channel in channels)}" if channels else ""
@@ -156,9 +156,7 @@ def _standing(review: Review, info: RecordingInfo) -> str:
         and (label.source_id == source.id if source else label.extent(info.length).overlap(extent))
     ]
     if not labels and visible.hides(info):
-        return (
-            "Your own call: one suggestion in five is hidden until you label it, to keep the scores honest."
-        )
+        return "One in five is hidden until you label it, so that your own judgement tests the model."
     if not labels:
         note = visible.as_shown(info).details.note
         why_none = visible.why_no_suggestion(info, selection.channel)

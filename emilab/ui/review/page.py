@@ -1,7 +1,7 @@
 """The Review page: it places its panels, and has each show the review's state."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFocusEvent
+from PySide6.QtGui import QFocusEvent, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from emilab.ui.controls import Ask
@@ -13,6 +13,8 @@ from emilab.ui.review.recordings_panel import RecordingsPanel
 from emilab.ui.review.similar_panel import SimilarPanel
 from emilab.ui.review.views.signal_views import SignalViews
 from emilab.workflows.review.state import Review
+
+_TALL_PX = 860
 
 
 class ReviewPage(QWidget):
@@ -30,11 +32,11 @@ class ReviewPage(QWidget):
         column.setSpacing(4)
         column.addWidget(self.header)
         column.addWidget(self.views, 1)
-        right = Splitter("right", (self.labels, 1), (self.model, 100), vertical=True)
-        left = Splitter("left", (self.recordings, 100), (self.similar, 1), vertical=True)
+        self._right = Splitter("right", (self.labels, 1), (self.model, 100), vertical=True)
+        self._left = Splitter("left", (self.recordings, 100), (self.similar, 1), vertical=True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 6, 8, 2)
-        layout.addWidget(Splitter("review", (left, 18), (middle, 58), (right, 24)))
+        layout.addWidget(Splitter("review", (self._left, 18), (middle, 59), (self._right, 23)))
         # A click on a plot or button ends typing, or the next class key would land in the note or the search.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         for panel in self.findChildren(Panel):
@@ -43,6 +45,14 @@ class ReviewPage(QWidget):
     def take_keyboard(self) -> None:
         """Give the keys to the list, or keep them while that is out of sight."""
         (self.recordings.list if self.recordings.list.isVisibleTo(self) else self).setFocus()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """On a tall screen the similar signals leave the list its column, and fill the room under the matrix."""
+        column = self._right if self.height() >= _TALL_PX else self._left
+        if self.similar.parent() is not column and self._left.isVisibleTo(self) == self._right.isVisibleTo(
+            self
+        ):
+            column.addWidget(self.similar)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.take_keyboard()

@@ -1,6 +1,6 @@
 """The queue as a list, flat or under sites, assets and visits. A row has a recording's name, label and suggestion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from PySide6.QtCore import (
@@ -95,16 +95,24 @@ class _RowPainter(QStyledItemDelegate):
             left = 9 + _INDENT * self._rows.review.queue.grouped
             upper = QRectF(cell.left() + left, cell.top() + 3, cell.width() - left - 6, cell.height() / 2 - 3)
             painter.setFont(option.font)
-            draw_text(painter, upper, self._name(painter, upper, index.row()), ink.text, _LEFT)
+            draw_text(painter, upper, self._name(painter, upper, info, index.row()), ink.text, _LEFT)
             painter.setFont(smaller(option.font))
             self._paint_standing(painter, upper.translated(0, upper.height()), info)
 
-    def _name(self, painter: QPainter, line: QRectF, row: int) -> str:
-        rows = self._rows
-        infos = filter(None, map(rows.info, (row, row - 1, row + 1)))
-        own, *neighbours = (rows.names.of(info, in_tree=rows.review.queue.grouped) for info in infos)
-        names = list(shortened(own, neighbours))
-        return first_fitting(painter, line, names) or names[-1]
+    def _name(self, painter: QPainter, line: QRectF, info: RecordingInfo, row: int) -> str:
+        rows, in_tree = self._rows, self._rows.review.queue.grouped
+
+        def fitting(
+            info: RecordingInfo, around: Iterable[RecordingInfo | None], most: int | None
+        ) -> list[str]:
+            neighbours = [rows.names.of(other, in_tree=in_tree) for other in around if other]
+            for parts in shortened(rows.names.of(info, in_tree=in_tree), neighbours, info.details.asset):
+                if len(parts) <= (most or len(parts)) and first_fitting(painter, line, [" · ".join(parts)]):
+                    break
+            return parts
+
+        most = len(fitting(rows.names.long, (), None)) if rows.names.long else None
+        return " · ".join(fitting(info, map(rows.info, (row - 1, row + 1)), most))
 
     def _paint_standing(self, painter: QPainter, line: QRectF, info: RecordingInfo) -> None:
         review, ink, font = self._rows.review, colours(), painter.font()

@@ -217,7 +217,11 @@ class KeyPress:
         signals = _signals_text(info, [target.channel for target in targets])
         if any(target.source_id for target in targets):
             return f"a source in {signals}"
-        return f"a span of {signals}" if any(target.span for target in targets) else signals
+        return (
+            f"a span of {signals}"
+            if any(target.span not in (None, (0, info.length)) for target in targets)
+            else signals
+        )
 
     def _text_of_labels(self, labels: Sequence[Label]) -> str:
         channels = {label.channel for label in labels}

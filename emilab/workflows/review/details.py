@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from emilab.core.asset import Asset
+from emilab.core.asset import Asset, Visit
 from emilab.core.errors import EmilabError
 from emilab.core.recording import Details, RecordingInfo
 from emilab.core.units import counted, with_prefix
 from emilab.formats.options import parse_rate
 from emilab.project.edits import set_detail
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import following_renames
+from emilab.workflows.assets.assessments import following_moves
 from emilab.workflows.assets.names import NearDuplicate, keep_apart
 
 
@@ -82,15 +82,19 @@ def set_details(
                 f"{info.title} has {counted(len(info.signals), 'signal')}, "
                 f"so signal {reference + 1} cannot be its voltage reference."
             )
-    renamed = {info.id: renamed_asset(info, values, same) for info in infos}
-    changes = [
-        set_detail(info.id, field, value)
-        for info in infos
-        for field, value in {**values, "site": renamed[info.id].site, "asset": renamed[info.id].name}.items()
-        if value != value_of(info, field)
-    ]
-    if values.keys() & {"site", "asset"}:
-        changes += following_renames(project.snapshot, renamed)
+    changes, moved = [], {}
+    for info in infos:
+        site, asset = renamed_asset(info, values, same)
+        new = {**values, "site": site, "asset": asset}
+        changes += [
+            set_detail(info.id, field, value)
+            for field, value in new.items()
+            if value != value_of(info, field)
+        ]
+        about = {field: value for field, value in new.items() if field in Details._fields}
+        if (visit := Visit.of(info.details._replace(**about))) != Visit.of(info.details):
+            moved[info.id] = visit
+    changes += following_moves(project.snapshot, moved) if moved else []
     changes += [edit for pair in different for edit in keep_apart(project.snapshot, pair)]
     project.commit(f"Edit the details of {_named(infos)}", changes, place=place)
 

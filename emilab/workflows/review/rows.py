@@ -21,7 +21,7 @@ HIDDEN_BY_LOT = (
 )
 _STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "disputed": "Disputed: "}
 _UNNAMED = ("No site named", "No asset named", "No date")
-_MOST_COMPARED = 3000
+_MOST_COMPARED = 500
 _MOST_SIGNALS_NAMED = 2
 
 
@@ -52,8 +52,12 @@ class RowNames:
     """Names recordings by their details and folders, less all that every recording shares."""
 
     def __init__(self, infos: Collection[RecordingInfo]) -> None:
-        sample = [set(_parts(info)) for info in islice(infos, 0, None, len(infos) // _MOST_COMPARED + 1)]
-        self._shared = set.intersection(*sample) if len(sample) > 1 else set()
+        sample = list(islice(infos, 0, None, len(infos) // _MOST_COMPARED + 1))
+        parts = [set(_parts(info)) for info in sample]
+        self._shared = set.intersection(*parts) if len(parts) > 1 else set()
+        by_length = sorted(zip(parts, sample, strict=True), key=lambda pair: sum(map(len, pair[0])))
+        self.long = by_length[len(sample) * 9 // 10][1] if sample else None
+        """A recording with a longer name than most. Rows read best if all show as many parts as it can."""
 
     def of(self, info: RecordingInfo, *, in_tree: bool = False) -> list[str]:
         """Return the parts of a recording's name, from the general to the particular."""
@@ -86,12 +90,11 @@ def tree_rows(infos: Iterable[RecordingInfo], folded: Collection[tuple[str, ...]
     return rows
 
 
-def shortened(parts: list[str], neighbours: Sequence[list[str]]) -> Iterator[str]:
-    """Yield a name, and then ever shorter ones. The parts that the rows around it share go first."""
-    kept = list(parts)
-    for part in sorted(parts, key=lambda part: -sum(part in other for other in neighbours)):
-        yield " · ".join(kept)
-        kept.remove(part)
+def shortened(parts: list[str], neighbours: Sequence[list[str]], asset: str) -> Iterator[list[str]]:
+    """Yield a name's parts, and then ever fewer. Those that the rows around it share go first, the asset last."""
+    for part in sorted(parts, key=lambda part: (-sum(part in other for other in neighbours), part == asset)):
+        yield parts
+        parts = [each for each in parts if each != part]
 
 
 def joined(classes: Iterable[LabelClass], *, short: bool = False, between: str = " + ") -> str:

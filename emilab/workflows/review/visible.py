@@ -125,7 +125,7 @@ class VisibleState:
         if model and source_id:
             return self.usable(self.source_suggestions.get(source_id))
         whole = self.usable(model.of(info.id, channel)) if model else None
-        if span is None or whole is None:
+        if span is None or span == (0, info.length) or whole is None:
             return whole
         return (
             self.usable(self.strip.over(span)) if self.strip and self.strip.is_of(info.id, channel) else None

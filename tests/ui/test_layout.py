@@ -1,0 +1,64 @@
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QMessageBox
+
+from emilab.ui.dialogs.choosing import beside_project
+from emilab.workflows.preferences import Preferences
+from tests.projects import infos_of, label_names
+from tests.ui.window_driver import Driver
+
+
+def test_an_enlarged_panel_fills_the_page_and_keys_still_label(user, survey):
+    user.open(survey, train=False)
+    user.click_row(12)
+    panel, width = user.page.recordings, user.page.recordings.width()
+    user.click(panel.enlarge)
+    assert panel.width() > 0.95 * user.page.width() and not user.page.labels.isVisible()
+    user.press("4", "Esc")
+    assert label_names(user.project)[12] == ["PD"]
+    assert user.page.labels.isVisible() and panel.width() == width
+
+
+def test_folded_panels_and_the_tree_survive_a_restart_and_keys_stay_keys(user, survey):
+    user.open(survey, train=False)
+    user.click_row(12)
+    user.click(user.page.recordings.tree, QPoint(6, 8))
+    for panel in (user.page.labels, user.page.recordings):
+        user.click(panel.title)
+    user.press("7")
+    assert label_names(user.project)[12] == ["Exciter"] and user.page.labels.height() < 30
+    user.window.close_project()
+    assert Preferences.load().layout == user.window.preferences.layout
+    again = Driver()
+    again.open(survey, train=False)
+    assert again.page.labels.folded and again.page.recordings.folded and again.review.queue.grouped
+    assert beside_project(again.page.views) == survey.parent
+    again.close()
+
+
+def test_a_key_never_reaches_rows_that_are_folded_away(user, survey):
+    user.open(survey, train=False)
+    user.click(user.page.recordings.tree, QPoint(6, 8))
+    user.click_row(user.rows().index("r3 | PD"))
+    user.press("Ctrl+A")
+    user.click_row(user.rows().index("G4"))
+    assert not user.review.selection.several and "r12" not in user.rows()
+    user.press("Ctrl+A")
+    assert len(user.review.selection.several) == 12
+    user.workspace.do(lambda: user.review.show_recording(infos_of(user.project)[12].id))
+    assert "r12" in user.rows()
+
+
+def test_a_name_like_one_in_use_is_asked_about_once(user, survey):
+    user.open(survey, train=False)
+    for row, answer in enumerate(("The same", "Different", None)):
+        user.click_row(row)
+        user.menu("details")
+        dialog = user.dialog()
+        dialog.fields["asset"].setText("g 1")
+        user.answer(dialog, "Save")
+        if answer:
+            question = user.dialog(QMessageBox)
+            assert "“g 1” and “G1”" in question.text()
+            user.answer(question, answer)
+        assert not user.dialogs()
+    assert [info.details.asset for info in infos_of(user.project)[:3]] == ["G1", "g 1", "g 1"]
