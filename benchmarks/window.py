@@ -113,7 +113,7 @@ def pressing_keys(folder: Path, what: str) -> None:
     for number in range(80):
         # Every other key comes on the heels of the last, while its retraining runs.
         due = time.monotonic() + (0.4 if number % 2 else 0.05)
-        wait_until(lambda due=due: time.monotonic() > due and user.page.views.board.analyser.is_resting())
+        wait_until(lambda due=due: time.monotonic() > due and user.page.views.context.analyser.is_resting())
         during_training += not user.workspace.training.idle
         times.append(seconds(lambda number=number: user.press(str(1 + number % 6)), user.page.views.is_idle))
     median, slow = np.percentile(times, [50, 95]) * 1000

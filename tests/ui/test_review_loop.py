@@ -139,7 +139,7 @@ def test_a_click_outside_a_field_gives_the_keys_back(user, survey, field):
     user.press(field)
     user.drag_over_waveform(0.3, 0.6)
     user.press("1", field)
-    user.click(user.page.views.board.top.fit)
+    user.click(user.page.views.top.fit)
     user.press("Esc", "2")
     assert label_names(user.project)[12] == ["Arcing", "Corona"]
 

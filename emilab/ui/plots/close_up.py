@@ -11,8 +11,8 @@ from emilab.ui.plots.ticks import amplitude_text
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.analysis.close_up import CloseUp
 
-_FITTED_TIP = (
-    "The faint curve is the signal as recorded. The strong one is the pulse that best explains it\n"
+_CLEANED_TIP = (
+    "The faint curve is the signal as recorded. The strong one is the pulse\n"
     "once the steady interference is taken away. AMP1 and AMP2 are read from that."
 )
 
@@ -27,14 +27,14 @@ class CloseUpPlot(Plot):
     def show_pulse(self, shown: CloseUp | None, message: str = "") -> None:
         self.shown = shown
         if shown:
-            values = shown.fitted[1] if shown.fitted else shown.values
-            low, high = min(float(values.min()), -shown.amp2), max(float(values.max()), shown.amp1)
-            margin = (high - low) * (0.1 if shown.fitted else 0.06) or 1.0
+            low = min(float(shown.values.min()), -(shown.amp2 or 0))
+            high = max(float(shown.values.max()), shown.amp1)
+            margin = (high - low) * 0.08 or 1.0
             across = shown.offsets[0], max(shown.offsets[-1], shown.offsets[0] + 1)
             self.box.setRange(xRange=across, yRange=(low - margin, high + margin), padding=0)
             self.x_axis.set_unit("s", scale=1 / shown.rate_hz)
             self.y_axis.set_unit(shown.unit)
-        self.setToolTip(_FITTED_TIP if shown and shown.fitted else "")
+        self.setToolTip(_CLEANED_TIP if shown and shown.recorded is not None else "")
         self.show_message(message)
         self.show_axes(bool(shown), bool(shown))
 
@@ -42,26 +42,23 @@ class CloseUpPlot(Plot):
         shown = self.shown
         if shown is None:
             return
-        if shown.reach:
-            painter.fillRect(frame.band(-shown.reach, shown.reach), translucent(colours().text, 0.05))
         painter.setPen(line_pen(colours().border))
         painter.drawLine(QLineF(0, frame.y(0), frame.width, frame.y(0)))
-        offsets, values = shown.fitted or (shown.offsets, shown.values)
-        if shown.fitted:
-            draw_curve(
-                painter, frame.x(shown.offsets), frame.y(shown.values), translucent(colours().muted, 0.3)
-            )
-        draw_curve(painter, frame.x(offsets), frame.y(values), QColor(colours().trace), dots=True)
+        x = frame.x(shown.offsets)
+        if shown.recorded is not None:
+            draw_curve(painter, x, frame.y(shown.recorded), translucent(colours().muted, 0.3))
+        draw_curve(painter, x, frame.y(shown.values), QColor(colours().trace), dots=True)
         metrics = painter.fontMetrics()
-        line = metrics.height()
-        lower = float(np.clip(frame.y(-shown.amp2) - line / 2, line, max(frame.height - line, line)))
+        line, amp2 = metrics.height(), shown.amp2 or 0.0
+        lower = float(np.clip(frame.y(-amp2) - line / 2, line, max(frame.height - line, line)))
         upper = float(np.clip(frame.y(shown.amp1) - line / 2, 0, lower - line))
-        for name, height, top in (("AMP1", shown.amp1, upper), ("AMP2", -shown.amp2, lower)):
+        marks = ("AMP1", shown.amp1, upper), ("AMP2", -amp2, lower)
+        for name, height, top in marks[: 1 if shown.amp2 is None else 2]:
             painter.setPen(line_pen(colours().pulse, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(0, frame.y(height), frame.width, frame.y(height)))
             text = f"{name} {amplitude_text(abs(height), shown.unit)}"
             draw_tag(painter, QPointF(frame.width - metrics.horizontalAdvance(text) - 6, top), text, 1e3)
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
-        if self.shown and self.shown.fitted:
-            draw_text(painter, line, "Fitted pulse", colours().muted, Qt.AlignmentFlag.AlignLeft)
+        if self.shown and self.shown.recorded is not None:
+            draw_text(painter, line, "Interference removed", colours().muted, Qt.AlignmentFlag.AlignLeft)

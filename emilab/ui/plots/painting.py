@@ -1,8 +1,9 @@
 """Curves, markers and tags, painted in pixels."""
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -13,10 +14,15 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from emilab.core.recording import Floats
 from emilab.dsp.pyramid import Pyramid
+from emilab.ui.plots.colour_maps import coloured
 from emilab.ui.plots.plot import Frame
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.analysis.selection import NO_SOURCE, REJECTED
 
+Markers = Mapping[int, NDArray[np.int64]]
+"""Sorted samples, by the number of their source."""
+Spans = Mapping[str, NDArray[np.int64]]
+"""Starts and stops, shape (n, 2), by colour."""
 MARKER_SIZE = 9
 _DOTS_FROM_PIXELS = 7
 _SOURCE_COLOURS = ("#1f8ad0", "#009e73", "#c558a8", "#b39b00", "#8266d8", "#e0455e", "#22b0c0")
@@ -84,13 +90,36 @@ def _draw_columns(painter: QPainter, frame: Frame, outline: Outline, colour: QCo
     painter.drawImage(0, 0, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
 
 
-def draw_markers(painter: QPainter, frame: Frame, samples: NDArray[Any], source: int, top: float) -> None:
-    """A marker at each of the sorted `samples`, less those that would touch the one before."""
-    first, last = np.searchsorted(samples, [math.ceil(frame.left), math.ceil(frame.right)])
-    x = frame.x(samples[first:last])
-    image = marker_image(source, source_colour(source), painter.device().devicePixelRatioF())
-    for left in (x[np.diff(x // 4, prepend=-1) > 0] - MARKER_SIZE / 2).tolist():
-        painter.drawImage(QPointF(left, top), image)
+def draw_markers(painter: QPainter, frame: Frame, markers: Markers) -> None:
+    """A marker over each pulse. A source that would crowd them gets a thin line instead, darker where busier."""
+    edges = np.ceil(np.linspace(frame.left, frame.right, max(int(frame.width / 3), 1) + 1)).astype(np.int64)
+    firsts = {source: np.searchsorted(samples, edges) for source, samples in markers.items()}
+    room, line = frame.width / MARKER_SIZE, 0
+    for source in sorted(markers, key=lambda each: (each < 0, firsts[each][-1] - firsts[each][0])):
+        shown = markers[source][firsts[source][0] : firsts[source][-1]]
+        if len(shown) <= room:
+            room -= len(shown)
+            image = marker_image(source, source_colour(source), painter.device().devicePixelRatioF())
+            for left in (frame.x(shown) - MARKER_SIZE / 2).tolist():
+                painter.drawImage(QPointF(left, 2), image)
+        elif source >= 0 and line < MARKER_SIZE:
+            counts = np.diff(firsts[source])
+            levels = np.ceil(counts * (255 / counts.max())).astype(np.uint8)
+            ribbon = coloured(levels[None], shades(source_colour(source), 0.1))
+            painter.drawImage(QRectF(0, line, frame.width, 2), ribbon)
+            line += 3
+
+
+def draw_ribbons(painter: QPainter, frame: Frame, spans: Spans) -> None:
+    """A line along the bottom for each colour, inked where any of its spans lies."""
+    columns, height = max(int(frame.width), 1), min(frame.height / 2 / max(len(spans), 1), 4)
+    for row, (colour, edges) in enumerate(spans.items()):
+        first, last = np.clip(frame.x(edges.T) + np.array([[0], [1]]), 0, columns).astype(np.intp)
+        depth = np.cumsum(
+            np.bincount(first, minlength=columns + 1) - np.bincount(last, minlength=columns + 1)
+        )
+        ribbon = coloured(np.asarray(depth[None, :-1] > 0, np.uint8), [0, QColor(colour).rgba()])
+        painter.drawImage(QRectF(0, frame.height - (row + 1) * height, columns, height), ribbon)
 
 
 def source_colour(source: int) -> str:
@@ -99,9 +128,9 @@ def source_colour(source: int) -> str:
 
 
 @lru_cache(maxsize=32)
-def shades(colour: str) -> list[int]:
-    """Return a colour table that is clear at 0, and then runs from half to full opacity."""
-    return [0, *(translucent(colour, opacity).rgba() for opacity in np.linspace(0.55, 1, 255))]
+def shades(colour: str, faintest: float) -> list[int]:
+    """Return a colour table that is clear at 0, and then runs from `faintest` to full opacity."""
+    return [0, *(translucent(colour, opacity).rgba() for opacity in np.linspace(faintest, 1, 255))]
 
 
 def blank_image(frame: Frame, ratio: float) -> QImage:

@@ -40,22 +40,22 @@ class Scatter(Plot):
     point_chosen = Signal(int)
     """An index of `points`."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, with_axes: bool = True) -> None:
         self.points = Points(np.zeros(0), np.zeros(0))
-        self.log = False
+        self.log, self.is_pickable = False, True
         self._region: Region | None = None
         self._stroke: list[QPointF] = []
         self._is_lasso = False
         self._chosen: tuple[float, float] | None = None
         self._picture: tuple[object, QImage] | None = None
         self._fullest = 0
-        super().__init__(name, with_legend=True)
+        super().__init__(name, with_axes=with_axes, with_legend=True)
 
     def set_points(self, points: Points) -> None:
         self.points, self._picture = points, None
         self.redraw()
 
-    def mark(self, region: Region | None, chosen: tuple[float, float] | None) -> None:
+    def mark(self, region: Region | None, chosen: tuple[Any, Any] | None) -> None:
         """`chosen` is the place of the selected pulse."""
         self._region, self._chosen = region, chosen
         self.redraw()
@@ -110,7 +110,7 @@ class Scatter(Plot):
         if source is None:
             self._fullest, table = fullest, _density_colours()
         else:
-            table = shades(source_colour(source))
+            table = shades(source_colour(source), 0.6)
         painter.drawImage(QRectF(0, 0, frame.width, frame.height), coloured(levels.astype(np.uint8), table))
 
     def draw_count_legend(self, painter: QPainter, line: QRectF, noun: str) -> QRectF:
@@ -134,6 +134,8 @@ class Scatter(Plot):
         self._is_lasso = bool(QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier)
 
     def dragged(self, origin: QPointF, point: QPointF, *, finished: bool) -> None:
+        if not self.is_pickable:
+            return
         self._stroke = [*(self._stroke if self._is_lasso and self._stroke else [origin]), point]
         self.redraw()
         if finished:
@@ -141,6 +143,8 @@ class Scatter(Plot):
             self.region_drawn.emit(region)
 
     def clicked(self, point: QPointF) -> None:
+        if not self.is_pickable:
+            return
         x, y = self.pixels(self.points.x, self.points.y)
         distances = np.hypot(x - point.x(), y - point.y())
         self.region_drawn.emit(None)

@@ -71,10 +71,10 @@ def suited_unit(size: float, unit: str | None) -> tuple[float, str]:
     return (microvolts or 1) / step, name
 
 
-def time_text(sample: float, rate_hz: float, length: int) -> str:
-    """Return the time in one unit for the whole recording, and precise enough to tell samples apart."""
-    factor, unit = suited_unit(length / rate_hz, "s")
-    return f"{sample * factor / rate_hz:.{max(0, math.ceil(math.log10(rate_hz / factor)))}f} {unit}"
+def time_text(time_s: float, longest_s: float, step_s: float) -> str:
+    """Return the time in one unit for all up to the longest, and precise enough to tell steps apart."""
+    factor, unit = suited_unit(longest_s, "s")
+    return f"{time_s * factor:.{max(0, math.ceil(-math.log10(step_s * factor) - 1e-9))}f} {unit}"
 
 
 def amplitude_text(value: float, unit: str | None) -> str:

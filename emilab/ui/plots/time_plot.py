@@ -4,9 +4,16 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy
 
-from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
-from emilab.ui.plots.painting import blank_image, draw_edges, draw_outline, line_pen, outline_of
+from emilab.ui.plots.painting import (
+    Spans,
+    blank_image,
+    draw_edges,
+    draw_outline,
+    draw_ribbons,
+    line_pen,
+    outline_of,
+)
 from emilab.ui.plots.plot import Frame, Plot
 from emilab.ui.theme import colours, translucent
 
@@ -19,12 +26,14 @@ class Timeline(QObject):
     """The stretch of the recording that is in view, and the playing position, in samples."""
 
     moved = Signal()
+    rescaled = Signal()
     cursor_moved = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.length, self.rate_hz = 1, 1.0
         self.left, self.right = 0.0, 1.0
+        self.frames = 0
         self.cursor: float | None = None
 
     @property
@@ -34,6 +43,12 @@ class Timeline(QObject):
     def reset(self, length: int, rate_hz: float) -> None:
         self.length, self.rate_hz = length, rate_hz
         self.show(0, length)
+
+    def count_frames(self, frames: int) -> None:
+        """A pulse set's axis counts its frames, since the time between them is left out."""
+        if frames != self.frames:
+            self.frames = frames
+            self.rescaled.emit()
 
     def show(self, left: float, right: float) -> None:
         width = min(max(right - left, _FEWEST_SAMPLES), self.length)
@@ -69,12 +84,14 @@ class TimePlot(Plot):
         self.timeline = timeline
         self._held_sample: float | None = None
         timeline.moved.connect(self.follow)
+        timeline.rescaled.connect(self.follow)
         timeline.cursor_moved.connect(self.redraw)
 
     def follow(self) -> None:
         """Take the timeline's range."""
         self.box.setXRange(self.timeline.left, self.timeline.right, padding=0)
-        self.x_axis.set_unit("s", scale=1 / self.timeline.rate_hz)
+        frames, length = self.timeline.frames, self.timeline.length
+        self.x_axis.set_unit("pulses" if frames else "s", scale=frames / length or 1 / self.timeline.rate_hz)
         self.redraw()
 
     def sample_at(self, point: QPointF) -> float:
@@ -112,10 +129,11 @@ class Overview(TimePlot):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__("Overview of the whole signal", timeline, with_axes=False)
         self._pyramid: Pyramid | None = None
-        self._spans: list[tuple[Span, QColor]] = []
+        self._spans: Spans = {}
         self._grip = 0.0
         self._drawn: tuple[object, QImage] | None = None
-        self.setFixedHeight(28)
+        self.centralWidget.setContentsMargins(self.margins[0], 0, self.margins[1], 2)
+        self.setFixedHeight(22)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setToolTip("The whole signal. Drag here to move along it.")
 
@@ -124,7 +142,7 @@ class Overview(TimePlot):
             self._pyramid, self._drawn = pyramid, None
         self.redraw()
 
-    def show_spans(self, spans: list[tuple[Span, QColor]]) -> None:
+    def show_spans(self, spans: Spans) -> None:
         self._spans = spans
         self.redraw()
 
@@ -135,9 +153,8 @@ class Overview(TimePlot):
     def draw(self, painter: QPainter, frame: Frame) -> None:
         if self._pyramid is None:
             return
-        for span, colour in self._spans:
-            painter.fillRect(frame.band(*span), translucent(colour, 0.3))
         painter.drawImage(0, 0, self._curve(self._pyramid, frame, painter.device().devicePixelRatioF()))
+        draw_ribbons(painter, frame, self._spans)
         in_view = frame.band(self.timeline.left, self.timeline.right, 3)
         in_view = in_view.intersected(QRectF(0, 0, frame.width - 1, frame.height))
         if self.timeline.width < self.timeline.length:

@@ -10,21 +10,23 @@ from PySide6.QtWidgets import QToolTip
 
 from emilab.core.recording import Span
 from emilab.core.units import with_prefix
+from emilab.dsp.arrays import nearest
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import draw_tag
 from emilab.ui.plots.plot import Frame
 from emilab.ui.plots.ticks import Axis, Ticks
 from emilab.ui.plots.time_plot import Timeline, TimePlot
 from emilab.ui.plots.waveform_scene import (
+    NO_TAGS,
     Lane,
-    SuggestionRun,
     Tag,
     WaveformScene,
     lay_out,
     paint_scene,
-    suggestion_text,
+    strip_row_at,
 )
 from emilab.ui.theme import colours
+from emilab.workflows.analysis.selection import REJECTED
 
 _REACH_PIXELS = 5
 
@@ -45,24 +47,21 @@ class Waveform(TimePlot):
     label_resized = Signal(str, object)
     sample_chosen = Signal(int)
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, name: str = "Waveform") -> None:
         self.shown = WaveformScene()
         self._laid_out: tuple[object, list[Lane]] = (None, [])
         self._grip = _Grip(0)
         self._chosen_id = ""
         self._dragged_span: Span | None = None
-        super().__init__("Waveform", timeline)
+        super().__init__(name, timeline)
         self._scale = Axis("left")
         self.y_axis.setTicks([])
 
     def change(self, **changes: Any) -> None:
         """Set fields of the `WaveformScene`."""
-        changes = {name: value for name, value in changes.items() if value is not getattr(self.shown, name)}
-        if not changes:
-            return
-        self.shown = replace(self.shown, **changes)
-        if "pyramids" in changes:
+        if changes.get("pyramids", self.shown.pyramids) != self.shown.pyramids:
             self._laid_out = (None, [])
+        self.shown = replace(self.shown, **changes)
         self.redraw()
 
     def abandon_gesture(self) -> None:
@@ -71,7 +70,7 @@ class Waveform(TimePlot):
 
     def lanes(self, pixel_ratio: float = 0.0) -> list[Lane]:
         scene, ratio = self.shown, pixel_ratio or self.devicePixelRatioF()
-        key = (self.frame, ratio, scene.channel, scene.reference_channel, bool(scene.strip))
+        key = (self.frame, ratio, scene.channel, scene.reference_channel, len(scene.strip))
         if self._laid_out[0] != key:
             self._laid_out = key, lay_out(scene, self.frame, ratio)
         return self._laid_out[1]
@@ -95,13 +94,7 @@ class Waveform(TimePlot):
             painter.drawLine(QLineF(-3, y, -1, y))
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
-        scene = self.shown
-        if self._dragged_span:
-            held = self._grip.tag and self._grip.tag.label_id
-            tags = [
-                tag._replace(span=self._dragged_span) if tag.label_id == held else tag for tag in scene.tags
-            ]
-            scene = replace(scene, span=self._dragged_span, tags=tags)
+        scene = replace(self.shown, span=self._dragged_span) if self._dragged_span else self.shown
         paint_scene(painter, frame, scene, self.lanes(painter.device().devicePixelRatioF()))
         if span := self._dragged_span:
             lasting = with_prefix((span.stop - span.start) / self.timeline.rate_hz, "s")
@@ -131,8 +124,8 @@ class Waveform(TimePlot):
                 self.span_marked.emit(span)
 
     def clicked(self, point: QPointF) -> None:
-        if run := self._run_at(point):
-            self.span_marked.emit(run[0])
+        if (row := strip_row_at(self.shown, self.frame, point.y())) and row.span:
+            self.span_marked.emit(row.span)
         if self._channel_at(point) != self.shown.channel:
             return
         sample = min(int(self.sample_at(point)), self.timeline.length - 1)
@@ -155,8 +148,8 @@ class Waveform(TimePlot):
             return bool(super().viewportEvent(event))
         point = QPointF(event.pos()) - self.box.scenePos()
         lines = [tag.text for tag in self._tags_at(point)]
-        if (run := self._run_at(point)) and run[1]:
-            lines = [suggestion_text(run[1], run[2]), "Click to mark this stretch."]
+        if row := strip_row_at(self.shown, self.frame, point.y()):
+            lines = [row.text, "Click to mark this stretch." if row.span else "All along the signal."]
         QToolTip.showText(event.globalPos(), plain_tooltip("\n".join(lines)), self)
         return True
 
@@ -165,32 +158,24 @@ class Waveform(TimePlot):
             (lane.channel for lane in self.lanes() if lane.area.top() <= point.y() < lane.area.bottom()), None
         )
 
-    def _run_at(self, point: QPointF) -> SuggestionRun | None:
-        lanes, sample = self.lanes(), self.sample_at(point)
-        if not lanes or not lanes[-1].area.bottom() <= point.y() <= self.frame.height:
-            return None
-        return next((run for run in self.shown.strip if run[0].start <= sample < run[0].stop), None)
-
     def _tags_at(self, point: QPointF) -> list[Tag]:
-        """The shortest first, or one that lies within another could not be reached."""
+        """Return the shortest first, or one that lies within another could not be reached."""
         channel, sample = self._channel_at(point), self.sample_at(point)
-        found = [
-            (tag.span.stop - tag.span.start, not tag.editable, index)
-            for index, tag in enumerate(self.shown.tags)
-            if tag.channel == channel and tag.span and tag.span.start <= sample < tag.span.stop
+        found = [] if channel is None else self.shown.tags.get(channel, NO_TAGS).between(sample, sample) or []
+        return [
+            tag
+            for tag, span in sorted(
+                found, key=lambda each: (each[1].stop - each[1].start, not each[0].editable)
+            )
         ]
-        return [self.shown.tags[index] for *_, index in sorted(found)]
 
     def _edge_at(self, point: QPointF) -> _Grip | None:
         """Where two spans meet, the marked one is taken, and then the one that the pointer is in."""
         scene, frame = self.shown, self.frame
         if self._channel_at(point) != scene.channel:
             return None
-        spans: list[tuple[Span, Tag | None]] = [
-            (tag.span, tag)
-            for tag in scene.tags
-            if tag.span and tag.editable and tag.channel == scene.channel
-        ]
+        drawn = scene.tags.get(scene.channel, NO_TAGS).in_view(frame) or ()
+        spans: list[tuple[Span, Tag | None]] = [(span, tag) for tag, span in drawn if tag.editable]
         if scene.span:
             spans.append((scene.span, None))
         sample = self.sample_at(point)
@@ -203,13 +188,10 @@ class Waveform(TimePlot):
         return min(near, key=lambda candidate: candidate[0])[1] if near else None
 
     def _pulse_near(self, point: QPointF) -> int | None:
-        markers = self.shown.markers.get(self.shown.channel)
-        if markers is None:
-            return None
-        markers = markers.picked or markers
-        for samples in (markers.kept, markers.rejected):
-            if len(samples):
-                distances = np.abs(self.frame.x(samples) - point.x())
-                if distances.min() <= _REACH_PIXELS:
-                    return int(samples[distances.argmin()])
-        return None
+        """Return the sample of the nearest pulse within reach, a kept one if there is one."""
+        near = []
+        for source, samples in self.shown.markers.get(self.shown.channel, {}).items():
+            sample = int(samples[nearest(samples, np.array(self.sample_at(point)))])
+            if (distance := abs(self.frame.x(sample) - point.x())) <= _REACH_PIXELS:
+                near.append((source == REJECTED, distance, sample))
+        return min(near)[2] if near else None

@@ -1,54 +1,79 @@
 """What the waveform shows, and how it is painted: a lane for each signal, and the suggestions beneath."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from emilab.core.profile import LabelClass
 from emilab.core.recording import Span
 from emilab.dsp.pyramid import Pyramid
-from emilab.ui.controls import bold, chance, first_fitting
+from emilab.ui.controls import bold, draw_text
 from emilab.ui.plots.painting import (
     MARKER_SIZE,
+    Markers,
     Outline,
+    Spans,
     draw_edges,
     draw_markers,
     draw_outline,
+    draw_ribbons,
     draw_tag,
     line_pen,
     outline_of,
 )
 from emilab.ui.plots.plot import Frame
-from emilab.ui.theme import class_colour, colours, translucent
-from emilab.workflows.analysis.selection import REJECTED
+from emilab.ui.theme import colours, translucent
 
-SuggestionRun = tuple[Span, LabelClass | None, float]
-STRIP_HEIGHT = 17
+_STRIP_ROW = 15
 _MOST_LANES = 4
 _HEADROOM = MARKER_SIZE + 3
+_PIXELS_PER_SPAN = 25
 
 
-class Markers(NamedTuple):
-    """Sorted samples. `picked` are those inside the box on the phase pattern, if there is one."""
+class StripRow(NamedTuple):
+    """A class that the model finds, over a span or the whole signal."""
 
-    kept: NDArray[Any]
-    rejected: NDArray[Any]
-    picked: "Markers | None" = None
+    span: Span | None
+    text: str
+    colour: QColor
+    harmful: bool
 
 
 class Tag(NamedTuple):
     """A label as it is drawn. Without a span it holds for the whole signal."""
 
     label_id: str
-    channel: int
     span: Span | None
     text: str
     colour: QColor
     editable: bool
+
+
+class Tags:
+    """One signal's labels, with their spans as arrays, so that thousands cost a frame no more than ten."""
+
+    def __init__(self, tags: Sequence[Tag] = ()) -> None:
+        self.whole = [tag for tag in tags if not tag.span]
+        self._spanned = [(tag, tag.span) for tag in tags if tag.span]
+        self._edges = np.array([span for _, span in self._spanned], np.int64).reshape(-1, 2)
+        names = np.array([tag.colour.name() for tag, _ in self._spanned])
+        self.by_colour: Spans = {str(name): self._edges[names == name] for name in np.unique(names)}
+
+    def between(self, left: float, right: float, most: float = math.inf) -> list[tuple[Tag, Span]] | None:
+        """Return those whose spans reach into a stretch, or None if they are more than `most`."""
+        found = np.flatnonzero((self._edges[:, 1] > left) & (self._edges[:, 0] <= right))
+        return None if len(found) > most else [self._spanned[index] for index in found]
+
+    def in_view(self, frame: Frame) -> list[tuple[Tag, Span]] | None:
+        """Return None if they are too many to draw one by one."""
+        return self.between(frame.left, frame.right, frame.width / _PIXELS_PER_SPAN)
+
+
+NO_TAGS = Tags()
 
 
 class Lane(NamedTuple):
@@ -70,8 +95,8 @@ class WaveformScene:
     channel: int = 0
     reference_channel: int | None = None
     markers: Mapping[int, Markers] = field(default_factory=dict)
-    tags: Sequence[Tag] = ()
-    strip: Sequence[SuggestionRun] = ()
+    tags: Mapping[int, Tags] = field(default_factory=dict)
+    strip: Sequence[StripRow] = ()
     areas: Sequence[tuple[float, float]] = ()
     span: Span | None = None
     segment: Span | None = None
@@ -88,7 +113,7 @@ def lay_out(scene: WaveformScene, frame: Frame, pixel_ratio: float) -> list[Lane
     kinds = {each: (scene.pyramids[each].signal.unit, each == scene.reference_channel) for each in channels}
     lanes = []
     for row, channel in enumerate(channels):
-        height = (frame.height - (STRIP_HEIGHT if scene.strip else 0)) / len(channels)
+        height = (frame.height - _STRIP_ROW * len(scene.strip)) / len(channels)
         extent = max(high - low for each, (low, high) in extremes.items() if kinds[each] == kinds[channel])
         low, high = extremes[channel]
         extent = extent or abs(high) or 1.0
@@ -111,21 +136,26 @@ def paint_scene(painter: QPainter, frame: Frame, scene: WaveformScene, lanes: Se
         painter.translate(0, round(lane.area.top()))
         _paint_lane(painter, frame._replace(height=lane.area.height()), scene, lane, alone=len(lanes) == 1)
         painter.restore()
-    if scene.strip:
+    for row, found in enumerate(scene.strip):
         painter.save()
-        painter.translate(0, frame.height - STRIP_HEIGHT + 1)
-        _paint_strip(painter, frame._replace(height=STRIP_HEIGHT - 2), scene.strip)
+        painter.translate(0, frame.height - (len(scene.strip) - row) * _STRIP_ROW + 1)
+        _paint_strip_row(painter, frame._replace(height=_STRIP_ROW - 1), found)
         painter.restore()
+
+
+def strip_row_at(scene: WaveformScene, frame: Frame, y: float) -> StripRow | None:
+    from_bottom = int((frame.height - y) // _STRIP_ROW)
+    return scene.strip[-1 - from_bottom] if 0 <= from_bottom < len(scene.strip) else None
 
 
 def _paint_lane(painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lane, *, alone: bool) -> None:
     selected = lane.channel == scene.channel
-    tags = [tag for tag in scene.tags if tag.channel == lane.channel]
-    spans = [(tag, tag.span) for tag in tags if tag.span and _in_view(frame, tag.span)]
+    tags = scene.tags.get(lane.channel, NO_TAGS)
+    spans = tags.in_view(frame)
     if selected:
         for area in scene.areas:
             painter.fillRect(frame.band(*area), translucent(colours().good, 0.12))
-    for tag, span in spans:
+    for tag, span in spans or ():
         painter.fillRect(frame.band(*span), translucent(tag.colour, 0.2))
     if selected and scene.segment:
         painter.fillRect(frame.band(*scene.segment, 2), translucent(colours().text, 0.07))
@@ -141,25 +171,14 @@ def _paint_lane(painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lan
     painter.translate(0, _HEADROOM)
     draw_outline(painter, lane.frame, lane.outline, translucent(colours().trace, 1.0 if selected else 0.6))
     painter.translate(0, -_HEADROOM)
-    if lane.channel in scene.markers:
-        _paint_markers(painter, frame, scene.markers[lane.channel])
-    _paint_labelled_spans(painter, frame, spans)
+    draw_markers(painter, frame, scene.markers.get(lane.channel, {}))
+    if spans is None:
+        draw_ribbons(painter, frame, tags.by_colour)
+    else:
+        _paint_labelled_spans(painter, frame, spans)
     if selected:
         _paint_selection(painter, frame, scene)
-    _paint_heading(painter, frame, scene, lane, [tag for tag in tags if not tag.span], alone=alone)
-
-
-def _in_view(frame: Frame, span: Span) -> bool:
-    return span.stop > frame.left and span.start < frame.right
-
-
-def _paint_markers(painter: QPainter, frame: Frame, markers: Markers) -> None:
-    painter.setOpacity(0.15 if markers.picked else 1.0)
-    draw_markers(painter, frame, markers.rejected, REJECTED, top=2)
-    draw_markers(painter, frame, markers.kept, 0, top=2)
-    painter.setOpacity(1.0)
-    if markers.picked:
-        _paint_markers(painter, frame, markers.picked)
+    _paint_heading(painter, frame, scene, lane, tags, alone=alone)
 
 
 def _paint_labelled_spans(painter: QPainter, frame: Frame, spans: list[tuple[Tag, Span]]) -> None:
@@ -198,7 +217,7 @@ def _paint_selection(painter: QPainter, frame: Frame, scene: WaveformScene) -> N
 
 
 def _paint_heading(
-    painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lane, tags: list[Tag], *, alone: bool
+    painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lane, tags: Tags, *, alone: bool
 ) -> None:
     """The signal's name and whole-signal labels. The selected signal's is bold, beside a bar."""
     channel, corner = lane.channel, QPointF(5, _HEADROOM + 1)
@@ -206,7 +225,7 @@ def _paint_heading(
     start = slice(len(lane.outline.low) // 7 + 1)
     room_above = lane.frame.y(lane.outline.high[start].max())
     room_below = lane.frame.height - lane.frame.y(lane.outline.low[start].min())
-    if room_below > room_above + 5 and not any(tag.span for tag in scene.tags):
+    if room_below > room_above + 5 and not tags.by_colour:
         corner.setY(frame.height - painter.fontMetrics().height() - 1)
     if not alone:
         selected = channel == scene.channel
@@ -219,30 +238,23 @@ def _paint_heading(
             painter, corner, scene.pyramids[channel].signal.name + role, frame.width / 3
         ).topRight()
         painter.restore()
-    for tag in tags:
+    for tag in tags.whole:
         corner = draw_tag(painter, corner, tag.text, frame.width - corner.x(), tag.colour).topRight()
 
 
-def _paint_strip(painter: QPainter, frame: Frame, strip: Sequence[SuggestionRun]) -> None:
-    painter.setPen(QColor(colours().text))
-    for span, item, probability in strip:
-        if item is None or not _in_view(frame, span):
-            continue
-        band = frame.band(*span).intersected(QRectF(0, 0, frame.width, frame.height))
-        gap = 1 if band.width() > 4 else 0
-        painter.fillRect(
-            band.adjusted(0, 0, -gap, 0), translucent(class_colour(item), 0.15 + 0.35 * probability)
-        )
-        if band.width() > 12:
-            texts = (
-                suggestion_text(item, probability),
-                f"{item.name}?",
-                f"{item.short_name}?",
-            )
-            painter.drawText(
-                band, Qt.AlignmentFlag.AlignCenter, first_fitting(painter, band.adjusted(0, 0, -3, 0), texts)
-            )
-
-
-def suggestion_text(item: LabelClass, probability: float) -> str:
-    return f"Suggested: {item.name} {chance(probability)}"
+def _paint_strip_row(painter: QPainter, frame: Frame, row: StripRow) -> None:
+    """The text stands beside a band that is too narrow for it."""
+    whole = QRectF(0, 0, frame.width, frame.height)
+    band = frame.band(*row.span, 3) if row.span else whole
+    painter.fillRect(band, translucent(row.colour, 0.55 if row.harmful else 0.25))
+    painter.setFont(bold(painter.font(), row.harmful))
+    width, left = painter.fontMetrics().horizontalAdvance(row.text) + 8, max(band.left(), 0)
+    if min(band.right(), frame.width) - left < width:
+        left = band.right() if band.right() + width < frame.width else min(left, frame.width) - width
+    draw_text(
+        painter,
+        whole.adjusted(max(left, 0) + 4, 0, 0, 0),
+        row.text,
+        colours().text,
+        Qt.AlignmentFlag.AlignLeft,
+    )

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Span
 from emilab.core.source import Source
-from emilab.dsp.pulses.table import Pulses
+from emilab.dsp.pulses.sources import rows_of
+from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.dsp.pyramid import Pyramid
 
 SEGMENT_LENGTHS = (1000, 2000, 4000)
@@ -22,6 +23,8 @@ class Region(NamedTuple):
 
     corners: tuple[tuple[float, float], ...]
     on_map: bool = False
+    within: Source | None = None
+    """The source that was shown alone when it was drawn."""
 
     def holds(self, x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
         """Return which points lie inside, by the even-odd rule."""
@@ -53,10 +56,14 @@ class Selection(NamedTuple):
 
 
 class Listed(NamedTuple):
-    """Indices of pulses, in order: those in the span, and those of them that are in the box too."""
+    """Rising indices of pulses."""
 
-    in_span: Rows
+    chosen: Rows
+    """Those of the selected source or box, all along the signal."""
     rows: Rows
+    """Those of them that lie in the span."""
+    around: Rows
+    """Those in the span from which the box picks."""
 
 
 class Focus(NamedTuple):
@@ -66,12 +73,23 @@ class Focus(NamedTuple):
     segment: Span
 
 
-def listed_pulses(selection: Selection, pulses: Pulses) -> Listed:
-    span, box = selection.span, selection.box
-    in_span = np.arange(*np.searchsorted(pulses.sample, span)) if span else np.arange(len(pulses))
+def listed_pulses(selection: Selection, found: SignalPulses | None) -> Listed:
+    pulses, box = found.pulses if found else Pulses.none(), selection.box
+    source = box.within if box else selection.source
+    around = rows_of(found, source.samples) if found and source else np.arange(len(pulses))
     if not selection.with_rejected:
-        in_span = in_span[pulses.kept[in_span]]
-    return Listed(in_span, in_span[box.holds(pulses.phase_deg, pulses.height)[in_span]] if box else in_span)
+        around = around[pulses.kept[around]]
+    chosen = around
+    if box:
+        x, y = pulses.shape_map.T if box.on_map else (pulses.phase_deg, pulses.height)
+        chosen = around[box.holds(x[around], y[around])]
+    ends = np.searchsorted(pulses.sample, selection.span) if selection.span else (0, len(pulses))
+    return Listed(chosen, *(rows[slice(*np.searchsorted(rows, ends))] for rows in (chosen, around)))
+
+
+def source_numbers(pulses: Pulses, rows: Rows) -> NDArray[np.int32]:
+    """Return each pulse's source, or `REJECTED`."""
+    return np.where(pulses.verdict[rows], REJECTED, pulses.source[rows])
 
 
 def focus_of(selection: Selection, pulses: Pulses, rows: Rows, pyramid: Pyramid) -> Focus:

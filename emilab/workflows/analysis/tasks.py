@@ -1,6 +1,6 @@
 """What the views show of a recording, as tasks for an `AnalysisCache`. Each key begins with its id."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -11,20 +11,31 @@ from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Recording, RecordingInfo, Signal, Span
-from emilab.core.snapshot import Snapshot
+from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.core.source import Source
+from emilab.core.units import microvolts_per
 from emilab.dsp.denoise import stages
 from emilab.dsp.features.gramian import gaf_images
 from emilab.dsp.features.textures import BINS, lbp_pictures, lpq_pictures
-from emilab.dsp.levels import Level, rms_level
-from emilab.dsp.pulses.detector import Detected, Pulses, SignalPulses, detect, judge, synchronise
+from emilab.dsp.levels import Level, PhaseDensity, PulseReadouts, folded_density, pulse_readouts, rms_level
 from emilab.dsp.pulses.settings import DEFAULT, PulseSettings
+from emilab.dsp.pulses.sources import rows_of
+from emilab.dsp.pulses.table import SignalPulses
+from emilab.dsp.pulses.waveforms import without_interference
 from emilab.dsp.pyramid import Pyramid
 from emilab.dsp.spectrogram import Spectrogram, spectrogram
+from emilab.learn.results import Predictions, Suggestion
 from emilab.workflows.analysis.cache import AnalysisCache, Task
-from emilab.workflows.analysis.detection import detector_settings
-from emilab.workflows.analysis.selection import Selection, focus_of, listed_pulses
+from emilab.workflows.analysis.detection import PulseSearch
+from emilab.workflows.analysis.selection import Rows, Selection, focus_of, listed_pulses
+from emilab.workflows.analysis.sources import (
+    SourceSummary,
+    only_pulses,
+    summarise_sources,
+    without_other_pulses,
+)
 
-Stage = Literal["raw", "filtered", "denoised"]
+Stage = Literal["raw", "clean", "filtered", "denoised"]
 PictureKind = Literal["field", "lbp", "lpq"]
 
 _STAGE_PIECE, _STAGE_OVERLAP = 1 << 20, 1 << 15
@@ -32,17 +43,34 @@ _FLATTEST_FIELD = 1e-6
 _MOST_STAGE_SAMPLES = 100_000_000
 
 
-class AnalysisInput(NamedTuple):
+class Subject(NamedTuple):
     """A recording with all that its analysis depends on. `problem` says why its settings cannot be read."""
 
-    info: RecordingInfo
-    load: Callable[[RecordingInfo], Recording]
-    settings: PulseSettings = DEFAULT
+    search: PulseSearch
     problem: str = ""
 
+    @classmethod
+    def of(cls, snapshot: Snapshot, info: RecordingInfo, cache: FeatureCache) -> "Subject":
+        try:
+            return cls(PulseSearch.of(snapshot, info, cache))
+        except EmilabError as error:
+            return cls(PulseSearch(snapshot.load, info, DEFAULT), str(error))
+
+    @property
+    def info(self) -> RecordingInfo:
+        return self.search.info
+
     def key(self, *rest: Hashable) -> tuple[Hashable, ...]:
+        """Return the key of a result that depends on the samples alone."""
         info = self.info
         return info.id, info.rate_hz, info.signals, info.details.microvolts_per_unit, *rest
+
+    def pulses_key(self, *rest: Hashable) -> tuple[Hashable, ...]:
+        """Return the key of a result that depends on the pulses too."""
+        search = self.search
+        return self.key(
+            search.key, self.info.profile, search.settings, self.problem, hash(search.stored), *rest
+        )
 
 
 class Traces(NamedTuple):
@@ -54,8 +82,23 @@ class Traces(NamedTuple):
 
 class SignalAnalysis(NamedTuple):
     found: SignalPulses
-    level: Level
-    clipped: bool
+    sources: tuple[SourceSummary, ...]
+
+
+class Readouts(NamedTuple):
+    """`level` is the RMS, which a source has none of."""
+
+    level: Level | None
+    pulses: PulseReadouts
+
+
+class Accumulated(NamedTuple):
+    """The kept pulses of several recordings."""
+
+    phase_deg: Floats
+    height: Floats
+    relative: bool
+    recordings: int
 
 
 class Pictures(NamedTuple):
@@ -67,13 +110,6 @@ class Pictures(NamedTuple):
     is_constant: bool
 
 
-def source_of(snapshot: Snapshot, info: RecordingInfo) -> AnalysisInput:
-    try:
-        return AnalysisInput(info, snapshot.load, detector_settings(snapshot, info.profile))
-    except EmilabError as error:
-        return AnalysisInput(info, snapshot.load, problem=str(error))
-
-
 def has_areas(found: SignalPulses, profile: Profile) -> bool:
     """Whether to shade them. With relative phase they are the two half cycles, which is everything."""
     return not found.mains.relative and (profile == "line" or "outside_areas" in found.rules_on)
@@ -83,63 +119,129 @@ def traces_of(recording: Recording, progress: Progress | None = None) -> Traces:
     return Traces(recording, tuple(Pyramid(signal, progress) for signal in recording.signals))
 
 
-def traces_task(source: AnalysisInput) -> Task[Traces]:
-    return Task(source.key("traces"), lambda _, progress: traces_of(source.load(source.info), progress))
+def traces_task(subject: Subject) -> Task[Traces]:
+    return Task(
+        subject.key("traces"), lambda _, progress: traces_of(subject.search.load(subject.info), progress)
+    )
 
 
-def findings_task(source: AnalysisInput) -> Task[dict[int, SignalAnalysis]]:
-    """By channel, without the voltage reference. A new rule or phase does not detect the pulses again."""
-    info, details = source.info, source.info.details
-
-    def current(cache: AnalysisCache, progress: Progress) -> Recording:
-        return replace(cache.result(traces_task(source), progress).recording, details=details)
-
-    def measure(cache: AnalysisCache, progress: Progress) -> tuple[dict[int, Detected], dict[int, Level]]:
-        recording = current(cache, progress)
-        levels = {channel: rms_level(recording.signals[channel], progress) for channel in info.channels}
-        return detect(recording, source.settings, progress), levels
+def findings_task(subject: Subject) -> Task[dict[int, SignalAnalysis]]:
+    """By channel, without the voltage reference. A new rule or source does not detect the pulses again."""
+    search = subject.search
 
     def work(cache: AnalysisCache, progress: Progress) -> dict[int, SignalAnalysis]:
-        if source.problem:
-            raise EmilabError(source.problem)
-        measuring = Task(source.key("detected", info.channels, source.settings.for_detecting()), measure)
-        detected, levels = cache.result(measuring, progress)
-        progress.check()
-        phased = synchronise(current(cache, progress), detected)
-        progress.check()
+        if subject.problem:
+            raise EmilabError(subject.problem)
+        recording = _recording(subject, cache, progress)
         return {
             channel: SignalAnalysis(
-                found, levels[channel], info.signals[channel].clipped or found.clipped_samples > 0
+                found, summarise_sources(recording, subject.info.id, channel, found, search.stored)
             )
-            for channel, found in judge(phased, source.settings, info.profile).items()
+            for channel, found in search.judged(_unjudged(subject, cache, progress)).items()
         }
 
-    phase = details.mains_hz, details.reference_channel, details.phase_shift_deg
-    return Task(source.key("findings", info.profile, source.settings, source.problem, phase), work, slow=True)
+    return Task(subject.pulses_key("findings"), work, slow=True)
 
 
-def stages_task(source: AnalysisInput) -> Task[dict[Stage, tuple[Pyramid, ...]]]:
-    """The line paper's stages of every signal. The voltage reference stays as it is."""
-    info, settings = source.info, source.settings
+def readouts_task(subject: Subject, channel: int, span: Span | None, source: Source | None) -> Task[Readouts]:
+    def work(cache: AnalysisCache, progress: Progress) -> Readouts:
+        found, rows = _pulses(subject, channel, source, cache, progress)
+        numbers = np.full(len(found.pulses), -1, np.int32)
+        numbers[rows] = 0
+        marked = replace(found, pulses=replace(found.pulses, source=numbers))
+        level = (
+            None
+            if source
+            else rms_level(_recording(subject, cache, progress).signals[channel], progress, span)
+        )
+        return Readouts(level, pulse_readouts(marked, span, 0, subject.search.settings.stated_level))
 
-    def work(cache: AnalysisCache, progress: Progress) -> dict[Stage, tuple[Pyramid, ...]]:
-        if info.length * len(info.channels) > _MOST_STAGE_SAMPLES:
-            raise EmilabError(f"Stages are shown for up to {_MOST_STAGE_SAMPLES:,} samples. Choose Raw.")
-        pairs = [
-            _later_stages(raw.signal, info.rate_hz, settings, progress)
-            if channel in info.channels
-            else (raw, raw)
-            for channel, raw in enumerate(cache.result(traces_task(source), progress).pyramids)
-        ]
-        filtered, denoised = zip(*pairs, strict=True)
-        return {"filtered": filtered, "denoised": denoised}
-
-    return Task(source.key("stages", info.channels, settings.wavelet, settings.cutoff_hz), work, slow=True)
+    return Task(subject.pulses_key("readouts", channel, span, hash(source)), work, slow=True)
 
 
-def pictures_task(source: AnalysisInput, channel: int, segment: Span, kind: PictureKind) -> Task[Pictures]:
+def stage_task(subject: Subject, stage: Stage) -> Task[tuple[Pyramid, ...]]:
+    """Every signal without its interference, or at a stage of the line paper. The voltage reference stays."""
+    info, settings = subject.info, subject.search.settings
+
+    def work(cache: AnalysisCache, progress: Progress) -> tuple[Pyramid, ...]:
+        pyramids = list(cache.result(traces_task(subject), progress).pyramids)
+        if stage != "raw" and info.length * len(info.channels) > _MOST_STAGE_SAMPLES:
+            raise EmilabError(f"Up to {_MOST_STAGE_SAMPLES:,} samples can be filtered. Choose Raw.")
+        for channel in info.channels if stage != "raw" else ():
+            raw = pyramids[channel].signal
+            pyramids[channel] = Pyramid(
+                without_interference(raw, _unjudged(subject, cache, progress)[channel], progress)
+                if stage == "clean"
+                else _paper_stage(raw, info.rate_hz, settings, stage, progress)
+            )
+        return tuple(pyramids)
+
+    return Task(subject.key(stage, subject.search.key, settings.wavelet, settings.cutoff_hz), work, slow=True)
+
+
+def alone_task(subject: Subject, channel: int, stage: Stage, source: Source) -> Task[Pyramid]:
+    """A signal with nothing in it but one source's kept pulses."""
+
+    def work(cache: AnalysisCache, progress: Progress) -> Pyramid:
+        signal = cache.result(stage_task(subject, stage), progress)[channel].signal
+        return Pyramid(only_pulses(signal, *_pulses(subject, channel, source, cache, progress)), progress)
+
+    return Task(subject.pulses_key("alone", channel, stage, hash(source)), work, slow=True)
+
+
+def folded_task(subject: Subject, channel: int, span: Span | None, *, log: bool) -> Task[PhaseDensity]:
+    def work(cache: AnalysisCache, progress: Progress) -> PhaseDensity:
+        signal = _recording(subject, cache, progress).signals[channel]
+        return folded_density(signal, _unjudged(subject, cache, progress)[channel].mains, span, log=log)
+
+    return Task(subject.key("folded", subject.search.key, channel, span, log), work, slow=True)
+
+
+def accumulated_task(subjects: Sequence[Subject], channel: int) -> Task[Accumulated]:
+    """In the unit of the first. Those that lack the signal, or whose unit does not convert, are left out."""
+    unit = subjects[0].info.unit(channel)
+
+    def work(_: AnalysisCache, progress: Progress) -> Accumulated:
+        parts, relative = [], False
+        for search in (each.search for each in subjects if channel in each.info.channels):
+            progress.check()
+            own = search.info.unit(channel)
+            ours, theirs = microvolts_per(unit), microvolts_per(own)
+            if factor := theirs / ours if ours and theirs else float(own == unit):
+                found = search.run(progress)[channel]
+                pulses, relative = found.pulses[found.pulses.kept], relative or found.mains.relative
+                parts.append((pulses.phase_deg, pulses.height * factor))
+        phase_deg, height = np.concatenate(parts, axis=1)
+        return Accumulated(phase_deg, height, relative, len(parts))
+
+    return Task(
+        subjects[0].key("accumulated", channel, hash(tuple(each.pulses_key() for each in subjects))),
+        work,
+        slow=True,
+    )
+
+
+def judged_task(subject: Subject, channel: int, predictions: Predictions) -> Task[dict[str, Suggestion]]:
+    """By a source's id, what a model that never saw this recording's labels says of that source alone."""
+
+    def work(cache: AnalysisCache, progress: Progress) -> dict[str, Suggestion]:
+        found, summaries = cache.result(findings_task(subject), progress)[channel]
+        recording, model = _recording(subject, cache, progress), predictions.model_for(subject.info.id)
+        judged = {}
+        for each in summaries:
+            if model and each.pulse_count:
+                rows = np.flatnonzero(found.pulses.kept & (found.pulses.source == each.number))
+                answer = model.judge(without_other_pulses(recording, channel, found, rows), progress)[channel]
+                if isinstance(answer, Suggestion):
+                    judged[each.source.id] = answer
+        return judged
+
+    return Task(subject.pulses_key("judged", channel, predictions), work, slow=True)
+
+
+def pictures_task(subject: Subject, channel: int, segment: Span, kind: PictureKind) -> Task[Pictures]:
     def work(cache: AnalysisCache, progress: Progress) -> Pictures:
-        values = _signal(source, channel, cache, progress).between(*segment)
+        values = _recording(subject, cache, progress).signals[channel].between(*segment)
         if kind == "field":
             spread = [_stretched(image) for image in gaf_images(values)]
         else:
@@ -148,29 +250,28 @@ def pictures_task(source: AnalysisInput, channel: int, segment: Span, kind: Pict
         gasf, gadf = (np.ascontiguousarray(np.clip(image + 0.5, 0, 255), np.uint8) for image in spread)
         return Pictures(kind, gasf, gadf, bool(values.min() == values.max()))
 
-    return Task(source.key("pictures", channel, segment, kind), work)
+    return Task(subject.key("pictures", channel, segment, kind), work)
 
 
 def first_pictures_task(
-    source: AnalysisInput, channel: int, opening: Selection, kind: PictureKind
+    subject: Subject, channel: int, opening: Selection, kind: PictureKind
 ) -> Task[Pictures]:
     """Those of the segment that will be selected when the recording is shown."""
 
     def work(cache: AnalysisCache, progress: Progress) -> Pictures:
-        finding = cache.result(findings_task(source), progress).get(channel)
-        pyramid = cache.result(traces_task(source), progress).pyramids[channel]
-        pulses = finding.found.pulses if finding else Pulses.none()
-        focus = focus_of(opening, pulses, listed_pulses(opening, pulses).rows, pyramid)
-        return cache.result(pictures_task(source, channel, focus.segment, kind), progress)
+        found = cache.result(findings_task(subject), progress)[channel].found
+        pyramid = cache.result(traces_task(subject), progress).pyramids[channel]
+        focus = focus_of(opening, found.pulses, listed_pulses(opening, found).rows, pyramid)
+        return cache.result(pictures_task(subject, channel, focus.segment, kind), progress)
 
-    return Task((*findings_task(source).key, channel, opening, kind), work, slow=True)
+    return Task(subject.pulses_key("first pictures", channel, opening, kind), work, slow=True)
 
 
-def spectrogram_task(source: AnalysisInput, channel: int, span: Span) -> Task[Spectrogram]:
+def spectrogram_task(subject: Subject, channel: int, span: Span) -> Task[Spectrogram]:
     def work(cache: AnalysisCache, progress: Progress) -> Spectrogram:
-        return spectrogram(_signal(source, channel, cache, progress), span, progress=progress)
+        return spectrogram(_recording(subject, cache, progress).signals[channel], span, progress=progress)
 
-    return Task(source.key("spectrogram", channel, span), work)
+    return Task(subject.key("spectrogram", channel, span), work)
 
 
 def _stretched(field: Floats) -> Floats:
@@ -179,20 +280,33 @@ def _stretched(field: Floats) -> Floats:
     return np.asarray((field - (low + high) / 2) * (255 / max(high - low, _FLATTEST_FIELD)) + 127.5)
 
 
-def _signal(source: AnalysisInput, channel: int, cache: AnalysisCache, progress: Progress) -> Signal:
-    return cache.result(traces_task(source), progress).recording.signals[channel]
+def _recording(subject: Subject, cache: AnalysisCache, progress: Progress) -> Recording:
+    return replace(cache.result(traces_task(subject), progress).recording, details=subject.info.details)
 
 
-def _later_stages(
-    signal: Signal, rate_hz: float, settings: PulseSettings, progress: Progress
-) -> tuple[Pyramid, Pyramid]:
-    filtered, denoised = np.zeros((2, len(signal)), np.float32)
+def _unjudged(subject: Subject, cache: AnalysisCache, progress: Progress) -> dict[int, SignalPulses]:
+    task = Task(subject.key(subject.search.key), lambda _, progress: subject.search.unjudged(progress))
+    return cache.result(task, progress)
+
+
+def _pulses(
+    subject: Subject, channel: int, source: Source | None, cache: AnalysisCache, progress: Progress
+) -> tuple[SignalPulses, Rows]:
+    """Return a signal's pulses, and the indices of the kept ones of a source, or of all."""
+    found = cache.result(findings_task(subject), progress)[channel].found
+    rows = rows_of(found, source.samples) if source else np.arange(len(found.pulses))
+    return found, rows[found.pulses.kept[rows]]
+
+
+def _paper_stage(
+    signal: Signal, rate_hz: float, settings: PulseSettings, stage: Stage, progress: Progress
+) -> Signal:
+    values = np.zeros(len(signal), np.float32)
     for start in range(0, len(signal), _STAGE_PIECE):
         progress.check()
         first, stop = max(start - _STAGE_OVERLAP, 0), start + _STAGE_PIECE
         piece = stages(signal.between(first, stop + _STAGE_OVERLAP), rate_hz, settings)
-        filtered[start:stop] = piece.filtered[start - first : stop - first]
-        denoised[start:stop] = piece.denoised[start - first : stop - first]
-    return Pyramid(Signal(signal.name, filtered, signal.unit)), Pyramid(
-        Signal(signal.name, denoised, signal.unit)
-    )
+        values[start:stop] = (piece.filtered if stage == "filtered" else piece.denoised)[
+            start - first : stop - first
+        ]
+    return Signal(signal.name, values, signal.unit)

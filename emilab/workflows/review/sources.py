@@ -21,12 +21,9 @@ def storing(snapshot: Snapshot, source: Source) -> list[Edit]:
         return []
     edits = put_record(source)
     for other, left in _giving_way(snapshot, source):
-        edits += put_record(other._replace(samples=left)) if left else dropping(snapshot, other)
+        gone = [drop_record(other), *map(drop_label, source_labels(snapshot, other))]
+        edits += put_record(other._replace(samples=left)) if left else gone
     return edits
-
-
-def dropping(snapshot: Snapshot, source: Source) -> list[Edit]:
-    return [drop_record(source), *map(drop_label, source_labels(snapshot, source))]
 
 
 def displaced_labels(snapshot: Snapshot, source: Source) -> list[Label]:

@@ -11,7 +11,11 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 from emilab.core.recording import Recording, Signal
 from emilab.learn.results import SignalRef
 from emilab.project import edits
+from emilab.ui.review.views.fields_view import FieldsView
+from emilab.ui.review.views.pattern_views import PatternView, ShapesView, SpectrogramView
+from emilab.ui.review.views.pulse_views import CloseUpView, PulsesView
 from emilab.ui.review.views.signal_views import SignalViews
+from emilab.ui.review.views.sources_view import SourcesView
 from emilab.workflows.review.state import Review
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -45,8 +49,26 @@ class Bench:
     def __init__(self, project):
         self.project, self.review, self.heard = project, Review(project), []
         self.views = views = SignalViews(self.review, self.do)
-        self.board, self.waveform, self.pattern = views.board, views.waveform, views.board.middle.pattern
-        self.table = views.board.bottom.table
+        self.board, self.waveform, self.top, self.bottom = (
+            views.board,
+            views.waveform,
+            views.top,
+            views.pulses,
+        )
+        view = views.board.view
+        self.middle, self.segment, self.sources = view(PatternView), view(FieldsView), view(SourcesView)
+        self.close_up, self.spectrogram, self.map = (
+            view(CloseUpView).plot,
+            view(SpectrogramView).plot,
+            view(ShapesView).map,
+        )
+        self.pattern, self.table, self.tabs = (
+            self.middle.pattern,
+            self.bottom.table,
+            views.board.panels[2].tabs,
+        )
+        views.board.bring_forward(PulsesView)
+        views.sources_changed.connect(self.refresh)
         views.failed.connect(lambda text: self.heard.append(("failed", text)))
 
     def do(self, change):
@@ -63,6 +85,10 @@ class Bench:
     @property
     def selection(self):
         return self.review.selection
+
+    @property
+    def shown(self):
+        return self.views.context.shown
 
     @property
     def info(self):

@@ -1,7 +1,9 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from emilab.core.recording import Recording, Signal
 from emilab.dsp.features.gramian import gaf_images
@@ -17,12 +19,12 @@ def brightness(image):
 def test_the_pictures_are_those_of_the_selected_segment(bench):
     recording = pulse_train()
     bench.show(recording)
-    panel = bench.board.segment
+    panel = bench.segment
     click(panel.next)
-    assert panel.caption.text == "9 of 12"
+    assert panel.caption.text == "Segment 9 of 12"
     segment = recording.signals[0].between(16_000, 18_000)
     for kind, expected in (("LBP codes", lbp_pictures), ("LPQ codes", lpq_pictures), ("Fields", gaf_images)):
-        click(panel.kind)
+        click(panel.options)
         pick(kind)
         bench.settle()
         for square, image in zip(panel.squares, expected(segment), strict=True):
@@ -42,7 +44,7 @@ def test_without_pulses_the_first_segment_shown_still_has_something_in_it(bench)
         bench.views.step_segment(1)
     bench.settle()
     assert bench.waveform.shown.segment == (19_000, 21_000)
-    assert bench.board.segment.squares[0].message == "The segment is constant."
+    assert bench.segment.squares[0].message == "The segment is constant."
     bench.views.step_segment(-1)
     assert bench.waveform.shown.segment == (18_000, 20_000)
 
@@ -51,7 +53,7 @@ def test_the_spectrogram_is_linked_to_the_waveform(bench):
     seconds = np.arange(48_000) / 24_000
     tones = np.sin(2 * np.pi * np.where(seconds < 1, 3000, 9000) * seconds)
     bench.show(Recording((Signal("", tones),), 24_000.0, "tones"))
-    tabs, plot = bench.board.middle.tabs, bench.board.middle.spectrogram
+    tabs, plot = bench.tabs, bench.spectrogram
     assert not plot.layers
     click(tabs, tabs.tabRect(1).center())
 
@@ -72,13 +74,12 @@ def test_the_spectrogram_is_linked_to_the_waveform(bench):
 
 def test_every_plot_can_be_copied(bench):
     bench.show(pulse_train())
-    board = bench.board
     for plot in (
         bench.waveform,
-        board.top.overview,
-        *board.segment.squares,
+        bench.top.overview,
+        *bench.segment.squares,
         bench.pattern,
-        board.bottom.close_up,
+        bench.close_up,
     ):
         QApplication.clipboard().clear()
         right_click(plot)
@@ -90,9 +91,16 @@ def test_every_plot_can_be_copied(bench):
     QApplication.clipboard().clear()
 
 
-def test_a_plot_is_saved_as_png(bench, tmp_path):
+def test_a_plot_is_saved_in_the_format_that_its_name_says(bench, tmp_path):
     bench.show(pulse_train())
-    right_click(bench.waveform)
-    pick("Save as picture…")
-    save_as(bench.views, tmp_path / "plot")
-    assert painted(QImage(str(tmp_path / "plot.png")), LIGHT.trace).sum() > 5000
+    for name in ("plot", "plot.SVG", "plot.pdf", "plot.jpg", "plot.docx"):
+        right_click(bench.waveform)
+        pick("Save as picture…")
+        save_as(bench.views, tmp_path / name)
+    assert painted(QImage(str(tmp_path / "plot.png")), LIGHT.trace).sum() > 2000
+    texts = ElementTree.parse(tmp_path / "plot.SVG").iterfind(".//{http://www.w3.org/2000/svg}text")
+    assert "2 mV" in {text.text.replace(".0", "") for text in texts}
+    assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "plot.jpg").read_bytes().startswith(b"\xff\xd8")
+    assert not (tmp_path / "plot.docx").exists()
+    assert "cannot be saved as .docx" in bench.views.findChild(QMessageBox).text()

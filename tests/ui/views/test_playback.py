@@ -1,5 +1,4 @@
-import sys
-
+import miniaudio
 import numpy as np
 import pytest
 import soundfile
@@ -53,7 +52,7 @@ def speaker(monkeypatch):
 def test_a_span_plays_once_under_a_moving_cursor(bench, speaker):
     bench.show(pulse_train())
     bench.mark(Span(12_000, 18_000))
-    click(bench.board.top.play)
+    click(bench.top.play)
     for seconds, sample in ((0.1, 14_400), (0.2, 16_800)):
         speaker.play_until(seconds)
         cursor = np.flatnonzero(painted(bench.waveform, LIGHT.good).sum(axis=0) > 100)
@@ -67,7 +66,7 @@ def test_a_span_plays_once_under_a_moving_cursor(bench, speaker):
 
 def test_a_loop_goes_on_until_it_is_switched_off(bench, speaker):
     bench.show(pulse_train())
-    click(bench.board.top.loop)
+    click(bench.top.loop)
     bench.views.toggle_playback()
     speaker.play_until(2.5)
     assert bench.views.timeline.cursor == 12_000
@@ -87,7 +86,7 @@ def test_playing_outlasts_a_label_but_not_the_recording(bench, speaker):
     assert not speaker.closed
     bench.show(pulse_train(1))
     assert speaker.closed
-    assert "Play" in bench.board.top.play.text()
+    assert "Play" in bench.top.play.text()
 
 
 def test_an_unplugged_device_ends_it_with_one_message(bench, speaker):
@@ -99,11 +98,14 @@ def test_an_unplugged_device_ends_it_with_one_message(bench, speaker):
 
 
 def test_without_sound_it_says_so_and_saves_the_sound(bench, monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "PySide6.QtMultimedia", None)
+    def no_device(**_):
+        raise miniaudio.MiniaudioError("failed to init device")
+
+    monkeypatch.setattr(miniaudio, "PlaybackDevice", no_device)
     bench.show(simulate_line("an3", 1).recording)
     bench.views.toggle_playback()
     box = bench.views.findChild(QMessageBox)
-    assert "a system library is missing" in box.text()
+    assert "no loudspeaker" in box.text()
     click(next(each for each in box.buttons() if each.text() == "Save the sound…"))
     save_as(bench.views, tmp_path / "sound")
     wait_until((tmp_path / "sound.wav").exists)

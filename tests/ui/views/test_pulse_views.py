@@ -13,6 +13,7 @@ from emilab.dsp.pulses.settings import PAPER, RULE_TEXTS
 from emilab.project import edits
 from emilab.simulate.line import simulate_line
 from emilab.ui.theme import LIGHT
+from emilab.workflows.analysis.selection import REJECTED
 from tests.ui.views.bench import (
     TALLEST,
     TRAIN,
@@ -46,25 +47,25 @@ def test_it_opens_on_the_tallest_pulse_with_its_readouts(bench):
     assert bench.table.currentIndex().row() == TALLEST
     assert bench.waveform.shown.segment == (14_000, 16_000)
     level = 10 * np.log10(np.mean(recording.signals[0].values ** 2))
-    assert bench.board.top.readouts.text.split("  ·  ") == [
-        f"Level {level:.1f} dBµV",
-        "2 pulses a cycle",
+    assert bench.top.readouts.text.split("  ·  ") == [
+        f"RMS {level:.1f} dBµV",
+        "2 pulses a cycle, 1.02 above 500 µV",
         "1.03 mV at 10 pulses/s",
     ]
-    assert "no polarity" in bench.board.bottom.note.text
-    assert not bench.board.top.clipped.isVisible()
+    assert "no polarity" in bench.bottom.note.text
+    assert not bench.top.clipped.isVisible()
 
 
 def test_a_capture_shorter_than_a_cycle_gives_no_rate(bench):
     bench.show(replace(pulse_train(), rate_hz=2.4e6))
-    assert bench.board.top.readouts.text.endswith("pulses in part of a cycle")
+    assert bench.top.readouts.text.endswith("100 pulses")
 
 
 def test_a_clipped_signal_is_marked(bench):
     stored = np.clip(np.random.default_rng(0).normal(0, 90, 20_000), -128, 127).astype(np.int8)
     bench.show(Recording((Signal("", stored),), 24_000.0, "loud"))
-    assert bench.board.top.clipped.isVisible()
-    assert painted(bench.board.top, LIGHT.warning).any()
+    assert bench.top.clipped.isVisible()
+    assert painted(bench.top.controls, LIGHT.warning).any()
 
 
 def test_table_waveform_and_steps_share_one_selection(bench):
@@ -78,7 +79,7 @@ def test_table_waveform_and_steps_share_one_selection(bench):
     assert bench.table.currentIndex().row() == 12
     bench.views.step_pulse(-1)
     assert bench.table.currentIndex().row() == 11
-    assert bench.board.bottom.close_up.shown.amp1 == pytest.approx(415, abs=30)
+    assert bench.close_up.shown.amp1 == pytest.approx(415, abs=30)
     bench.views.step_segment(1)
     assert bench.waveform.shown.segment == (4000, 6000)
     assert 4000 <= TRAIN[bench.table.currentIndex().row()] < 6000
@@ -96,30 +97,30 @@ def test_the_table_sorts_by_value_and_keeps_its_pulse(bench):
     assert bench.table.currentIndex().row() == 1
 
 
-def test_the_close_up_marks_the_top_and_the_baseline(bench):
+def test_the_close_up_of_an_envelope_marks_the_top(bench):
     bench.show(pulse_train())
-    plot = bench.board.bottom.close_up
+    plot = bench.close_up
     lines = np.flatnonzero(painted(plot, LIGHT.pulse).sum(axis=1) > 30)
     curve = np.flatnonzero(
         painted(plot, LIGHT.trace, 30)[:, at(plot, 0).x() - 1 : at(plot, 0).x() + 2].any(axis=1)
     )
-    assert lines == pytest.approx([at(plot, 0, y=1990).y(), at(plot, 0, y=0).y()], abs=1.5)
+    assert lines == pytest.approx([at(plot, 0, y=1990).y()], abs=1.5)
     assert curve[0] == pytest.approx(lines[0], abs=8)
 
 
 def test_a_line_capture_has_verdicts_polarity_and_close_ups_free_of_interference(bench):
     bench.show(simulate_line("an3", 1).recording, channel=1)
     verdicts = {text.strip() for text in bench.column(5)}
-    assert "▾ Kept" in verdicts
-    assert verdicts - {"▾ Kept"} <= {f"× {text}" for text in RULE_TEXTS.values()}
+    assert "Source 1" in verdicts
+    assert {text for text in verdicts if "ource" not in text} <= set(RULE_TEXTS.values())
     assert len(verdicts) > 2
-    assert "Polarity fits true PD" in bench.board.bottom.note.text
-    close_up = bench.board.bottom.close_up.shown
-    values = close_up.fitted[1] if close_up.fitted else close_up.values
+    assert "Polarity fits true PD" in bench.bottom.note.text
+    close_up = bench.close_up.shown
+    values = close_up.values
     assert np.abs(values).max() == pytest.approx(max(close_up.amp1, close_up.amp2), rel=0.1)
-    click(bench.board.bottom.with_rejected)
-    assert {text.strip() for text in bench.column(5)} == {"▾ Kept"}
-    assert not len(bench.waveform.shown.markers[1].rejected)
+    click(bench.bottom.with_rejected)
+    assert not set(bench.column(5)) & set(RULE_TEXTS.values())
+    assert REJECTED not in bench.waveform.shown.markers[1]
 
 
 def test_the_pattern_stays_sharp_off_nominal_on_either_scale(bench):
@@ -127,8 +128,8 @@ def test_the_pattern_stays_sharp_off_nominal_on_either_scale(bench):
     samples = np.rint((np.arange(500) + 0.2) * 24_000 / 50.1).astype(int)
     values[samples] = np.tile([200, 2000], 250)
     bench.show(Recording((Signal("", values, "µV"),), 24_000.0, "off nominal"))
-    assert bench.board.middle.mains.text().startswith("50.10 Hz")
-    bench.pattern.show_selection(None, None)
+    assert bench.middle.mains.text().startswith("50.10 Hz")
+    bench.pattern.mark(None, None)
     for scale in (float, np.log10):
         picture = pixels(bench.pattern)
         picture[: at(bench.pattern, 0, 0).y()] = 255
@@ -137,28 +138,28 @@ def test_the_pattern_stays_sharp_off_nominal_on_either_scale(bench):
         assert np.ptp(columns[inside]) <= 9
         expected = [at(bench.pattern, 0, y=scale(height)).y() for height in (1990, 190)]
         assert [rows[inside].min(), rows[inside].max()] == pytest.approx(expected, abs=5)
-        click(bench.board.middle.log)
+        click(bench.middle.log)
 
 
 @pytest.mark.parametrize("log", [False, True])
 def test_dragging_over_the_pattern_selects_those_pulses_everywhere(bench, log):
     bench.show(pulse_train())
-    bench.board.middle.log.setChecked(log)
+    bench.middle.log.setChecked(log)
     pattern, scale = bench.pattern, np.log10 if log else float
     drag(pattern, at(pattern, 1, y=scale(700)), at(pattern, 359, y=scale(1400)))
     assert bench.column(0) == [f"{sample / 24_000:.5f} s" for sample in TRAIN[::2]]
-    assert bench.board.bottom.summary.text == "50 kept, 0 rejected in the box, of 100"
+    assert bench.bottom.note.text.startswith("50 pulses kept in the box, of 100")
     assert bench.waveform.shown.pulse_sample in TRAIN[::2]
     bench.views.timeline.show(0, 2400)
-    tips = painted(bench.waveform, LIGHT.pulse)[at(bench.waveform, 0, 0).y() + 4]
+    tips = (np.ptp(pixels(bench.waveform), axis=2) > 100)[at(bench.waveform, 0, 0).y() + 4]
     assert [tips[at(bench.waveform, sample).x()] for sample in TRAIN[:4]] == [True, False, True, False]
-    click(bench.board.bottom.show_all)
+    click(bench.bottom.show_all)
     assert len(bench.column(0)) == 100
 
 
 def test_mains_and_phase_shift_are_asked_for_and_then_shown(bench):
     bench.show(pulse_train())
-    middle, phase_deg = bench.board.middle, float(bench.column(1)[0][:-1])
+    middle, phase_deg = bench.middle, float(bench.column(1)[0][:-1])
     stolen = []
     for key in ("4", "Return"):
         QShortcut(key, bench.views, lambda key=key: stolen.append(key))
@@ -178,7 +179,7 @@ def test_mains_and_phase_shift_are_asked_for_and_then_shown(bench):
     pick("60 Hz")
     bench.settle()
     assert bench.info.details.mains_hz == 60
-    assert "1.67 pulses a cycle" in bench.board.top.readouts.text
+    assert "1.67 pulses a cycle" in bench.top.readouts.text
     assert QApplication.focusWidget() is None
 
 
@@ -187,7 +188,7 @@ def test_the_detector_previews_and_saves_only_on_request(bench):
     for answer in (QDialogButtonBox.StandardButton.Cancel, QDialogButtonBox.StandardButton.Ok):
         assert len(bench.column(0)) == 100
         assert not bench.heard
-        click(bench.board.bottom.detector)
+        click(bench.bottom.detector)
         dialog = bench.views.detector_dialog
         dialog.numbers["threshold"].selectAll()
         QTest.keyClicks(dialog.numbers["threshold"], "120")
@@ -219,7 +220,7 @@ def test_unreadable_settings_say_so_and_can_be_replaced(bench):
     bench.show(pulse_train())
     bench.commit(edits.set_setting("detector/emi", {"threshold": -1}))
     bench.settle()
-    assert "threshold" in bench.board.bottom.summary.text
+    assert "threshold" in bench.bottom.note.text
     assert not bench.column(0)
     bench.views.open_detector_settings()
     bench.views.detector_dialog.accept()
@@ -229,8 +230,8 @@ def test_unreadable_settings_say_so_and_can_be_replaced(bench):
 
 def test_legends_lie_above_the_data(bench, monkeypatch):
     bench.show(pulse_train(repeats=2))
-    for tab, plot in enumerate((bench.pattern, bench.board.middle.spectrogram)):
-        bench.board.middle.tabs.setCurrentIndex(tab)
+    for tab, plot in enumerate((bench.pattern, bench.spectrogram)):
+        bench.tabs.setCurrentIndex(tab)
         bench.settle()
         with_legend = pixels(plot)
         monkeypatch.setattr(plot, "draw_legend", lambda *_: None)
@@ -259,7 +260,7 @@ def test_the_table_is_saved_as_listed(bench, tmp_path):
     bench.show(replace(pulse_train(), name="=cmd.wav"))
     bench.mark(Span(0, 2400))
     sort_by(bench.table, 0)
-    click(bench.board.bottom.save)
+    click(bench.bottom.save)
     save_as(bench.views, tmp_path / "pulses")
     wait_until((tmp_path / "pulses.csv").exists)
     rows = list(csv.DictReader((tmp_path / "pulses.csv").read_text("utf-8-sig").splitlines()))

@@ -14,7 +14,7 @@ from emilab.core.recording import Recording, Signal, Span
 from emilab.formats.reading import read
 from emilab.project import edits
 from emilab.ui.theme import LIGHT
-from emilab.workflows.analysis import tasks as analysis
+from emilab.workflows.analysis.detection import PulseSearch
 from tests.projects import make_label
 from tests.ui.views.bench import at, click, drag, painted, pulse_train, wait_until
 
@@ -24,27 +24,27 @@ def endless_detection(monkeypatch):
     """Is set once detection has begun. That ends only by being cancelled."""
     begun = threading.Event()
 
-    def detect(recording, settings, progress):
+    def detect(search, progress):
         begun.set()
         while True:
             progress.check()
             time.sleep(0.002)
 
-    monkeypatch.setattr(analysis, "detect", detect)
+    monkeypatch.setattr(PulseSearch, "unjudged", detect)
     return begun
 
 
 def test_a_prefetched_recording_is_complete_at_once(bench):
     bench.show(pulse_train())
     following = bench.add(pulse_train(1, repeats=2))
-    bench.board.middle.tabs.setCurrentIndex(1)
+    bench.tabs.setCurrentIndex(1)
     bench.views.prefetch([following])
-    wait_until(bench.board.analyser.is_resting)
+    wait_until(bench.views.context.analyser.is_resting)
     bench.select(following)
     assert bench.views.is_idle()
     assert len(bench.column(0)) == 200
-    assert bench.board.segment.squares[0].image
-    assert bench.board.middle.spectrogram.layers[0].source.span == (0, 48_000)
+    assert bench.segment.squares[0].image
+    assert bench.spectrogram.layers[0].source.span == (0, 48_000)
 
 
 def test_a_label_or_note_keeps_the_zoom_and_selection(bench):
@@ -53,15 +53,15 @@ def test_a_label_or_note_keeps_the_zoom_and_selection(bench):
     assert bench.views.timeline.width == pytest.approx(6000)
     bench.mark(Span(100, 5000))
     bench.settle()
-    before = bench.views.timeline.left, bench.views.timeline.width, bench.board.focus, bench.board.found
+    before = bench.views.timeline.left, bench.views.timeline.width, bench.shown.focus, bench.shown.found
     bench.commit(edits.put_label(make_label(bench.project, bench.info, "PD")))
     bench.set_details(note="a note")
     assert bench.views.is_idle()
     assert (
         bench.views.timeline.left,
         bench.views.timeline.width,
-        bench.board.focus,
-        bench.board.found,
+        bench.shown.focus,
+        bench.shown.found,
     ) == before
     bench.show(pulse_train(1))
     assert (bench.views.timeline.width, bench.waveform.shown.span) == (24_000, None)
@@ -85,7 +85,7 @@ def test_the_waveform_does_not_wait_for_an_analysis_and_shutdown_ends_that(bench
         bench.select(info)
         wait_until(endless_detection.is_set)
         assert painted(bench.waveform, LIGHT.trace).sum() > 2000
-        assert bench.board.bottom.summary.text == "Finding pulses…"
+        assert bench.bottom.note.text == "Finding pulses…"
         assert not bench.views.is_idle()
     bench.views.shutdown()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("emilab-job")]
@@ -101,7 +101,7 @@ def test_a_missing_signal_file_is_one_message_in_place_until_it_is_back(bench, t
     assert "train 1.wav are missing" in bench.waveform.message
     assert painted(bench.waveform, LIGHT.trace, 3).sum() < 20
     assert not bench.column(0)
-    assert not (bench.heard or bench.board.bottom.summary.text or bench.board.segment.squares[0].image)
+    assert not (bench.heard or bench.bottom.note.text or bench.segment.squares[0].image)
     (tmp_path / "away").rename(path)
     bench.show(pulse_train(1))
     assert len(bench.column(0)) == 100
@@ -109,12 +109,12 @@ def test_a_missing_signal_file_is_one_message_in_place_until_it_is_back(bench, t
 
 def test_samples_are_let_go_when_their_recording_or_project_is(bench, tmp_path):
     bench.show(pulse_train())
-    held = weakref.ref(bench.board.traces.recording.signals[0])
+    held = weakref.ref(bench.shown.traces.recording.signals[0])
     bench.project.commit("Remove", [edits.set_detail(bench.info.id, "removed", True)])
     bench.refresh()
     assert held() is None
     bench.show(pulse_train(1))
-    held = weakref.ref(bench.board.traces.recording.signals[0])
+    held = weakref.ref(bench.shown.traces.recording.signals[0])
     bench.views.shutdown()
     assert held() is None
 
@@ -134,7 +134,7 @@ def use_everything(bench):
         views.step_segment(step)
         views.step_pulse(step)
     for tab in (1, 0):
-        bench.board.middle.tabs.setCurrentIndex(tab)
+        bench.tabs.setCurrentIndex(tab)
         for move in (views.zoom_to_selection, lambda: views.zoom(1e9), views.zoom_to_fit):
             move()
             bench.settle()
@@ -144,7 +144,7 @@ def use_everything(bench):
         bench.settle()
         click(plot)
     bench.settle()
-    assert not bench.board.analyser.failures
+    assert not bench.views.context.analyser.failures
 
 
 @pytest.mark.parametrize(
@@ -182,8 +182,8 @@ def test_nothing_shown_can_be_used(bench):
 def test_measured_recordings_are_drawn_in_every_view(bench, shared, pattern, rate_hz):
     bench.show(read(min((shared / "data").glob(pattern)), rate_hz)[0])
     assert painted(bench.waveform, LIGHT.trace).sum() > 500
-    assert bench.board.bottom.close_up.shown
-    assert bench.board.segment.squares[1].image
+    assert bench.close_up.shown
+    assert bench.segment.squares[1].image
     use_everything(bench)
 
 
@@ -192,4 +192,4 @@ def test_importing_the_views_loads_nothing_slow():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {"scipy.signal", "pandas", "sklearn", "matplotlib", "PySide6.QtMultimedia"} & set(loaded)
+    assert not {"scipy.signal", "pandas", "sklearn", "matplotlib", "miniaudio"} & set(loaded)

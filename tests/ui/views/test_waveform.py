@@ -4,10 +4,13 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from emilab.core.recording import Details, Recording, Signal, Span
+from emilab.learn.results import FoundClass, Suggestion
 from emilab.project.edits import put_label
+from emilab.project import edits
 from emilab.simulate.line import simulate_line
 from emilab.ui.plots.painting import marker_image
 from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour
+from emilab.workflows.review.visible import VisibleState
 from tests.projects import make_label, noise
 from tests.ui.views.bench import (
     LEFT,
@@ -61,7 +64,7 @@ def test_axes_are_in_real_units(bench):
 
 def test_wheel_middle_button_and_overview_move_the_view(bench):
     bench.show(pulse_train())
-    timeline, overview = bench.views.timeline, bench.board.top.overview
+    timeline, overview = bench.views.timeline, bench.top.overview
     point = at(bench.waveform, 6000)
     wheel(bench.waveform, point, 5)
     assert timeline.width == pytest.approx(24_000 / 1.4**5)
@@ -105,7 +108,10 @@ def test_labelled_spans_are_named_chosen_and_resized_only_by_their_expert(bench)
     own = label(bench, "Corona", (2000, 8000))
     other = label(bench, "Arcing", (12_000, 20_000), expert="<b>bob", certainty="unsure")
     bench.commit(put_label(own), put_label(other))
-    assert [tag.text for tag in waveform.shown.tags] == ["Corona", "Arcing (unsure) · <b>bob"]
+    assert [tag.text for tag, _ in waveform.shown.tags[0].between(0, 24_000)] == [
+        "Corona",
+        "Arcing (unsure) · <b>bob",
+    ]
     columns = np.flatnonzero(painted(waveform, class_colour(classes[own.class_id])).any(axis=0))
     assert columns[[0, -1]] == pytest.approx([at(waveform, 2000).x(), at(waveform, 8000).x()], abs=1)
     click(waveform, at(waveform, 5000))
@@ -142,18 +148,34 @@ def test_a_drag_does_not_carry_over_to_the_next_recording(bench):
     assert bench.selection.span is None
 
 
-def test_the_suggestion_strip_shows_a_change_of_source_and_marks_it(bench):
+def test_the_strip_shows_each_class_that_is_found_and_where_a_brief_one_is(bench, monkeypatch):
     bench.show(pulse_train())
-    first, second = bench.project.snapshot.active_classes("emi")[:2]
-    runs = [(Span(0, 8000), first, 0.9), (Span(8000, 16_000), None, 0.0), (Span(16_000, 24_000), second, 0.9)]
-    bench.waveform.change(strip=runs)
-    picture = pixels(bench.waveform)
-    points = [at(bench.waveform, sample, 1) - QPoint(0, 8) for sample in (300, 8300, 16_300)]
-    shades = [tuple(picture[point.y(), point.x()]) for point in points]
-    assert len(set(shades)) == 3
-    assert shades[1] == (255, 255, 255)
-    click(bench.waveform, points[2])
-    assert bench.selection.span == (16_000, 24_000)
+    ids = {item.name: item.id for item in bench.project.snapshot.active_classes("emi")}
+    found = FoundClass(ids["PD"], 0.88, True, Span(16_000, 18_000)), FoundClass(ids["Exciter"], 0.97, False)
+    monkeypatch.setattr(VisibleState, "suggestion", lambda *_: Suggestion({}, found, 0.88, False))
+    bench.refresh()
+    assert [row.text for row in bench.waveform.shown.strip] == ["Suggested: PD 88%", "Suggested: Exciter 97%"]
+    picture, foot = np.ptp(pixels(bench.waveform), axis=2) > 25, at(bench.waveform, 0, 1)
+    brief, whole = (np.flatnonzero(picture[foot.y() - up, foot.x() :]) + foot.x() for up in (17, 2))
+    assert brief[[0, -1]] == pytest.approx([at(bench.waveform, x).x() for x in (16_000, 18_000)], abs=2)
+    assert len(whole) > 0.95 * bench.waveform.frame.width
+    click(bench.waveform, at(bench.waveform, 17_000, 1) - QPoint(0, 22))
+    assert bench.selection.span == (16_000, 18_000)
+
+
+def test_thousands_of_spans_or_pulses_leave_the_waveform_in_sight(bench):
+    bench.show(pulse_train(repeats=10))
+    trace = painted(bench.waveform, LIGHT.trace, 2).sum()
+    top = at(bench.waveform, 0, 0).y()
+    assert (np.ptp(pixels(bench.waveform)[top : top + 12], axis=2) > 40).mean() < 0.5
+    labels = [label(bench, ("PD", "Corona")[n % 2], (80 * n, 80 * n + 60)) for n in range(3000)]
+    bench.commit(*map(edits.put_label, labels))
+    assert painted(bench.waveform, LIGHT.trace, 2).sum() > 0.85 * trace
+    corona = class_colour(bench.project.snapshot.classes[labels[1].class_id])
+    assert painted(bench.waveform, corona).any(axis=0).sum() > 0.9 * bench.waveform.frame.width
+    bench.views.timeline.show(8000, 8400)
+    click(bench.waveform, at(bench.waveform, 8110))
+    assert bench.selection.span == (8080, 8140)
 
 
 def test_markers_stand_over_their_pulses_and_differ_by_shape(bench):
@@ -179,7 +201,7 @@ def test_phases_are_stacked_and_chosen_by_a_click(bench):
     click(waveform, at(waveform, 1000, 0.85))
     assert bench.selection.channel == 2
     assert marked_third() == 2
-    click(bench.board.top.signal)
+    click(bench.top.signal)
     pick(bench.info.signals[1].name)
     assert bench.selection.channel == 1
     assert marked_third() == 1
@@ -196,7 +218,7 @@ def test_the_stages_of_a_line_capture_lose_the_sine_and_keep_the_areas(bench):
     bench.show(simulate_line("an3", 1, start_deg=0).recording)
     waveform, shown = bench.waveform, []
     for stage in ("Raw", "Filtered", "Denoised"):
-        click(bench.board.top.stage)
+        click(bench.top.stage)
         pick(stage)
         bench.settle()
         shown.append(waveform.shown.pyramids[0].signal.values)

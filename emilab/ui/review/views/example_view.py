@@ -1,6 +1,5 @@
 """A recording to see and hear, for the guide to the classes."""
 
-import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -8,11 +7,12 @@ from emilab.core.profile import guess_profile
 from emilab.core.recording import Recording, Span
 from emilab.dsp.pulses.detector import SignalPulses, recording_pulses
 from emilab.ui.jobs import Job, Jobs
+from emilab.ui.plots.pattern import Pattern
 from emilab.ui.plots.pictures import add_picture_menu
+from emilab.ui.plots.scatter import Points
 from emilab.ui.plots.time_plot import Timeline
 from emilab.ui.plots.waveform import Waveform
 from emilab.ui.review.views.controls import Caption, Card
-from emilab.ui.review.views.pattern_panel import SignalPattern
 from emilab.ui.review.views.play_button import Playable, PlayButton
 from emilab.workflows.analysis.tasks import has_areas, traces_of
 
@@ -36,7 +36,7 @@ class ExampleView(Card):
         self.timeline = Timeline(self)
         self.waveform, self.pattern, self.play = (
             Waveform(self.timeline),
-            SignalPattern(),
+            Pattern(),
             PlayButton(self.timeline),
         )
         self.caption = Caption(colour="muted")
@@ -59,7 +59,7 @@ class ExampleView(Card):
         self.caption.set_text("")
         self.waveform.change(pyramids=())
         self.waveform.show_message("")
-        self.pattern.show_pulses(None, np.zeros(0, np.intp), None, with_areas=False)
+        self.pattern.clear()
         if recording is None:
             return
 
@@ -97,5 +97,6 @@ class ExampleView(Card):
         if len(kept := shown.pulses[shown.pulses.kept]):
             tallest = int(kept.sample[kept.height.argmax()])
             self.timeline.reveal(tallest, tallest)
-        rows = np.arange(len(shown.pulses))
-        self.pattern.show_pulses(shown, rows, signal.unit, with_areas=has_areas(shown, profile))
+        areas_deg = shown.areas_deg if has_areas(shown, profile) else ()
+        points = Points(kept.phase_deg, kept.height)
+        self.pattern.show_points(points, signal.unit, relative=shown.mains.relative, areas_deg=areas_deg)

@@ -31,6 +31,8 @@ class Playable(NamedTuple):
     is_line: bool
     name: str
     simulated: bool
+    with_cursor: bool = True
+    """Its samples are the timeline's."""
 
     def sound(self, rate_hz: int, progress: Progress) -> Sound:
         return audible(
@@ -51,7 +53,7 @@ class PlayButton(QToolButton):
 
     def __init__(self, timeline: Timeline) -> None:
         super().__init__()
-        self.loop = False
+        self.loop, self._with_cursor = False, True
         self._timeline = timeline
         self._jobs = Jobs(self, threads=1)
         self._jobs.failed.connect(self.failed)
@@ -87,6 +89,7 @@ class PlayButton(QToolButton):
             lambda sound: self._begin(sound) if speaker is self._speaker else None,
             on_error=self._fail,
         )
+        self._with_cursor = playable.with_cursor
         self.setText(_STOP)
         self.playing_changed.emit(True)
 
@@ -127,7 +130,9 @@ class PlayButton(QToolButton):
         if heard >= self._end + _TAIL_S * sound.rate_hz:
             self.stop()
         else:
-            self._timeline.set_cursor(sound.sample_at(heard) if heard < self._end else None)
+            self._timeline.set_cursor(
+                sound.sample_at(heard) if heard < self._end and self._with_cursor else None
+            )
 
     def _fail(self, text: str) -> None:
         self.stop()

@@ -10,27 +10,35 @@ from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QTableView
 
 from emilab.dsp.pulses.table import SignalPulses
+from emilab.ui.plots.painting import marker_image, source_colour
 from emilab.ui.plots.ticks import amplitude_text, time_text
 from emilab.ui.theme import colours
 from emilab.workflows.analysis.files import VERDICT_TEXTS
-from emilab.workflows.analysis.selection import Rows
+from emilab.workflows.analysis.selection import Rows, source_numbers
 
 Index = QModelIndex | QPersistentModelIndex
 _COLUMNS = {
     "Time": "Of the pulse's peak, from the start of the recording",
     "Phase": "Within the mains cycle",
-    "AMP1": "The positive excursion",
+    "AMP1": "The positive excursion. On an envelope, the height above the baseline",
     "AMP2": "The negative excursion, as a magnitude",
     "Ratio": "AMP1 divided by AMP2. A dash where AMP2 is 0",
-    "Verdict": "Kept (▼), or the rule that rejected it as a false hit (×)",
+    "Verdict": "The source of a kept pulse, or what rejected it",
 }
-_WIDEST_TEXTS = ("00.00000 ms", "↑Phase ", "0.000000", "0.000000", "↑Ratio ")
+_ENVELOPE_COLUMNS = {3: ("Width", "At half its height"), 4: ("Gap", "Since the pulse before it")}
+_WIDEST_TEXTS = ("00.00000 ms", "↑Phase ", "0.000000", "0.000000", "0.00 ms")
 _PADDING_PIXELS = 8
 _VERDICT = 5
 _ROLE = Qt.ItemDataRole
-_DISPLAY, _ALIGNMENT, _FOREGROUND, _TIP = (
+_DISPLAY, _ALIGNMENT, _FOREGROUND, _TIP, _DECORATION = (
     int(role)
-    for role in (_ROLE.DisplayRole, _ROLE.TextAlignmentRole, _ROLE.ForegroundRole, _ROLE.ToolTipRole)
+    for role in (
+        _ROLE.DisplayRole,
+        _ROLE.TextAlignmentRole,
+        _ROLE.ForegroundRole,
+        _ROLE.ToolTipRole,
+        _ROLE.DecorationRole,
+    )
 )
 _LEFT = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
 _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -43,24 +51,29 @@ class PulseModel(QAbstractTableModel):
         self.found: SignalPulses | None = None
         self.order: Rows = np.zeros(0, np.intp)
         """For each row, the index of its pulse."""
-        self._unit: str | None = None
+        self._values: list[NDArray[Any]] = []
+        """For each column, the value of every pulse."""
         self._sorting: tuple[int, Qt.SortOrder] = 0, Qt.SortOrder.AscendingOrder
 
-    def show(self, found: SignalPulses | None, rows: Rows, unit: str | None) -> None:
+    def show(self, found: SignalPulses | None, rows: Rows) -> None:
         self.beginResetModel()
-        self.found, self._unit, self.order = found, unit, rows
+        if found and found is not self.found:
+            pulses = found.pulses
+            time_s = found.time_s(pulses.sample)
+            more = (
+                [pulses.width_s, np.diff(time_s, prepend=np.nan)]
+                if found.is_envelope
+                else [pulses.amp2, pulses.ratio]
+            )
+            state = np.where(
+                pulses.kept, pulses.source, len(found.source_ids) + pulses.verdict.astype(np.int32)
+            )
+            self._values = [time_s, pulses.phase_deg, pulses.amp1, *more, state]
+        self.found, self.order = found, rows
         column, direction = self._sorting
         if found and column:
-            pulses = found.pulses
-            keys: list[NDArray[Any]] = [
-                pulses.phase_deg,
-                pulses.amp1,
-                pulses.amp2,
-                pulses.ratio,
-                pulses.verdict,
-            ]
             self.order = rows[
-                np.argsort(keys[column - 1][rows], kind="stable" if column == _VERDICT else None)
+                np.argsort(self._values[column][rows], kind="stable" if column == _VERDICT else None)
             ]
         if direction == Qt.SortOrder.DescendingOrder:
             self.order = self.order[::-1]
@@ -68,7 +81,7 @@ class PulseModel(QAbstractTableModel):
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._sorting = column, order
-        self.show(self.found, np.sort(self.order), self._unit)
+        self.show(self.found, np.sort(self.order))
 
     def row_of(self, pulse: int | None) -> int | None:
         if pulse is None:
@@ -92,6 +105,8 @@ class PulseModel(QAbstractTableModel):
         if role == _ALIGNMENT:
             return _LEFT if section == _VERDICT else _RIGHT
         name, tip = list(_COLUMNS.items())[section]
+        if self.found and self.found.is_envelope:
+            name, tip = _ENVELOPE_COLUMNS.get(section, (name, tip))
         if role == _TIP:
             return tip
         column, direction = self._sorting
@@ -101,33 +116,33 @@ class PulseModel(QAbstractTableModel):
     def data(self, index: Index, role: int = _DISPLAY) -> object:
         if role == _ALIGNMENT:
             return _LEFT if index.column() == _VERDICT else _RIGHT
-        if role not in (_DISPLAY, _FOREGROUND, _TIP) or self.found is None:
+        if role not in (_DISPLAY, _FOREGROUND, _TIP, _DECORATION) or self.found is None:
             return None
         pulse = self.order[index.row()]
+        if role == _DECORATION:
+            number = int(source_numbers(self.found.pulses, pulse))
+            return marker_image(number, source_colour(number), 2.0) if index.column() == _VERDICT else None
         if role == _FOREGROUND:
             return QColor(colours().muted) if self.found.pulses.verdict[pulse] else None
         return self._text(self.found, pulse, index.column())
 
     def _text(self, found: SignalPulses, pulse: int, column: int) -> str:
-        pulses = found.pulses
-        amp1, amp2 = float(pulses.amp1[pulse]), float(pulses.amp2[pulse])
-        match column:
-            case 0:
-                return time_text(pulses.sample[pulse], found.rate_hz, found.length)
-            case 1:
-                return f"{math.floor(pulses.phase_deg[pulse] * 10) / 10:.1f}°"
-            case 2 | 3:
-                return amplitude_text(amp1 if column == 2 else amp2, self._unit)
-            case 4:
-                return (
-                    "–"
-                    if amp2 == 0
-                    else ">999"
-                    if amp1 > 999 * amp2
-                    else f"{amp1 / amp2:.2f}"[:4].rstrip(".")
-                )
-        verdict = pulses.verdict[pulse]
-        return f" {'×' if verdict else '▾'} {VERDICT_TEXTS[verdict]}"
+        value = float(self._values[column][pulse])
+        if column == _VERDICT:
+            verdict, source = found.pulses.verdict[pulse], found.pulses.source[pulse]
+            return (
+                VERDICT_TEXTS[verdict] if verdict else f"Source {source + 1}" if source >= 0 else "No source"
+            )
+        if not math.isfinite(value):
+            return "–"
+        if column == 0:
+            # A pulse set's clock need not resolve its samples.
+            return time_text(value, found.duration_s(), 1e-6 if found.frames else 1 / found.rate_hz)
+        if column == 1:
+            return f"{math.floor(value * 10) / 10:.1f}°"
+        if column == 4 and not found.is_envelope:
+            return ">999" if value > 999 else f"{value:.2f}"[:4].rstrip(".")
+        return amplitude_text(value, "s" if found.is_envelope and column > 2 else found.unit)
 
 
 class PulseTable(QTableView):
@@ -165,10 +180,10 @@ class PulseTable(QTableView):
         columns.sortIndicatorChanged.connect(self._sorted)
         self.selectionModel().currentRowChanged.connect(self._chosen)
 
-    def show_pulses(self, found: SignalPulses | None, rows: Rows, unit: str | None) -> None:
+    def show_pulses(self, found: SignalPulses | None, rows: Rows) -> None:
         model = self.pulses
         if found is not model.found or not np.array_equal(rows, np.sort(model.order)):
-            model.show(found, rows, unit)
+            model.show(found, rows)
 
     def select_pulse(self, pulse: int | None) -> None:
         self._pulse = pulse

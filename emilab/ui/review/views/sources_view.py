@@ -1,0 +1,216 @@
+"""The list of a signal's sources."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
+
+from emilab.core.recording import Floats
+from emilab.dsp.levels import pulses_per_cycle
+from emilab.learn.results import Suggestion
+from emilab.ui.controls import bold, chance
+from emilab.ui.plain import plain_tooltip
+from emilab.ui.plots.painting import blank_image, draw_curve, marker_image, source_colour
+from emilab.ui.plots.plot import Frame
+from emilab.ui.plots.ticks import amplitude_text
+from emilab.ui.review.views.context import Shown, ViewContext
+from emilab.ui.review.views.controls import Caption, button
+from emilab.ui.review.views.pulse_views import show_all_button, summary_text
+from emilab.ui.review.views.readouts import rate_text
+from emilab.ui.review.views.view import View
+from emilab.ui.theme import colours
+from emilab.workflows.analysis.sources import SourceSummary
+from emilab.workflows.analysis.tasks import judged_task
+from emilab.workflows.review.source_commands import dissolve_source, make_source, record_of
+
+_COLUMNS = {
+    "": "The source's marker and number",
+    "Level": "The height that ten of its pulses a second reach, or with fewer, that a tenth of them reach",
+    "A cycle": "Its kept pulses in a mains cycle",
+    "Mean pulse": "The mean shape of its pulses",
+    "AMP1 / AMP2": "The medians of its pulses' positive and negative excursions",
+    "Suggestion": "What the model says of the signal without the other sources' pulses",
+    "Label": "Select the source and press a class key to label it",
+}
+_MEAN, _SUGGESTION = 3, 5
+_SKETCH = 60, 16
+
+
+class SourcesView(View):
+    title = "Sources"
+
+    def __init__(self, context: ViewContext) -> None:
+        super().__init__(context)
+        self._drawn: tuple[object, ...] = ()
+        self._judged: Mapping[str, Suggestion] = {}
+        self.list, self.note = QTreeWidget(), Caption(colour="muted")
+        self.list.setAccessibleName("Sources")
+        self.list.setHeaderLabels(list(_COLUMNS))
+        for column, tip in enumerate(_COLUMNS.values()):
+            self.list.headerItem().setToolTip(column, tip)
+        self.list.setRootIsDecorated(False)
+        self.list.setFrameShape(QFrame.Shape.NoFrame)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.list.setMinimumHeight(50)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.list.header().setMinimumSectionSize(20)
+        self.list.header().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        review, self.show_all = context.review, show_all_button(context)
+        self.make = button(
+            "Join",
+            "Make one source of the selected pulses (F2)",
+            lambda: context.ask(lambda: make_source(review)),
+        )
+        self.split = button("Split", "Part the selected source in two by shape (F3)", context.split_source)
+        self.keep = button(
+            "Reject", "Keep or reject the selected pulse, box or source (F4)", context.keep_or_reject
+        )
+        for widget in (Caption(), self.show_all, self.make, self.split, self.keep):
+            self.header.addWidget(widget)
+        self.body.addWidget(self.list, 1)
+        self.body.addWidget(self.note)
+        self.list.itemSelectionChanged.connect(self._chosen)
+        self.list.customContextMenuRequested.connect(lambda _: self._offer_more())
+
+    def show_signal(self, shown: Shown) -> None:
+        review, selection = self.context.review, shown.selection
+        visible, source = review.visible, selection.source
+        self._judge(shown)
+        labels = visible.snapshot.labels.get(shown.info.id)
+        drawn = (
+            shown.findings,
+            selection.channel,
+            labels,
+            self._judged,
+            visible.blind,
+            visible.snapshot.classes,
+            colours(),
+        )
+        with QSignalBlocker(self.list):
+            if (
+                len(self._drawn) != len(drawn)
+                or drawn[0] is not self._drawn[0]
+                or drawn[1:] != self._drawn[1:]
+            ):
+                self._drawn = drawn
+                self.list.clear()
+                self.list.addTopLevelItems([self._row(shown, each) for each in shown.sources])
+                self.list.setColumnHidden(_MEAN + 1, bool(shown.found and shown.found.is_envelope))
+            picked = shown.listed.chosen[: None if source and not selection.box else 0]
+            numbers = np.unique(shown.pulses.source[picked])
+            for row, each in enumerate(shown.sources):
+                if item := self.list.topLevelItem(row):
+                    is_listed = source in review.sources
+                    item.setSelected(each.source == source if is_listed else each.number in numbers)
+        self.list.viewport().update()
+        self.show_all.setVisible(bool(selection.span or selection.box or source))
+        self.make.setText("Make a source" if selection.box else "Join")
+        self.make.setEnabled(source is not None and source not in review.sources)
+        self.split.setEnabled(source is not None)
+        self.keep.setText("Reject" if shown.pulses.kept[shown.pointed_at].all() else "Keep")
+        self.keep.setEnabled(bool(len(shown.pointed_at)))
+        hint = "A class key labels them." if source else "Select a source, or drag a box in the pattern."
+        self.note.set_text(
+            f"{summary_text(shown)}. {hint * bool(shown.sources)}" if shown.found else shown.message
+        )
+        self.controls.setEnabled(True)
+
+    def show_nothing(self, message: str) -> None:
+        self._drawn, self._judged = (), {}
+        with QSignalBlocker(self.list):
+            self.list.clear()
+        self.note.set_text("")
+        self.show_all.hide()
+        self.controls.setEnabled(False)
+
+    def _judge(self, shown: Shown) -> None:
+        """A lone source has the signal's own suggestion. The last ones stay until a new model has judged."""
+        context, info, channel = self.context, shown.info, shown.selection.channel
+        whole = context.review.visible.suggestion(info, channel)
+        if whole is None or len(shown.sources) < 2:
+            self._judged = {each.source.id: whole for each in shown.sources if whole}
+        else:
+            predictions = context.review.suggestions[info.profile]
+            context.analyser.cache.forget(
+                lambda task: "judged" in task.key and task.key[-1] is not predictions
+            )
+            judged, _ = context.need(judged_task(shown.subject, channel, predictions))
+            usable = context.review.visible.usable
+            self._judged = {
+                key: each
+                for key, each in (self._judged if judged is None else judged).items()
+                if usable(each)
+            }
+        context.review.source_suggestions = self._judged
+
+    def _row(self, shown: Shown, summary: SourceSummary) -> QTreeWidgetItem:
+        found, visible, suggestion = (
+            shown.found,
+            self.context.review.visible,
+            self._judged.get(summary.source.id),
+        )
+        assert found
+        classes, duration_s, count = visible.snapshot.classes, found.duration_s(), summary.pulse_count
+        rate = rate_text(
+            count, pulses_per_cycle(count, duration_s, found.mains.hz) if duration_s > 0 else None
+        )
+        suggested = " + ".join(
+            f"{classes[each.class_id].name} {chance(each.probability)}"
+            for each in (suggestion.found if suggestion else ())
+        )
+        labels = [
+            classes[label.class_id].name + f" ({label.expert})" * (label.expert != visible.expert)
+            for label in visible.labels(shown.info)
+            if label.source_id == summary.source.id
+        ]
+        texts = [
+            str(summary.number + 1),
+            amplitude_text(summary.level, found.unit),
+            rate.split()[0] if rate.endswith("cycle") else f"{count:,} in all",
+            "",
+            " / ".join(amplitude_text(side, found.unit) for side in (summary.amp1, summary.amp2)),
+            "Unlike any label" if suggestion and suggestion.unlike else suggested,
+            ", ".join(labels),
+        ]
+        item, colour, ratio = QTreeWidgetItem(texts), source_colour(summary.number), self.devicePixelRatioF()
+        item.setData(0, Qt.ItemDataRole.DecorationRole, marker_image(summary.number, colour, ratio))
+        item.setData(_MEAN, Qt.ItemDataRole.DecorationRole, _sketch(summary.mean_pulse, colour, ratio))
+        for column in range(_SUGGESTION, len(texts)):
+            item.setToolTip(column, plain_tooltip(texts[column]))
+        if suggestion and suggestion.is_harmful:
+            item.setFont(_SUGGESTION, bold(self.font()))
+            item.setForeground(_SUGGESTION, QColor(colours().warning))
+        return item
+
+    def _chosen(self) -> None:
+        """Several sources are selected as one that is not stored, which joining then stores."""
+        if (shown := self.context.shown) and shown.found:
+            chosen = [
+                shown.sources[self.list.indexOfTopLevelItem(item)] for item in self.list.selectedItems()
+            ]
+            rows = np.flatnonzero(np.isin(shown.pulses.source, [each.number for each in chosen]))
+            source = record_of(self.context.review, shown.found, rows) if len(chosen) > 1 else None
+            self.context.narrow(source=chosen[0].source if len(chosen) == 1 else source, box=None)
+
+    def _offer_more(self) -> None:
+        context, menu = self.context, QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Dissolve this source", lambda: context.ask(lambda: dissolve_source(context.review)))
+        menu.popup(self.cursor().pos())
+
+
+def _sketch(values: Floats, colour: str, ratio: float) -> QImage:
+    """Return a small picture of the part in which the pulse reaches a tenth of its height."""
+    strong = np.flatnonzero(np.abs(values) >= np.abs(values).max() / 10)
+    margin = (strong[-1] - strong[0]) // 4 + 3
+    values = values[max(strong[0] - margin, 0) : strong[-1] + margin]
+    room = np.ptp(values) / 12 or 1.0
+    frame = Frame(0, len(values) - 1, values.min() - room, values.max() + room, *_SKETCH)
+    image = blank_image(frame, ratio)
+    with QPainter(image) as painter:
+        draw_curve(painter, frame.x(np.arange(len(values))), frame.y(values), QColor(colour))
+    return image
