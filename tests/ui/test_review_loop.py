@@ -187,12 +187,12 @@ def test_the_strip_agrees_with_the_keys_and_shows_a_change_of_source(user, surve
     user.open(survey)
     user.click_row(12)
     user.settle()
-    ((_, item, probability),) = user.page.views.waveform.shown.strip
-    assert (item.name, probability) == ("PD", user.review.suggestion().probability)
+    (row,) = user.page.views.waveform.shown.strip
+    assert row.text == f"Suggested: PD {min(user.review.suggestion().probability, 0.99):.0%}"
     user.click_row(15)
     user.settle()
-    runs = [(span, item.name) for span, item, _ in user.page.views.waveform.shown.strip]
-    assert runs == [((0, 48_000), "PD"), ((48_000, 96_000), "Exciter")]
+    spans = [row.span for row in user.page.views.waveform.shown.strip]
+    assert spans == [found.span for found in user.review.suggestion().found]
 
 
 def test_a_drop_on_the_demo_makes_a_project_of_its_own(user, tmp_path):
