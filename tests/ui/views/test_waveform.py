@@ -5,8 +5,8 @@ from PySide6.QtTest import QTest
 
 from emilab.core.recording import Details, Recording, Signal, Span
 from emilab.learn.results import FoundClass, Suggestion
-from emilab.project.edits import put_label
 from emilab.project import edits
+from emilab.project.edits import put_label
 from emilab.simulate.line import simulate_line
 from emilab.ui.plots.painting import marker_image
 from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour
