@@ -7,6 +7,7 @@ from PySide6.QtGui import QHideEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedLayout, QWidget
 
 from emilab.core.asset import Visit
+from emilab.core.recording import RecordingInfo
 from emilab.core.units import counted
 from emilab.project.edits import Edit
 from emilab.ui.assets.assessment import AssessmentPanel
@@ -34,6 +35,7 @@ class AssetsPage(QWidget):
     def __init__(self, review: Review, ask: Callable[[Callable[[], object]], None]) -> None:
         super().__init__()
         self.ranking: Ranking | None = None
+        self.marking = Marking({})
         self.worker = AssetsWorker(review.project.cache, self)
         self._review, self._ask = review, ask
         self._picked: list[SignalKey] = []
@@ -45,7 +47,7 @@ class AssetsPage(QWidget):
         self.comparison, self.assessment = ComparisonPanel(), AssessmentPanel(review.project, ask)
         self.day = ComboBox([("", "Latest visits")], lambda _: self.show_review())
         self.day.setMinimumContentsLength(13)
-        self.by_site = check_box("By site", True)
+        self.by_site = check_box("By site")
         self.measure = ComboBox([(False, "Level"), (True, "Pulse rate")], lambda _: self._show_row())
         self.question, self.activity, self.subject = warning_label(), muted_label(), muted_label(wrap=False)
         self.join = button("Join them", lambda: self._answer("Join", names.join))
@@ -58,10 +60,6 @@ class AssetsPage(QWidget):
         closed.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setFocusProxy(self.tree)
         self._connect()
-
-    @property
-    def marking(self) -> Marking:
-        return Marking(self.ranking.snapshot.classes if self.ranking else {}, self._review.visible.hides)
 
     def show_review(self) -> None:
         review = self._review
@@ -103,7 +101,7 @@ class AssetsPage(QWidget):
         left = Splitter("assets left", (ranked, 4), (visit, 1), vertical=True)
         bottom = Splitter("assets bottom", (self.comparison, 13), (self.assessment, 7))
         right = Splitter("assets right", (self.stations, 5), (trend, 6), (bottom, 8), vertical=True)
-        whole = Splitter("assets", (left, 5), (right, 9))
+        whole = Splitter("assets", (left, 2), (right, 3))
         whole.setContentsMargins(6, 4, 6, 2)
         return whole
 
@@ -126,7 +124,7 @@ class AssetsPage(QWidget):
             QShortcut(key, self, control.click)
 
     def _show_ranking(self, ranking: Ranking) -> None:
-        self.ranking = ranking
+        self.ranking, self.marking = ranking, Marking(ranking.snapshot.classes, self._revealer())
         self.day.offer([("", "Latest visits"), *((day, f"Up to {day_text(day)}") for day in ranking.days)])
         # While levels come in, the selection keeps to the worst asset, unless the expert has begun work on one.
         stay = self._stay or self.assessment.isAncestorOf(self.focusWidget() or self)
@@ -141,6 +139,18 @@ class AssetsPage(QWidget):
         for answer in (self.join, self.keep_apart):
             answer.setVisible(bool(ranking.near_duplicates))
         self._show_row()
+
+    def _revealer(self) -> Callable[[RecordingInfo], bool]:
+        """A label given after its suggestion was shown here is no longer independent."""
+        visible, seen, hidden = self._review.visible, self._review.seen, dict[str, bool]()
+
+        def reveals(info: RecordingInfo) -> bool:
+            if info.id not in hidden:
+                hidden[info.id] = visible.hides(info)
+                seen.update(() if hidden[info.id] else [info.id])
+            return not hidden[info.id]
+
+        return reveals
 
     def _choose_row(self) -> None:
         self._picked, self._stay = [], True
@@ -166,12 +176,8 @@ class AssetsPage(QWidget):
         lines = []
         if row:
             status = row.status
-            before = (
-                f"the one before was on {day_text(status.earlier[0])}"
-                if status.earlier
-                else "the first visit"
-            )
-            lines = [f"{status.asset.title}, {day_text(status.visit.day)}: {before}.", *status.remarks]
+            before = f"after that of {day_text(status.earlier[0])}" if status.earlier else "its first"
+            lines = [f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.", *status.remarks]
             lines += [conditions_text(status.conditions), *map(str, status.notes), *status.problems.values()]
         if (text := "\n".join(lines)) != self.notes.toPlainText():
             self.notes.setPlainText(text)
@@ -233,7 +239,7 @@ class AssetsPage(QWidget):
         if self.ranking and self.ranking.near_duplicates:
             project, pair = self._review.project, self.ranking.near_duplicates[0]
             text = f"{verb} “{pair.odd.name or pair.odd.site}” and “{pair.usual.name or pair.usual.site}”"
-            self._ask(lambda: project.commit(text, edits_for(project.snapshot, pair)))
+            self._ask(lambda: self._review.commit(text, edits_for(project.snapshot, pair)))
 
     def _edit_conditions(self) -> None:
         if self.ranking and (row := self.tree.row):

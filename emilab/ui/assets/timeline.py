@@ -29,7 +29,7 @@ _EPOCH = datetime(1970, 1, 1)
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _PHASE_MARKS = (("o", "●"), ("s", "■"), ("t1", "▲"), ("d", "◆"), ("t", "▼"), ("star", "★"))
 _TICK_STEPS = (("m", 10), ("h", 1), ("h", 6), ("D", 1), ("D", 7), ("M", 1), ("M", 3), ("Y", 1), ("Y", 10))
-_TICK_FORMATS = {"m": "%H:%M", "h": "%d %b %H:%M", "D": "%d %b", "M": "%b %Y", "Y": "%Y"}
+_TICK_FORMATS = {"m": "{:%H:%M}", "h": "{0.day} {0:%b %H:%M}", "D": "{0.day} {0:%b}", "M": "{:%b %Y}", "Y": "{:%Y}"}
 _REACH_PIXELS = 9
 _ROW_PIXELS = 24
 # A narrower axis would make a change of one decibel look dramatic.
@@ -37,19 +37,22 @@ _LEAST_RANGE_DB = 12.0
 
 
 class Marking(NamedTuple):
-    """How signals look on this page. `hides` tells the recordings whose suggestion the Review page keeps back."""
+    """How signals look on this page. `reveals` is asked before a suggestion is shown, which the lot may forbid."""
 
     classes: Mapping[str, LabelClass]
-    hides: Callable[[RecordingInfo], bool]
+    reveals: Callable[[RecordingInfo], bool] = lambda _: True
 
     def shown_class(self, reading: Reading, class_id: str) -> tuple[LabelClass | None, bool]:
         """Return the class to show for the signal, and whether an expert gave it."""
         labelled = reading.verdict.harmful.get(class_id, reading.verdict.rest) != "suggested"
-        return self.classes.get(class_id) if labelled or not self.hides(reading.info) else None, labelled
+        return self.classes.get(class_id) if labelled or self.reveals(reading.info) else None, labelled
 
     def colour(self, reading: Reading, class_id: str) -> QColor:
+        """Harmless classes are faint, and a signal without a class is in the colour of text."""
         item, _ = self.shown_class(reading, class_id)
-        return class_colour(item) if item else QColor(colours().border)
+        if item is None:
+            return QColor(colours().text)
+        return translucent(class_colour(item), 1.0 if item.harmful else 0.5)
 
     def text(self, reading: Reading, class_id: str) -> str:
         item, _ = self.shown_class(reading, class_id)
@@ -67,7 +70,7 @@ class _Timeline(Plot):
     """The signal was clicked with Ctrl held."""
 
     def __init__(self, name: str) -> None:
-        self.marking = Marking({}, lambda _: False)
+        self.marking = Marking({})
         self.spots: list[tuple[float, float, Reading, Callable[[], str]]] = []
         super().__init__(name, with_legend=True)
         self.box.sigResized.connect(self._set_ticks)
@@ -104,7 +107,7 @@ class _Timeline(Plot):
                 break
         counts = np.arange(first // step * step, last + 1, step)
         moments = counts.astype(f"datetime64[{unit}]").astype("datetime64[s]").tolist()
-        self.x_axis.setTicks([[(_seconds(each), f"{each:{_TICK_FORMATS[unit]}}") for each in moments]])
+        self.x_axis.setTicks([[(_seconds(each), _TICK_FORMATS[unit].format(each)) for each in moments]])
 
 
 class TrendPlot(_Timeline):
@@ -168,7 +171,7 @@ class TrendPlot(_Timeline):
                 colour = self.marking.colour(each.reading, each.class_id)
                 item, labelled = self.marking.shown_class(each.reading, each.class_id)
                 painter.setPen(QPen(colour, 1.5))
-                painter.setBrush(colour if labelled or item is None else QColor(colours().base))
+                painter.setBrush(colour if item and labelled else QColor(colours().base))
                 painter.drawPath(shape.translated(x, y))
                 if each.measurement and each.measurement.clipped:
                     draw_text(
@@ -190,7 +193,7 @@ class TrendPlot(_Timeline):
         shown = dict.fromkeys(self.marking.shown_class(each.reading, each.class_id) for each in points)
         keys = [f"{_PHASE_MARKS[number % 6][1]} {name}" for number, name in enumerate(phases) if name]
         keys += ["○ suggested"] * any(item and not labelled for item, labelled in shown)
-        keys += ["pale: not judged"] * any(item is None for item, _ in shown)
+        keys += [f"{_ink()}: not judged or unlike"] * any(item is None for item, _ in shown)
         keys += ["↑ clipped"] * any(each.measurement and each.measurement.clipped for each in points)
         keys += ["at the foot: no level"] * any(each.level is None for each in points)
         self.draw_classes(
@@ -287,7 +290,7 @@ class StationGrid(_Timeline):
         more = f" · {len(self.rows)} of {self._stations} stations: scroll for more" * (
             len(self.rows) < self._stations
         )
-        self.draw_classes(painter, line, list(self._classes), f"thin: suggested · pale: not judged{more}")
+        self.draw_classes(painter, line, list(self._classes), f"thin: suggested · {_ink()}: not judged or unlike{more}")
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.scrolled.emit(-int(np.sign(event.angleDelta().y())))
@@ -296,6 +299,10 @@ class StationGrid(_Timeline):
         return (
             f"{phase} {moment_text(reading.moment)}: {self.marking.text(reading, colouring_class(reading))}"
         )
+
+
+def _ink() -> str:
+    return "white" if colours().dark else "black"
 
 
 def _seconds(moment: datetime) -> float:

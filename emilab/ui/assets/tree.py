@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from emilab.core.asset import SEVERITIES, Asset
 from emilab.ui.assets.timeline import Marking
-from emilab.ui.controls import bold
+from emilab.ui.controls import RoomyCells, bold
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import class_colour, colours
 from emilab.workflows.assets.assessments import disagree
@@ -53,7 +53,7 @@ class AssetTree(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.rows: dict[TreeKey, TreeRow] = {}
-        self._marking = Marking({}, lambda _: False)
+        self._marking = Marking({})
         self._expanded: dict[TreeKey, bool] = {}
         self.setAccessibleName("Assets, worst first")
         self.setHeaderLabels(["Asset", "Found", "Level", "Change", "Severity"])
@@ -61,10 +61,12 @@ class AssetTree(QTreeWidget):
         self.setAlternatingRowColors(True)
         self.setExpandsOnDoubleClick(False)
         self.setIndentation(14)
+        self.setIconSize(QSize(8, 8))
+        self.setItemDelegate(RoomyCells(self))
         self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         self.header().setSectionResizeMode(_FOUND, QHeaderView.ResizeMode.Stretch)
         self.itemExpanded.connect(self._expand)
+        self.itemExpanded.connect(self._fit_columns, Qt.ConnectionType.QueuedConnection)
         self.itemCollapsed.connect(lambda row: self._expanded.update({row.key: False}))
         self.itemActivated.connect(lambda row: self.opened.emit(*row.signals[-1]) if row.signals else None)
 
@@ -87,8 +89,8 @@ class AssetTree(QTreeWidget):
                     self.addTopLevelItem(row)
             else:
                 for each in ranking.assets:
-                    site = each.asset.site if len(sites) > 1 else ""
-                    self.addTopLevelItem(self._asset_row(each, f"{site} {each.asset.title}".strip()))
+                    site = f"{each.asset.site} ▸ " if len(sites) > 1 and each.asset.site else ""
+                    self.addTopLevelItem(self._asset_row(each, site + each.asset.title))
             for key, row in list(self.rows.items()):
                 if self._expanded.get(key, key.asset is None):
                     self._expand(row)
@@ -96,8 +98,11 @@ class AssetTree(QTreeWidget):
             if found := [self.rows[key] for key in chosen if key in self.rows]:
                 self.setCurrentItem(found[0])
         self.verticalScrollBar().setValue(scrolled if stay else 0)
-        for column in (_LEVEL, _CHANGE, _SEVERITY):
-            self.resizeColumnToContents(column)
+        self._fit_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
 
     def keyboardSearch(self, search: str) -> None:
         """Letters are the comparison's keys."""
@@ -140,6 +145,11 @@ class AssetTree(QTreeWidget):
                 row.addChild(self._row(key, row.status, finding, setup.title or "No point named"))
         row.setExpanded(True)
 
+    def _fit_columns(self) -> None:
+        for column in (_NAME, _LEVEL, _CHANGE, _SEVERITY):
+            self.resizeColumnToContents(column)
+        self.setColumnWidth(_NAME, min(self.columnWidth(_NAME), self.width() * 3 // 10))
+
     def _row(self, key: TreeKey, status: AssetStatus, finding: Finding | None, name: str) -> TreeRow:
         row = self.rows[key] = TreeRow(key, status, finding if key.asset else status.leading)
         row.setText(_NAME, name)
@@ -155,8 +165,8 @@ class AssetTree(QTreeWidget):
             )
             row.setToolTip(_NAME, plain_tooltip(name))
             row.setToolTip(_FOUND, plain_tooltip(row.text(_FOUND) + count))
-        if finding is None or not finding.present:
-            row.setForeground(_FOUND, QColor(colours().muted if finding is None else colours().text))
+        if finding is None or finding.change == "gone":
+            row.setForeground(_FOUND, QColor(colours().muted))
         if finding is None:
             return row
         if finding.basis == "suggested":
@@ -177,5 +187,5 @@ class AssetTree(QTreeWidget):
         return row
 
     def _name(self, finding: Finding) -> str:
-        hidden = all(self._marking.hides(each.info) for each in finding.readings)
-        return finding.name(withheld=finding.basis == "suggested" and finding.present and hidden)
+        suggested, reveals = finding.basis == "suggested" and finding.present, self._marking.reveals
+        return finding.name(withheld=suggested and not any(reveals(each.info) for each in finding.readings))

@@ -15,6 +15,7 @@ from emilab.dsp.levels import Level
 from emilab.learn.parallel import Cores
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.changes import like_for_like
+from emilab.workflows.assets.measuring import counted_pulses
 from emilab.workflows.assets.pairing import Setup, mismatch, obstacles, setups_of
 from emilab.workflows.assets.ranking import Ranking
 from emilab.workflows.assets.trends import colouring_class
@@ -113,6 +114,6 @@ def _with_pulses(ranking: Ranking, signal: ComparedSignal, progress: Progress) -
     except EmilabError as error:
         progress.check()
         return signal._replace(problem=str(error))
-    kept = found.pulses[found.pulses.kept & np.isfinite(found.pulses.phase_deg)]
+    kept = found.pulses[counted_pulses(found) & np.isfinite(found.pulses.phase_deg)]
     height = kept.height * (microvolts_per(info.unit(channel)) or 1.0)
     return signal._replace(phase_deg=kept.phase_deg, height=height, relative_phase=found.mains.relative)

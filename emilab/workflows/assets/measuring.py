@@ -15,14 +15,15 @@ from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo, Signal, Span
 from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.dsp.arrays import Flags
 from emilab.dsp.levels import Level, level_of, pulse_level, rms_level
-from emilab.dsp.pulses.table import SignalPulses
+from emilab.dsp.pulses.table import VERDICTS, SignalPulses
 from emilab.learn.parallel import Cores
 from emilab.workflows.analysis import detection
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.verdicts import SignalVerdict
 
-VERSION = 1
+VERSION = 2
 """Of what `_measured` returns. A new one leaves the cached levels unused."""
 _ROW = np.dtype([("key", "S48"), ("values", "f8", 5)])
 
@@ -165,6 +166,15 @@ def source_stamps(snapshot: Snapshot) -> dict[str, str]:
     return dict(stamps)
 
 
+def counted_pulses(found: SignalPulses) -> Flags:
+    """Return the kept pulses, and those rejected as too high if they are more.
+
+    Otherwise a fault that outgrows the detector's limit would seem to fade.
+    """
+    kept, too_high = found.pulses.kept, found.pulses.verdict == VERDICTS.index("too_high")
+    return kept | too_high if too_high.sum() > kept.sum() else kept
+
+
 @lru_cache(maxsize=4096)
 def _stamp(*facts: object) -> str:
     return f"{zlib.crc32(repr(facts).encode()):08x}"
@@ -188,7 +198,7 @@ def _measure(
 
 def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: SignalPart) -> Measurement:
     pulses, spans = found.pulses, _joined(part.spans) or [Span(0, info.length)]
-    within = pulses.kept & (np.searchsorted(np.ravel(spans), pulses.sample, "right") % 2 == 1)
+    within = counted_pulses(found) & (np.searchsorted(np.ravel(spans), pulses.sample, "right") % 2 == 1)
     numbers = [
         number for number, each in enumerate(found.source_ids) if each in (part.sources or part.without)
     ]
