@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QHideEvent, QShortcut
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedLayout, QWidget
 
 from emilab.core.asset import Visit
 from emilab.core.recording import RecordingInfo
+from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
+from emilab.learn.results import Predictions
 from emilab.project.edits import Edit
 from emilab.ui.assets.assessment import AssessmentPanel
 from emilab.ui.assets.comparison import ComparisonPanel
@@ -25,6 +27,7 @@ from emilab.workflows.assets.trends import PointTrend, recent_captures, trend_of
 from emilab.workflows.assets.visits import conditions_of, day_text
 from emilab.workflows.review.state import Review
 
+_LULL_MS = 2000
 _BLIND = "This page shows every expert's labels and the model's suggestions, so it is closed in blind mode."
 
 
@@ -42,6 +45,7 @@ class AssetsPage(QWidget):
         self._several: tuple[str, ...] = ()
         self._first_station = 0
         self._stay = False
+        self._lull = QTimer(self, singleShot=True, interval=_LULL_MS)
 
         self.tree, self.trend, self.grid = AssetTree(), TrendPlot(), StationGrid()
         self.comparison, self.assessment = ComparisonPanel(), AssessmentPanel(review.project, ask)
@@ -63,23 +67,34 @@ class AssetsPage(QWidget):
 
     def show_review(self) -> None:
         review = self._review
+        if not self.isVisible():
+            self._lull.start()
+            return
         self._pages.setCurrentIndex(review.blind)
         if review.selection.several != self._several:
             self._several = review.selection.several
             infos = review.selected_infos if 0 < len(self._several) <= MOST_COMPARED else []
             self._picked = [(info.id, info.channels[0]) for info in infos]
         if not review.blind:
-            self.worker.follow(review.project.snapshot, tuple(review.suggestions.values()), self.day.value)
+            self.worker.follow(*self._asked())
 
     def shutdown(self) -> None:
         self.assessment.end_sitting()
+        self._lull.stop()
         self.worker.pause()
         self.worker.jobs.close()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._lull.stop()
+        self.show_review()
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self.assessment.end_sitting()
             self.worker.pause()
+
+    def _asked(self) -> tuple[Snapshot, tuple[Predictions, ...], str]:
+        return self._review.project.snapshot, tuple(self._review.suggestions.values()), self.day.value
 
     def _panels(self) -> Splitter:
         ranked, visit, trend = Panel("Worst first"), Panel("Visit"), Panel("Trend")
@@ -106,6 +121,7 @@ class AssetsPage(QWidget):
         return whole
 
     def _connect(self) -> None:
+        self._lull.timeout.connect(lambda: self.worker.warm_up(*self._asked()))
         self.worker.ranked.connect(self._show_ranking)
         self.worker.jobs.failed.connect(lambda text: show_text(self.activity, text))
         self.by_site.toggled.connect(lambda: self._show_ranking(self.ranking) if self.ranking else None)
@@ -177,7 +193,10 @@ class AssetsPage(QWidget):
         if row:
             status = row.status
             before = f"after that of {day_text(status.earlier[0])}" if status.earlier else "its first"
-            lines = [f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.", *status.remarks]
+            lines = [
+                f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.",
+                *status.remarks,
+            ]
             lines += [conditions_text(status.conditions), *map(str, status.notes), *status.problems.values()]
         if (text := "\n".join(lines)) != self.notes.toPlainText():
             self.notes.setPlainText(text)

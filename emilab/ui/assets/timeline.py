@@ -29,7 +29,13 @@ _EPOCH = datetime(1970, 1, 1)
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _PHASE_MARKS = (("o", "●"), ("s", "■"), ("t1", "▲"), ("d", "◆"), ("t", "▼"), ("star", "★"))
 _TICK_STEPS = (("m", 10), ("h", 1), ("h", 6), ("D", 1), ("D", 7), ("M", 1), ("M", 3), ("Y", 1), ("Y", 10))
-_TICK_FORMATS = {"m": "{:%H:%M}", "h": "{0.day} {0:%b %H:%M}", "D": "{0.day} {0:%b}", "M": "{:%b %Y}", "Y": "{:%Y}"}
+_TICK_FORMATS = {
+    "m": "{:%H:%M}",
+    "h": "{0.day} {0:%b %H:%M}",
+    "D": "{0.day} {0:%b}",
+    "M": "{:%b %Y}",
+    "Y": "{:%Y}",
+}
 _REACH_PIXELS = 9
 _ROW_PIXELS = 24
 # A narrower axis would make a change of one decibel look dramatic.
@@ -290,7 +296,9 @@ class StationGrid(_Timeline):
         more = f" · {len(self.rows)} of {self._stations} stations: scroll for more" * (
             len(self.rows) < self._stations
         )
-        self.draw_classes(painter, line, list(self._classes), f"thin: suggested · {_ink()}: not judged or unlike{more}")
+        self.draw_classes(
+            painter, line, list(self._classes), f"thin: suggested · {_ink()}: not judged or unlike{more}"
+        )
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.scrolled.emit(-int(np.sign(event.angleDelta().y())))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from emilab.core.asset import SEVERITIES, Asset
 from emilab.ui.assets.timeline import Marking
-from emilab.ui.controls import RoomyCells, bold
+from emilab.ui.controls import bold
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import class_colour, colours
 from emilab.workflows.assets.assessments import disagree
@@ -62,7 +62,6 @@ class AssetTree(QTreeWidget):
         self.setExpandsOnDoubleClick(False)
         self.setIndentation(14)
         self.setIconSize(QSize(8, 8))
-        self.setItemDelegate(RoomyCells(self))
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(_FOUND, QHeaderView.ResizeMode.Stretch)
         self.itemExpanded.connect(self._expand)
@@ -147,12 +146,13 @@ class AssetTree(QTreeWidget):
 
     def _fit_columns(self) -> None:
         for column in (_NAME, _LEVEL, _CHANGE, _SEVERITY):
-            self.resizeColumnToContents(column)
-        self.setColumnWidth(_NAME, min(self.columnWidth(_NAME), self.width() * 3 // 10))
+            width = max(self.sizeHintForColumn(column) + 8, self.header().sectionSizeHint(column))
+            self.setColumnWidth(column, min(width, self.width() * 3 // 10))
 
     def _row(self, key: TreeKey, status: AssetStatus, finding: Finding | None, name: str) -> TreeRow:
         row = self.rows[key] = TreeRow(key, status, finding if key.asset else status.leading)
         row.setText(_NAME, name)
+        row.setSizeHint(_FOUND, QSize(0, self.fontMetrics().height() + 7))
         if key.asset is None:
             row.setFont(_NAME, bold(self.font()))
             return row

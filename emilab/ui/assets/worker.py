@@ -27,6 +27,7 @@ class AssetsWorker(QObject):
         self.jobs = Jobs(self, threads=5)
         self._ranker = Ranker(cache)
         self._asked: tuple[Snapshot, tuple[Predictions, ...], str] | None = None
+        self._warmed_with = -1
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, _Work] = {}
         self._ticker = QTimer(self, interval=_SHOW_PROGRESS_MS)
@@ -43,6 +44,12 @@ class AssetsWorker(QObject):
         if (snapshot, predictions, day) != self._asked:
             self._asked = snapshot, predictions, day
             self._rank()
+
+    def warm_up(self, snapshot: Snapshot, predictions: tuple[Predictions, ...], day: str) -> None:
+        """Rank unseen, without measuring, and again once there is a model. Later rankings take only the changes."""
+        if len(predictions) > self._warmed_with:
+            self._warmed_with = len(predictions)
+            self.run("ranking", lambda _: self._ranker.rank(snapshot, predictions, day), lambda _: None)
 
     def run(self, name: str, work: Callable[[Progress], Any], on_done: Callable[[Any], None]) -> None:
         self._waiting[name] = work, on_done

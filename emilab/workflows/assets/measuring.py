@@ -95,6 +95,7 @@ class LevelStore:
         self.cache = cache
         self.problems: dict[str, str] = {}
         """Why a recording could not be measured, by its id. Never cached, so the next opening tries again."""
+        self._unsaved: set[str] = set()
         self._tables: dict[str, dict[bytes, list[float]]] = {}
 
     def table(self, name: str) -> dict[bytes, list[float]]:
@@ -112,18 +113,25 @@ class LevelStore:
         for key, (info, channel, part) in wanted.items():
             by_recording[info][key] = channel, part
         jobs = ((PulseSearch.of(snapshot, info, self.cache), parts) for info, parts in by_recording.items())
-        outcomes, touched = cores.map(_measure, jobs, progress, len(by_recording)), set()
+        outcomes = cores.map(_measure, jobs, progress, len(by_recording))
         try:
             for done, (outcome, info) in enumerate(zip(outcomes, by_recording, strict=True)):
                 if isinstance(outcome, str):
                     self.problems[info.id] = outcome
                 else:
-                    touched.add(name := table_name(snapshot, Asset.of(info.details)))
-                    self.table(name).update(outcome)
+                    self.add(table_name(snapshot, Asset.of(info.details)), outcome)
                 progress.report(done + 1, len(by_recording), "Measuring levels")
         finally:
-            for name in touched:
-                self.cache.put(name, np.array(list(self._tables[name].items()), _ROW))
+            self.save()
+
+    def add(self, name: str, rows: Mapping[bytes, list[float]]) -> None:
+        self.table(name).update(rows)
+        self._unsaved.add(name)
+
+    def save(self) -> None:
+        for name in list(self._unsaved):
+            self._unsaved.discard(name)
+            self.cache.put(name, np.array(list(self._tables[name].items()), _ROW))
 
 
 class AssetLevels:
@@ -136,14 +144,14 @@ class AssetLevels:
         self.wanted: Wanted = {}
         self.problems: dict[str, str] = {}
         self._store, self._edited = store, edited
-        self._table = store.table(table_name(snapshot, asset))
+        self._name = table_name(snapshot, asset)
 
     def get(self, info: RecordingInfo, channel: int, part: SignalPart = WHOLE) -> Measurement | None:
         at = info.details
         facts = info.rate_hz, info.profile, at.mains_hz, at.microvolts_per_unit, at.reference_channel
         stamp = _stamp(facts, at.phase_shift_deg, at.layout, self._edited.get(info.id), part)
         key = f"{info.id[:32]}{channel:x}{stamp}"
-        if values := self._table.get(key.encode()):
+        if values := self._store.table(self._name).get(key.encode()):
             return Measurement(values[0], values[1], values[2], bool(values[3]), bool(values[4]))
         if problem := self._store.problems.get(info.id):
             self.problems[info.id] = problem
