@@ -109,11 +109,3 @@ def _labelled_meanwhile(before: Snapshot, after: Snapshot, source: Project) -> I
             )
         if unseen:
             yield set_detail(key, "removed", False)
-
-
-Merged = MergePreview
-
-
-def merge(project: Project, other: Path, progress: Progress) -> MergePreview:
-    apply_merge(project, preview := preview_merge(project, other, progress), progress)
-    return preview

@@ -15,12 +15,12 @@ def test_it_reports_the_chosen_assets_with_the_matrix(cli, folder, tmp_path):
     flags = ["--site", "Plant 0", "--asset", "T0", "--asset", "T2", "--title", "Spring", "--matrix"]
     code, printed, _ = cli("report", folder, out, *flags)
     assert code == 0
-    assert printed.startswith("Saved a.html: 2 recordings")
+    assert printed.startswith("Saved a.html: 2 assets")
     assert "No severity is given yet for 2 assets" in printed
     page = out.read_text(encoding="utf-8")
     assert [n for n in range(6) if f"noise-{n}.wav" in page] == [0, 4]
     assert "<h1>Spring</h1>" in page
-    assert "<dd>by asset</dd>" in page
+    assert "by asset" in page
 
 
 def test_replacing_must_be_asked_for(cli, folder, tmp_path):

@@ -21,10 +21,8 @@ def offer_merge(
     jobs: Jobs,
     other: Path,
     on_merged: Callable[[str], None],
-    *,
-    new_classes: bool = False,
 ) -> None:
-    """Preview the merge of a project or label table. `on_merged` gets its summary, if the expert goes ahead."""
+    """Preview the merge of another project. `on_merged` gets its summary, if the expert goes ahead."""
 
     def merge(preview: MergePreview) -> None:
         jobs.start(
@@ -39,7 +37,7 @@ def offer_merge(
         dialog.open()
 
     jobs.start(
-        lambda progress: preview_merge(project, other, progress, new_classes=new_classes),
+        lambda progress: preview_merge(project, other, progress),
         ask,
         title="Comparing the copies",
     )

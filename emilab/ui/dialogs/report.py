@@ -1,176 +1,264 @@
-"""Choosing the assets of a report, and writing the expert's assessment of each."""
+"""Choosing a report's visit, assets and plots, and writing its first page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from datetime import date
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QHideEvent
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QFormLayout,
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
-    QMessageBox,
+    QPlainTextEdit,
     QPushButton,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
+from shiboken6 import isValid
 
-from emilab.core.asset import SEVERITIES, Asset
+from emilab.core.asset import SEVERITIES, Asset, Visit
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-from emilab.learn.results import Result, Scores, Suggestions
+from emilab.core.recording import RecordingInfo
 from emilab.project.project import Project
-from emilab.ui.assets.assessment_editor import AssessmentEditor
-from emilab.ui.controls import RoomyCells
+from emilab.ui.controls import ComboBox, RoomyCells, row_of
+from emilab.ui.dialogs.choosing import choose_files
 from emilab.ui.dialogs.saving import Save, SavingDialog
-from emilab.ui.jobs import Jobs
-from emilab.ui.plain import message_box, plain_tooltip
-from emilab.workflows.assets.assessments import leading_assessment, recordings_by_asset
+from emilab.ui.jobs import Job, Jobs
+from emilab.workflows.assets.ranking import AssetStatus, Ranking, project_ranking, rank_assets
+from emilab.workflows.assets.visits import day_text
 from emilab.workflows.export.target import Saved, usual_folder
-from emilab.workflows.report.document import EXAMPLES, SUFFIXES, check_report_target, write_report
-from emilab.workflows.report.findings import harmful_class_names, review
-from emilab.workflows.report.model import model_results
+from emilab.workflows.report.cover import Cover, read_logo, store_cover, stored_cover
+from emilab.workflows.report.coverage import coverage_of
+from emilab.workflows.report.document import (
+    PLOTTED,
+    SUFFIXES,
+    USUAL_TITLE,
+    PlotKey,
+    ReportChoices,
+    plot_key,
+    plottable,
+    write_report,
+)
+from emilab.workflows.report.wording import asset_title, found_in
 
-_ASSET, _SITE, _FOUND, _SEVERITY = range(4)
+_TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
 class ReportDialog(SavingDialog):
-    """`results` are those of training that are up to date, of either profile. Show it with `open`."""
-
-    assessed = Signal()
-    """An assessment was saved, so the project has a new snapshot."""
+    """`listed` are the recordings that the list's filter shows, if it has one. They set what is ticked at first."""
 
     def __init__(
-        self, project: Project, jobs: Jobs, results: Sequence[Result] = (), parent: QWidget | None = None
+        self,
+        project: Project,
+        jobs: Jobs,
+        listed: Collection[RecordingInfo] | None = None,
+        parent: QWidget | None = None,
     ) -> None:
         super().__init__(jobs, "&Make report", "&Open report", parent)
         self.setWindowTitle("Report")
         self._project = project
-        self._results = tuple(results)
-        self._recordings = recordings_by_asset(project.snapshot)
-        self.items: dict[Asset, QTreeWidgetItem] = {}
-
-        self.asset_list = QTreeWidget()
-        self.editor = AssessmentEditor(project)
-        self.title_edit = QLineEdit(placeholderText="Survey report")
-        self.every_figure = QCheckBox(f"Plot every &finding, not only {EXAMPLES} examples of each")
-        self.with_scores = QCheckBox("Add the model's &confusion matrix")
-        self.with_suggestions = QCheckBox(
-            "Add the model's su&ggestions for unreviewed recordings, marked as such"
+        self._ranking: Ranking | None = None
+        self._ranking_job: Job | None = None
+        self._summary_day: str | None = None
+        self._logo = stored_cover(project.snapshot, "").logo
+        visits = {Visit.of(info.details) for info in listed or ()}
+        self._unticked = (
+            set()
+            if listed is None
+            else {Asset.of(info.details) for info in project.snapshot.recordings.values()}
         )
-        self._fill_list()
-        self._lay_out()
-        self.asset_list.currentItemChanged.connect(self._follow_asset)
-        self.editor.stored.connect(self._show_severity)
-        self.editor.setEnabled(bool(self.items))
-        if self.items:
-            self.asset_list.setCurrentItem(next(iter(self.items.values())))
-        name = f"{project.folder.name} report {date.today()}.html"
-        self.suggest_path(usual_folder(project.folder) / name, SUFFIXES)
-        self.asset_list.setFocus()
-        self.resize(1080, 600)
+        self._unticked -= {visit.asset for visit in visits}
+        self.assets: dict[Asset, QTreeWidgetItem] = {}
+        self.plots: dict[PlotKey, QTreeWidgetItem] = {}
 
-    def chosen_assets(self) -> list[Asset]:
-        return [
-            asset for asset, item in self.items.items() if item.checkState(_ASSET) == Qt.CheckState.Checked
-        ]
+        days = sorted(
+            {Visit.of(info.details).day for info in project.snapshot.recordings.values()} - {""}, reverse=True
+        )
+        self.visit = ComboBox(
+            [("", "The latest"), *((day, day_text(day)) for day in days)], lambda _: self._rank()
+        )
+        if len(listed_days := {visit.day for visit in visits}) == 1:
+            self.visit.show_value(*listed_days)
+        self.form = ComboBox(
+            [(".html", "Web page, to print"), (".docx", "Word file, to edit")], self._take_suffix
+        )
+        self.asset_list = QTreeWidget()
+        self.title, self.client = QLineEdit(placeholderText=USUAL_TITLE), QLineEdit()
+        self.summary = QPlainTextEdit(
+            tabChangesFocus=True, placeholderText="Your answer to the client, in a few lines"
+        )
+        self.logo = QPushButton(autoDefault=False)
+        self.logo.clicked.connect(self._change_logo)
+        self.with_suggestions = QCheckBox("Count su&ggestions for unreviewed signals, marked as such")
+        self.with_suggestions.setChecked(True)
+        self.with_suggestions.toggled.connect(self._rank)
+        self.with_scores = QCheckBox("Add the model's &confusion matrix")
+        cover = stored_cover(project.snapshot, "")
+        self.title.setText(cover.title)
+        self.client.setText(cover.client)
+        self._lay_out()
+        self._show_logo()
+        self.suggest_path(
+            usual_folder(project.folder) / f"{project.folder.name} report {date.today()}.html", SUFFIXES
+        )
+        self.resize(1080, 600)
+        self._rank()
 
     def prepare(self) -> Save | None:
-        if not self.editor.store():
+        if (ranking := self._ranking) is None:
+            self.status.setText("The assets are still being measured.")
             return None
-        snapshot, cache, assets = self._project.snapshot, self._project.cache, self.chosen_assets()
-        title, every_figure = self.title_edit.text(), self.every_figure.isChecked()
-        boxes = ((Scores, self.with_scores), (Suggestions, self.with_suggestions))
-        kinds = [kind for kind, box in boxes if box.isChecked()]
+        if not self._store():
+            return None
+        assets = {asset for asset in ranking.visits if asset not in self._unticked_now()}
+        plots = {key for key, item in self.plots.items() if item.checkState(0) == _TICKED}
+        choices, project = (
+            ReportChoices(self._cover(), assets, plots, self.with_scores.isChecked()),
+            self._project,
+        )
 
         def save(path: Path, replace: bool, progress: Progress) -> Saved:
-            check_report_target(path, replace=replace)
-            results = model_results(snapshot, cache, kinds, progress, known=self._results)
-            return write_report(
-                snapshot,
-                path,
-                progress,
-                assets=assets,
-                title=title,
-                every_figure=every_figure,
-                results=results,
-                replace=replace,
-            )
+            return write_report(project, ranking, choices, path, progress, replace=replace)
 
         return save
 
     def reject(self) -> None:
-        if self.editor.store():
+        """What could not be saved holds the dialog open once, with the cause."""
+        if self.status.text().startswith("Not saved") or self._store():
+            if self._ranking_job:
+                self._ranking_job.cancel()
             super().reject()
+
+    def _cover(self) -> Cover:
+        return Cover(
+            self.title.text().strip(),
+            self.client.text().strip(),
+            self._logo,
+            self.summary.toPlainText().strip(),
+        )
+
+    def _store(self) -> bool:
+        try:
+            if self._summary_day is not None:
+                store_cover(self._project, self._summary_day, self._cover())
+        except EmilabError as error:
+            self.status.setText(f"Not saved: your text. {error}")
+            return False
+        return True
+
+    def _unticked_now(self) -> set[Asset]:
+        shown = {asset for asset, item in self.assets.items() if item.checkState(0) == _UNTICKED}
+        return shown | (self._unticked - self.assets.keys())
+
+    def _rank(self) -> None:
+        project, day, suggests = self._project, self.visit.value, self.with_suggestions.isChecked()
+
+        def rank(progress: Progress) -> Ranking:
+            if suggests:
+                return project_ranking(project, progress, day)
+            return rank_assets(project.snapshot, project.cache, (), progress, day)
+
+        def done(ranking: Ranking) -> None:
+            if isValid(self) and job is self._ranking_job:
+                self._show(ranking)
+
+        if self._ranking_job:
+            self._ranking_job.cancel()
+        self._ranking = None
+        self.status.setText("Measuring the assets…")
+        job = self._ranking_job = self._jobs.start(rank, done, title="Measuring", on_error=self._fail)
+
+    def _show(self, ranking: Ranking) -> None:
+        self._ranking, self._unticked = ranking, self._unticked_now()
+        self.asset_list.clear()
+        self.assets, self.plots = {}, {}
+        self.status.clear()
+        try:
+            coverage = coverage_of(ranking, None)
+        except EmilabError as error:
+            self.status.setText(str(error))
             return
-        box = message_box(self, "What you wrote about this asset could not be saved.", self.editor.problem)
-        leave = box.addButton("Close and lose it", QMessageBox.ButtonRole.DestructiveRole)
-        leave.clicked.connect(lambda: self.done(0))
-        box.setDefaultButton(box.addButton("Go back", QMessageBox.ButtonRole.RejectRole))
-        box.open()
+        for status in (*coverage.assets, *coverage.left_out):
+            self._add_row(status)
+        if (day := max(coverage.days, default="")) != self._summary_day and self._store():
+            typed = self.summary.toPlainText() if self._summary_day is None else ""
+            self._summary_day = day
+            self.summary.setPlainText(typed or stored_cover(self._project.snapshot, day).summary)
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        self.editor.store()
-        super().hideEvent(event)
+    def _add_row(self, status: AssetStatus) -> None:
+        found, severity = (
+            "".join(run.text for run in found_in(status)),
+            SEVERITIES.get(status.severity, "Not assessed"),
+        )
+        item = QTreeWidgetItem(
+            self.asset_list, [asset_title(status), found, day_text(status.visit.day), severity]
+        )
+        item.setCheckState(0, _UNTICKED if status.asset in self._unticked else _TICKED)
+        self.assets[status.asset] = item
+        for number, finding in enumerate(plottable(status)):
+            plot = QTreeWidgetItem(
+                item, [f"Plot {finding.setup.title}", f"{finding.name()}  {finding.level_text}"]
+            )
+            plot.setCheckState(0, _TICKED if number < PLOTTED else _UNTICKED)
+            self.plots[plot_key(status, finding)] = plot
 
-    def _fill_list(self) -> None:
-        self.asset_list.setRootIsDecorated(False)
+    def _change_logo(self) -> None:
+        def take(paths: list[Path]) -> None:
+            try:
+                self._logo = read_logo(paths[0])
+            except EmilabError as error:
+                self.status.setText(str(error))
+            self._show_logo()
+
+        if self._logo:
+            self._logo = ""
+            self._show_logo()
+        else:
+            choose_files(self, "Logo", take, "Pictures (*.png *.jpg *.jpeg)", one=True)
+
+    def _show_logo(self) -> None:
+        self.logo.setText("Remove the logo" if self._logo else "Choose a picture…")
+
+    def _take_suffix(self, suffix: str) -> None:
+        self.path_edit.setText(str(self.chosen_path().with_suffix(suffix)))
+
+    def _tick(self, state: Qt.CheckState) -> None:
+        for item in self.assets.values():
+            item.setCheckState(0, state)
+
+    def _lay_out(self) -> None:
         self.asset_list.setItemDelegate(RoomyCells(self.asset_list))
         self.asset_list.setUniformRowHeights(True)
-        self.asset_list.setHeaderLabels(["Asset", "Site", "Found", "Severity"])
-        for asset, infos in self._recordings.items():
-            found = ", ".join(harmful_class_names(self._project.snapshot, infos))
-            item = QTreeWidgetItem(self.asset_list, [asset.title, asset.site, found, self._severity(asset)])
-            item.setCheckState(_ASSET, Qt.CheckState.Checked)
-            item.setToolTip(_FOUND, plain_tooltip(found))
-            self.items[asset] = item
-        self.asset_list.setColumnHidden(_SITE, len({asset.site for asset in self.items}) < 2)
+        self.asset_list.setHeaderLabels(["Asset. Open it to pick its plots", "Found", "Visit", "Severity"])
         header = self.asset_list.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(_FOUND, QHeaderView.ResizeMode.Stretch)
-
-    def _lay_out(self) -> None:
-        self.all_button = QPushButton("Tick all", autoDefault=False)
-        self.none_button = QPushButton("Tick none", autoDefault=False)
-        self.all_button.clicked.connect(lambda: self._tick(Qt.CheckState.Checked))
-        self.none_button.clicked.connect(lambda: self._tick(Qt.CheckState.Unchecked))
-        ticks = QHBoxLayout()
-        ticks.addWidget(self.all_button)
-        ticks.addWidget(self.none_button)
-        ticks.addStretch()
+        header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        every, none = QPushButton("Tick all", autoDefault=False), QPushButton("Tick none", autoDefault=False)
+        every.clicked.connect(lambda: self._tick(_TICKED))
+        none.clicked.connect(lambda: self._tick(_UNTICKED))
         left = QVBoxLayout()
         left.addWidget(self.asset_list)
-        left.addLayout(ticks)
-        top = QHBoxLayout()
-        top.addLayout(left, 13)
-        top.addWidget(self.editor, 10)
+        left.addLayout(row_of(every, none, None))
         form = QFormLayout()
-        form.addRow("&Title", self.title_edit)
-        for box in (self.every_figure, self.with_suggestions, self.with_scores):
-            form.addRow("", box)
-        layout = QVBoxLayout(self.choices)
+        rows: dict[str, QWidget] = {
+            "&Visit": self.visit,
+            "&Title": self.title,
+            "C&lient": self.client,
+            "Logo": self.logo,
+            "&Summary": self.summary,
+            "&Format": self.form,
+        }
+        for caption, field in rows.items():
+            form.addRow(caption, field)
+        form.addRow(self.with_suggestions)
+        form.addRow(self.with_scores)
+        layout = QHBoxLayout(self.choices)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(top, 1)
-        layout.addSpacing(6)
-        layout.addLayout(form)
-
-    def _tick(self, state: Qt.CheckState) -> None:
-        for item in self.items.values():
-            item.setCheckState(_ASSET, state)
-
-    def _severity(self, asset: Asset) -> str:
-        return SEVERITIES.get(leading_assessment(self._project.snapshot, asset).severity, "Not assessed")
-
-    def _follow_asset(self, item: QTreeWidgetItem | None) -> None:
-        if item:
-            asset = list(self.items)[self.asset_list.indexOfTopLevelItem(item)]
-            self.editor.show_asset(asset, review(self._project.snapshot, self._recordings[asset]))
-
-    def _show_severity(self, asset: Asset) -> None:
-        self.items[asset].setText(_SEVERITY, self._severity(asset))
-        self.assessed.emit()
+        layout.addLayout(left, 3)
+        layout.addLayout(form, 2)

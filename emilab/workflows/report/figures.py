@@ -1,204 +1,223 @@
-"""The report's measurements: a finding's waveform and phase pattern, and trends over time."""
+"""The report's plots, as PNG pictures as wide as the page."""
 
+import io
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colors, dates, ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
 
-from emilab.core.errors import Cancelled, EmilabError
-from emilab.core.progress import InnerProgress, Progress
-from emilab.core.recording import RecordingInfo, Span
-from emilab.core.snapshot import Snapshot
-from emilab.core.units import microvolts_per, with_prefix
+from emilab.core.progress import Progress
+from emilab.core.recording import Floats, Span
+from emilab.core.units import microvolts_per
 from emilab.dsp import levels
-from emilab.dsp.levels import Level
-from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.dsp.pyramid import Pyramid
-from emilab.workflows.analysis.detection import PulseFinder
-from emilab.workflows.report import drawing
-from emilab.workflows.report.drawing import FigurePlot
-from emilab.workflows.report.findings import Finding, Sighting, moment_of
+from emilab.workflows.analysis.detection import PulseSearch
 
-_PATTERN_CELLS = (40, 72)
-_CLOSE_UP_CYCLES = 3
-_CLOSE_UP_SAMPLES = 200
+# Drawn larger than it is printed, so that matplotlib's usual type comes out at about 7 points.
+_WIDTH_IN, _DOTS_PER_IN = 10, 120
+_INK, _FAINT = "#35618f", "#9aa3ad"
+_DENSITY = colors.LinearSegmentedColormap.from_list("density", ["#6fa8dc", "#1e50af", "#60288c", "#6e001e"])
+_COLUMNS, _PATTERN_CELLS = 400, (48, 90)
 # A narrower axis would make a change of one decibel look dramatic.
-_LEAST_LEVEL_RANGE_DB = 12.0
+_LEAST_RANGE_DB = 12.0
 
 
-class Figure(NamedTuple):
-    sighting: Sighting
-    waveform: FigurePlot
-    close_up: FigurePlot | None
-    pattern: FigurePlot
-    level: Level
-    pulses_per_cycle: float
-    repeating: Level | None
-    found: SignalPulses
-
-
-class Trend(NamedTuple):
-    """`info` is the latest of its recordings."""
-
-    info: RecordingInfo
+class PlottedSignal(NamedTuple):
+    search: PulseSearch
     channel: int
-    recordings: int
-    level: FigurePlot
-    pulse_rate: FigurePlot
+    day: str
+    marked: Sequence[Span] = ()
 
 
-class Measurer:
-    """A recording whose samples cannot be read is noted in `problems`, and the report goes on without it."""
+class SignalFigure(NamedTuple):
+    """A signal's waveform and phase pattern, and on the same scale the pattern of the visit before."""
 
-    def __init__(self, snapshot: Snapshot, progress: Progress) -> None:
-        self.problems: dict[str, str] = {}
-        self._snapshot = snapshot
-        self._progress = InnerProgress(progress)
-        self._finder = PulseFinder()
-        self._levels: dict[tuple[str, int, Span], Level] = {}
+    now: PlottedSignal
+    before: PlottedSignal | None
 
-    def level(self, info: RecordingInfo, channel: int, span: Span | None = None) -> Level | None:
-        key = (info.id, channel, span or Span(0, info.length))
-        if key not in self._levels:
-            with self._noting(info):
-                signal = self._snapshot.load(info).signals[channel]
-                self._levels[key] = levels.rms_level(replace(signal, stored=signal.stored[slice(*key[2])]))
-        return self._levels.get(key)
-
-    def figures(self, finding: Finding, most: int | None) -> list[Figure]:
-        """The latest day's strongest first, and each point and recording once before any comes twice."""
-        ranked = []
-        for sighting in finding.sightings:
-            if level := self.level(sighting.info, sighting.channel, sighting.stretch.span):
-                day = (moment_of(sighting.info) or datetime.min).date()
-                ranked.append(((day, level.absolute, level.decibels), sighting, level))
-        ranked.sort(key=lambda entry: entry[0], reverse=True)
-        turns: dict[tuple[str, str], int] = defaultdict(int)
-
-        def turn(kind: str, name: str) -> int:
-            turns[kind, name] += 1
-            return turns[kind, name]
-
-        ranked.sort(key=lambda entry: turn("recording", entry[1].info.id))
-        ranked.sort(key=lambda entry: turn("point", entry[1].info.details.point))
-        return [self._figure(sighting, level) for _, sighting, level in ranked[:most]]
-
-    def trends(self, infos: Sequence[RecordingInfo]) -> list[Trend]:
-        """Only of signals that can be compared: the same point, sensor, tuning, rate and kind of unit."""
-        series: dict[tuple[object, ...], list[tuple[datetime, RecordingInfo, int]]] = defaultdict(list)
-        for info in infos:
-            about = info.details
-            if about.asset and about.point and (moment := moment_of(info)):
-                setting = (about.point, about.sensor, about.tuned_hz, about.simulated, info.profile)
-                for channel in info.channels:
-                    unit = "µV" if microvolts_per(info.unit(channel)) else info.unit(channel)
-                    series[*setting, f"{info.rate_hz:.3g}", channel, unit].append((moment, info, channel))
-        trends = (self._trend(sorted(found, key=lambda entry: entry[0])) for found in series.values())
-        return sorted(filter(None, trends), key=lambda trend: trend.info.details.point)
-
-    def _trend(self, series: list[tuple[datetime, RecordingInfo, int]]) -> Trend | None:
-        if series[0][0] == series[-1][0]:
-            return None
-        measured = [
-            (moment, level, self._pulses(info, channel).pulses.kept.sum() / info.duration_s)
-            for moment, info, channel in series
-            if (level := self.level(info, channel)) and math.isfinite(level.decibels)
-        ]
-        moments = [moment for moment, _, _ in measured]
-        if len(set(moments)) < 2:
-            return None
-        decibels = [level.decibels for _, level, _ in measured]
-        rates = [float(rate) for _, _, rate in measured]
-        margin = max(_LEAST_LEVEL_RANGE_DB - (max(decibels) - min(decibels)), 4) / 2
-        unit = "dBµV" if measured[0][1].absolute else "dB (relative)"
-        level_axis = drawing.axis(min(decibels) - margin, max(decibels) + margin, unit)
-        rate_axis = drawing.axis(0, max(*rates, 1) * 1.15, "pulses a second")
-        return Trend(
-            *series[-1][1:],
-            len(measured),
-            drawing.over_time("Level", moments, decibels, level_axis),
-            drawing.over_time("Pulse rate", moments, rates, rate_axis),
+    def png(self, progress: Progress) -> bytes:
+        shown = [self.now, *filter(None, [self.before])]
+        figure, (waveform, *patterns) = _figure(2.3, 1 + len(shown))
+        info = self.now.search.info
+        unit = info.unit(self.now.channel)
+        signal = self.now.search.load(info).signals[self.now.channel]
+        count = min(_COLUMNS, info.length)
+        lows, highs = Pyramid(signal).columns(0, info.length, count)
+        time_s = np.linspace(0, info.duration_s, count)
+        waveform.fill_between(
+            time_s, lows * _to_volts(unit), highs * _to_volts(unit), color=_INK, linewidth=0.5
         )
+        for span in self.now.marked:
+            waveform.axvspan(*np.divide(span, info.rate_hz), color="#f2b134", alpha=0.3, linewidth=0)
+        waveform.set(xlim=(0, info.duration_s), xlabel="Time")
+        waveform.xaxis.set_major_formatter(ticker.EngFormatter("s"))
+        _title(waveform, "Waveform")
+        _amplitude_axis(waveform, unit)
 
-    def _pulses(self, info: RecordingInfo, channel: int) -> SignalPulses:
-        return self._finder.find(self._snapshot, info, progress=self._progress)[channel]
+        found = [each.search.run(progress)[each.channel] for each in shown]
+        kept = [each.pulses[each.pulses.kept] for each in found]
+        heights = [pulses.height * _to_volts(each.unit) for pulses, each in zip(kept, found, strict=True)]
+        limits = levels.height_range(np.concatenate(heights), log=False)
+        for axes, each, signal_pulses, pulses, height in zip(
+            patterns, shown, found, kept, heights, strict=True
+        ):
+            counts = levels.phase_density(
+                pulses.phase_deg, height, shape=_PATTERN_CELLS, limits=limits
+            ).counts
+            shades = _DENSITY(np.ma.masked_equal(np.log1p(counts), 0) / math.log(max(counts.max() + 1, 8)))
+            axes.imshow(
+                shades, extent=(0, 360, *limits), origin="lower", aspect="auto", interpolation="nearest"
+            )
+            if not signal_pulses.mains.relative:
+                angles = np.linspace(0, 360, 49)
+                axes.plot(
+                    angles,
+                    limits[1] * (0.5 + 0.46 * np.sin(np.radians(angles))),
+                    "--",
+                    color=_FAINT,
+                    linewidth=0.8,
+                )
+            axes.set(
+                xticks=(0, 90, 180, 270, 360),
+                xlabel=f"{'Relative phase' if signal_pulses.mains.relative else 'Phase'} (°)",
+            )
+            _title(axes, f"{'Pulses' if len(pulses) else 'No pulses found'}{each.day and ', '}{each.day}")
+            _amplitude_axis(axes, unit)
+        return _png(figure)
 
-    def _figure(self, sighting: Sighting, level: Level) -> Figure:
-        info, channel, (span, *_) = sighting
-        signal = self._snapshot.load(info).signals[channel]
-        found, pyramid = self._pulses(info, channel), Pyramid(signal)
-        pulses = found.pulses
-        kept = pulses[pulses.kept & (pulses.sample >= span.start) & (pulses.sample < span.stop)]
-        duration_s = (span.stop - span.start) / info.rate_hz
-        repeating = levels.repeating_height(kept.height, duration_s)
-        return Figure(
-            sighting,
-            _waveform(pyramid, info, span),
-            _close_up(pyramid, found, span, kept),
-            _pattern(kept, signal.unit, relative=found.mains.relative),
-            level,
-            levels.pulses_per_cycle(len(kept), duration_s, found.mains.hz),
-            levels.level_of(repeating, signal.unit) if repeating else None,
-            replace(found, pulses=Pulses.none()),
+
+class TrendLine(NamedTuple):
+    """Each field has one entry for each signal, in order of time. No line leads to one `after_gap`."""
+
+    moments: Sequence[datetime]
+    decibels: Sequence[float]
+    harmful: Sequence[bool]
+    clipped: Sequence[bool]
+    after_gap: Sequence[bool]
+
+
+class TrendFigure(NamedTuple):
+    phases: Mapping[str, TrendLine]
+    unit: str
+
+    def png(self, progress: Progress) -> bytes:
+        figure, (axes,) = _figure(2.0)
+        for number, (phase, line) in enumerate(self.phases.items()):
+            days, level, colour = dates.date2num(line.moments), np.array(line.decibels), f"C{number}"  # type: ignore[no-untyped-call]
+            gaps = np.flatnonzero(line.after_gap)
+            axes.plot(
+                np.insert(days, gaps, np.nan), np.insert(level, gaps, np.nan), color=colour, label=phase
+            )
+            for marker, chosen in (("^", np.array(line.clipped)), ("o", ~np.array(line.clipped))):
+                faces = np.where(line.harmful, colour, "white")[chosen]
+                axes.scatter(
+                    days[chosen],
+                    level[chosen],
+                    28,
+                    faces.tolist(),
+                    marker=marker,
+                    edgecolors=colour,
+                    zorder=3,
+                )
+        low, high = axes.get_ylim()
+        margin = max(_LEAST_RANGE_DB - (high - low), 2) / 2
+        axes.set(ylim=(low - margin, high + margin), ylabel=f"Level ({self.unit})")
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3))  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        axes.grid(linewidth=0.4)
+        if len(self.phases) > 1:
+            axes.legend(loc="upper left", ncols=len(self.phases), frameon=False)
+        return _png(figure)
+
+
+class ScanFigure(NamedTuple):
+    """`traces` are (name, frequencies in Hz, levels), this visit's first. `markers` are (frequency, harmful)."""
+
+    traces: Sequence[tuple[str, Floats, Floats]]
+    markers: Sequence[tuple[float, bool]]
+    unit: str
+
+    def png(self, progress: Progress) -> bytes:
+        figure, (axes,) = _figure(2.4)
+        for order, ((name, frequency_hz, level), colour) in enumerate(
+            zip(self.traces, (_INK, _FAINT), strict=False)
+        ):
+            axes.plot(frequency_hz, level, color=colour, linewidth=0.9, label=_plain(name), zorder=3 - order)
+        _, frequency_hz, level = self.traces[0]
+        for tuned_hz, harmful in self.markers:
+            face = "#c62828" if harmful else "white"
+            axes.plot(
+                tuned_hz,
+                np.interp(tuned_hz, frequency_hz, level),
+                "o",
+                color=face,
+                markeredgecolor="black",
+                zorder=4,
+            )
+        positive = frequency_hz[frequency_hz > 0]
+        axes.set(xscale="log", xlim=(positive[0], positive[-1]), ylabel=_plain(f"Level ({self.unit})"))
+        axes.xaxis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5)) if positive[-1] > 5 * positive[0] else ticker.MaxNLocator(6)
         )
-
-    @contextmanager
-    def _noting(self, info: RecordingInfo) -> Iterator[None]:
-        self._progress.check()
-        try:
-            yield
-        except Cancelled:
-            raise
-        except EmilabError as error:
-            self.problems[info.id] = str(error)
+        axes.xaxis.set_major_formatter(ticker.EngFormatter("Hz"))
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+        axes.grid(linewidth=0.4)
+        axes.legend(loc="upper right", ncols=2)
+        return _png(figure)
 
 
-def _waveform(pyramid: Pyramid, info: RecordingInfo, span: Span) -> FigurePlot:
-    marked = None if span == (0, info.length) else (span.start / info.length, span.stop / info.length)
-    return _trace("Waveform", pyramid, Span(0, info.length), info.rate_hz)._replace(marked=marked)
+ReportFigure = SignalFigure | TrendFigure | ScanFigure
 
 
-def _close_up(pyramid: Pyramid, found: SignalPulses, span: Span, kept: Pulses) -> FigurePlot | None:
-    """Around the highest pulse: a few mains cycles for its rhythm or, in a short capture, its shape."""
-    length = max(round(_CLOSE_UP_CYCLES * found.rate_hz / found.mains.hz), 16)
-    if found.length < 2 * length:
-        length = _CLOSE_UP_SAMPLES
-    if found.length < 2 * length:
-        return None
-    middle = int(kept.sample[kept.height.argmax()]) if len(kept) else sum(span) // 2
-    start = min(max(middle - length // 2, 0), found.length - length)
-    return _trace("Close-up", pyramid, Span(start, start + length), found.rate_hz)
+def _figure(height_in: float, count: int = 1) -> tuple[Figure, list[Any]]:
+    """Return a figure with its axes side by side. Fixed margins, since fitting them would draw it twice."""
+    figure = Figure((_WIDTH_IN, height_in), _DOTS_PER_IN)
+    margins = {
+        "left": 0.075,
+        "right": 0.975,
+        "bottom": 0.48 / height_in,
+        "top": 1 - 0.26 / height_in,
+        "wspace": 0.11 * count,
+    }
+    return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0])
 
 
-def _trace(title: str, pyramid: Pyramid, span: Span, rate_hz: float) -> FigurePlot:
-    length = span.stop - span.start
-    lows, highs = pyramid.columns(*span, min(drawing.WIDTH, length))
-    low, high = float(lows.min()), float(highs.max())
-    margin = (high - low) * 0.05
-    y = drawing.amplitude_axis(
-        0.0 if 0 <= low < high / 2 else low - margin, high + margin, pyramid.signal.unit
+def _title(axes: Any, words: str) -> None:
+    axes.set_title(_plain(words), loc="left", fontsize=10, y=1)
+
+
+def _to_volts(unit: str | None) -> float:
+    """Return the factor to volts, or 1 for what is no voltage."""
+    return (microvolts_per(unit) or 1e6) / 1e6
+
+
+def _amplitude_axis(axes: Any, unit: str | None) -> None:
+    axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=(1, 2, 5, 10)))
+    is_voltage = microvolts_per(unit) is not None
+    axes.yaxis.set_major_formatter(
+        ticker.EngFormatter("V") if is_voltage else ticker.StrMethodFormatter("{x:.3g}")
     )
-    x = drawing.scaled_axis(0, length / rate_hz, "s")
-    since = f" from {with_prefix(span.start / rate_hz, 's')}" if span.start else ""
-    return FigurePlot(
-        title, x._replace(title=f"time{since}, {x.title}"), y, band=drawing.band_path(lows, highs, y)
-    )
+    if unit and not is_voltage:
+        axes.set_ylabel(_plain(unit))
 
 
-def _pattern(kept: Pulses, unit: str | None, *, relative: bool) -> FigurePlot:
-    density = levels.phase_density(kept.phase_deg, kept.height, shape=_PATTERN_CELLS)
-    y = drawing.amplitude_axis(0, float(density.height_edges[-1]), unit)
-    x = drawing.axis(0, 360, "relative phase, °" if relative else "phase, °", step=90)
-    if not len(kept):
-        return FigurePlot("Phase pattern", x, y._replace(ticks=(), title=""), message="No pulses found")
-    turns = np.linspace(0, 1, 49)
-    # Where phase is relative, a sine would claim a place in the cycle that nobody knows.
-    sine = "" if relative else drawing.line_path(turns, 0.5 + 0.46 * np.sin(2 * np.pi * turns))
-    return FigurePlot(
-        "Phase pattern", x, y, guide=sine, picture=drawing.density_picture(density.counts[::-1])
+def _plain(words: str) -> str:
+    """Return users' text so that matplotlib reads no formula into it."""
+    return words.replace("$", r"\$")
+
+
+def _png(figure: Figure) -> bytes:
+    canvas, file = FigureCanvasAgg(figure), io.BytesIO()
+    canvas.draw()  # type: ignore[no-untyped-call]
+    # With a palette it is a third of the size, and quicker to write.
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+    picture.convert("P", palette=Image.Palette.WEB, dither=Image.Dither.NONE).save(
+        file, "PNG", compress_level=3
     )
+    return file.getvalue()

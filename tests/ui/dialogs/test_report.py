@@ -1,94 +1,70 @@
-from datetime import date
-
 import pytest
-from PySide6.QtCore import QDate, Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtCore import Qt
 
 from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
-from emilab.project.project import Project
 from emilab.ui.dialogs.report import ReportDialog
-from emilab.workflows.assets.assessments import leading_assessment
-from tests.projects import make_project, noise
-from tests.ui.dialogs.test_export import jobs, save  # noqa: F401
-
-T2, T10 = Asset("", "T2"), Asset("", "T10")
+from emilab.workflows.report.cover import stored_cover
+from tests.projects import infos_of, make_project
+from tests.ui.dialogs.test_export import jobs  # noqa: F401
+from tests.visits import JUNE, MARCH, taken
 
 
 @pytest.fixture
 def project(tmp_path):
-    rows = [(noise(n, asset=("T10", "T2")[n // 2]), ("PD", "Exciter")[n % 2]) for n in range(4)]
+    rows = [(taken(f"North/{name}", day, 50), "PD") for name in ("T1", "T2") for day in (MARCH, JUNE)]
     with make_project(tmp_path / "survey", rows) as opened:
         yield opened
 
 
 @pytest.fixture
-def dialog(qtbot, project, jobs):  # noqa: F811
-    shown = ReportDialog(project, jobs)
-    qtbot.addWidget(shown)
-    shown.open()
-    return shown
+def opened(qtbot, project, jobs):  # noqa: F811
+    def open_dialog(listed=None):
+        dialog = ReportDialog(project, jobs, listed)
+        qtbot.addWidget(dialog)
+        dialog.open()
+        qtbot.waitUntil(lambda: bool(dialog.assets), timeout=60_000)
+        return dialog
+
+    return open_dialog
 
 
-def on_disk(project, asset):
-    with Project.open(project.folder, read_only=True) as other:
-        return leading_assessment(other.snapshot, asset)[:3]
+def made(qtbot, dialog, path):
+    dialog.path_edit.setText(str(path))
+    with qtbot.waitSignal(dialog.saved, timeout=60_000):
+        dialog.save_button.click()
+    return path.read_text("utf-8")
 
 
-def test_what_is_typed_is_saved_by_itself(qtbot, dialog, project):
-    with qtbot.waitSignal(dialog.assessed):
-        qtbot.keyClicks(dialog.editor.recommendation, "Inspect <b>")
-    assert on_disk(project, T2) == ("", "Inspect <b>", None)
-    assert dialog.editor.state.text() == "Saved."
+def test_it_starts_from_the_filter(qtbot, opened, project, tmp_path):
+    page = made(qtbot, opened(infos_of(project)[:1]), tmp_path / "a.html")
+    assert "T1" in page and "North · T2" not in page and "Jun 2026" not in page
 
 
-def test_each_asset_keeps_its_own_when_moving_on_and_closing(qtbot, dialog, project):
-    editor = dialog.editor
-    qtbot.keyClick(editor.severity, Qt.Key.Key_End)
-    editor.has_retest.click()
-    editor.retest.setDate(QDate(2031, 3, 4))
-    qtbot.keyClick(dialog.asset_list, Qt.Key.Key_Down)
-    assert [dialog.items[T2].text(column) for column in (2, 3)] == ["PD", "Critical"]
-    assert (editor.severity.currentText(), editor.has_retest.isChecked()) == ("Not assessed", False)
-    qtbot.keyClicks(editor.recommendation, "Wait")
-    qtbot.keyClick(dialog, Qt.Key.Key_Escape)
-    assert not dialog.isVisible()
-    assert on_disk(project, T2) == ("critical", "", date(2031, 3, 4))
-    assert on_disk(project, T10) == ("", "Wait", None)
+def test_plots_and_assets_can_be_left_out(qtbot, opened, tmp_path):
+    dialog = opened()
+    for item in (dialog.assets[Asset("North", "T1")], *dialog.plots.values()):
+        item.setCheckState(0, Qt.CheckState.Unchecked)
+    page = made(qtbot, dialog, tmp_path / "a.html")
+    assert "North · T2" in page and "North · T1" not in page and "<img" not in page
 
 
-def test_merely_looking_saves_nothing(qtbot, dialog, project):
-    before = project.snapshot
-    qtbot.keyClick(dialog.asset_list, Qt.Key.Key_Down)
-    dialog.close()
-    assert project.snapshot is before
+def test_the_summary_is_kept_for_its_own_visit(qtbot, opened, project):
+    dialog = opened()
+    qtbot.keyClicks(dialog.summary, "Worse <b>")
+    qtbot.keyClicks(dialog.client, "Riverside")
+    dialog.reject()
+    assert stored_cover(project.snapshot, JUNE)[1:] == ("Riverside", "", "Worse <b>")
+    assert stored_cover(project.snapshot, MARCH)[1:] == ("Riverside", "", "")
+    assert opened().summary.toPlainText() == "Worse <b>"
 
 
-def test_text_that_cannot_be_saved_is_kept_and_said_so(qtbot, dialog, project, monkeypatch):
+def test_text_that_cannot_be_saved_is_kept_and_said_so(qtbot, opened, project, monkeypatch):
     def full(*_, **__):
         raise EmilabError("The disk is full.")
 
-    with monkeypatch.context() as patch:
-        patch.setattr(project, "commit", full)
-        qtbot.keyClicks(dialog.editor.recommendation, "Inspect")
-        qtbot.keyClick(dialog.asset_list, Qt.Key.Key_Down)
-        assert dialog.editor.state.text() == "Not saved (T2). The disk is full."
-        dialog.close()
-        assert dialog.isVisible()
-        dialog.findChild(QMessageBox).defaultButton().click()
-    dialog.close()
-    assert on_disk(project, T2) == ("", "Inspect", None)
-
-
-def test_the_report_has_the_ticked_assets_the_last_words_typed_and_the_matrix(qtbot, dialog):
-    dialog.none_button.click()
-    save(qtbot, dialog)
-    assert "at least one asset" in dialog.status.text()
-    qtbot.keyClick(dialog.asset_list, Qt.Key.Key_Space)
-    dialog.with_scores.click()
-    qtbot.keyClicks(dialog.editor.recommendation, "Replace the bushing")
-    save(qtbot, dialog)
-    page = dialog.result_path.read_text(encoding="utf-8")
-    assert "Replace the bushing" in page
-    assert "<dd>by asset</dd>" in page
-    assert [n for n in range(4) if f"noise-{n}.wav" in page] == [2, 3]
+    dialog = opened()
+    monkeypatch.setattr(project, "commit", full)
+    qtbot.keyClicks(dialog.summary, "Worse")
+    dialog.reject()
+    assert dialog.isVisible() and "disk is full" in dialog.status.text()

@@ -1,0 +1,146 @@
+"""One asset's part of a report: its scan, assessment, findings with their changes, and plots."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from emilab.core.asset import Conditions
+from emilab.core.units import with_prefix
+from emilab.workflows.analysis.detection import PulseSearch
+from emilab.workflows.assets.assessments import current_assessments, disagree
+from emilab.workflows.assets.changes import Finding
+from emilab.workflows.assets.pairing import Setup
+from emilab.workflows.assets.ranking import AssetStatus, Ranking
+from emilab.workflows.assets.trends import PointTrend
+from emilab.workflows.assets.visits import Reading, day_text, moment_text
+from emilab.workflows.report import wording
+from emilab.workflows.report.blocks import Block, Heading, Line, Paragraph, Run, Table, joined, text
+from emilab.workflows.report.figures import PlottedSignal, ReportFigure, SignalFigure, TrendFigure, TrendLine
+
+_MOST_NOTES = 12
+
+
+class PendingPicture(NamedTuple):
+    figure: ReportFigure
+    caption: Line
+
+
+def chapter(
+    ranking: Ranking, status: AssetStatus, plotted: Sequence[Finding], trends: Sequence[PointTrend]
+) -> Iterator[Block | PendingPicture]:
+    before = f" The visit before was on {day_text(status.earlier[0])}." if status.earlier else ""
+    visit = (
+        f"Visited on {day_text(status.visit.day)}." if status.visit.day else "Its recordings have no date."
+    )
+    yield Paragraph(
+        text(" ".join(filter(None, (visit + before, conditions_text(status.conditions)))), "muted")
+    )
+    if disagree(status.assessments):
+        yield Paragraph(text("The assessments of this visit differ.", "strong"))
+    yield from (Paragraph(wording.assessment_text(each)) for each in status.assessments)
+    if status.findings:
+        rows = [_row(status, finding) for finding in status.findings]
+        yield Table(("Point", "Found", "Level", "Change", "Against"), (0.26, 0.27, 0.18, 0.14, 0.15), rows)
+    else:
+        yield Paragraph([*wording.found_in(status), Run(".")])
+    yield from (Paragraph(text(f"{remark}.", "strong")) for remark in status.remarks)
+    notes = [*map(str, status.notes), *status.problems.values()]
+    more = [f"{len(notes) - _MOST_NOTES} more notes are left out."] if notes[_MOST_NOTES:] else []
+    if notes:
+        yield Paragraph(text("\n".join([*notes[:_MOST_NOTES], *more]), "muted"))
+    for finding in plotted:
+        if finding.reading.info.id not in status.problems:
+            yield _signal_picture(ranking, status, finding)
+    yield from filter(None, (_trend_picture(trend) for trend in trends))
+    if history := list(_earlier_assessments(ranking, status)):
+        yield Heading("Earlier assessments", 2)
+        yield from history
+
+
+def trend_setups(status: AssetStatus, plotted: Sequence[Finding]) -> list[Setup]:
+    """Return one setup for each point and tuning of the plotted findings, as a trend shows all phases."""
+    by_point = {each.setup._replace(phase=""): each.setup for each in reversed(plotted)}
+    return list(reversed(by_point.values())) if status.earlier or status.interval else []
+
+
+def conditions_text(conditions: Conditions) -> str:
+    _, load, voltage, temperature_c, instrument, bandwidth_hz, attenuation_db = conditions
+    parts = (
+        load and f"Load {load}.",
+        voltage and f"Voltage {voltage}.",
+        temperature_c is not None and f"Temperature {temperature_c:g} °C.",
+        instrument and f"Instrument: {instrument}.",
+        bandwidth_hz and f"Bandwidth {with_prefix(bandwidth_hz, 'Hz')}.",
+        attenuation_db is not None and f"Attenuation {attenuation_db:g} dB.",
+    )
+    return " ".join(str(part) for part in parts if part)
+
+
+def _row(status: AssetStatus, finding: Finding) -> list[Line]:
+    share = (
+        f" in {finding.signals} of {finding.of_signals}" if finding.present and finding.of_signals > 1 else ""
+    )
+    return [
+        text(finding.setup.title or "–"),
+        [*wording.finding_name(finding), *text(share, "muted")],
+        text(finding.level_text),
+        text("gone") if finding.change == "gone" else wording.change_of(finding),
+        text(day_text(finding.before.day) if finding.before and status.earlier else ""),
+    ]
+
+
+def _signal_picture(ranking: Ranking, status: AssetStatus, finding: Finding) -> PendingPicture:
+    snapshot, (info, _, _) = ranking.snapshot, finding.reading
+    class_id = finding.label_class.id if finding.label_class else ""
+    labels = [each for each in wording.experts_labels(snapshot, finding.reading) if each.class_id == class_id]
+
+    def plotted(reading: Reading) -> PlottedSignal:
+        search = PulseSearch.of(snapshot, reading.info, ranking.store.cache)
+        return PlottedSignal(search, reading.channel, day_text(reading.day) if reading.day else "")
+
+    marked = [label.span for label in labels if label.span and label.span != (0, info.length)]
+    before = finding.before if finding.before and finding.before.info.id not in status.problems else None
+    figure = SignalFigure(plotted(finding.reading)._replace(marked=marked), before and plotted(before))
+    facts = (finding.setup.title, finding.level_text, moment_text(finding.reading.moment), info.title)
+    experts = ", ".join(dict.fromkeys(label.expert for label in labels))
+    sentences = (
+        "· " + " · ".join(filter(None, facts)) + ".",
+        "Simulated." * info.details.simulated,
+        experts and f"Labelled by {experts}.",
+        "Confirmed by inspection." * any(label.certainty == "confirmed" for label in labels),
+        "The shaded stretch holds it." * bool(marked),
+        *dict.fromkeys(f"“{label.note}”" for label in labels if label.note),
+    )
+    return PendingPicture(figure, joined([wording.finding_name(finding), *map(text, sentences)], " "))
+
+
+def _trend_picture(trend: PointTrend) -> PendingPicture | None:
+    phases = {}
+    for phase, points in trend.phases.items():
+        rows = [
+            (
+                each.moment,
+                each.level.decibels,
+                bool(each.reading.verdict.harmful),
+                each.measurement.clipped,
+                bool(each.gap),
+            )
+            for each in points
+            if each.level and each.measurement
+        ]
+        if rows:
+            phases[phase] = TrendLine(*zip(*rows, strict=True))
+    if len({moment for line in phases.values() for moment in line.moments}) < 2:
+        return None
+    key = "Filled marks are harmful, and triangles clipped. A break means not measured or not comparable."
+    title = " · ".join(filter(None, ("Over time", trend.setup._replace(phase="").title)))
+    figure = TrendFigure(phases, "dBµV" if trend.setup.unit == "µV" else "dB, relative")
+    return PendingPicture(figure, [Run(title, "strong"), Run(f". {key}")])
+
+
+def _earlier_assessments(ranking: Ranking, status: AssetStatus) -> Iterator[Paragraph]:
+    current = current_assessments(ranking.snapshot)
+    for day in (*status.earlier, "") if status.visit.day else ():
+        for each in current.get(status.visit._replace(day=day), ()):
+            yield Paragraph(
+                [Run(f"Visit of {day_text(day)}: " if day else ""), *wording.assessment_text(each)]
+            )

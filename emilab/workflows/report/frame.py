@@ -1,0 +1,160 @@
+"""What stands before and after a report's chapters: the first page, the list of recordings, and the method."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from emilab import __version__
+from emilab.core.asset import SEVERITIES
+from emilab.core.snapshot import Snapshot
+from emilab.core.units import counted, with_prefix
+from emilab.workflows import guide
+from emilab.workflows.assets.changes import CHANGED_FROM_DB
+from emilab.workflows.assets.ranking import ORDER, AssetStatus
+from emilab.workflows.assets.visits import Reading, day_text, moment_text
+from emilab.workflows.report import wording
+from emilab.workflows.report.blocks import (
+    Block,
+    Heading,
+    Line,
+    Paragraph,
+    Picture,
+    Run,
+    Signature,
+    Table,
+    joined,
+    text,
+)
+from emilab.workflows.report.cover import Cover, logo_picture
+from emilab.workflows.report.coverage import Coverage
+
+_ROWS_ON_PAGE_ONE, _MOST_LISTED = 12, 200
+_HEADINGS, _WIDTHS = (
+    ("Asset", "Found", "Level", "Change", "Severity", "Retest"),
+    (0.21, 0.23, 0.14, 0.13, 0.15, 0.14),
+)
+_METHOD = (
+    "A level is the height that ten pulses a second reach, of the harmful source alone where it is separated. "
+    "Without pulses it is the signal's RMS. Where a point has several recordings, the middle one counts.\n"
+    "A change compares the same point, sensor and tuning with the visit before. "
+    f"Less than {CHANGED_FROM_DB:g} dB is steady.\n"
+    "A class is an expert's label unless it is marked. “Possible” means that an expert was unsure, or that experts "
+    "differ. “Suggested” is a classifier's answer that no expert has checked. Severities are the experts' own."
+)
+
+
+def first_page(snapshot: Snapshot, coverage: Coverage, cover: Cover) -> Iterator[Block]:
+    assets, days = coverage.assets, coverage.days
+    if cover.logo:
+        png, width = logo_picture(cover)
+        yield Picture(png, width=width)
+    yield Heading(cover.title, 0)
+    readings = [reading for status in assets for reading in _readings(status)]
+    infos = {reading.info for reading in readings}
+    unreviewed = {each.info for each in readings if each.verdict.rest != "labelled"}
+    experts = sorted({label.expert for each in readings for label in wording.experts_labels(snapshot, each)})
+    simulated = sum(info.details.simulated for info in infos)
+    facts = {
+        "Client": cover.client,
+        "Sites": ", ".join(sorted({status.asset.site for status in assets} - {""})),
+        "Visit": " to ".join(map(day_text, dict.fromkeys(days[:1] + days[-1:]))),
+        "Extent": f"{counted(len(infos), 'recording')} of {counted(len(assets), 'asset')}"
+        + f", {len(unreviewed):,} not fully reviewed by an expert" * bool(unreviewed),
+        "Reviewed by": ", ".join(experts),
+        "Simulated": f"{counted(simulated, 'recording')}, which show no real plant" * bool(simulated),
+    }
+    yield Table(
+        (), (0.18, 0.82), [[text(name, "muted"), text(value)] for name, value in facts.items() if value]
+    )
+    if cover.summary:
+        yield Paragraph(text(cover.summary))
+    yield Heading("Assets, worst first", 1)
+    # The signature stays on page one, however many assets there are.
+    first, rest = assets[:_ROWS_ON_PAGE_ONE], assets[_ROWS_ON_PAGE_ONE:]
+    yield Table(_HEADINGS, _WIDTHS, [_summary_row(status) for status in first])
+    yield Paragraph(
+        text(f"The list goes on overleaf with {len(rest):,} more. " * bool(rest) + ORDER, "muted")
+    )
+    legend = joined([text(name, key) for key, name in reversed(SEVERITIES.items())], "\u2003")
+    yield Paragraph([Run("Severity, as the expert sees it: ", "muted"), *legend])
+    if any(each.basis == "suggested" for status in assets for each in status.findings):
+        yield Paragraph(text("Suggested: a classifier's answer that no expert has checked.", "suggested"))
+    yield Signature(("Name", "Date", "Signature"))
+    if rest:
+        yield Heading("Assets, continued", 1, new_page=True)
+        yield Table(_HEADINGS, _WIDTHS, [_summary_row(status) for status in rest])
+
+
+def not_visited(coverage: Coverage) -> Iterator[Block]:
+    if coverage.left_out:
+        yield Heading("Not visited this time", 1)
+        rows = [
+            [
+                text(wording.asset_title(each)),
+                text(day_text(each.visit.day)),
+                wording.found_in(each),
+                wording.severities(each.assessments),
+            ]
+            for each in coverage.left_out
+        ]
+        yield Table(("Asset", "Last visit", "Found then", "Severity then"), (0.3, 0.15, 0.35, 0.2), rows)
+
+
+def recordings_list(snapshot: Snapshot, assets: Sequence[AssetStatus]) -> Iterator[Block]:
+    rows = []
+    for status in assets:
+        readings = sorted(
+            _readings(status), key=lambda each: (not each.verdict.harmful, each.verdict.complete)
+        )
+        for info, channel, verdict in readings[:_MOST_LISTED]:
+            signal = f", {info.signals[channel].name}" if len(info.channels) > 1 else ""
+            place = " · ".join(filter(None, (status.asset.title, info.details.point)))
+            reading = Reading(info, channel, verdict)
+            rows.append(
+                [
+                    text(place),
+                    text(info.title + signal),
+                    text(moment_text(reading.moment)),
+                    wording.verdict_text(snapshot, reading),
+                ]
+            )
+        if left_out := len(readings[_MOST_LISTED:]):
+            rows.append(
+                [text(status.asset.title), text(f"and {counted(left_out, 'more signal')}", "muted"), [], []]
+            )
+    if rows:
+        yield Heading("Recordings", 1, new_page=True)
+        yield Table(("Asset and point", "Recording", "Time", "Holds"), (0.26, 0.3, 0.18, 0.26), rows)
+
+
+def method(assets: Sequence[AssetStatus]) -> Iterator[Block]:
+    yield Heading("Method and instrument", 1)
+    setups = {setup for status in assets for setup in status.groups}
+    used = {
+        "Instrument": {status.conditions.instrument for status in assets},
+        "Sensors": {setup.sensor for setup in setups},
+        "Sample rates": {with_prefix(setup.rate_hz, "Hz") for setup in setups},
+        "Software": {f"emilab {__version__}, on {day_text(date.today().isoformat())}"},
+    }
+    stated = {name: ", ".join(sorted(values - {""})) or "not stated" for name, values in used.items()}
+    yield Table((), (0.18, 0.82), [[text(name, "muted"), text(value)] for name, value in stated.items()])
+    yield from (Paragraph(text(line)) for line in _METHOD.splitlines())
+    for item in dict.fromkeys(item for status in assets for item in status.classes):
+        if description := guide.description(item):
+            yield Paragraph([Run(f"{item.name}. ", "strong"), Run(description)])
+
+
+def _readings(status: AssetStatus) -> list[Reading]:
+    return [reading for readings in status.groups.values() for reading in readings]
+
+
+def _summary_row(status: AssetStatus) -> list[Line]:
+    leading = status.leading
+    retest = min(filter(None, (each.retest for each in status.assessments)), default="")
+    return [
+        text(wording.asset_title(status)),
+        joined([wording.found_in(status), *map(text, status.remarks)], "\n"),
+        text(leading.level_text if leading and leading.change != "not measured" else ""),
+        wording.change_of(leading) if leading else [],
+        wording.severities(status.assessments),
+        text(retest and day_text(retest)),
+    ]
