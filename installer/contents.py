@@ -18,11 +18,11 @@ LEFT_OUT_MODULES = (
     *(f"skimage.{part}" for part in ("filters", "restoration", "morphology", "measure", "transform", "io")),
     *("pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtTest", "PySide6.QtUiTools", "readline"),
 )
-# Qt draws by itself on a desktop, reads only PNG and SVG, uses no network, and plays plain samples.
+# Qt draws by itself on a desktop, reads only PNG and SVG, and uses no network.
 _UNUSED_QT_PLUGIN = re.compile(
     r"^(egldeviceintegrations|generic|xcbglintegrations|wayland-graphics-integration-\w+|networkinformation|tls)/"
     r"|^imageformats/(?!(lib)?qsvg)"
-    r"|/(lib)?(q(eglfs|linuxfb|minimal|vkkhrdisplay|vnc|direct2d|gtk3|tvirtualkeyboard)|ffmpegmedia)[^/]*$"
+    r"|/(lib)?q(eglfs|linuxfb|minimal|vkkhrdisplay|vnc|direct2d|gtk3|tvirtualkeyboard)[^/]*$"
 )
 _UNUSED_FILE = re.compile(
     r"PySide6/(Qt/)?translations/|PySide6/opengl32sw|sklearn/datasets/|skimage/data/.*(?<!\.pyi)$"

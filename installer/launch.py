@@ -48,12 +48,8 @@ LIBRARIES = {
     "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
     "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11"),
     "libpulse.so.0": ("libpulse0", "libpulse"),
-    "libva-drm.so.2": ("libva-drm2", "libva"),
-    "libva-x11.so.2": ("libva-x11-2", "libva"),
-    "libXext.so.6": ("libxext6", "libxext"),
-    "libXrandr.so.2": ("libxrandr2", "libxrandr"),
 }
-ONLY_FOR_SOUND = {"libpulse.so.0", "libva-drm.so.2", "libva-x11.so.2", "libXext.so.6", "libXrandr.so.2"}
+ONLY_FOR_SOUND = {"libpulse.so.0"}
 FONT = "a font"
 VENV = "Python's venv module"
 MANAGERS = {

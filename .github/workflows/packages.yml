@@ -31,7 +31,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends libva2 libva-drm2 xvfb xauth xdotool pulseaudio pulseaudio-utils
+          sudo apt-get install -y --no-install-recommends xvfb xauth xdotool pulseaudio pulseaudio-utils
       - name: Install NSIS
         if: runner.os == 'Windows'
         run: choco install nsis --no-progress --yes

@@ -17,9 +17,7 @@ from installer.smoke.program import Program, expect, wait_until
 # The Gramian fields bring hundreds of these. The desktop and an empty window have hardly any.
 _VIVID_COLOURS_WHEN_DRAWN = 200
 _TRAINING_S = 15
-_OFTEN_MISSING = (
-    r"libxcb-(cursor|icccm|image|keysyms|render-util|util|xkb)|libxkbcommon|libpython|libQt6|libva"
-)
+_OFTEN_MISSING = r"libxcb-(cursor|icccm|image|keysyms|render-util|util|xkb)|libxkbcommon|libpython|libQt6"
 
 
 def check_window(program: Program, screenshot: Path | None) -> str:

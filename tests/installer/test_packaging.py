@@ -52,8 +52,8 @@ def test_the_app_imports_nothing_that_is_left_out():
 
 def test_each_system_keeps_the_qt_plugins_of_its_desktop():
     needed = ["platforms/libqxcb.so", "platforms/libqwayland.so", "platforms/qwindows.dll"]
-    needed += ["platforms/libqcocoa.dylib", "imageformats/qsvg.dll", "multimedia/windowsmediaplugin.dll"]
-    unused = ["platformthemes/libqgtk3.so", "imageformats/qpdf.dll", "multimedia/libffmpegmediaplugin.dylib"]
+    needed += ["platforms/libqcocoa.dylib", "imageformats/qsvg.dll"]
+    unused = ["platformthemes/libqgtk3.so", "imageformats/qpdf.dll"]
     plugins = [(f"/tls/generic/PySide6/plugins/{name}", name) for name in needed + unused]
     assert [name for _, name in contents.used_qt_plugins(plugins)] == needed
 
