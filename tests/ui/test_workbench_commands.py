@@ -230,6 +230,7 @@ def test_the_report_is_made_from_the_window(user, survey, tmp_path):
     user.open(survey)
     user.press("Ctrl+R")
     dialog = user.dialog(ReportDialog)
+    user.settle()
     dialog.path_edit.setText(str(tmp_path / "report.html"))
     user.click(dialog.save_button)
     wait_until(lambda: dialog.result_path)

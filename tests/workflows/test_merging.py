@@ -14,7 +14,7 @@ from emilab.workflows.assets.assessments import assess, current_assessments
 from emilab.workflows.merging import apply_merge, preview_merge
 from emilab.workflows.review import classes, details
 from emilab.workflows.review.filtering import Filter, matching
-from emilab.workflows.review.labelling import Opinion, assign
+from emilab.workflows.review.labelling import Opinion, Target, assign
 from tests.projects import class_named, infos_of, label_names, make_label, make_project, noise
 
 
@@ -31,9 +31,9 @@ def copies(tmp_path):
 
 def label(project, row, name):
     info = infos_of(project)[row]
-    opinion = Opinion(project.expert, class_named(project, name).id)
+    opinion = Opinion(project.expert, (class_named(project, name).id,))
     settling = any(stretch.state == "disputed" for stretch in project.snapshot.stretches(info, 0))
-    project.commit("Label", assign(project.snapshot, info, 0, None, opinion, settling=settling))
+    project.commit("Label", assign(project.snapshot, Target(info, 0), opinion, settling=settling))
 
 
 def bring(project, other):

@@ -74,10 +74,9 @@ def report(workspace: Workspace) -> None:
 
     if workspace.review.blind:
         raise NothingToDo("The report shows everyone's labels. Turn off Label ▸ Blind mode first.")
-    _open_saving(
-        workspace,
-        ReportDialog(workspace.project, workspace.jobs, workspace.training.current_results(), workspace),
-    )
+    queue = workspace.review.queue
+    listed = [queue.infos[key] for key in queue.ids] if queue.shortlist or queue.filter != Filter() else None
+    _open_saving(workspace, ReportDialog(workspace.project, workspace.jobs, listed, workspace))
 
 
 def edit_details(workspace: Workspace) -> None:
