@@ -9,7 +9,9 @@ from emilab.cli.console import console, print_json
 from emilab.cli.read_options import with_read_options
 from emilab.core.profile import guess_profile
 from emilab.core.recording import Recording, Signal
+from emilab.core.scan import Trace
 from emilab.core.units import counted, with_prefix
+from emilab.formats.options import HoldsScan
 from emilab.formats.reading import ReadOptions, read_each, reader_for
 
 _FIRST_VALUES = 3
@@ -22,12 +24,21 @@ def info(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Show the recordings in a signal file: rate, length, signals, units and range."""
-    described = [_describe(recording) for recording in read_each(file, options)]
+    described: list[dict[str, Any]] = []
+    traces = []
+    try:
+        described += map(_describe, read_each(file, options))
+    except HoldsScan as found:
+        traces = [_describe_trace(trace) for trace in found.scan.traces]
     title = reader_for(file).title
     if as_json:
-        print_json({"file": str(file), "format": title, "recordings": described})
+        print_json({"file": str(file), "format": title, "recordings": described, "traces": traces})
         return
-    lines = [f"{file.name}: {title}, {counted(len(described), 'recording')}"]
+    lines = [f"{file.name}: {title}, {'a scan' if traces else counted(len(described), 'recording')}"]
+    for trace in traces:
+        span = " to ".join(with_prefix(trace[edge], "Hz") for edge in ("start_hz", "stop_hz"))
+        facts = (trace["detector"], counted(trace["points"], "point"), span, trace["unit"])
+        lines.append(f"  {trace['name']}: {', '.join(filter(None, facts))}")
     for recording in described:
         lines += _lines(recording)
     console().print("\n".join(lines))
@@ -47,6 +58,15 @@ def _describe(recording: Recording) -> dict[str, Any]:
         "simulated": recording.details.simulated,
         "note": recording.details.note,
         "signals": [_describe_signal(signal) for signal in recording.signals],
+    }
+
+
+def _describe_trace(trace: Trace) -> dict[str, Any]:
+    about = {name: getattr(trace, name) for name in ("name", "detector", "unit", "bandwidth_hz")}
+    return about | {
+        "points": len(trace.level),
+        "start_hz": trace.frequency_hz[0],
+        "stop_hz": trace.frequency_hz[-1],
     }
 
 

@@ -24,6 +24,7 @@ _HELP = {
         "How many channels take turns in a raw binary file, or with --prps its phase bins.",
     ),
     "decimal": ("MARK", "The decimal mark, where a text file can be read both ways:"),
+    "first_line": ("N", "The line on which the samples start, where a text file leaves that in doubt."),
     "encoding": ("NAME", "The code page of text that is not Unicode, such as"),
     "unit": ("UNIT", "The samples' unit, where a file's own is not understood:"),
     "level_unit": ("UNIT", "The unit of a scan's levels, where it states none:"),

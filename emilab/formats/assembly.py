@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Details, Recording, Signal
 from emilab.core.units import counted
+from emilab.formats import vocabulary
 from emilab.formats.options import MAX_RATE_HZ, MIN_RATE_HZ, NeedsOption, ReadOptions, UnreadableFile
 
 MAX_CHANNELS = 64
@@ -40,7 +42,9 @@ def no_samples() -> UnreadableFile:
 
 
 def spectrum() -> UnreadableFile:
-    return UnreadableFile("It holds a spectrum: its axis is frequency, not time. Save the waveform instead.")
+    return UnreadableFile(
+        "It holds a spectrum: its axis is frequency, not time. Save the waveform, or the scan as CSV."
+    )
 
 
 def peak_detect() -> UnreadableFile:
@@ -55,6 +59,12 @@ def stacked(column: str) -> UnreadableFile:
         f"Its column “{column}” divides the rows among several signals. "
         "Give each signal a column or a file of its own, or delete that column."
     )
+
+
+def settings_beside(path: Path) -> Path | None:
+    """Return a.bin for a.Wfm.bin, and a.csv for a.Wfm.csv, where it exists."""
+    beside = path.with_name(path.stem[: -len(".wfm")] + path.suffix)
+    return beside if path.stem.lower().endswith(".wfm") and beside.is_file() else None
 
 
 def c_text(field: bytes) -> str:
@@ -94,7 +104,7 @@ def assemble(
         raise UnreadableFile(f"Its channels differ in length: {lengths} samples.")
     check_size(len(signals[0]), len(signals))
     preview = preview or preview_of([signal.between(0, _PREVIEW_ROWS) for signal in signals])
-    repaired = [_finite(signal, options, preview, place) for signal in signals]
+    repaired = [_finite(_with_unit(signal, options, preview), options, preview, place) for signal in signals]
     bridged = [f"{counted(count, 'missing sample')} of {signal.name}" for signal, count in repaired if count]
     if bridged:
         note = f"Bridged at import: {', '.join(bridged)}."
@@ -105,6 +115,22 @@ def assemble(
         no_matrix = " It is no matrix of mains cycles and phase bins." if options.prps_hz else ""
         raise NeedsOption(f"It holds no sample rate.{no_matrix}", "rate_hz", preview)
     return Recording(tuple(signal for signal, _ in repaired), float(rate_hz), details=details, part=part)
+
+
+def _with_unit(signal: Signal, options: ReadOptions, preview: str) -> Signal:
+    """Ask about a unit that could be a voltage, since a wrong prefix puts every level 60 dB out."""
+    name, written = (signal.name, signal.unit) if signal.unit else vocabulary.split_brackets(signal.name)
+    if not written or not vocabulary.is_doubtful_unit(written):
+        return signal
+    if options.unit is None:
+        raise NeedsOption(
+            f"The unit of {name or 'its signal'}, “{written}”, is not understood.", "unit", preview
+        )
+    return replace(
+        signal,
+        name=name or channel_name(0),
+        unit=written if options.unit == "other" else vocabulary.tidy_unit(options.unit),
+    )
 
 
 def _finite(

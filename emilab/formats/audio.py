@@ -1,9 +1,10 @@
-"""WAV, FLAC, Ogg and the other sound files of libsndfile, and the one writer of WAV and FLAC."""
+"""WAV, FLAC, Ogg, MP3 and the other sound files of libsndfile, and the one writer of WAV and FLAC."""
 
 import io
 import json
 import os
 import re
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.recording import Details, Recording, Signal
 from emilab.formats.assembly import assemble, channel_name, check_size, cut_off
-from emilab.formats.options import ReadOptions, UnreadableFile
+from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
 
 _TAG_START = "emilab "
 _TAGGED_DETAILS = {"simulated": bool, "mains_hz": float, "tuned_hz": float, "reference_channel": int}
@@ -27,17 +28,19 @@ _NUMBER_TYPES = {
 _MAX_HEADER_RATE_HZ = {"WAV": 2**31 - 1, "FLAC": 655_350}
 _MAX_FLAC_CHANNELS = 8
 _BLOCK_VALUES = 1 << 22
-# A recorder that streams cannot know the size, and writes one of these.
-_UNKNOWN_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000)
+# A recorder that streams cannot know the size, and writes about 2 or 4 GB.
+_UNKNOWN_SIZE = 0x7FFF0000
+_LONGEST_NOTE = 16_384
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    with _opened(path) as sound:
+    chunks, mended = _chunks(path)
+    with soundfile.SoundFile(io.BytesIO(mended)) if mended else _opened(path) as sound:
         _check_complete(sound.extra_info)
         check_size(sound.frames, sound.channels)
         frames = _frames(sound)
         tag = _tag(sound.comment, sound.samplerate, sound.channels)
-        rate_hz = float(tag.get("rate_hz", sound.samplerate))
+        rate_hz = tag.get("rate_hz") or _true_rate(sound.samplerate, chunks.get(b"guan", b""), options)
     full_scale = 2.0 ** (8 * frames.itemsize - 1) if frames.dtype.kind == "i" else 1.0
     described = tag.get("signals") or [{}] * frames.shape[1]
     signals = [
@@ -51,7 +54,8 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
         for channel, about in enumerate(described)
     ]
     details = Details(**{name: kind(tag[name]) for name, kind in _TAGGED_DETAILS.items() if name in tag})
-    yield assemble(signals, rate_hz, options, details=details)
+    note = "Its header gave a wrong length, so it was read to its end." if mended else ""
+    yield assemble(signals, rate_hz, options, details=details._replace(note=note))
 
 
 def stored_bytes(path: Path) -> int:
@@ -73,11 +77,60 @@ def _native(target: Path | BinaryIO) -> Path | BinaryIO | bytes:
     return os.fsencode(target) if isinstance(target, Path) and os.name == "posix" else target
 
 
+def _chunks(path: Path) -> tuple[dict[bytes, bytes], bytes | None]:
+    """Return the start of each chunk of a WAV file by name and, if its size field is wrong, the file put right.
+
+    A recorder that streams or loses power leaves a size that is too small, or a huge one. Some count the header.
+    """
+    chunks: dict[bytes, bytes] = {}
+    end = path.stat().st_size
+    with path.open("rb") as file:
+        at = 12 if re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL) else end
+        data_at = data_size = 0
+        while at + 8 <= end:
+            file.seek(at)
+            name, size = struct.unpack("<4sI", file.read(8))
+            if name != b"data" and not (re.fullmatch(rb"[ -~]{4}", name) and at + size <= end):
+                break
+            chunks[name] = file.read(min(size, _LONGEST_NOTE))
+            data_at, data_size = (at + 8, size) if name == b"data" else (data_at, data_size)
+            at += 8 + size + size % 2
+        rest = end - data_at - data_size
+        file.seek(data_at + data_size)
+        # Tags and padding may follow the samples too, and not every writer keeps chunks at even places.
+        follows = file.read(_LONGEST_NOTE)
+        is_tag = re.match(rb"\0?(ID3|TAG|id3 |LIST|guan)", follows) or (data_size and not any(follows))
+        runs_on = at - data_at - data_size in (0, 1) and rest > 8 and not is_tag
+        if (
+            not data_at
+            or end >= 2**32
+            or not (runs_on or -data_at <= rest < 0 or (rest < 0 and data_size >= _UNKNOWN_SIZE))
+        ):
+            return chunks, None
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, 4, end - 8)
+    struct.pack_into("<I", content, data_at - 4, end - data_at)
+    return chunks, bytes(content)
+
+
+def _true_rate(header_rate_hz: int, guano: bytes, options: ReadOptions) -> float | None:
+    """Ultrasonic recorders slow a recording down, and note the factor and the true rate in a GUANO chunk."""
+    stated = {key: float(value) for key, value in re.findall(rb"(?m)^ *(Samplerate|TE) *: *(\d+)", guano)}
+    slowed_hz = header_rate_hz * (stated.get(b"TE") or 1)
+    rate_hz = stated.get(b"Samplerate") or slowed_hz
+    if rate_hz == slowed_hz:
+        return rate_hz
+    if options.rate_hz is None:
+        cause = f"Its header gives {header_rate_hz:,} samples a second, and its recorder's notes disagree."
+        raise NeedsOption(cause, "rate_hz", guano.decode("ascii", "backslashreplace")[:500])
+    return None
+
+
 def _check_complete(log: str) -> None:
     """libsndfile reads what there is of a short file, and says so only in its log."""
     short = re.search(r"^\s*(?:data|SSND|riff|Riff size) : (\d+) \(should be (\d+)\)", log, re.MULTILINE)
     # Some writers count the eight bytes of a chunk's own header too.
-    if short and int(short[1]) not in _UNKNOWN_SIZES and int(short[1]) > int(short[2]) + 8:
+    if short and int(short[2]) + 8 < int(short[1]) < _UNKNOWN_SIZE:
         raise cut_off(f"it should hold {int(short[1]):,} bytes and has {int(short[2]):,}")
     if "lacks an end-of-stream" in log and "Junk after the last page" in log:
         raise cut_off()
@@ -86,7 +139,7 @@ def _check_complete(log: str) -> None:
 def _frames(sound: Any) -> NDArray[Any]:
     """Read in blocks where the length in the header cannot be checked against the file's size."""
     dtype = _NUMBER_TYPES.get(sound.subtype, "float32")
-    is_packed = sound.format in ("FLAC", "OGG")
+    is_packed = sound.format in ("FLAC", "OGG", "MP3")
     block_length = _BLOCK_VALUES // sound.channels if is_packed else max(sound.frames, 1)
     try:
         blocks = [sound.read(block_length, dtype, always_2d=True)]
@@ -95,7 +148,8 @@ def _frames(sound: Any) -> NDArray[Any]:
     except soundfile.LibsndfileError as error:
         raise UnreadableFile("It is cut off or damaged part of the way in. Copy it again.") from error
     frames: NDArray[Any] = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-    if len(frames) < sound.frames:
+    # The length of an MP3 file may be an estimate.
+    if len(frames) < sound.frames * (0.9 if sound.format == "MP3" else 1):
         raise cut_off()
     return frames
 

@@ -3,12 +3,13 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from emilab.core.names import natural_key
 from emilab.core.progress import Progress
+from emilab.formats.assembly import settings_beside
 from emilab.formats.reading import READERS
 
 _SIGNAL_SUFFIXES = {suffix for reader in READERS for suffix in reader.suffixes}
@@ -16,6 +17,8 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _NOTES = re.compile(r"(read_?me|licen[cs]e|notes?|changelog|requirements|.*sums)([._ -].*)?")
 _TABLES = re.compile(r"(.*[._ -])?(labels|metadata|details|annotations|submission)([._ -].*)?")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__", "$recycle.bin")
+
+Known = Callable[["os.DirEntry[str]"], bool]
 
 
 class SignalFile(NamedTuple):
@@ -36,15 +39,18 @@ class Found(NamedTuple):
     skipped: list[Skipped]
 
 
-def find_signal_files(paths: Iterable[Path], progress: Progress | None = None) -> Found:
+def find_signal_files(
+    paths: Iterable[Path], progress: Progress | None = None, known: Known | None = None
+) -> Found:
     """Each file once, in natural order within a folder. Hidden and system files go unmentioned.
 
     A file that is given by name is never skipped, so that reading it can say what is wrong with it.
+    The files in folders for which `known` is true are left out at the least cost.
     """
     found = Found([], [])
     seen: set[Path] = set()
     for path in expanded(paths):
-        entries = _walk(path, "", set()) if path.is_dir() else [SignalFile(path, path.name)]
+        entries = _walk(path, "", set(), known) if path.is_dir() else [SignalFile(path, path.name)]
         for entry in entries:
             if progress:
                 progress.check()
@@ -67,29 +73,39 @@ def expanded(paths: Iterable[Path]) -> Iterator[Path]:
         yield from map(Path, sorted(found, key=natural_key) or [str(path)])
 
 
-def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[SignalFile | Skipped]:
+def _walk(
+    folder: Path, prefix: str, visited: set[Path], known: Known | None
+) -> Iterator[SignalFile | Skipped]:
     if folder.resolve() in visited:
         return
     visited.add(folder.resolve())
     name = prefix.rstrip("/") or folder.name
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: (natural_key(entry.name), entry.name))
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not known or entry.is_dir() or not known(entry)]
     except OSError as error:
         yield Skipped(folder, name, f"a folder that could not be opened ({error.strerror})")
         return
-    if any(entry.name == "project.sqlite" for entry in entries):
+    if os.path.lexists(folder / "project.sqlite"):
         yield Skipped(folder, name, "an emilab project")
         return
-    for entry in entries:
+    for entry in sorted(entries, key=lambda entry: (natural_key(entry.name), entry.name)):
         path = Path(entry.path)
         if entry.name.startswith((".", "~$")) or entry.name.casefold() in _SYSTEM_NAMES:
             continue
         if entry.is_dir():
-            yield from _walk(path, f"{prefix}{entry.name}/", visited)
+            yield from _walk(path, f"{prefix}{entry.name}/", visited, known)
         elif reason := _reason_to_skip(path):
             yield Skipped(path, prefix + entry.name, reason)
-        else:
+        elif not _is_read_with_another(path):
             yield SignalFile(path, prefix + entry.name)
+
+
+def _is_read_with_another(path: Path) -> bool:
+    """Rohde & Schwarz save settings and samples apart. Of a.bin and a.Wfm.bin the first is read, of CSV the second."""
+    if path.suffix.lower() == ".csv":
+        return path.with_suffix(f".Wfm{path.suffix}").exists()
+    return path.suffix.lower() == ".bin" and settings_beside(path) is not None
 
 
 def _reason_to_skip(path: Path) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from emilab.core.errors import EmilabError
+from emilab.core.scan import Scan
 from emilab.core.units import with_prefix
 
 MIN_RATE_HZ = 1e-3
@@ -93,6 +94,7 @@ OPTIONS = {
     "number_type": Option("--number-type", "How is each sample stored?", "choice", NUMBER_TYPES),
     "channel_count": Option("--channels", "How many channels take turns in the file?", "count"),
     "decimal": Option("--decimal", "Which is the decimal mark?", "choice", DECIMAL_MARKS),
+    "first_line": Option("--first-line", "On which line do the samples start?", "count"),
     "encoding": Option("--encoding", "Which alphabet is it written in?", "choice", ENCODINGS),
     "unit": Option("--unit", "What is the unit of the samples?", "choice", UNITS),
     "level_unit": Option("--level-unit", "What is the unit of the levels?", "choice", LEVEL_UNITS),
@@ -119,14 +121,15 @@ class ReadOptions:
     unit: str | None = None
     level_unit: str | None = None
     axis_unit: str | None = None
+    first_line: int | None = None
     triggers_apart: bool = False
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
             limits = f"{with_prefix(MIN_RATE_HZ, 'Hz')} and {MAX_RATE_HZ / 1e9:,.0f} GHz"
             raise EmilabError(f"A sample rate must lie between {limits}, and {self.rate_hz:g} Hz does not.")
-        if self.channel_count is not None and self.channel_count < 1:
-            raise EmilabError("The number of channels must be 1 or more.")
+        if any(count is not None and count < 1 for count in (self.channel_count, self.first_line)):
+            raise EmilabError("The number of channels, or of a line, must be 1 or more.")
         if self.prps_hz is not None and not 1 <= self.prps_hz <= 1000:
             raise EmilabError(f"Give the mains frequency, such as 50 or 60 Hz. {self.prps_hz:g} Hz is none.")
         try:
@@ -183,6 +186,14 @@ class UnreadableFile(EmilabError):
 
     def __str__(self) -> str:
         return f"{self.path.name}: {self.cause}" if self.path else self.cause
+
+
+class HoldsScan(UnreadableFile):
+    """The file was read, and holds this scan instead of a waveform."""
+
+    def __init__(self, scan: Scan) -> None:
+        super().__init__("It holds a spectrum (a scan), not a waveform. Add it to a project to see it.")
+        self.scan = scan
 
 
 class NeedsOption(UnreadableFile):

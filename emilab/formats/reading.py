@@ -47,6 +47,7 @@ READERS = (
     Reader("WAV", "audio", (".wav", ".rf64", ".bwf", ".w64"), rb"(RIF[FX]|RF64|BW64)....WAVE|riff\x2e\x91"),
     Reader("FLAC", "audio", (".flac",), rb"(ID3.*?)?fLaC"),
     Reader("Ogg", "audio", (".ogg", ".oga", ".opus"), rb"OggS"),
+    Reader("MP3", "audio", (".mp3",), rb"ID3[\x02-\x04]\0|\xff[\xe0-\xff].{11,34}(Xing|Info)"),
     Reader("AIFF", "audio", (".aif", ".aiff"), rb"FORM....AIF[FC]"),
     Reader("NPY", "arrays.numpy_files", (".npy",), rb"\x93NUMPY"),
     Reader("NPZ", "arrays.numpy_files", (".npz",), rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy"),
@@ -72,7 +73,7 @@ READERS = (
 _KNOWN_BY_SUFFIX = (".mat", ".wfm")
 _NO_SIGNALS = {
     rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a": "It is a picture, not a signal.",
-    rb"ID3[\x02-\x04]\0|....ftyp": "It is an MP3 or MP4 file, which emilab does not read. Convert it to WAV.",
+    rb"....ftyp": "It is an MP4 or M4A file, which emilab does not read. Convert it to WAV.",
     rb"%PDF": "It is a PDF document, not a signal.",
     rb"PK\x03\x04.{26}mimetype": "It is an OpenDocument file. Save it as .xlsx or CSV.",
     rb"PK\x03\x04|\x1f\x8b\x08|7z\xbc\xaf|Rar!": "It is an archive. Unpack it first.",
@@ -161,7 +162,10 @@ def _reader_without_signature(head: bytes, suffix: str) -> Reader:
         return _RAW
     if is_text and len(re.findall(rb"\d\W*[\r\n]", head)) > 1:
         return _TEXT
-    if named and suffix in _KNOWN_BY_SUFFIX:
+    # Bare samples can start as an MP3 frame does, so there the suffix has to agree.
+    if named and (
+        suffix in _KNOWN_BY_SUFFIX or (suffix == ".mp3" and re.match(rb"\0*\xff[\xe0-\xff]", head))
+    ):
         return named
     raise UnreadableFile(
         f"It is named {suffix} but does not start as such files do. It is damaged or wrongly named."

@@ -5,8 +5,7 @@ import unicodedata
 
 from emilab.core.profile import plain_name
 
-# U+FFFD is what µ becomes in a file that is not Unicode. No other prefix can.
-_MICRO = "(?:[uµμ]|\ufffd+)"
+_MICRO = "[uµμ]"
 _SECONDS = rf"(?:[mnp]|{_MICRO}|milli|mi[ck]ro|nano)?(?:s|se[ck]s?|seconde?s?|sekunden?)|min"
 _HERTZ = r"[kmg]?(?:hz|sa?/s(?:ec)?|sps|samples/s(?:ec(?:ond)?)?)"
 _VOLTS = rf"(?:[kmn]|{_MICRO}|milli|micro)?v(?:olts?)?"
@@ -41,6 +40,11 @@ _KEY_NAME = re.compile(
     r"id|variable|signal(?:id|n[or]\.?|number|index)|(?:channel|phase|measurement|capture|recording|segment|trial|run)(?:id|n[or]\.?|number|index)?"
 )
 _REMARK_NAME = re.compile(r"labels?|class|(?:label|class)id|target|date|datum")
+_MARK_NAME = re.compile(
+    r"(?:event|ereignis|alarm|marker|mark|flag|status|overload)(?:s|marks?|markers?|flags?|id|no\.?|out|code)?\d*"
+)
+# Full-width letters and brackets, and units in one sign such as ㎳.
+_WIDE = re.compile("[\uff01-\uff5e\u3380-\u33df]")
 _SIGNAL_NAME = re.compile(
     r"(?:ch|channel|kanal|c|ai|l)\w?\d*|.*(?:signal|value|volt|ampl|phase|sensor|data).*"
 )
@@ -48,6 +52,13 @@ _SIGNAL_NAME = re.compile(
 
 def is_unit(text: str) -> bool:
     return bool(_ANY_UNIT.fullmatch(text))
+
+
+def is_doubtful_unit(text: str) -> bool:
+    """Return whether it is no known unit, yet looks like volts, or is short and has other than ASCII letters."""
+    like_volts = re.fullmatch(r"\S{0,3} ?(?:V|[vV]olts?)\W?(?i:pp|p-p|pk|peak|rms|eff|ac|dc)?|\S?[vВ]", text)
+    is_foreign = len(text) <= 4 and bool(re.search(r"[^\0-\x7f°²³Ωµμ·‰]", text))
+    return not is_unit(text) and (bool(like_volts) or is_foreign)
 
 
 def is_electric_unit(text: str) -> bool:
@@ -76,12 +87,29 @@ def hertz_per(unit: str | None) -> float | None:
     return {"k": 1e3, "m": 1e6, "g": 1e9}.get(unit[0].lower(), 1.0)
 
 
+def narrowed(text: str) -> str:
+    """Return the text as if it had not been typed on a Chinese or Japanese keyboard."""
+    text = _WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return text.translate(str.maketrans("【】〔〕", "[][]"))
+
+
+def split_brackets(heading: str) -> tuple[str, str | None]:
+    """Return the name, and what stands in brackets at its end."""
+    found = re.fullmatch(r"(.*?)\s*[(\[](?:in )?([^()\[\]]*)[)\]]", heading)
+    # A circuit simulator's V(a) is the voltage at a node.
+    return (
+        (found[1], found[2].strip())
+        if found and not re.fullmatch(r"V\([a-uw-z]\)", heading)
+        else (heading, None)
+    )
+
+
 def split_unit(heading: str) -> tuple[str, str | None]:
     """The name and unit in "CH1 (mV)", "C1 in V", "U/V" or "time_ms"."""
-    bracketed = re.fullmatch(r"(.*?)\s*[(\[](?:in )?([^()\[\]]*)[)\]]", heading)
-    # A circuit simulator's V(a) is the voltage at a node.
-    if bracketed and is_unit(bracketed[2].strip()) and not re.fullmatch(r"V\([a-uw-z]\)", heading):
-        return bracketed[1], tidy_unit(bracketed[2].strip())
+    heading = narrowed(heading)
+    name, bracketed = split_brackets(heading)
+    if bracketed and is_unit(bracketed):
+        return name, tidy_unit(bracketed)
     trailing = re.fullmatch(
         r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _]|(?<=^CH\d)|(?<=^time)(?=..))([^\s_]+)", heading, re.IGNORECASE
     )
@@ -90,7 +118,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     if trailing and is_electric_unit(trailing[2]) and not is_name:
         return trailing[1], tidy_unit(trailing[2])
     # Programs put any sign between the two: R makes "Time..ms." of "Time (ms)".
-    words = re.findall(r"(?:[^\W_]|\ufffd)+", unicodedata.normalize("NFKC", heading))
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", heading))
     units = [word for word in words[1:] if seconds_per(word)]
     if len(units) == 1 and may_name_time(words[0]) and set(words[1 : words.index(units[0])]) <= {"in"}:
         return words[0], tidy_unit(units[0])
@@ -141,6 +169,11 @@ def names_key(name: str) -> bool:
 
 def names_remark(name: str) -> bool:
     return bool(_REMARK_NAME.fullmatch(plain_name(name)))
+
+
+def names_mark(name: str) -> bool:
+    """As a logger names the column in which it marks events."""
+    return bool(_MARK_NAME.fullmatch(plain_name(name)))
 
 
 def names_frequency(name: str) -> bool:

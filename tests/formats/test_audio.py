@@ -1,3 +1,5 @@
+import struct
+
 import os
 import sys
 
@@ -87,3 +89,30 @@ def test_too_many_channels(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.zeros((10, 65)), 8000)
     with pytest.raises(UnreadableFile, match=r"65 channels.*limit"):
         emilab.read(tmp_path / "a.wav")
+
+
+def wav(tmp_path, size=None, after=b""):
+    counts = np.random.default_rng(0).integers(-30_000, 30_000, 2000).astype("<i2")
+    form = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, 48_000, 96_000, 2, 16)
+    data = struct.pack("<4sI", b"data", 4000 if size is None else size) + counts.tobytes()
+    (tmp_path / "a.wav").write_bytes(b"RIFF" + struct.pack("<I", 36) + b"WAVE" + form + data + after)
+    return tmp_path / "a.wav", counts
+
+
+@pytest.mark.parametrize(
+    ("size", "after"),
+    [*((size, b"") for size in (0, 1024, 4036, 4044, 0x7FFFFFDB, 0xFFFFFFFF)), (None, b"TAG" + 125 * b"x"), (None, bytes(512))],
+    ids=range(8),
+)
+def test_a_wrong_size_field_loses_and_adds_no_sample(tmp_path, size, after):
+    path, counts = wav(tmp_path, size, after)
+    (recording,) = emilab.read(path)
+    np.testing.assert_array_equal(recording.signals[0].stored, counts)
+    assert bool(recording.details.note) == (size is not None)
+
+
+@pytest.mark.parametrize(("notes", "rate_hz"), [("TE: 10", 480e3), ("TE: 1\nSamplerate: 48000", 48e3), ("Samplerate: 384000", 5)])
+def test_the_rate_of_a_slowed_recording(tmp_path, notes, rate_hz):
+    chunk = f"GUANO|Version: 1.0\n{notes}\n".encode().ljust(60)
+    path, _ = wav(tmp_path, after=b"guan" + struct.pack("<I", 60) + chunk)
+    assert emilab.read(path, rate_hz=5)[0].rate_hz == rate_hz

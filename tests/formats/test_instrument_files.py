@@ -12,6 +12,13 @@ from emilab.formats.reading import NeedsOption, UnreadableFile
 
 _ANSWERS = Path(__file__).resolve().parents[3] / "shared" / "formats" / "expected.json"
 EXPECTED = json.loads(_ANSWERS.read_text()) if _ANSWERS.exists() else {"absent": {"channels": 0}}
+_MADE = _ANSWERS.parent / "made" / "expected.json"
+MADE = (
+    {f"made/{name}": answer for name, answer in json.loads(_MADE.read_text("utf-8")).items()}
+    if _MADE.exists()
+    else {}
+)
+EXPECTED |= MADE
 REFUSED = {
     "lvm/with_comments.lvm": "uneven",
     "other_text/owon_vds1022.csv": "backwards",
@@ -67,7 +74,9 @@ def test_over_range_samples_keep_their_rows(shared):
     assert np.isin(signal.values, [signal.values.min(), signal.values.max()]).sum() >= 277
 
 
-@pytest.mark.parametrize("name", [name for name in READ if not name.lower().endswith(("csv", "txt", "lvm"))])
+@pytest.mark.parametrize(
+    "name", [name for name in READ if not name.lower().endswith(("csv", "txt", "lvm")) and name not in MADE]
+)
 def test_half_of_a_binary_file_is_refused(shared, tmp_path, capfd, name):
     data = (shared / "formats" / name).read_bytes()
     half = tmp_path / Path(name).name

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from emilab.formats.finding import find_signal_files
 from emilab.formats.reading import NeedsOption, ReadOptions, UnreadableFile, read_each
 from tests.formats.text_forms import (
     BODY,
@@ -199,8 +200,8 @@ def test_a_clock_of_whole_seconds_gives_the_true_rate(read, rate_hz, length, sta
         (CLEAN + "ERR,0.5,0.25\n", "Line 602 has 'ERR'"),
         (CLEAN + "0.3x0,1x3,4x4\n", "Line 602 has '0.3x0'"),
         (with_line(9, "0.0035,1,234.5,1.0,", CLEAN.replace("\n", ",\n")), "Line 9 has more values"),
-        ("x-Unit;Hz;\ny-Unit;dBµV;\n" + BODY.replace(",", ";"), "spectrum"),
-        ("Frequency - Plot 0,Amplitude,Limit\n" + BODY, "spectrum"),
+        ("x-Unit;Hz;\ny-Unit;dBµV;\n" + BODY.replace(",", ";"), "scan|frequencies"),
+        ("Frequency - Plot 0,Amplitude,Limit\n" + BODY, "scan|frequencies"),
         ("Record Length,700\n" + CLEAN[:-2], "cut off.* 700"),
         (with_line(2, "0.0,about 5,1.0"), "Line 2 has 'about 5' in column 2"),
         (with_line(2, "ca. 0.0,5.0,1.0"), "Line 2 has 'ca. 0.0' in column 1"),
@@ -217,9 +218,9 @@ def test_a_clock_of_whole_seconds_gives_the_true_rate(read, rate_hz, length, sta
         (rows_of(lambda t, a, b: f"{t},{a}", TIMES[::-1]), "backwards"),
         (rows_of(lambda t, a, b: f"{t},{a}", TIMES**2), "uneven"),
         (rows_of(lambda t, a, b: f"{t},{a}", TIMES[:300].repeat(2)), "peak-detect"),
-        ("Frequency (Hz),Level (dBµV),Limit\n" + BODY, "spectrum"),
-        ("X Axis Units,Hz\n" + BODY, "spectrum"),
-        ("MHz,Level,Limit\n" + BODY, "spectrum"),
+        ("Frequency (Hz),Level (dBµV),Limit\n" + BODY, "scan|frequencies"),
+        ("X Axis Units,Hz\n" + BODY, "scan|frequencies"),
+        ("MHz,Level,Limit\n" + BODY, "scan|frequencies"),
         ("Time,CH1 Min,CH1 Max\n" + BODY, "peak-detect"),
         (
             "a,b\n" + rows_of(lambda t, a, b: f"{a:.4f},{b:.4f}").replace(".", ",") + "1,05,2,5\n",
@@ -231,7 +232,7 @@ def test_a_clock_of_whole_seconds_gives_the_true_rate(read, rate_hz, length, sta
         ),
         ("signal_id,u\n" + rows_of(lambda t, a, b: f"{t >= 0.1:d},{a}", TIMES.tolist()), "several signals"),
         ("variable,value\n" + rows_of(lambda t, a, b: f"{'AB'[int(t > 0.1)]},{a}"), "“variable” divides"),
-        ("Horizontal Units,Hz\n" + BODY, "spectrum"),
+        ("Horizontal Units,Hz\n" + BODY, "scan|frequencies"),
         (rows_of(lambda t, a, b: f"{t},{a},({abs(b)})"), r"Line 1 has '\("),
         (with_line(300, '0.149,"' + "9" * 140_000 + "x,1.0"), "Line 300 has '999"),
         ("time\n" + rows_of(lambda t, a, b: f"{t}"), "no signal"),
@@ -239,7 +240,7 @@ def test_a_clock_of_whole_seconds_gives_the_true_rate(read, rate_hz, length, sta
     ids=lambda value: value if 0 < len(value) < 40 else "",
 )
 def test_a_bad_file_is_refused_with_its_cause(read, text, cause):
-    with pytest.raises(UnreadableFile, match=f"^Überschlag 测试.csv: .*{cause}"):
+    with pytest.raises(UnreadableFile, match=f"^Überschlag 测试.csv: .*({cause})"):
         read(text, rate_hz=5.0)
 
 
@@ -350,3 +351,46 @@ def test_any_text_gives_finite_signals_or_a_message_of_our_own(tmp_path_factory,
         assert all(
             np.isfinite(signal.values).all() for recording in recordings for signal in recording.signals
         )
+
+
+@pytest.mark.parametrize("above", [",#voltbase=1000(uV)", "Time/div (ms),Volts/div (uV)", "Scale (uV),2", "t,Range: 50 (uV)"])
+def test_a_settings_unit_is_not_the_samples(read, above):
+    (recording,) = read(f"{above}\n" + rows_of(lambda t, a, b: f"{t},{a}"))
+    assert (recording.rate_hz, recording.signals[0].unit) == (2000, None)
+
+
+@pytest.mark.parametrize("head", ["t,U (±V)", "t,U [?V]", "t,U (\ufffdV)", "t,U (мВ)", "Vertical Units,xV\nt,U", "t,U\n(s),(mVpp)"])
+def test_a_unit_that_is_not_understood_is_asked_about(read, head):
+    text = f"{head}\n" + rows_of(lambda t, a, b: f"{t},{a}")
+    with pytest.raises(NeedsOption, match=r"not understood.*--unit"):
+        read(text)
+    (signal,) = read(text, unit="uV")[0].signals
+    assert (signal.name, signal.unit) == ("U", "µV")
+    assert read(CLEAN.replace("ch1", "U (mV)"), unit="uV")[0].signals[0].unit == "mV"
+
+
+def test_the_first_line_is_asked_for_and_serves_only_files_in_doubt(read):
+    text = "1,2,5\n3,4,7\n8,1,2\n" + CLEAN
+    with pytest.raises(NeedsOption, match=r"Line 4 .*--first-line N") as raised:
+        read(text)
+    assert f"  5 │ {ROWS[0]}" in raised.value.preview
+    for content in (text, BODY, "Key,word\n" * 500 + CLEAN):
+        (recording,) = read(content, first_line=502 if content.startswith("Key") else 5)
+        np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES)
+
+
+@pytest.mark.parametrize("length", [1, 7, 200])
+def test_a_header_for_each_segment(read, length):
+    head = "\t\nChannels\t2\t\nSamples\t1\t1\nDelta_X\t0.0005\t0.0005\n***End_of_Header***\t\nX_Value\ta\tb\tComment\n"
+    rows = [row.replace(",", "\t") + "\n" for row in ROWS]
+    segments = (head + "".join(rows[start : start + length]) for start in range(0, LENGTH, length))
+    (recording,) = read("LabVIEW Measurement\t\n***End_of_Header***\t\n" + "".join(segments))
+    assert recording.rate_hz == 2000
+    np.testing.assert_array_equal([signal.values for signal in recording.signals], VALUES)
+
+
+def test_a_rohde_schwarz_pair_of_text_files(tmp_path):
+    (tmp_path / "a.csv").write_text("Resolution:2e-11:\nRecordLength:600:\n")
+    (tmp_path / "a.Wfm.csv").write_text(ONE_COLUMN)
+    (file,) = find_signal_files([tmp_path]).files
+    assert next(read_each(file.path, ReadOptions(rate_hz=5.0))).rate_hz == 5e10

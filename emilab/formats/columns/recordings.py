@@ -37,6 +37,9 @@ class Stated(NamedTuple):
     names: tuple[str, ...] = ()
     preview: str = ""
     note: str = ""
+    is_iq: bool = False
+    """A lone signal's rows are I and Q in turn."""
+    tuned_hz: float | None = None
 
 
 def from_columns(
@@ -73,7 +76,11 @@ def from_columns(
     signals = _signals(measured, stated, axis)
     remarks = [f"“{column.name}”" for column, role in zip(columns, roles, strict=True) if role == "remark"]
     left_out = f"Left out as no signal: {', '.join(remarks)}." if remarks else ""
-    details = Details(note=f"{stated.note} {left_out}".strip())
+    details = Details(note=f"{stated.note} {left_out}".strip(), tuned_hz=stated.tuned_hz)
+    if stated.is_iq and len(signals) == 1:
+        pairs = signals[0].stored[: len(signals[0]) // 2 * 2].reshape(-1, 2)
+        signals = [Signal(name, line, signals[0].unit) for name, line in zip("IQ", pairs.T, strict=True)]
+        rate_hz = rate_hz and rate_hz / 2
     if options.layout == "column-recordings" and len(signals) > 1:
         check_size(len(signals[0]), recordings=len(signals))
         for signal in signals:

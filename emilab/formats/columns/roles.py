@@ -12,6 +12,7 @@ from emilab.formats import vocabulary
 from emilab.formats.assembly import peak_detect, spectrum, stacked
 from emilab.formats.columns.time_axis import even_axis, runs_one_way
 
+PEAK_DETECT = re.compile(r"(?:peak|pk)[ _-]?detect\b(?!\W*(?:off|no|false)\b)", re.IGNORECASE)
 _PROBE_ROWS = 200
 
 Role = Literal["time", "index", "signal", "remark"]
@@ -39,8 +40,7 @@ def roles_of(columns: Sequence[Column]) -> list[Role]:
         if role == "signal" and "time" in roles and _repeats(columns[roles.index("time")], column):
             role = "time"
         roles.append(role)
-    _refuse_envelope([column.name for column, role in zip(columns, roles, strict=True) if role == "signal"])
-    return roles
+    return _without_peak_columns([column.name for column in columns], roles)
 
 
 def _repeats(time: Column, column: Column) -> bool:
@@ -53,10 +53,19 @@ def _repeats(time: Column, column: Column) -> bool:
     return np.array_equal(column.values, time.values) or (not column.unit and is_ramp(column.values))
 
 
-def _refuse_envelope(names: Sequence[str]) -> None:
+def _without_peak_columns(names: Sequence[str], roles: list[Role]) -> list[Role]:
+    """Columns of lowest and highest values are no waveform, and are left out where one stands beside them."""
     ends = [re.findall(r"(?<![a-z])(min|max)(?:imum)?(?![a-z])", name.lower()) for name in names]
-    if names and 2 * ends.count(["min"]) == 2 * ends.count(["max"]) == len(names):
+    are_paired = ends.count(["min"]) == ends.count(["max"])
+    kept: list[Role] = [
+        "remark"
+        if role == "signal" and (PEAK_DETECT.search(name) or (are_paired and len(end) == 1))
+        else role
+        for name, end, role in zip(names, ends, roles, strict=True)
+    ]
+    if "signal" in roles and "signal" not in kept:
         raise peak_detect()
+    return kept
 
 
 def _is_key(name: str, values: NDArray[Any]) -> bool:
@@ -75,7 +84,8 @@ def _role(column: Column, leads: bool, is_alone: bool, has_signal_beside: bool) 
     name, values, unit = column
     if values.dtype.kind not in "iuf":
         return "signal"
-    if not unit and has_signal_beside and (vocabulary.names_remark(name) or _is_key(name, values)):
+    is_mark = vocabulary.names_mark(name) and bool((np.nan_to_num(values) % 1 == 0).all())
+    if not unit and has_signal_beside and (is_mark or vocabulary.names_remark(name) or _is_key(name, values)):
         return "remark"
     if vocabulary.hertz_per(unit or name) or (not unit and vocabulary.names_frequency(name)):
         if is_axis(values):

@@ -10,14 +10,13 @@ from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import atomic_write
 from emilab.core.recording import Span
 from emilab.formats.encoding import head_text, read_text
-from emilab.formats.labels.table import LabelRow, LabelTable, with_doubt_read
+from emilab.formats.labels.table import LabelRow, LabelTable, named_after, with_doubt_read
 from emilab.formats.reading import explained
 
 _SECONDS = r"-?\d{1,12}(?:[.,]\d*)?(?:[eE]-\d+)?"
 _REGION = re.compile(rf" *({_SECONDS}) *\t *({_SECONDS}) *(?:\t(.*))?")
 _WORD = re.compile(r"[^\d\s.,e+∞-]|^e$", re.IGNORECASE)
 _NOT_FINITE = re.compile("nan|inf(inity)?", re.IGNORECASE)
-_TRACK_NAME = re.compile(r"(.+?)(?:\.ch(\d{1,3}))?(?:[._ -](?:labels?|audacity))?", re.IGNORECASE | re.DOTALL)
 
 
 def track_name(file_name: str, channel: int | None = None) -> str:
@@ -57,8 +56,7 @@ def read_track(path: Path, encoding: str | None = None) -> LabelTable:
     """As rows of a label table, for the recording that the track is named after."""
     with explained(path, "label"):
         lines = _lines(read_text(path, encoding))
-    named = _TRACK_NAME.fullmatch(path.stem)
-    file, channel = named.groups("") if named else ("", "")
+    file, channel = named_after(path)
     rows, problems = [], []
     for number, line in lines:
         try:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from emilab.core.errors import EmilabError
 from emilab.core.profile import plain_name
 from emilab.core.recording import Details
+from emilab.formats.labels.spans import span_columns
 from emilab.formats.spreadsheet import Sheet
 
 DETAIL_COLUMNS = {
@@ -21,31 +22,32 @@ COLUMNS = (
     *("expert", "when", "certainty", "origin", "note", "state", "harmful", "profile", "part", "rate_hz"),
     *DETAIL_COLUMNS,
     *("label_id", "settles", "class_id", "class_profile", "recording_id"),
+    *("suggestion_seen", "source_id", "source_samples"),
 )
 
-_SECONDS = (" (s)", " sec", " seconds", " time (s)")
 _OTHER_NAMES: dict[str, Sequence[str]] = {
-    "file": ("file name", "path", "file path", "recording"),
-    "label": ("class", "labels", "category"),
+    "file": (
+        "file name",
+        "path",
+        "file path",
+        "recording",
+        "begin path",
+        "begin file",
+        "audio file",
+        "fname",
+    ),
+    "label": ("class", "labels", "category", "event label", "class name", "annotation"),
     "channel": ("ch", "channel no", "channel number"),
     "expert": ("labeller", "labeler", "labelled by", "labeled by", "annotator"),
-    "start_s": [edge + unit for edge in ("start", "begin", "from") for unit in _SECONDS],
-    "stop_s": [edge + unit for edge in ("stop", "end", "to") for unit in _SECONDS],
-    "stop_sample": ("end_sample",),
+    "file_offset_s": ("file offset (s)",),
+    "phase": ("phase",),
+    "asset": ("station", "machine"),
     "note": ("notes", "comment", "comments", "remark", "remarks"),
     "point": ("measuring point",),
-    "time": ("date",),
+    "time": ("date", "timestamp", "date time"),
     "tuned_hz": ("tuned", "tuned frequency"),
     "mains_hz": ("mains", "mains frequency"),
 }
-_EDGE = "start|stop|end|begin|from|to|onset|offset|von|bis|anfang|ende|début|fin"
-_SPAN_WITHOUT_UNIT = re.compile(
-    rf"({_EDGE})(time|s|ms|us|μs|sec|index|idx|sample)?|t[01]|span|(time|sample)range"
-)
-_SPAN_EDGES = (
-    re.compile("start|begin|onset|first|^(tmin|t1|sample|time(s|ms|sec))$"),
-    re.compile("stop|end|offset|last|duration|length|^(tmax|t2)$"),
-)
 _CHANNEL = re.compile(r"phases?|chan.*|kanal.*|signal|(phase|signal|ch)(n[or]\.?|number|name|id|index)")
 
 
@@ -57,17 +59,25 @@ class LabelHeader(NamedTuple):
     columns: list[str]
 
     @property
-    def ignored(self) -> list[str]:
-        pairs = zip(self.headings, self.columns, strict=True)
-        return [heading for heading, column in pairs if heading and not column]
+    def ignored(self) -> dict[int, str]:
+        """The headings that mean nothing known, by place."""
+        return {
+            place: heading
+            for place, heading in enumerate(self.headings)
+            if heading and not self.columns[place]
+        }
+
+    @property
+    def is_raven(self) -> bool:
+        return {"selection", "begintimes"} <= set(map(plain_heading, self.headings))
 
 
-def _key(heading: str | float) -> str:
+def plain_heading(heading: str | float) -> str:
     return plain_name(re.sub(r"[()\[\]:*\ufeff]", "", str(heading)))
 
 
-_COLUMN_NAMED = {_key(column): column for column in (*COLUMNS, "start_s", "stop_s")}
-_COLUMN_ALSO_NAMED = {_key(name): column for column, names in _OTHER_NAMES.items() for name in names}
+_COLUMN_NAMED = {plain_heading(column): column for column in (*COLUMNS, "start_s", "stop_s")}
+_COLUMN_ALSO_NAMED = {plain_heading(name): column for column, names in _OTHER_NAMES.items() for name in names}
 
 
 def find_header(sheet: Sheet, *, strict: bool) -> LabelHeader | None:
@@ -78,9 +88,15 @@ def find_header(sheet: Sheet, *, strict: bool) -> LabelHeader | None:
     # With the wrong separator, quotation marks are out of place.
     with suppress(EmilabError):
         for number, row in enumerate(islice(sheet.rows, sheet.title_rows + 1), 1):
-            columns = _columns([_key(cell) for cell in row])
-            if {"file", "recording_id"} & set(columns) and telling & set(columns):
-                return LabelHeader(number, [str(cell).strip() for cell in row], columns)
+            keys = [plain_heading(cell) for cell in row]
+            header = LabelHeader(number, [str(cell).strip() for cell in row], _columns(keys))
+            named = set(header.columns)
+            # Without a file, a table goes by asset and time, or is named after its recording as a track is.
+            is_keyed = "label" in named and (
+                {"asset", "time"} <= named or span_columns(keys, [["0.5"] * len(keys)])
+            )
+            if ({"file", "recording_id"} & named and telling & named) or is_keyed or header.is_raven:
+                return header
     return None
 
 
@@ -94,13 +110,5 @@ def _columns(keys: list[str]) -> list[str]:
     return columns
 
 
-def span_heading(headings: Sequence[str]) -> str | None:
-    """One that plainly marks a span, or the first of two that look like both its edges."""
-    keys = {_key(heading): heading for heading in headings}
-    starts, stops = ([key for key in keys if edge.search(key)] for edge in _SPAN_EDGES)
-    found = [*filter(_SPAN_WITHOUT_UNIT.fullmatch, keys), *(starts if stops else ())]
-    return keys[found[0]] if found else None
-
-
 def channel_heading(headings: Sequence[str]) -> str | None:
-    return next((heading for heading in headings if _CHANNEL.fullmatch(_key(heading))), None)
+    return next((heading for heading in headings if _CHANNEL.fullmatch(plain_heading(heading))), None)

@@ -17,7 +17,8 @@ from emilab.core.profile import PROFILES, Profile
 from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.formats import typed_values
-from emilab.formats.labels.headings import COLUMNS, DETAIL_COLUMNS, LabelHeader, find_header, span_heading
+from emilab.formats.labels import spans
+from emilab.formats.labels.headings import COLUMNS, DETAIL_COLUMNS, LabelHeader, find_header, plain_heading
 from emilab.formats.reading import explained
 from emilab.formats.spreadsheet import Cell, Sheet, sheets
 
@@ -26,12 +27,17 @@ MAX_ROWS = 2_000_000
 _DOUBT = re.compile(r"(?<=[^\s?])\s*(\?|\(unsure\))$", re.IGNORECASE)
 _OTHER_WORDS = {"confirmed by inspection": "confirmed", "not sure": "unsure"}
 _VERBATIM = ("file", "note", "recording_note")
-_SPAN_ADVICE = (
-    "Name the two columns start_sample and stop_sample, or start_s and stop_s for seconds. "
-    "If it means something else, rename it"
+# As many as fit a cell of an xlsx sheet.
+_SAMPLES_A_CELL = 3000
+_NAMED_AFTER = re.compile(
+    r"(.+?)(?:\.ch(\d{1,3}))?(?:[._ -](?:labels?|audacity)|\.Table\..*|\.selections)?", re.I | re.DOTALL
+)
+_IN_TIME = (
+    "file_offset_s",
+    *(f"{edge}_{unit}" for edge in ("start", "stop", "duration") for unit in ("s", "ms", "µs")),
 )
 _BLANKS = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
-_BY_DOUBT = ("agreed", "unsure", "mixed", "disputed")
+_BY_DOUBT = ("agreed", "unsure", "mixed", "partial", "disputed")
 
 
 class LabelRow(NamedTuple):
@@ -62,7 +68,11 @@ class LabelRow(NamedTuple):
     """Where it is not the recording's."""
     recording_id: str = ""
     details: Mapping[str, Any] = {}
-    """By field of `Details`."""
+    """By field of `Details`. In a row without a file, they say which recording is meant."""
+    phase: str = ""
+    suggestion_seen: bool = False
+    source_id: str = ""
+    source_samples: tuple[int, ...] = ()
 
     @property
     def has_span(self) -> bool:
@@ -77,6 +87,8 @@ class LabelTable(NamedTuple):
     problems: Sequence[str] = ()
     ignored_columns: Sequence[str] = ()
     has_label_column: bool = False
+    rising_pairs: Mapping[tuple[str, str], float] = {}
+    """Unknown columns that could be the edges of a span, with their greatest number."""
 
 
 def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None) -> Iterator[list[Cell]]:
@@ -100,7 +112,20 @@ def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = 
                 "settles": " ".join(label.settles),
             }
             cells |= {column: getattr(info.details, field) for column, field in DETAIL_COLUMNS.items()}
-            yield [cells[column] for column in COLUMNS]
+            # A source's pulses run on in further rows, which have no label.
+            samples = snapshot.sources[label.source_id].samples if label.source_id in snapshot.sources else ()
+            for start in range(0, len(samples) or 1, _SAMPLES_A_CELL):
+                cells["source_samples"] = " ".join(map(str, samples[start : start + _SAMPLES_A_CELL]))
+                yield [cells[column] for column in COLUMNS]
+                cells |= dict.fromkeys(
+                    ("label", "label_id", "class_id", "note", "start_sample", "stop_sample")
+                )
+
+
+def named_after(path: Path) -> tuple[str, str]:
+    """Return the recording and the channel that a file such as "a.ch1.txt" or "a.Table.1.selections.txt" labels."""
+    named = _NAMED_AFTER.fullmatch(path.stem)
+    return (named[1], named[2] or "") if named else ("", "")
 
 
 def is_label_table(path: Path) -> bool:
@@ -156,17 +181,28 @@ def _states(snapshot: Snapshot, info: RecordingInfo) -> dict[str, str]:
 
 def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:
     _, headings, columns = header
-    if twice := next((column for column in columns if column and columns.count(column) > 1), None):
-        raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")
-    vague = span_heading(header.ignored) if "label" in columns else None
-    if vague and not {"start_sample", "start_s"} & set(columns):
-        raise EmilabError(f"The column “{vague}” of {path.name} seems to mark spans. {_SPAN_ADVICE}.")
     lines = list(islice(sheet.rows, MAX_ROWS + 1))
     if len(lines) > MAX_ROWS:
         raise EmilabError(f"{path.name} has more than {MAX_ROWS:,} rows. Split it.")
+    if not {"start_sample", "start_s"} & set(columns) or not {"stop_sample", "stop_s"} & set(columns):
+        for place, column in spans.span_columns(list(map(plain_heading, headings)), lines).items():
+            columns[place] = column
+    if header.is_raven:
+        _check_raven(path, header, lines)
+    if twice := next((column for column in columns if column and columns.count(column) > 1), None):
+        raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")
+    ignored = {} if header.is_raven else header.ignored
+    unknown = {plain_heading(heading): heading for heading in ignored.values() if "label" in columns}
+    vague = unknown.get(spans.span_key(unknown) or "")
+    has_spans = any(column.startswith("start_") for column in columns)
+    if vague and not has_spans:
+        raise EmilabError(f"The column “{vague}” of {path.name} seems to mark spans. {spans.SPAN_ADVICE}.")
+    is_track = has_spans and not {"file", "recording_id", "asset"} & set(columns)
+    implied = dict(zip(("file", "channel"), named_after(path), strict=True)) if is_track else {}
     _spell_plainly(lines, columns)
     width = max(index for index, heading in enumerate(headings) if heading) + 1
-    rows, problems = [], []
+    rows: list[LabelRow] = []
+    problems = []
     for number, cells in enumerate(lines, header.row + 1):
         texts = [str(cell).strip() for cell in cells]
         filled = [text for text in texts if text]
@@ -177,19 +213,39 @@ def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:
                 raise EmilabError(
                     f"it has more cells than the header. Put text with “{sheet.separator}” in quotation marks"
                 )
-            row = _row(f"Row {number}", dict(zip(columns, cells, strict=False)), sheet.separator)
+            row = _row(
+                f"Row {number}", {**implied, **dict(zip(columns, cells, strict=False))}, sheet.separator
+            )
+            if header.is_raven:
+                row = row._replace(channel=str(_whole(row.channel, "") - 1) if row.channel else "")
+                # Raven lists a selection once for each view.
+                if rows and row[1:] == rows[-1][1:]:
+                    continue
             if vague and not row.has_span and any(texts[headings.index(vague) :][:1]):
-                raise EmilabError(f"its column “{vague}” seems to mark a span. {_SPAN_ADVICE}")
+                raise EmilabError(f"its column “{vague}” seems to mark a span. {spans.SPAN_ADVICE}")
             rows.append(row)
         except EmilabError as error:
             problems.append(f"Row {number}: {error}.")
-    return LabelTable(path, rows, problems, header.ignored, "label" in columns)
+    rising = spans.rising_pairs(ignored if unknown and not has_spans else (), lines, sheet.separator)
+    pairs = {(headings[place], headings[place + 1]): most for place, most in rising.items()}
+    return LabelTable(path, rows, problems, list(ignored.values()), "label" in columns, pairs)
+
+
+def _check_raven(path: Path, header: LabelHeader, lines: list[list[str | float]]) -> None:
+    columns = header.columns
+    if "label" not in columns:
+        raise EmilabError(f"Name the column of {path.name} that holds the class “label” or “Annotation”.")
+    files = {cell for line in lines for column, cell in zip(columns, line, strict=False) if column == "file"}
+    if len(files) > 1 and "file_offset_s" not in columns:
+        raise EmilabError(
+            f"The times in {path.name} run on across files. In Raven, add “File Offset (s)” to it."
+        )
 
 
 def _spell_plainly(lines: list[list[str | float]], columns: list[str]) -> None:
     """What one cell leaves open, such as "1,250" or "03/04/2024", others of its kind may settle."""
     for kind, settled in (
-        (("start_s", "stop_s"), typed_values.settled_numbers),
+        (_IN_TIME, typed_values.settled_numbers),
         (("date", "time"), typed_values.settled_dates),
         (("when",), typed_values.settled_dates),
     ):
@@ -221,9 +277,10 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
                 raise EmilabError(f"in the column {column}, {error}") from error
     given = {column: value for column, value in values.items() if value != ""}
     details = {field: given.pop(column) for column, field in DETAIL_COLUMNS.items() if column in given}
+    spans.in_plain_columns(given)
     row = LabelRow(place, **given, details=details)
-    if not (row.file or row.recording_id):
-        raise EmilabError("it names no file")
+    if not (row.file or row.recording_id or ("file" not in cells and {"asset", "time"} <= details.keys())):
+        raise EmilabError("it names no file" if "file" in cells else "it needs both an asset and a time")
     for start, stop in ((row.start_sample, row.stop_sample), (row.start_s, row.stop_s)):
         if (start is None) != (stop is None):
             raise EmilabError("a span needs both its start and its stop")
@@ -254,9 +311,8 @@ def _whole(cell: str | float, separator: str) -> int:
     return int(typed_values.number(cell, separator, whole=True))
 
 
-def _seconds(cell: str | float, separator: str) -> float:
-    # LibreOffice keeps commas between columns where it writes decimal commas, and quotes the number.
-    return typed_values.number(cell, "" if separator == "," else separator)
+def _samples(text: str) -> tuple[int, ...]:
+    return tuple(_whole(sample, "") for sample in text.split())
 
 
 def _channel(text: str) -> str:
@@ -268,18 +324,19 @@ def _one_word(text: str) -> str:
 
 
 _NUMBER_READERS: dict[str, Callable[[str | float, str], float]] = {
-    **dict.fromkeys(("start_sample", "stop_sample", "reference_channel"), _whole),
-    **dict.fromkeys(("start_s", "stop_s"), _seconds),
+    **dict.fromkeys(("start_sample", "stop_sample", "duration_sample", "reference_channel"), _whole),
+    **dict.fromkeys(_IN_TIME, spans.seconds),
     "phase_shift_deg": typed_values.number,
     **dict.fromkeys(("rate_hz", "tuned_hz", "mains_hz"), typed_values.frequency_hz),
     "microvolts_per_unit": typed_values.positive_number,
 }
 _TEXT_READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("when", "time"), typed_values.iso_time),
-    **dict.fromkeys(("harmful", "simulated"), typed_values.yes_or_no),
-    **dict.fromkeys(("label_id", "class_id"), _one_word),
+    **dict.fromkeys(("harmful", "simulated", "suggestion_seen"), typed_values.yes_or_no),
+    **dict.fromkeys(("label_id", "class_id", "source_id"), _one_word),
+    "source_samples": _samples,
     "label": str,
-    "channel": _channel,
+    **dict.fromkeys(("channel", "phase"), _channel),
     "certainty": _one_of(CERTAINTIES),
     "origin": _one_of(ORIGINS),
     **dict.fromkeys(("profile", "class_profile"), _one_of(PROFILES)),

@@ -1,6 +1,8 @@
 """Tektronix WFM, versions 1 to 3. A FastFrame capture is a pulse set."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +14,7 @@ from RigolWFM import (
     tektronix_wfm_002_le_wfm,
 )
 
-from emilab.core.recording import Recording, Signal
+from emilab.core.recording import Details, Recording, Signal
 from emilab.formats import vocabulary
 from emilab.formats.assembly import c_text, channel_name, check_size, cut_off, peak_detect, spectrum
 from emilab.formats.options import ReadOptions, UnreadableFile
@@ -52,7 +54,10 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     if end > path.stat().st_size or curve.postcharge_start_offset > frame_bytes:
         raise cut_off()
     # Only the notes after the samples tell that they are pairs of I and Q.
-    is_iq = b"IQ_" in np.fromfile(path, np.uint8, _NOTES_BYTES, offset=end).tobytes()
+    notes = np.fromfile(path, np.uint8, _NOTES_BYTES, offset=end).tobytes()
+    is_iq = b"IQ_" in notes
+    centre = re.search(rb"IQ_centerFrequency\x03(.{8})", notes, re.DOTALL)
+    details = Details(tuned_hz=float(np.frombuffer(centre[1], f"{order}f8")[0]) or None if centre else None)
     if int(level.storage_type) == _MIN_MAX_STORAGE and not is_iq:
         raise peak_detect()
     names = ("I", "Q") if is_iq else (c_text(info.waveform_label) or channel_name(0),)
@@ -62,6 +67,8 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     )
     # A summary frame, the mean or envelope of the others, comes last.
     counts = counts[:-1] if frames > 1 and int(getattr(header, "summary_frame_type", 0)) else counts
+    # The maker's library writes an IQ waveform's scale in the place of its offset too.
+    offset = 0.0 if is_iq and level.dim_offset == level.dim_scale else level.dim_offset
     signals = [
         Signal(
             name,
@@ -77,4 +84,5 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     first = header.update_spec
     times = [0.0, *((later["second"] - first.gmt_sec) + (later["fraction"] - first.frac_sec))]
     rate_hz = vocabulary.rate_of_interval(time.dim_scale * len(names))
-    yield from triggered(signals, rate_hz, times[: len(counts)], "frame", options)
+    for recording in triggered(signals, rate_hz, times[: len(counts)], "frame", options):
+        yield replace(recording, details=details._replace(layout=recording.details.layout))

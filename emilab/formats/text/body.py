@@ -13,10 +13,10 @@ from pyarrow import csv as arrow_csv
 
 from emilab.core.recording import Floats
 from emilab.formats.assembly import check_size
-from emilab.formats.options import UnreadableFile
+from emilab.formats.options import NeedsOption, UnreadableFile
 from emilab.formats.text.cells import DAY_S, MISSING, SPACES, clock_s, number
 from emilab.formats.text.ending import check_last_row
-from emilab.formats.text.table import TextTableLayout
+from emilab.formats.text.table import HEAD_LINES, TextTableLayout
 
 # The first block is small because settings beside the table make its first rows irregular.
 _FIRST_BLOCK_CHARS = 4096
@@ -44,11 +44,9 @@ def read_body(text: str, table: TextTableLayout) -> Body:
     blank: list[int] = []
     bare: list[int] = []
     done = 0
-    pool = ThreadPoolExecutor(_THREADS, "emilab-text")
-    try:
-        for span, values in zip(
-            spans, pool.map(lambda span: _read_regular(text[span], table), spans), strict=True
-        ):
+    with ThreadPoolExecutor(_THREADS, "emilab-text") as pool:
+        regular = pool.map(lambda span: _read_regular(text[span], table), spans)
+        for span, values in zip(spans, regular, strict=True):
             if values is None:
                 values = _read_by_row(text[span], table, len(table.header) + done + 1)
             check_size((done + values.shape[1]) * len(values))
@@ -61,8 +59,6 @@ def read_body(text: str, table: TextTableLayout) -> Body:
                         (bare if lines[row].strip(" ") else blank).append(done + row)
             pieces.append(values)
             done += values.shape[1]
-    finally:
-        pool.shutdown(cancel_futures=True)
     check_last_row(text, table, len(table.header) + done)
     return Body(np.concatenate(pieces, axis=1), np.array(blank, np.int64), np.array(bare, np.int64))
 
@@ -88,29 +84,19 @@ def _read_regular(block: str, table: TextTableLayout) -> Floats | None:
     block = block.replace("∞", "inf") + "\n"
     if separator == SPACES:
         block = _single_spaced(block)
-    names = [str(column) for column in table.columns]
     zone = "UTC" if table.clocks and re.search(r":\d\d(?:\.\d+)?(?:Z|[-+]\d\d)", block[:200]) else None
     types = {
         str(column): pa.timestamp("ns", zone) if column in table.clocks else pa.float64()
         for column in table.columns
     }
+    names = [str(column) for column in range(table.width)]
+    reading = arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * len(block))
+    parsing = arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+    converting = arrow_csv.ConvertOptions(
+        column_types=types, include_columns=list(types), decimal_point=decimal, null_values=MISSING
+    )
     try:
-        parsed = arrow_csv.read_csv(
-            pa.py_buffer(block.encode()),
-            arrow_csv.ReadOptions(
-                column_names=[str(column) for column in range(table.width)],
-                use_threads=False,
-                block_size=8 * len(block),
-            ),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(
-                column_types=types,
-                include_columns=names,
-                decimal_point=decimal,
-                null_values=MISSING,
-                check_utf8=False,
-            ),
-        )
+        parsed = arrow_csv.read_csv(pa.py_buffer(block.encode()), reading, parsing, converting)
     except pa.ArrowInvalid:
         return None
     # A quotation mark that is never closed swallows line ends.
@@ -142,21 +128,26 @@ def _read_by_row(block: str, table: TextTableLayout, first_line: int) -> Floats:
         # Beyond an empty cell stand notes, such as a mean worked out beside the table.
         further = takewhile(bool, cells[table.columns[-1] + 1 :]) if len(cells) > table.width else ()
         if any(number(cell, dialect.decimal) is not None for cell in further):
-            raise UnreadableFile(
-                f"Line {first_line + row} has more values than the other lines: {_quoted(line)}."
-            )
+            raise _bad_line(first_line + row, f"more values than the other lines: {_quoted(line)}")
         cells += [""] * (table.columns[-1] + 1 - len(cells))
         values = [_value(cells[column], dialect.decimal, column in table.clocks) for column in table.columns]
         if None in values:
             column = table.columns[values.index(None)]
             expected = "a time" if column in table.clocks else "a number"
-            raise UnreadableFile(
-                f"Line {first_line + row} has {_quoted(cells[column])} in column {column + 1}, "
-                f"where {expected} should be. "
-                "Correct it or, if another capture starts there, save each as its own file."
-            )
+            found = f"{_quoted(cells[column])} in column {column + 1}, where {expected} should be"
+            raise _bad_line(first_line + row, found)
         target[:, row] = values
     return target
+
+
+def _bad_line(line: int, found: str) -> UnreadableFile:
+    if line <= HEAD_LINES:
+        return NeedsOption(
+            f"Line {line} has {found}. Correct it, unless the samples start below it.", "first_line"
+        )
+    return UnreadableFile(
+        f"Line {line} has {found}. Correct it or, if another capture starts there, save each apart."
+    )
 
 
 def _value(cell: str, decimal: str, is_clock: bool) -> float | None:

@@ -8,23 +8,7 @@ from typing import NamedTuple
 
 SPACES = " "
 DAY_S = 86_400.0
-MISSING = (
-    "",
-    "nan",
-    "NaN",
-    "NAN",
-    "-nan",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "null",
-    "NULL",
-    "None",
-    "-",
-    "--",
-    "?",
-)
+MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "#N/A", "null", "None", "-", "--", "?")
 
 _MISSING = {word.lower() for word in MISSING}
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{2,7}[!?]")

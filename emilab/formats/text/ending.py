@@ -40,9 +40,7 @@ def with_spoilt_row(text: str, table: TextTableLayout) -> TextTableLayout:
     below = _line_below(text, table)
     cells = table.dialect.cells(below)
     is_built_alike = len(cells) == table.width > 1 and all(any(cells[at : at + 1]) for at in table.columns)
-    # A time with only empty cells beside it lies beyond the samples.
-    starts_alike = re.match(r'"?[-+]?\.?\d', below) and not (cells[1:] and not any(cells[1:]))
-    if (is_built_alike and not _SUMMARY.match(below)) or starts_alike:
+    if (is_built_alike and not _SUMMARY.match(below)) or re.match(r'"?[-+]?\.?\d', below):
         return table._replace(stop=text.index(below, table.stop) + len(below))
     return table
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from emilab.formats import vocabulary
 from emilab.formats.assembly import peak_detect, spectrum
 from emilab.formats.columns.recordings import Stated
+from emilab.formats.columns.roles import PEAK_DETECT
 from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, is_value, number
-from emilab.formats.text.table import TextTableLayout
+from emilab.formats.text.table import TextTableLayout, in_columns
 
 _HEADING_ROWS = 3
 _LONGEST_SETTING = 2000
@@ -19,54 +20,58 @@ _SETTING = (
     r"(?<![^\W\d])(?P<key>{keys})(?![^\W_])[ _]?(?:[(\[]|in )?(?P<key_unit>[^\W\d][\w/]{{0,8}})?[)\]]?"
     r"(?P<between>[\s\"':=,;|]+)(?:(?:analog|ch\d):)?"
     r"(?P<value>\d{{1,3}}(?:[ \xa0\u202f'’]\d{{3}})+(?= ?[^\W\d]|\s*$)|[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?)"
-    r"(?: ?(?!ch\d)(?P<unit>(?:[^\W\d]|\ufffd)[\w/\ufffd]*|[*×^])|[\s\",;]+(?P<next_cell>[^\s\",;]+))?"
+    r"(?: ?(?!ch\d)(?P<unit>[^\W\d][\w/]*|[*×^])|[\s\",;]+(?P<next_cell>[^\s\",;]+))?"
 )
-_PEAK_DETECT = re.compile(
-    r"(?:peak|pk)[ _-]?detect\b(?!\W*(?:off|no|false)\b)|glitch capture|(?:point format|pt fmt)\W+env",
-    re.IGNORECASE,
-)
+_ENVELOPE = re.compile(r"glitch capture|(?:point format|pt fmt)\W+env", re.IGNORECASE)
+# The unit in such a cell is a setting's, and not that of the samples below it.
+_VALUE_SET = re.compile(r"=\s*(?:$|[-+]?\.?\d)|:\s*[-+]?\d[\d.]|/ ?div", re.IGNORECASE)
+_SETTING_NAME = re.compile(r"scale|range|offset|base|trigger|sensitivity|position|probe|gain", re.IGNORECASE)
+_IQ = re.compile(r"\W*(?:IQ_\w+|waveform type\W+IQ\b)", re.IGNORECASE)
 
 
 class TextHeader(NamedTuple):
-    """`headings` has the name and unit of each of the table's columns."""
+    """`headings` has the name and unit of each of the table's columns. A length is 0 unless stated."""
 
     headings: list[tuple[str, str | None]]
     stated: Stated
-    length: int | None
-    trigger_length: int | None
+    length: int
+    trigger_length: int
     states_screen_scale: bool
 
 
 def read_header(table: TextTableLayout, first_rows: Sequence[str]) -> TextHeader:
     """Some oscilloscopes write their settings to the left of `first_rows`."""
     beside = first_rows if table.columns[0] > 1 else []
-    lines = [line[:_LONGEST_SETTING] for line in [*table.header, *beside] if line.strip()]
+    lines = [
+        vocabulary.narrowed(line[:_LONGEST_SETTING]) for line in [*table.header, *beside] if line.strip()
+    ]
     rows = [table.dialect.cells(line) for line in lines]
-    if any(map(_PEAK_DETECT.search, lines)):
+    headings = _headings(table, first_rows)
+    # Where a column is named after the mode, the others are plain waveforms.
+    has_peak_column = any(PEAK_DETECT.search(name) for name, _ in headings)
+    if any(map(_ENVELOPE.search, lines)) or (not has_peak_column and any(map(PEAK_DETECT.search, lines))):
         raise peak_detect()
     if any(value.lower() == "frequency" for value in _texts(rows, "x_dimension")):
         raise spectrum()
     axis_units = [*_texts(rows, vocabulary.AXIS_UNIT_KEYS), *_time_units(lines)]
     shows_point = any("." in row for row in first_rows)
+
+    def setting(keys: str) -> float | None:
+        found = _settings(lines, keys, table.dialect, shows_point)
+        return next((value for _, value, _ in found if 0 < value < 1e15), None)
+
+    units = map(vocabulary.tidy_unit, _texts(rows, vocabulary.UNIT_KEYS))
     stated = Stated(
         rate_hz=next(_rates(lines, rows, table.dialect, shows_point), None),
         axis_unit=next(iter(axis_units), None),
-        units=tuple(map(vocabulary.tidy_unit, _texts(rows, vocabulary.UNIT_KEYS))),
+        units=tuple(unit for unit in units if not vocabulary.seconds_per(unit)),
         names=tuple(_texts(rows, _NAME_KEYS)),
+        is_iq=any(map(_IQ.match, lines)),
+        tuned_hz=setting("IQ_centerFrequency"),
     )
-    length, trigger_length = (
-        next(
-            (
-                int(value)
-                for _, value, _ in _settings(lines, keys, table.dialect, shows_point)
-                if 0 < value < 1e15
-            ),
-            None,
-        )
-        for keys in (_LENGTH_KEYS, "segment ?size")
-    )
+    length, trigger_length = (int(setting(keys) or 0) for keys in (_LENGTH_KEYS, "segment ?size"))
     states_screen_scale = any(line.lower().startswith("vertical scale") for line in lines)
-    return TextHeader(_headings(table, first_rows), stated, length, trigger_length, states_screen_scale)
+    return TextHeader(headings, stated, length, trigger_length, states_screen_scale)
 
 
 def _settings(
@@ -81,19 +86,11 @@ def _settings(
         text, unit = found["value"].rstrip(","), found["unit"]
         # "10.000 Hz" is ten thousand in much of Europe, and "Rate,10,000" may be one cell or two.
         is_in_hertz = vocabulary.hertz_per(found["key_unit"] or unit or "Hz") == 1
-        if (
-            is_in_hertz
-            and not shows_point
-            and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text)
-            and dialect.decimal == "."
-        ):
+        may_group = is_in_hertz and not shows_point and dialect.decimal == "."
+        if may_group and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
             continue
-        if (
-            dialect.separator == ","
-            and "," in found["between"]
-            and not found["between"].endswith('"')
-            and "," in text
-        ):
+        is_own_cell = dialect.separator == "," and re.search(r',(?!.*"$)', found["between"])
+        if is_own_cell and "," in text:
             if re.fullmatch(r"\d{1,3}(,0\d\d)+", text):
                 continue
             text, unit = text.partition(",")[0], None
@@ -144,7 +141,7 @@ def _texts(rows: Sequence[list[str]], keys: str) -> list[str]:
 def _time_units(lines: Sequence[str]) -> Iterator[str]:
     """From a heading that does not line up with the columns, such as "# time in ms, then volts"."""
     for line in lines[-_HEADING_ROWS:]:
-        found = re.match(r"\W*(?:time|zeit|t)\b\W*(?:in\s+)?([\w\ufffd]+)", line, re.IGNORECASE)
+        found = re.match(r"\W*(?:time|zeit|t)\b\W*(?:in\s+)?(\w+)", line, re.IGNORECASE)
         if found and vocabulary.seconds_per(found[1]):
             yield found[1]
 
@@ -159,14 +156,12 @@ def _headings(table: TextTableLayout, first_rows: Sequence[str]) -> list[tuple[s
     if numbers == [["1"], ["2"], ["3"]] and rows and len(rows[0]) == table.columns[-1] > 1:
         rows[0].insert(0, "")
     for row, above in zip_longest(rows, rows[1:], fillvalue=list[str]()):
-        cells = _in_columns(row, table)
+        cells = in_columns(row, table.columns)
         if not units and _are_units(cells):
             units = [cell.strip("()[]- ") for cell in cells]
-        elif (
-            not units and _are_units_of_signals(cells) and _are_names(_in_columns(above, table), above, table)
-        ):
+        elif not units and _are_units_of_signals(cells) and _are_names(above, table):
             units = [cell if vocabulary.is_unit(cell) else "" for cell in cells]
-        elif _are_names(cells, row, table):
+        elif _are_names(row, table):
             names = [] if all(cell.isdecimal() or not cell for cell in cells) else cells
             break
     headings = []
@@ -180,12 +175,8 @@ def _headings(table: TextTableLayout, first_rows: Sequence[str]) -> list[tuple[s
     return headings
 
 
-def _in_columns(row: Sequence[str], table: TextTableLayout) -> list[str]:
-    return [row[column] if column < len(row) else "" for column in table.columns]
-
-
 def _heading_cells(line: str, table: TextTableLayout) -> list[str]:
-    line = re.sub(r"^\s*[#%]+ *(?=[^\W\d])", "", line)
+    line = re.sub(r"^\s*[#%]+ *(?=[^\W\d])", "", vocabulary.narrowed(line))
     if table.dialect.separator != SPACES:
         return table.dialect.cells(line)
     ways = (r"\s+(?![\s(\[])", r"\s+", r"\s{2,}|\t", r"\s*[,;]\s*")
@@ -207,15 +198,23 @@ def _are_units_of_signals(cells: Sequence[str]) -> bool:
     return 2 * len(signals) >= len(cells) > 2 and _are_units(signals)
 
 
-def _are_names(cells: Sequence[str], row: Sequence[str], table: TextTableLayout) -> bool:
+def _are_names(row: Sequence[str], table: TextTableLayout) -> bool:
     """Not a setting, a title or a date. Only the first column, an index, may go without a name."""
-    if not all(cells[1:]) or not any(cells) or re.search(r"[:=]\s|[:=]$|=\d", row[0]):
+    cells = in_columns(row, table.columns)
+    if (
+        not all(cells[1:])
+        or not any(cells)
+        or re.search(r":\s|:$", row[0])
+        or any(map(_VALUE_SET.search, [row[0], *cells]))
+    ):
         return False
     if re.fullmatch(f"{vocabulary.UNIT_KEYS}|{vocabulary.AXIS_UNIT_KEYS}", row[0], re.IGNORECASE):
         return False
     if any(is_date(cell) or clock_s(cell) is not None for cell in cells):
         return False
     numbered = [cell for cell in cells if is_value(cell)]
+    if numbered and any(map(_SETTING_NAME.search, cells)):
+        return False
     if len(table.columns) == 1:
         return not numbered and (len(cells[0]) <= 40 or table.width > 1)
     return all(cell.isdecimal() and int(cell) <= max(table.width, 16) for cell in numbered)

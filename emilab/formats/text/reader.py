@@ -12,43 +12,77 @@ from emilab.core.recording import Floats, Recording
 from emilab.core.units import counted
 from emilab.formats import vocabulary
 from emilab.formats.arrays.matrices import USUAL_CHANNELS, from_array
-from emilab.formats.assembly import cut_off, stacked
+from emilab.formats.assembly import cut_off, settings_beside, stacked
 from emilab.formats.columns.recordings import from_columns
 from emilab.formats.columns.roles import Column, headed
 from emilab.formats.columns.time_axis import runs_one_way
-from emilab.formats.encoding import read_text
-from emilab.formats.options import GAP_RULES, NeedsOption, ReadOptions
+from emilab.formats.encoding import head_text, read_text
+from emilab.formats.options import GAP_RULES, HoldsScan, NeedsOption, ReadOptions
 from emilab.formats.pulse_records import triggered
+from emilab.formats.scans.reader import scan_in
 from emilab.formats.text.body import Body, read_body
 from emilab.formats.text.cells import DAY_S, number
 from emilab.formats.text.ending import footer_note, with_spoilt_row
 from emilab.formats.text.header import TextHeader, read_header
-from emilab.formats.text.table import TextTableLayout, find_table
+from emilab.formats.text.table import HEAD_LINES, TextTableLayout, find_table
 
 _PREVIEW_LINES = 10
 _PREVIEW_CHARS = 100
 _SETTINGS_BESIDE_ROWS = 30
 _MAX_BARE_SETTINGS = 6
+_LONGEST_HEADER_CHARS = 20_000
+# LabVIEW can repeat its header for each segment.
+_SEGMENT_HEADER = re.compile(
+    r"\nChannels([\t,]).*(?:\n.*){1,40}?\n\*\*\*End_of_Header\*\*\*.*(?:\nX_Value.*)?"
+)
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    # Rohde & Schwarz keep the interval in a file of its own.
+    if (beside := settings_beside(path)) and (
+        found := re.search(r"(?m)^Resolution:([\d.e+-]+)", head_text(beside))
+    ):
+        options = replace(options, rate_hz=vocabulary.rate_of_interval(float(found[1])))
     text = read_text(path, options.encoding)
     return from_text(text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, options)
 
 
 def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:
-    table = find_table(text, options, _preview(_lines_from(text, 0, _PREVIEW_LINES)))
+    """Yield the recordings in `text`. The line that the user names serves only a table whose start is in doubt."""
+    if scan := not options.prps_hz and scan_in(text, options):
+        raise HoldsScan(scan)
+    if first := _SEGMENT_HEADER.search(text, 0, _LONGEST_HEADER_CHARS):
+        # As empty rows, which the time column bridges, so that lines keep their numbers.
+        rest = _SEGMENT_HEADER.sub(lambda found: f"\n{found[1]}" * found[0].count("\n"), text[first.end() :])
+        text = text[: first.end()] + rest
+    try:
+        yield from _from_table(text, find_table(text, options), options, part)
+    except NeedsOption as question:
+        if question.option != "first_line" or options.first_line is None:
+            count = HEAD_LINES if question.option == "first_line" else _PREVIEW_LINES
+            question.preview = question.preview or _preview(_lines_from(text, 0, count), 1)
+            raise
+        yield from _from_table(text, find_table(text, options, options.first_line), options, part)
+
+
+def _from_table(text: str, table: TextTableLayout, options: ReadOptions, part: str) -> Iterator[Recording]:
     table = with_spoilt_row(text, table)
     note = footer_note(text, table)
     first_rows = _lines_from(text, table.start, _SETTINGS_BESIDE_ROWS)
     _refuse_stacked(text, table, first_rows)
     header = read_header(table, first_rows)
-    stated = header.stated._replace(note=note, preview=_preview([*table.header[-3:], *first_rows]))
-    values, rows = _without_empty_rows(read_body(text, table), table, options, stated.preview)
+    above = table.header[-3:]
+    preview = _preview([*above, *first_rows][:_PREVIEW_LINES], len(table.header) - len(above) + 1)
+    stated = header.stated._replace(note=note, preview=preview)
+    values, rows = _without_empty_rows(read_body(text, table), table, options)
     if header.length and len(rows) < header.length and table.stop == len(text):
         raise cut_off(f"its header says {header.length:,} samples and it has {len(rows):,}")
     row_names = _row_names(text, table) if len(rows) <= USUAL_CHANNELS else []
-    del text
+    # An oscilloscope may write the times of its whole screen, also where it took no sample.
+    if len(values) > 1 and np.isnan(values[1:, [0, -1]]).any() and runs_one_way(values[0]):
+        taken = np.flatnonzero(~np.isnan(values[1:]).all(axis=0))
+        within = slice(taken[0], taken[-1] + 1) if len(taken) else slice(None)
+        values, rows = values[:, within], rows[within]
     # Some oscilloscopes write the converter's counts below a header that speaks of volts.
     if header.states_screen_scale and np.array_equal(values, np.rint(values)):
         stated = stated._replace(units=())
@@ -88,8 +122,10 @@ def _lines_from(text: str, start: int, count: int) -> list[str]:
     return text[start : start + 400 * count].split("\n")[:count]
 
 
-def _preview(lines: list[str]) -> str:
-    return "\n".join(line[:_PREVIEW_CHARS].expandtabs(12) for line in lines[:_PREVIEW_LINES])
+def _preview(lines: list[str], first_line: int) -> str:
+    return "\n".join(
+        f"{at:>3} │ {line[:_PREVIEW_CHARS].expandtabs(12)}" for at, line in enumerate(lines, first_line)
+    )
 
 
 def _on_line(table: TextTableLayout, rows: NDArray[np.int64]) -> Callable[[int], str]:
@@ -108,7 +144,7 @@ def _refuse_stacked(text: str, table: TextTableLayout, first_rows: list[str]) ->
 
 
 def _without_empty_rows(
-    body: Body, table: TextTableLayout, options: ReadOptions, preview: str
+    body: Body, table: TextTableLayout, options: ReadOptions
 ) -> tuple[Floats, NDArray[np.int64]]:
     """Also the place in the table of each row that is left.
 
@@ -129,7 +165,7 @@ def _without_empty_rows(
                 f"It has {counted(len(doubtful), 'empty row')} among the samples, the first "
                 f"{_on_line(table, rows)(doubtful[0])}. Each could be a missing sample, or mere spacing."
             )
-            raise NeedsOption(cause, "gaps", preview, GAP_RULES)
+            raise NeedsOption(cause, "gaps", choices=GAP_RULES)
         empty = np.setdiff1d(empty, doubtful)
         kept = np.delete(body.values, empty, axis=1)
     return kept, np.delete(rows, empty)

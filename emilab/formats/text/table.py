@@ -8,19 +8,11 @@ from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.text.cells import (
-    SPACES,
-    Dialect,
-    clock_s,
-    is_date,
-    is_value,
-    number,
-    resembles_value,
-)
+from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, is_value, number, resembles_value
 from emilab.formats.vocabulary import stated_rate
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
-_HEAD_LINES = 400
+HEAD_LINES = 400
 _TAIL_LINES = 40
 _FOOTER_LINES = 200
 _PROBE_CHARS = 1500
@@ -41,15 +33,14 @@ class TextTableLayout(NamedTuple):
     stop: int
 
 
-def find_table(text: str, options: ReadOptions, preview: str) -> TextTableLayout:
+def find_table(text: str, options: ReadOptions, first_line: int | None = None) -> TextTableLayout:
+    """Return where the table is and how it is written. `first_line` counts from 1, and is found unless given."""
     tail, stop = _last_rows(text)
-    head = [found[0][:-1] for found in islice(re.finditer(r"[^\n]*\n", text), _HEAD_LINES)] or [text]
-    if len(head) < _HEAD_LINES and "\n" in text:
-        head.append(text[text.rindex("\n") + 1 :])
-    head = head[: text.count("\n", 0, stop) + 1] if stop < sum(map(len, head)) + len(head) else head
+    lines = re.compile(r"^.*$", re.MULTILINE).finditer(text, 0, stop)
+    head = [line[0] for line in islice(lines, HEAD_LINES + (first_line or 0))]
     # Settings that stand above a short table must not speak for it.
     tail = tail[len(tail) // 2 :] if len(tail) < _TAIL_LINES else tail
-    dialect = Dialect(_separator(tail, head, options, preview))
+    dialect = Dialect(_separator(tail, head, options))
     rows = [
         dialect.cells(line) for line in tail[-max(3, _TAIL_LINES * _PROBE_CHARS // (len(tail[-1]) + 1)) :]
     ]
@@ -60,33 +51,22 @@ def find_table(text: str, options: ReadOptions, preview: str) -> TextTableLayout
         raise _no_table()
     probed = [dialect.cells(_probe(line)) for line in head]
     has_margin = columns[0] == 0 or (columns[0] == 1 and not any(row[0] for row in rows))
-    first = _first_row(probed, columns[:_PROBE_COLUMNS], clocks, has_margin)
-    if _starts_with_time(rows, columns):
-        # An oscilloscope may write the times of its whole screen, also where it took no sample.
-        only_time = re.compile(
-            rf"[-+.\dE]+{re.escape(dialect.separator)}[\s{dialect.separator}]*", re.IGNORECASE
-        )
-        while first < len(head) - 1 and only_time.fullmatch(head[first]):
-            first += 1
-        while (
-            stop < len(text)
-            and (end := text.rfind("\n", 0, stop)) > 0
-            and only_time.fullmatch(text[end + 1 : stop])
-        ):
-            stop = end
+    first = first_line - 1 if first_line else _first_row(probed, columns[:_PROBE_COLUMNS], clocks, has_margin)
     first_rows = [row for row in probed[first : first + _FIRST_ROWS] if any(row)]
-    if len(head) < _HEAD_LINES and _are_settings(first_rows):
+    # In a header whose samples never came, each row starts with words of its own.
+    setting_names = {re.sub(r"\d", "", row[0]) for row in first_rows if _starts_with_word(row[0])}
+    if len(head) < HEAD_LINES and len(setting_names) == len(first_rows):
         raise _no_table()
     columns = sorted({*columns, *_ending_early(first_rows)})
-    cells = [
-        row[column]
-        for row in probed[first : first + _TAIL_LINES] + rows
-        for column in columns[:_PROBE_COLUMNS]
-        if column < len(row)
-    ]
-    dialect = dialect._replace(decimal=_decimal(cells, dialect.separator, options, preview))
+    probe = columns[:_PROBE_COLUMNS]
+    cells = [cell for row in probed[first : first + _TAIL_LINES] + rows for cell in in_columns(row, probe)]
+    dialect = dialect._replace(decimal=_decimal(cells, dialect.separator, options))
     start = sum(len(line) + 1 for line in head[:first])
     return TextTableLayout(dialect, width, tuple(columns), frozenset(clocks), head[:first], start, stop)
+
+
+def in_columns(row: Sequence[str], columns: Sequence[int]) -> list[str]:
+    return [row[column] if column < len(row) else "" for column in columns]
 
 
 def _no_table() -> UnreadableFile:
@@ -130,7 +110,7 @@ def _starts_with_word(line: str) -> bool:
     return bool(found and not is_value(found[1]))
 
 
-def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions, preview: str) -> str:
+def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions) -> str:
     """The one that leaves the fewest digits in cells that are no value. A tab leaves one column whole."""
 
     def stray_digits(separator: str) -> int:
@@ -146,11 +126,11 @@ def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions, p
     if separator == "," and all(
         re.fullmatch(r"\s*[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?\s*", line) for line in tail
     ):
-        return "\t" if _is_decimal_comma(tail, head, options, preview) else ","
+        return "\t" if _is_decimal_comma(tail, head, options) else ","
     return separator
 
 
-def _is_decimal_comma(tail: Sequence[str], head: Sequence[str], options: ReadOptions, preview: str) -> bool:
+def _is_decimal_comma(tail: Sequence[str], head: Sequence[str], options: ReadOptions) -> bool:
     """Is "12,5" one number or two?"""
     lines = [line.strip() for line in [*head[-_TAIL_LINES:], *tail] if is_value(line.strip())]
     if any(re.search(r"^-0,|,0\d|[eE]", line) for line in lines) or not all(
@@ -162,12 +142,13 @@ def _is_decimal_comma(tail: Sequence[str], head: Sequence[str], options: ReadOpt
         names and names[-1].count(",") == 1
     ):
         return False
-    counts = [int(line.partition(",")[0]) for line in tail]
-    if len(counts) > 2 and all(after - before == 1 for before, after in pairwise(counts)):
+    if len(tail) > 2 and all(
+        int(b.partition(",")[0]) - int(a.partition(",")[0]) == 1 for a, b in pairwise(tail)
+    ):
         return False
     if options.decimal is None:
         cause = f"A line such as {tail[0].strip()} could be one number with a decimal comma, or two columns."
-        raise NeedsOption(cause, "decimal", preview)
+        raise NeedsOption(cause, "decimal")
     return options.decimal == "comma"
 
 
@@ -199,22 +180,10 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[list[int], set[int]]:
         elif 2 * sum(map(resembles_value, cells)) <= len(cells):
             continue
         columns.append(column)
-    further = (
-        column
-        for column in range(_PROBE_COLUMNS, width)
-        if any(any(row[column : column + 1]) for row in rows)
-    )
-    columns += further
-    if width > _PROBE_COLUMNS and not any(
-        resembles_value(row[columns[-1]]) for row in rows if columns[-1] < len(row)
-    ):
-        columns.pop()
+    # In a table this wide, only the last column can be something else than samples.
+    further = range(_PROBE_COLUMNS, width - (not any(resembles_value(row[-1]) for row in rows)))
+    columns += (column for column in further if any(any(row[column : column + 1]) for row in rows))
     return columns, clocks
-
-
-def _starts_with_time(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
-    times = [number(row[0], ".") or 0.0 for row in rows if row]
-    return len(columns) > 1 and len(times) > 5 and all(before < after for before, after in pairwise(times))
 
 
 def _ending_early(first_rows: Sequence[Sequence[str]]) -> list[int]:
@@ -231,28 +200,29 @@ def _first_row(
     rows: Sequence[Sequence[str]], columns: Sequence[int], clocks: set[int], has_margin: bool
 ) -> int:
     """A row that is spoilt belongs to the table, so that it is reported and no sample before it is lost."""
-    filled = [index for index, row in enumerate(rows) if any(row)]
-    holds_values = (
-        _holds_values(rows[index], columns, clocks, has_margin) or _is_spoilt(rows[index], columns)
-        for index in filled
-    )
-    for position, (is_row, next_is_row) in enumerate(pairwise(chain(holds_values, [True]))):
-        if not is_row:
-            continue
-        # One row of numbers among rows of words is a setting, such as a count below "Points".
-        before_words = not next_is_row and _starts_with_word(" ".join(rows[filled[position + 1]]))
-        is_setting = before_words and position > (0 if len(columns) > 1 else 1)
-        following = [rows[later] for later in filled[position:][:_FIRST_ROWS]]
-        if not (is_setting or _lists_events(following, columns) or _numbers_the_columns(following, columns)):
-            return filled[position]
-    if len(rows) < _HEAD_LINES:
+    filled = [(index, row) for index, row in enumerate(rows) if any(row)]
+
+    def is_row(row: Sequence[str]) -> bool:
+        return _holds_values(row, columns, clocks, has_margin) or _is_spoilt(row, columns)
+
+    for position, (index, _) in enumerate(filled):
+        following = [row for _, row in filled[position : position + _FIRST_ROWS]]
+        run = list(takewhile(is_row, following))
+        # Between lines of words, a count below "Points" or a list of events makes no two whole rows.
+        is_between = position > (len(columns) == 1) and _starts_with_word(
+            " ".join(chain(*following[len(run) :][:1]))
+        )
+        is_setting = is_between and sum(all(map(is_value, in_columns(row, columns))) for row in run) < 2
+        if run and not is_setting and not _numbers_the_columns(following, columns):
+            return index
+    if len(rows) < HEAD_LINES:
         raise _no_table()
-    raise UnreadableFile(f"No table of numbers starts within its first {_HEAD_LINES} lines.")
+    raise NeedsOption(f"No table of numbers starts within its first {HEAD_LINES} lines.", "first_line")
 
 
 def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], has_margin: bool) -> bool:
     """`has_margin`: no row of the table starts with a word, so a row that does is a setting."""
-    cells = [row[column] if column < len(row) else "" for column in columns]
+    cells = in_columns(row, columns)
     are_values = [
         clock_s(cell) is not None if column in clocks else resembles_value(cell)
         for column, cell in zip(columns, cells, strict=True)
@@ -280,20 +250,6 @@ def _is_spoilt(row: Sequence[str], columns: Sequence[int]) -> bool:
     return len(row) > columns[-1] and sum(map(str.isdecimal, text)) > 2 * sum(map(str.isalpha, text))
 
 
-def _are_settings(rows: Sequence[Sequence[str]]) -> bool:
-    """Each starts with words of its own, as in a header whose samples never came."""
-    keys = {re.sub(r"\d", "", row[0]) for row in rows if _starts_with_word(row[0])}
-    return len(keys) == len(rows)
-
-
-def _lists_events(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
-    """Rows such as "1, storing started, 0.0", each with words where samples should be, and then a heading."""
-    listed = list(takewhile(lambda row: not _starts_with_word(" ".join(row)), rows))
-    return 0 < len(listed) < len(rows) and all(
-        any(_starts_with_word(row[column]) for column in columns if column < len(row)) for row in listed
-    )
-
-
 def _numbers_the_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
     """A first row of 0, 1, 2 is how pandas heads columns that have no names."""
     names = [cell for cell in rows[0] if cell]
@@ -308,7 +264,7 @@ def _numbers_the_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) 
     return not starts_a_ramp and not any(cell.lstrip("-").isdecimal() for row in rows[1:] for cell in row)
 
 
-def _decimal(cells: Sequence[str], separator: str, options: ReadOptions, preview: str) -> str:
+def _decimal(cells: Sequence[str], separator: str, options: ReadOptions) -> str:
     marked = [cell for cell in cells if ("." in cell or "," in cell) and is_value(cell)]
     points = sum(number(cell, ",") is None for cell in marked)
     commas = sum(number(cell, ".") is None for cell in marked)
@@ -322,7 +278,5 @@ def _decimal(cells: Sequence[str], separator: str, options: ReadOptions, preview
     if not may_group or not _GROUPED[mark].fullmatch(marked[0]):
         return mark
     if options.decimal is None:
-        raise NeedsOption(
-            f"A value such as {marked[0]} could be a fraction, or over a thousand.", "decimal", preview
-        )
+        raise NeedsOption(f"A value such as {marked[0]} could be a fraction, or over a thousand.", "decimal")
     return "," if options.decimal == "comma" else "."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 from emilab.core.recording import Recording
 from emilab.formats.arrays.variables import ALL_ARRAYS, matching_names
-from emilab.formats.options import NeedsOption, OptionChoice, ReadOptions
+from emilab.formats.options import HoldsScan, NeedsOption, OptionChoice, ReadOptions
 from emilab.formats.spreadsheet import worksheets
 from emilab.formats.text.reader import from_text
 
@@ -22,9 +23,15 @@ _MAX_SETTING_ROWS = 31
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     with path.open("rb") as file:
         sheets = _chosen(worksheets(file), options)
+        scans = []
         for sheet in sheets:
             text = "".join(_line(row) for row in islice(sheet.values, _MAX_ROWS))
-            yield from from_text(text, options, part=sheet.title if len(sheets) > 1 else "")
+            try:
+                yield from from_text(text, options, part=sheet.title if len(sheets) > 1 else "")
+            except HoldsScan as found:
+                scans.append(found.scan)
+    if scans:
+        raise HoldsScan(replace(scans[0], traces=tuple(trace for scan in scans for trace in scan.traces)))
 
 
 def _chosen(sheets: list[Any], options: ReadOptions) -> list[Any]:

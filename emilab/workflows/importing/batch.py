@@ -7,20 +7,24 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from emilab.core.asset import Asset
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, RecordingInfo
+from emilab.core.scan import ScanInfo
 from emilab.core.units import counted, with_prefix
 from emilab.formats.labels.table import LabelRow, LabelTable
 from emilab.formats.reading import NeedsOption, UnreadableFile
 from emilab.project import edits
 from emilab.project.project import Project
+from emilab.workflows.assets.names import NearDuplicate, near_duplicates
 from emilab.workflows.importing.copying import Copied, Ended, Event, copy_all
 from emilab.workflows.importing.labels import LabelOutcome, import_tables
-from emilab.workflows.importing.matching import KnownAs, remember_names
+from emilab.workflows.importing.matching import KnownAs, listed, remember_names
 from emilab.workflows.importing.phases import replacing
-from emilab.workflows.importing.plan import PlannedRecording, incomplete_phases, some_of
+from emilab.workflows.importing.plan import Batch, PlannedRecording, incomplete_phases, some_of
 from emilab.workflows.importing.settings import ImportSettings
+from emilab.workflows.importing.tree import tree_pattern
 
 _COMMIT_INTERVAL_S = 0.25
 _COMMIT_AT_MOST = 100
@@ -31,6 +35,8 @@ class ImportOutcome:
     """`duplicates` pairs what was given with the recording that has its samples."""
 
     added: list[RecordingInfo] = field(default_factory=list)
+    scans: list[ScanInfo] = field(default_factory=list)
+    mended: list[str] = field(default_factory=list)
     duplicates: list[tuple[RecordingInfo, RecordingInfo]] = field(default_factory=list)
     failures: list[tuple[PlannedRecording, EmilabError]] = field(default_factory=list)
     misfits: list[str] = field(default_factory=list)
@@ -42,12 +48,17 @@ class ImportOutcome:
 
     @property
     def summary(self) -> str:
-        added, duplicates = counted(len(self.added), "recording"), len(self.duplicates)
+        had_scans = sum(not given.signals for given, _ in self.duplicates)
+        added, had = (
+            _both(len(self.added), len(self.scans)),
+            _both(len(self.duplicates) - had_scans, had_scans),
+        )
         sentences = (
             (self.cancelled, "Stopped."),
             (self.merged, f"Merged {self.merged}. Edit ▸ Undo takes it back."),
-            (self.added, f"Added {added}."),
-            (duplicates, f"The project already had {counted(duplicates, 'recording')}."),
+            (added, f"Added {added}."),
+            (had, f"The project already had {had}."),
+            (self.mended, f"Mended the damaged copy of {some_of(self.mended)}."),
             (self.failures, f"Could not add {counted(len(self.failures), 'file')}."),
             (self.misfits, f"The pattern did not fit {counted(len(self.misfits), 'file')}."),
             (self.labels, self.labels.summary if self.labels else ""),
@@ -93,10 +104,11 @@ class Import:
         self.outcome = ImportOutcome(remarks=list(incomplete_phases(entries)))
         self.waiting = list(entries)
         self._project = project
-        self._settings = settings
+        self.settings = settings
         self._asked: set[tuple[str, ...]] = set()
         self._taken: set[tuple[str, str, str]] = set()
         self._rows: list[LabelRow] = []
+        self._before = project.snapshot
 
     def copy(
         self, progress: Progress, on_commit: Callable[[], None] = lambda: None, *, asking: bool = False
@@ -121,7 +133,7 @@ class Import:
                 else:
                     yield entry
 
-        with closing(copy_all(self._project, unasked(), self._settings, progress)) as events:
+        with closing(copy_all(self._project, unasked(), self.settings, progress)) as events:
             for entry, event in events:
                 if isinstance(event, Copied):
                     fresh.append((entry, event))
@@ -148,7 +160,7 @@ class Import:
 
     def answer(self, question: NeedsOption, answer: str) -> None:
         """For all the files still waiting. Unanswered, the question makes its files fail."""
-        self._settings = replace(self._settings, read=self._settings.read.answered(question.option, answer))
+        self.settings = replace(self.settings, read=self.settings.read.answered(question.option, answer))
 
     def label(self, tables: Sequence[LabelTable], progress: Progress, *, new_classes: bool) -> None:
         """The labels that folders and files state, and the tables'. May raise `UnknownClasses`."""
@@ -157,7 +169,7 @@ class Import:
         exported = {row.recording_id for table in tables for row in table.rows if row.label_id}
         own = [row for row in self._rows if not (row.channel and row.recording_id in exported)]
         tables = [LabelTable(Path(), own), *tables]
-        if expert := self._settings.expert:
+        if expert := self.settings.expert:
             tables = [
                 table._replace(rows=[row._replace(expert=row.expert or expert) for row in table.rows])
                 for table in tables
@@ -168,24 +180,50 @@ class Import:
                 self._project, tables, new_classes=new_classes, failed=failed, progress=progress
             )
 
+    def tree_pattern(self, batch: Batch) -> str:
+        """Return the pattern to offer, if the folders look like places and nothing has named the assets."""
+        ids = [info.id for info in self.outcome.added] + [scan.id for scan in self.outcome.scans]
+        arrived = (listed(self._project.snapshot, key) for key in ids)
+        lacks_assets = any(item and not item.details.asset for item in arrived)
+        return tree_pattern(batch.files) if lacks_assets and not self.settings.pattern else ""
+
+    def near_duplicates(self) -> list[NearDuplicate]:
+        """Return the new names of sites and assets that resemble others. Ask again after each answer."""
+        now, before = self._project.snapshot, self._before
+        items = (listed(now, key) for key in (*now.changed_since(before), *now.scans))
+        fresh = {
+            item.id: Asset.of(item.details)
+            for item in items
+            if item
+            and not ((old := listed(before, item.id)) and Asset.of(old.details) == Asset.of(item.details))
+        }
+        if not any(map(any, fresh.values())):
+            return []
+        recordings = {key: info for key, info in now.recordings.items() if key not in fresh}
+        scans = {key: scan for key, scan in now.scans.items() if key not in fresh}
+        return near_duplicates(replace(now, recordings=recordings, scans=scans), sorted(fresh.values()))
+
     def _commit(self, fresh: list[tuple[PlannedRecording, Copied]], on_commit: Callable[[], None]) -> None:
         if not fresh:
             return
         new = {id(copied.info) for _, copied in fresh if self._takes_over(copied)}
-        new |= {id(info) for info in self._project.add(copied.info for _, copied in fresh)}
+        new |= {id(info) for info in self._project.add(copied.info for _, copied in fresh if not copied.scan)}
+        new |= {id(copied.info) for _, copied in fresh if copied.scan and self._adds_scan(copied.scan)}
         snapshot = self._project.snapshot
         names: dict[str, list[KnownAs]] = {}
-        for entry, (info, phase_files, classes, _) in fresh:
+        for entry, (info, phase_files, classes, _, scan) in fresh:
             # A file with several recordings is read again from its start once a question is answered.
             if (info.source, info.part, info.id) in self._taken:
                 continue
             self._taken.add((info.source, info.part, info.id))
             names.setdefault(info.id, []).extend([KnownAs(info.source, info.name, info.part), *phase_files])
-            row = LabelRow(info.title, info.name, entry.label, recording_id=info.id)
-            if id(info) in new:
+            row = LabelRow(info.title, info.name, "" if scan else entry.label, recording_id=info.id)
+            if id(info) not in new:
+                row = row._replace(
+                    details=self._note_duplicate(entry, info, listed(snapshot, info.id) or info)
+                )
+            elif not scan:
                 self.outcome.added.append(info)
-            else:
-                row = row._replace(details=self._note_duplicate(entry, info, snapshot.recordings[info.id]))
             if row.label or row.details:
                 self._rows.append(row)
             self._rows += [
@@ -202,6 +240,15 @@ class Import:
         if changes := list(remember_names(snapshot, names)):
             self._project.commit("", changes, undoable=False)
         on_commit()
+
+    def _adds_scan(self, scan: ScanInfo) -> bool:
+        """Add the scan, or bring back a removed one. Return whether the project lacked it."""
+        known = self._project.snapshot.scans.get(scan.id)
+        if known and not known.removed:
+            return False
+        self._project.commit("", edits.put_record((known or scan)._replace(removed=False)), undoable=False)
+        self.outcome.scans.append(scan)
+        return True
 
     def _takes_over(self, copied: Copied) -> bool:
         """Replace the recordings that hold only some of its phases, in one step. Return whether it is new."""
@@ -230,14 +277,17 @@ class Import:
     ) -> dict[str, object]:
         """Gives the details to set: all those said of the same file, and from a copy those still blank."""
         self.outcome.duplicates.append((given, kept))
+        if kept.id in self._project.mended:
+            self._project.mended.discard(kept.id)
+            self.outcome.mended.append(kept.title)
         if not math.isclose(given.rate_hz, kept.rate_hz, rel_tol=1e-6):
             rates = with_prefix(kept.rate_hz, "Hz"), with_prefix(given.rate_hz, "Hz")
             self.outcome.remarks.append(
                 f"{kept.title} keeps its rate of {rates[0]}, not {rates[1]}. Its details can change that."
             )
-        if self._settings.profile not in (None, kept.profile):
+        if kept.signals and self.settings.profile not in (None, kept.profile):
             self.outcome.remarks.append(f"{kept.title} keeps its profile, {kept.profile}.")
-        said = [*entry.details, *(["reference_channel"] if self._settings.reference else [])]
+        said = [*entry.details, *(["reference_channel"] if self.settings.reference else [])]
         return {
             name: getattr(given.details, name)
             for name in said
@@ -266,6 +316,12 @@ class _Meter:
         counts = (100 * done_bytes // self._bytes, 100) if self._by_size else (self._ended_files, self._files)
         with suppress(Cancelled):
             self._progress.report(*counts)
+
+
+def _both(recordings: int, scans: int) -> str:
+    return " and ".join(
+        counted(count, noun) for count, noun in ((recordings, "recording"), (scans, "scan")) if count
+    )
 
 
 def _topic(question: NeedsOption) -> tuple[str, ...]:

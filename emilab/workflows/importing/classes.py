@@ -11,13 +11,11 @@ from emilab.workflows.review.classes import new_class
 
 MOST_NEW_CLASSES = 200
 
+_FAULT = r"(partial)?(discharge|pd|fault|defect|corona|arc(ing)?|spark(ing)?|damage)s?"
 _HARMLESS = re.compile(
-    r"\b(noise|normal|healthy|ok|good|clean|quiet|silence|background|ambient|baseline|interference|harmless"
-    r"|none|nothing|negative)\b"
-)
-_HARMFUL = r"(partial ?)?(discharge|pd|fault|defect|corona|arc(ing)?|spark(ing)?|damage)s?"
-_RULED_OUT = re.compile(
-    rf"\b(no|non|not|without) ?({_HARMFUL}|signal|source|activity)\b|\b{_HARMFUL} ?free\b"
+    r"(background|ambient|white|random|thermal|external|electrical|radio)?(noise|interference)(only|floor)?"
+    r"|normal|healthy|ok|good|clean|quiet|silence|background|ambient|baseline|harmless|none|nothing"
+    rf"|(no|non|without)({_FAULT}|signal|source|activity)|{_FAULT}free"
 )
 
 
@@ -36,10 +34,8 @@ class UnknownClasses(EmilabError):
 
 
 def sounds_harmless(name: str) -> bool:
-    """As "no_discharge", "Noise" and "normal" do, and "corona noise" and "not ok" do not."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower()
-    rest = _RULED_OUT.sub(" none ", words)
-    return bool(_HARMLESS.search(rest)) and not re.search(rf"\b({_HARMFUL}|not|no|non)\b", rest)
+    """Return whether the whole name says noise or healthy, as "no_discharge" does and "good contact loss" does not."""
+    return bool(_HARMLESS.fullmatch(re.sub(r"[\W\d_]+", "", name.casefold())))
 
 
 def class_named(classes: Sequence[LabelClass], profile: Profile, name: str) -> LabelClass | None:
@@ -53,10 +49,25 @@ def class_named(classes: Sequence[LabelClass], profile: Profile, name: str) -> L
     )
 
 
+def class_names(classes: Sequence[LabelClass], row: LabelRow) -> list[str]:
+    """Return the classes in a label such as "PD + Exciter", unless one class has that very name."""
+
+    def is_known(name: str) -> bool:
+        return any(class_named(classes, profile, name) for profile in PROFILES)
+
+    parts = [part.strip() for part in row.label.split("+")]
+    if len(parts) < 2 or not all(parts) or row.class_id or is_known(row.label):
+        return [row.label]
+    return parts if " + " in row.label or all(map(is_known, parts)) else [row.label]
+
+
 def refuse_unknown(classes: Sequence[LabelClass], rows: Iterable[LabelRow], profile: Profile | None) -> None:
     """Before any file is read, so a name passes if it is known under a profile that the file might get."""
     named = dict.fromkeys(
-        (row.class_profile or row.profile or profile, row.label) for row in rows if row.label
+        (row.class_profile or row.profile or profile, name)
+        for row in rows
+        if row.label
+        for name in class_names(classes, row)
     )
     unknown = {
         plain_name(name): name

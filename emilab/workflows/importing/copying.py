@@ -12,9 +12,11 @@ from typing import NamedTuple
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo
+from emilab.core.scan import ScanInfo
+from emilab.formats.options import HoldsScan
 from emilab.formats.reading import UnreadableFile, read_each, stated_classes
 from emilab.project.project import Project
-from emilab.workflows.importing.matching import KnownAs, channel_named
+from emilab.workflows.importing.matching import KnownAs, as_listed, channel_named
 from emilab.workflows.importing.phases import EarlierPhases, Joined, joined
 from emilab.workflows.importing.plan import PlannedRecording
 from emilab.workflows.importing.settings import ImportSettings
@@ -25,12 +27,13 @@ _WAKE_INTERVAL_S = 0.1
 
 
 class Copied(NamedTuple):
-    """A recording whose samples are in the project's folder, with the classes that its file states."""
+    """A recording or scan whose samples are in the project's folder, with the classes that its file states."""
 
     info: RecordingInfo
     phase_files: Sequence[KnownAs]
     classes: tuple[str, ...]
     replaced: Mapping[str, Mapping[int, int]]
+    scan: ScanInfo | None = None
 
 
 class Ended(NamedTuple):
@@ -100,11 +103,28 @@ def _copy(
         return
     stated = {} if entry.phases else stated_classes(entry.source, settings.read)
     profile = settings.profile or ("line" if stated else None)
-    for recording, source, phase_files, replaced in recordings_of(entry, settings, earlier):
-        info = project.stage(recording, source, profile)
-        give(Copied(info, phase_files, stated.get(recording.part, ()), replaced))
-        if stopped():
+    try:
+        for recording, source, phase_files, replaced in recordings_of(entry, settings, earlier):
+            info = project.stage(recording, source, profile)
+            give(Copied(info, phase_files, stated.get(recording.part, ()), replaced))
+            if stopped():
+                return
+    except HoldsScan as found:
+        if entry.phases:
+            # Scans are not joined: each phase's stays one of its own.
+            for file in entry.files:
+                _copy(
+                    project,
+                    entry._replace(name=file.name, source=file.path, phases=()),
+                    settings,
+                    earlier,
+                    give,
+                    stopped,
+                )
             return
+        scan = replace(found.scan, name=entry.name, details=found.scan.details._replace(**entry.details))
+        staged = project.stage_scan(scan, entry.source)
+        give(Copied(as_listed(staged), (), (), {}, staged))
 
 
 def recordings_of(

@@ -1,8 +1,11 @@
 """Bringing tables of labels and details, and Audacity tracks, into a project as one undo step."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +15,30 @@ from emilab.core.profile import LabelClass
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, RecordingInfo
 from emilab.core.snapshot import Snapshot
+from emilab.core.source import Source
 from emilab.core.units import counted
 from emilab.formats.labels.audacity import is_track, read_track
 from emilab.formats.labels.headings import channel_heading
+from emilab.formats.labels.spans import SPAN_ADVICE
 from emilab.formats.labels.table import LabelRow, LabelTable, read_label_table
 from emilab.formats.options import ReadOptions
 from emilab.project import edits
 from emilab.project.project import Project
-from emilab.workflows.importing.classes import MOST_NEW_CLASSES, ClassFinder, UnknownClasses
-from emilab.workflows.importing.matching import FileFailed, Match, Matcher, channels_meant, span_meant
+from emilab.workflows.importing.classes import MOST_NEW_CLASSES, ClassFinder, UnknownClasses, class_names
+from emilab.workflows.importing.matching import (
+    FileFailed,
+    Match,
+    Matcher,
+    as_listed,
+    channels_meant,
+    span_meant,
+)
 from emilab.workflows.importing.plan import some_of
 from emilab.workflows.importing.reconciling import Incoming, Reconciliation, derived_id
 from emilab.workflows.review.classes import label_counts
 from emilab.workflows.review.details import value_of
 
+_KEYS = ("site", "asset", "point", "sensor", "time")
 _Placed = tuple[str, LabelRow, Match]
 
 
@@ -101,18 +114,38 @@ def import_tables(
     stated = _stated_details(placed, outcome)
     classes = ClassFinder(before.classes.values())
     incoming: list[Incoming] = []
+    sources, known = _sources(before, placed, project.expert), list(before.classes.values())
     for done, (where, row, match) in enumerate(placed):
         progress.report(done, len(placed), "Placing labels")
         try:
-            if row.label:
-                incoming += _incoming(row, match, stated[match.info.id], classes, project.expert, stranger)
+            if row.label and not match.info.signals:
+                outcome.notes.append(f"{where}: {match.info.title} is a scan, which takes no label.")
+            elif row.label:
+                source = before.sources.get(row.source_id) or sources.get(row.source_id)
+                if row.source_id and not (
+                    source
+                    and (source.recording_id, str(source.channel))
+                    == (match.info.id, row.channel.removesuffix(".0"))
+                ):
+                    raise EmilabError(
+                        "it labels a source that its signal lacks. Keep the column source_samples"
+                    )
+                for name in class_names(known, row):
+                    incoming += _incoming(
+                        row._replace(label=name),
+                        match,
+                        stated[match.info.id],
+                        classes,
+                        project.expert,
+                        stranger,
+                    )
         except EmilabError as error:
             outcome.problems.append(f"{where}: {str(error).rstrip('.')}.")
     if len(classes.new) > MOST_NEW_CLASSES:
         raise EmilabError(
             f"The labels name over {MOST_NEW_CLASSES} new classes. Is “label” the right column?"
         )
-    labels = Reconciliation(project, incoming)
+    labels = Reconciliation(project, _mixed(incoming, before))
     given = [*labels.added, *(new for _, new in labels.corrected)]
     used = {label.class_id for label in given}
     outcome.new_classes = [item for item in classes.new if item.id in used]
@@ -124,6 +157,12 @@ def import_tables(
         *map(edits.put_class, outcome.new_classes),
         *_harm_edits(before, incoming, outcome),
         *_detail_edits(before, stated, cautious, outcome),
+        *(
+            edit
+            for key in dict.fromkeys(label.source_id for label in given)
+            if key in sources
+            for edit in edits.put_record(sources[key])
+        ),
         *labels.edits(),
     ]
     progress.check()
@@ -139,14 +178,16 @@ def _placed(
     outcome: LabelOutcome,
     progress: Progress,
 ) -> Iterator[_Placed]:
-    matcher = Matcher(snapshot, failed)
+    matcher = Matcher(snapshot, failed, (row.file for table in tables for row in table.rows))
     for table in tables:
         name = table.path.name
         outcome.problems += [f"{name}, {problem}" for problem in table.problems]
         if table.ignored_columns:
             outcome.notes.append(f"{name}: these columns were not used: {', '.join(table.ignored_columns)}.")
         channel_column = channel_heading(table.ignored_columns)
-        if table.has_label_column and (blank := [row.place for row in table.rows if not row.label]):
+        if table.has_label_column and (
+            blank := [row.place for row in table.rows if not (row.label or row.source_id)]
+        ):
             outcome.notes.append(f"{name}: there is no label in {some_of(blank)}.")
         from_one = _counts_from_one(table, matcher)
         for row in table.rows:
@@ -155,11 +196,18 @@ def _placed(
             try:
                 match = matcher.find(row, table.path)
                 _check_details(row, match.info)
+                _check_no_span(table, match.info)
+                if not (row.file or row.recording_id):
+                    row = row._replace(
+                        details={name: value for name, value in row.details.items() if name not in _KEYS}
+                    )
                 if from_one not in ("", row.place) and row.channel.removesuffix(".0").isdecimal():
                     raise EmilabError(
                         f"the table seems to count channels from 1, as {from_one} shows. Count them from 0"
                     )
-                spreads = row.label and not row.channel and len(channels_meant(row, match, None)) > 1
+                spreads = (
+                    row.label and not (row.channel or row.phase) and len(channels_meant(row, match, None)) > 1
+                )
                 if channel_column and spreads:
                     raise EmilabError(
                         f"its label would go to every signal. If “{channel_column}” says which is meant, "
@@ -170,6 +218,8 @@ def _placed(
                 outcome.of_failed_files += 1
             except EmilabError as error:
                 outcome.problems.append(f"{where}: {str(error).rstrip('.')}.")
+    if found := list(dict.fromkeys(matcher.found_by_name)):
+        outcome.notes.append(f"The table gives other folders for {some_of(found)}. It was matched by name.")
 
 
 def _counts_from_one(table: LabelTable, matcher: Matcher) -> str:
@@ -183,6 +233,53 @@ def _counts_from_one(table: LabelTable, matcher: Matcher) -> str:
             if number == str(len(match.known_as.channels or match.info.signals)):
                 return row.place
     return ""
+
+
+def _check_no_span(table: LabelTable, info: RecordingInfo) -> None:
+    for (left, right), most in table.rising_pairs.items():
+        are_akin = SequenceMatcher(None, left.lower(), right.lower()).ratio() >= 0.6 and not re.search(
+            r"(?i)hz|db|freq", left
+        )
+        if most <= (info.length if are_akin else info.duration_s):
+            raise EmilabError(f"its columns “{left}” and “{right}” seem to mark a span. {SPAN_ADVICE}")
+
+
+def _sources(snapshot: Snapshot, placed: Sequence[_Placed], importer: str) -> dict[str, Source]:
+    """Return the sources that the rows describe and the project lacks, by id."""
+    sources: dict[str, Source] = {}
+    for _, row, match in placed:
+        channel = row.channel.removesuffix(".0")
+        if row.source_samples and row.source_id not in snapshot.sources and channel.isdecimal():
+            new = Source(
+                row.source_id, match.info.id, int(channel), (), row.expert or importer, row.when or now()
+            )
+            source = sources.get(row.source_id, new)
+            sources[row.source_id] = source._replace(
+                samples=tuple(sorted({*source.samples, *row.source_samples}))
+            )
+    return sources
+
+
+def _mixed(incoming: Sequence[Incoming], snapshot: Snapshot) -> list[Incoming]:
+    """Return the labels, as spans of full length where one expert names several classes for a whole signal."""
+
+    def opinion(item: Incoming) -> tuple[str, int, str] | None:
+        label = item.label
+        return (
+            None
+            if item.row.label_id or label.span or label.source_id
+            else (label.recording_id, label.channel, label.expert)
+        )
+
+    counts = Counter(key for key, _ in {(opinion(item), item.label.class_id) for item in incoming} if key)
+    return [
+        item._replace(
+            label=item.label._replace(start=0, stop=snapshot.recordings[item.label.recording_id].length)
+        )
+        if (key := opinion(item)) and counts[key] > 1
+        else item
+        for item in incoming
+    ]
 
 
 def _check_details(row: LabelRow, info: RecordingInfo) -> None:
@@ -228,6 +325,7 @@ def _incoming(
     incoming = []
     for channel in channels:
         label = Label("", info.id, channel, item.id, start, stop, row.expert or stranger, row.when or now())
+        label = label._replace(source_id=row.source_id, suggestion_seen=row.suggestion_seen)
         label = label._replace(
             id=row.label_id or derived_id(label),
             class_id=item.merged_into or item.id,
@@ -265,21 +363,25 @@ def _detail_edits(
 ) -> Iterator[edits.Edit]:
     """On `cautious` recordings only blanks are filled: the table may be older than what is here."""
     for recording_id, values in stated.items():
-        info = snapshot.recordings[recording_id]
-        changed = False
+        scan = snapshot.scans.get(recording_id)
+        info = as_listed(scan) if scan else snapshot.recordings[recording_id]
+        changed = {}
         for name, value in values.items():
             old = value_of(info, name)
-            if old == value:
+            if old == value or (scan and name not in Details._fields):
                 continue
             is_blank = name in Details._fields and old == Details._field_defaults[name]
             if is_blank or recording_id not in cautious:
-                changed = True
-                yield edits.set_detail(recording_id, name, value)
+                changed[name] = value
                 if not is_blank:
                     outcome.notes.append(f"{info.title}: its {name} was “{old}” and is now “{value}”.")
             elif value != Details._field_defaults.get(name):
                 outcome.notes.append(f"{info.title} keeps its {name} “{old}”. The table has “{value}”.")
-        outcome.detailed += changed
+        outcome.detailed += bool(changed)
+        if scan and changed:
+            yield from edits.put_record(scan._replace(details=scan.details._replace(**changed)))
+        else:
+            yield from (edits.set_detail(recording_id, name, value) for name, value in changed.items())
 
 
 def _tell(

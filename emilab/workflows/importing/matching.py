@@ -1,9 +1,12 @@
 """Which recording, and which of its signals and samples, a row of a table means."""
 
+import os
 import posixpath
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -11,6 +14,7 @@ from typing import NamedTuple
 from emilab.core.errors import EmilabError
 from emilab.core.profile import plain_name
 from emilab.core.recording import RecordingInfo, Span
+from emilab.core.scan import ScanInfo
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.formats.labels.table import LabelRow
@@ -19,6 +23,9 @@ from emilab.project.edits import Edit, set_setting
 
 _OTHER_NAMES = "other_names/"
 _AUDACITY_ROUNDING_S = 0.5e-6
+_PHASES = [
+    names.split() for names in ("1 2 3", "l1 l2 l3", "a b c", "u v w", "r s t", "r y b", "red yellow blue")
+]
 _Tail = tuple[str, ...]
 
 
@@ -40,6 +47,17 @@ class Match(NamedTuple):
     known_as: KnownAs
 
 
+def as_listed(scan: ScanInfo) -> RecordingInfo:
+    """Return a scan as a recording without signals, which rows can name and give details."""
+    return RecordingInfo(scan.id, scan.name, "", scan.source, 1.0, 0, "emi", scan.removed, (), scan.details)
+
+
+def listed(snapshot: Snapshot, item_id: str) -> RecordingInfo | None:
+    """Return the recording or scan, unless it was removed."""
+    scan = snapshot.scans.get(item_id)
+    return as_listed(scan) if scan and not scan.removed else snapshot.recordings.get(item_id)
+
+
 def names_of(snapshot: Snapshot, info: RecordingInfo) -> list[KnownAs]:
     others = snapshot.settings.get(_OTHER_NAMES + info.id, ())
     return [
@@ -51,22 +69,33 @@ def names_of(snapshot: Snapshot, info: RecordingInfo) -> list[KnownAs]:
 def remember_names(snapshot: Snapshot, names: Mapping[str, Iterable[KnownAs]]) -> Iterator[Edit]:
     """So that a table can name a recording by a copy of its file, or by the file of one phase."""
     for recording_id, new in names.items():
-        known = names_of(snapshot, snapshot.recordings[recording_id])
+        known = names_of(snapshot, listed(snapshot, recording_id) or snapshot.removed[recording_id])
         places = {(name.source, name.part) for name in known}
         if fresh := [name for name in dict.fromkeys(new) if (name.source, name.part) not in places]:
             yield set_setting(_OTHER_NAMES + recording_id, known[1:] + fresh)
 
 
 class Matcher:
-    """Raises `EmilabError` with part of a sentence. `failed` are files that could not be imported."""
+    """Raises `EmilabError` with part of a sentence. `failed` files were not imported; the rows name `written`."""
 
-    def __init__(self, snapshot: Snapshot, failed: Collection[Path] = ()) -> None:
+    def __init__(self, snapshot: Snapshot, failed: Collection[Path], written: Iterable[str]) -> None:
         self._snapshot = snapshot
         self._failed = {tail for path in failed for tail in _spellings(_tail(path.absolute().as_posix()))}
         self._by_tail: dict[_Tail, list[Match]] = {}
         self._by_survey_path: dict[_Tail, list[Match]] = {}
+        self._by_asset: dict[str, list[RecordingInfo]] = {}
+        self.found_by_name: list[str] = []
+        self._foreign: dict[_Tail, set[_Tail]] = defaultdict(set)
+        for tail in map(_tail, {file for file in written if PureWindowsPath(file).anchor}):
+            self._foreign[tail[-1:]].add(tail)
         self._named = cache(self._look_up)
-        for info in (*snapshot.recordings.values(), *snapshot.removed.values()):
+        for info in snapshot.recordings.values():
+            self._by_asset.setdefault(plain_name(info.details.asset), []).append(info)
+        for info in (
+            *snapshot.recordings.values(),
+            *snapshot.removed.values(),
+            *map(as_listed, snapshot.scans.values()),
+        ):
             for known_as in names_of(snapshot, info):
                 match = Match(info, known_as)
                 for path in _spellings(_tail(known_as.source)):
@@ -77,6 +106,8 @@ class Matcher:
     def find(self, row: LabelRow, table: Path) -> Match:
         if row.recording_id:
             return self._by_id(row)
+        if not row.file:
+            return self._by_details(row)
         matches = self._named(row.file, table)
         if not matches and (titled := re.fullmatch(r"(.+) \[([^][]+)\]", row.file)):
             # As the window shows a part of a file, and as exported tracks tell namesakes apart.
@@ -99,12 +130,39 @@ class Matcher:
         return distinct[0]
 
     def _by_id(self, row: LabelRow) -> Match:
-        if info := self._snapshot.recordings.get(row.recording_id):
+        if info := listed(self._snapshot, row.recording_id):
             return Match(info, KnownAs(info.source, info.name, info.part))
         if row.recording_id in self._snapshot.removed:
             raise EmilabError(f"“{row.file}” was removed from the project")
         namesake = " The one of that name has other samples" if _tail(row.file) in self._by_tail else ""
         raise EmilabError(f"“{row.file}” matches no recording.{namesake}".rstrip("."))
+
+    def _by_details(self, row: LabelRow) -> Match:
+        wanted = {
+            name: row.details[name] for name in ("site", "asset", "point", "sensor") if name in row.details
+        }
+        found = [
+            info
+            for info in self._by_asset.get(plain_name(wanted["asset"]), ())
+            if _is_at(info.details.time, row.details["time"])
+            and row.part in ("", info.part)
+            and all(
+                plain_name(getattr(info.details, name)) == plain_name(text) for name, text in wanted.items()
+            )
+        ]
+        found = [info for info in found if info.details.asset == wanted["asset"]] or found
+        found = [info for info in found if info.details.time == row.details["time"]] or found
+        if len(found) != 1:
+            advice = (
+                f": {', '.join(info.title for info in found[:3])}. Add a column such as site or point"
+                if found
+                else ""
+            )
+            at = row.details["time"].replace("T", " ")
+            raise EmilabError(
+                f"“{wanted['asset']}” at {at} matches {counted(len(found), 'recording')}{advice}"
+            )
+        return Match(found[0], KnownAs(found[0].source, found[0].name, found[0].part))
 
     def _look_up(self, file: str, table: Path) -> list[Match]:
         """Those whose paths end like the row's, and of these the closest as seen from the table."""
@@ -120,7 +178,25 @@ class Matcher:
                 raise FileFailed(f"“{file}” could not be imported")
         # A path from another computer counts if it agrees from the imported folder's name on.
         tails = (written[start:] for start in range(len(written)))
-        return next((self._by_survey_path[tail] for tail in tails if tail in self._by_survey_path), [])
+        matches = next((self._by_survey_path[tail] for tail in tails if tail in self._by_survey_path), [])
+        return matches or (self._by_name(file) if is_absolute and not os.path.lexists(file) else [])
+
+    def _by_name(self, file: str) -> list[Match]:
+        """Return those whose whole name ends a path from another computer."""
+        written = _tail(file)
+        matches = [
+            match
+            for match in self._by_tail.get(written[-1:], ())
+            if written[-len(name := _tail(match.known_as.name)) :] in _spellings(name)
+        ]
+        for match in matches:
+            depth = len(_tail(match.known_as.name))
+            if sum(other[-depth:] == written[-depth:] for other in self._foreign[written[-1:]]) > 1:
+                raise EmilabError(
+                    f"“{file}” could be {match.info.title}, but so could another path in the table"
+                )
+            self.found_by_name.append(match.info.title)
+        return matches
 
 
 def channel_named(names: list[str], text: str) -> int:
@@ -135,11 +211,39 @@ def channel_named(names: list[str], text: str) -> int:
     return named[0]
 
 
+def _phase_named(names: list[str], phase: str) -> int:
+    """Return the place of the signal with that name, or else of that phase among three."""
+    wanted, *plain = (plain_name(name).removeprefix("phase").removesuffix(".0") for name in (phase, *names))
+    spellings = next((spellings for spellings in _PHASES if set(plain) <= set(spellings)), None)
+    if plain.count(wanted) == 1:
+        return plain.index(wanted)
+    # A bare number may count from 0 or from 1.
+    place = next((spellings.index(wanted) for spellings in _PHASES[1:] if wanted in spellings), None)
+    if place is not None and spellings and spellings[place] in plain:
+        return plain.index(spellings[place])
+    if place is None or spellings or len(names) != 3:
+        raise EmilabError(f"there is no phase “{phase}”, only {', '.join(names)}. Write one of those")
+    return place
+
+
+def _is_at(time: str, wanted: str) -> bool:
+    """Return whether the time lies in the wanted day, minute or second. Without two zones, clocks are compared."""
+    if not time or "T" not in wanted:
+        return time[:10] == wanted
+    one, other = datetime.fromisoformat(time), datetime.fromisoformat(wanted)
+    if not (one.tzinfo and other.tzinfo):
+        one, other = one.replace(tzinfo=None), other.replace(tzinfo=None)
+    return 0 <= (one - other).total_seconds() < (1 if other.second else 60)
+
+
 def channels_meant(row: LabelRow, match: Match, reference_channel: int | None) -> list[int]:
     signals = match.info.signals
     within = match.known_as.channels or range(len(signals))
     if not row.channel:
-        return [channel for channel in within if channel != reference_channel]
+        measured = [channel for channel in within if channel != reference_channel]
+        if not row.phase or (row.file and len(measured) == 1):
+            return measured
+        return [measured[_phase_named([signals[channel].name for channel in measured], row.phase)]]
     channel = within[channel_named([signals[channel].name for channel in within], row.channel)]
     # An exported label may have been given before its channel became the reference.
     if channel == reference_channel and not row.label_id:

@@ -15,7 +15,7 @@ from emilab.core.progress import Progress
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted, with_prefix
 from emilab.formats.encoding import head_text
-from emilab.formats.finding import SignalFile, Skipped, expanded, find_signal_files
+from emilab.formats.finding import Known, SignalFile, Skipped, expanded, find_signal_files
 from emilab.formats.labels.audacity import is_track
 from emilab.formats.labels.table import is_label_table
 from emilab.formats.reading import ReadOptions, read_each, stored_bytes
@@ -100,13 +100,15 @@ def size_text(size_bytes: int) -> str:
     return with_prefix(float(f"{size_bytes:.2g}"), "B")
 
 
-def look_through(paths: Sequence[Path], progress: Progress, tables: Sequence[Path] = ()) -> Batch:
+def look_through(
+    paths: Sequence[Path], progress: Progress, tables: Sequence[Path] = (), known: Known | None = None
+) -> Batch:
     """`tables` are labels whatever they look like."""
     tables, paths = ([_tidy(path) for path in expanded(given)] for given in (tables, paths))
     given = [*paths, *tables]
     has_parquet = any(path.is_dir() or path.suffix.lower() == ".parquet" for path in paths)
     metadata = next((path for path in given if has_parquet and _is_vsb_metadata(path)), None)
-    found = find_signal_files(paths, progress)
+    found = find_signal_files(paths, progress, known)
     named, batch = set(paths), Batch(tables=[path for path in tables if path != metadata], metadata=metadata)
     folders = [path for path in paths if path.is_dir()]
     entries: list[SignalFile | Skipped] = [*found.files, *found.skipped]
@@ -133,11 +135,9 @@ def look_through(paths: Sequence[Path], progress: Progress, tables: Sequence[Pat
 
 def first_channel_names(batch: Batch) -> list[str]:
     """To choose the voltage reference from. Empty where they are not quickly read."""
-    path = batch.files[0].path
+    quick = [file.path for file in batch.files[:1] if batch.sizes[file.path] < _QUICK_BYTES]
     with suppress(EmilabError):
-        for recording in (
-            read_each(path, ReadOptions(rate_hz=1.0)) if batch.sizes[path] < _QUICK_BYTES else ()
-        ):
+        for recording in read_each(quick[0], ReadOptions(rate_hz=1.0)) if quick else ():
             return [signal.name for signal in recording.signals] if recording.signals[1:] else []
     return []
 

@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emilab.core.label import Label, new_id
 from emilab.formats.labels.table import LabelRow
@@ -95,9 +95,10 @@ class Reconciliation:
         elif label.expert != old.expert and row.expert:
             self._take(_without_id(item))
             return
-        stated = {"certainty": row.certainty, "note": row.note, "settles": row.settles}
+        stated: dict[str, Any] = {"certainty": row.certainty, "note": row.note, "settles": row.settles}
+        stated["suggestion_seen"] = row.suggestion_seen
         new = old._replace(class_id=label.class_id, start=label.start, stop=label.stop)
-        new = new._replace(**{field: value for field, value in stated.items() if value})  # type: ignore[arg-type]
+        new = new._replace(**{field: value for field, value in stated.items() if value})
         if new == old:
             self.unchanged += 1
         elif self._was_once(new, row) or (row.label_id and "" < row.when < old.when):
@@ -132,15 +133,18 @@ class Reconciliation:
         is_new = (old.recording_id, old.id) in self._put
         if (
             not is_theirs
+            or old.source_id != label.source_id
             or is_new
             or old.id in self._confirmed
             or old.settles
             or old.certainty == "confirmed"
         ):
             return False
+        # Several classes of one signal are spans of its full length.
+        length = self._snapshot.recordings[label.recording_id].length
         if label.span and old.span and label.class_id == old.class_id:
             return label.span.start < old.span.stop and old.span.start < label.span.stop
-        return label.span == old.span
+        return label.extent(length) == old.extent(length)
 
     def _was_once(self, label: Label, row: LabelRow) -> bool:
         def is_as_stated(fields: dict[str, object]) -> bool:
@@ -174,7 +178,8 @@ def _brief(label_id: str) -> str:
 
 
 def _opinion(label: Label) -> tuple[object, ...]:
-    return label.recording_id, label.channel, label.class_id, label.start, label.stop, label.expert
+    where = label.recording_id, label.channel, label.class_id, label.start, label.stop, label.expert
+    return (*where, label.source_id) if label.source_id else where
 
 
 def _without_id(item: Incoming) -> Incoming:

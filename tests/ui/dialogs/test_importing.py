@@ -1,5 +1,6 @@
 import threading
 
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QPlainTextEdit
@@ -7,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QPlainTextEd
 from emilab.project.project import Project
 from emilab.ui.dialogs.importing.flow import ImportFlow
 from emilab.ui.jobs import Jobs
+from emilab.workflows.assets.names import near_duplicates
 from emilab.workflows.importing import plan as import_plan
 from tests.workflows.importing.imports import held, named, write_signals
 
@@ -158,3 +160,50 @@ def test_closing_with_a_question_open_says_nothing_more(qtbot, flow, tmp_path):
     with qtbot.assertNotEmitted(flow.finished, wait=50):
         flow.close()
     assert not QApplication.activeModalWidget()
+
+
+def test_a_matrix_becomes_a_phase_resolved_sequence_by_two_answers(qtbot, flow, project, tmp_path):
+    for name in "ab":
+        np.save(tmp_path / f"{name}.npy", np.random.default_rng(ord(name)).integers(0, 9, (100, 128)))
+    flow.start(sorted(tmp_path.glob("*.npy")))
+    dialog = asked(qtbot, flow)
+    dialog.choices.setCurrentIndex(dialog.choices.findData("prps"))
+    dialog.accept()
+    qtbot.keyClicks(asked(qtbot, flow).edit, "60\r")
+    ended(qtbot, flow)
+    assert [(info.rate_hz, info.details.layout) for info in project.snapshot.recordings.values()] == [(7680, "prps")] * 2
+
+
+def test_a_tree_is_offered_with_a_preview(qtbot, flow, project, tmp_path):
+    flow.start([write_signals(tmp_path / "s", "North/G1/neutral/8MHz.wav", "South/G1/bus/1MHz.wav")])
+    ended(qtbot, flow)
+    assert flow.notice.tree_button.isVisible()
+    flow.notice.tree_button.click()
+    dialog = asked(qtbot, flow)
+    assert [dialog.preview.item(0, column).text() for column in (1, 2, 3, 4)] == ["North", "G1", "neutral", "8 MHz"]
+    dialog.accept()
+    ended(qtbot, flow)
+    assert named(project, "South/G1/bus/1MHz.wav").details[:3] == ("South", "G1", "bus")
+    assert not flow.notice.isVisible()
+
+
+@pytest.mark.parametrize(("answer", "assets"), [("The same", {"T1"}), ("Different", {"T1", "t 1"}), ("Decide later", {"T1", "t 1"})])
+def test_a_name_like_another_is_asked_about(qtbot, flow, project, survey, tmp_path, answer, assets):
+    (tmp_path / "1.csv").write_text("file,asset\nT1_A.wav,T1\n")
+    (tmp_path / "2.csv").write_text("file,asset\nT1_B.wav,t 1\n")
+    flow.start([survey, tmp_path / "1.csv"])
+    flow.start([tmp_path / "2.csv"])
+    next(button for button in asked(qtbot, flow).buttons() if button.text() == answer).click()
+    ended(qtbot, flow)
+    assert {info.details.asset for info in project.snapshot.recordings.values()} == assets
+    assert bool(near_duplicates(project.snapshot)) == (answer == "Decide later")
+
+
+def test_the_alphabet_of_a_table_is_asked_for(qtbot, flow, project, survey, tmp_path):
+    (tmp_path / "t.csv").write_text("file,asset\nT1_A.wav,Трансформатор один\n", "cp1251")
+    flow.start([survey, tmp_path / "t.csv"])
+    dialog = asked(qtbot, flow)
+    dialog.choices.setCurrentIndex(dialog.choices.findData("cp1251"))
+    dialog.accept()
+    ended(qtbot, flow)
+    assert named(project, "slot/T1_A.wav").details.asset == "Трансформатор один"

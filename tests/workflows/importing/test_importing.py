@@ -1,3 +1,4 @@
+import json
 import shutil
 from types import SimpleNamespace
 
@@ -16,6 +17,8 @@ from emilab.workflows.importing.batch import Import
 from emilab.workflows.importing.labels import read_labels
 from emilab.workflows.importing.plan import free_bytes, look_through, plan_entries
 from emilab.workflows.importing.settings import ImportSettings
+from emilab.workflows.importing.tree import tree_pattern
+from emilab.formats.finding import SignalFile
 from tests.workflows.importing.imports import add, apply, begin, held, named, write_signals
 
 
@@ -172,3 +175,64 @@ def test_too_little_space_is_refused_beforehand(survey, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=3000))
     with pytest.raises(EmilabError, match="need about 4 kB, and the project's disk has 3 kB free"):
         free_bytes(batch, survey / "not/yet/there", None)
+
+
+def write_scan(path, unit=" (dBuV)"):
+    rows = "".join(f"{150_000 + 5000 * step},{40 + step % len(path.name)}\n" for step in range(200))
+    path.write_text(f"Frequency (Hz),Level{unit}\n{rows}")
+
+
+def test_a_scan_is_added_as_a_recording_is(project, tmp_path):
+    folder = write_signals(tmp_path / "in", "G1_8MHz.wav")
+    write_scan(folder / "G1_scan.csv")
+    assert add(project, folder, pattern="{asset}_*").summary == "Added 1 recording and 1 scan."
+    (folder / "G1_copy.csv").write_bytes((folder / "G1_scan.csv").read_bytes())
+    assert add(project, folder).summary == "The project already had 1 recording and 2 scans."
+    outcome = apply(project, tmp_path / "t.csv", "file,label,point\nG1_copy.csv,PD,neutral\n")
+    (scan,) = project.snapshot.scans.values()
+    assert (scan.details.asset, scan.details.point) == ("G1", "neutral")
+    assert "takes no label" in outcome.notes[0] and not project.snapshot.labels
+
+
+def test_the_unit_of_scans_is_asked_once(project, tmp_path):
+    for name in ("a.csv", "bb.csv"):
+        write_scan(tmp_path / name, "")
+    work = begin(project, tmp_path / "a.csv", tmp_path / "bb.csv")
+    work.answer(work.copy(Progress(), asking=True), "dBm")
+    assert work.copy(Progress(), asking=True) is None
+    assert [scan.traces[0].unit for scan in project.snapshot.scans.values()] == ["dBm"] * 2
+
+
+def test_every_measured_scan_is_a_scan_and_no_waveform_is(project, shared):
+    outcome = add(project, shared / "formats", read=ReadOptions(rate_hz=1e3))
+    scans = {f"scans/{name}" for name in json.loads((shared / "formats/scans/expected.json").read_text("utf-8"))}
+    assert {scan.name for scan in outcome.scans} == scans
+    assert not [entry.name for entry, _ in outcome.failures if entry.name.startswith("made")]
+
+
+def test_the_original_mends_a_damaged_copy(project, tmp_path):
+    add(project, write_signals(tmp_path / "in", "a.wav"))
+    (copy,) = project.folder.glob("signals/*/*.npy")
+    copy.write_bytes(copy.read_bytes()[:-100] + bytes(100))
+    assert "Mended the damaged copy of a.wav" in add(project, tmp_path / "in").summary
+    assert project.files.holds(named(project, "a.wav"))
+
+
+def test_stars_that_the_shell_left_are_filled_in(project, tmp_path):
+    folder = write_signals(tmp_path / "[1]", "a.wav", "b.wav", "c.npy")
+    assert [info.name for info in add(project, folder / "*.wav").added] == ["a.wav", "b.wav"]
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern"),
+    [
+        ("North/G1/bus/a South/T1/CT/b", "{site}/{asset}/{point}/*"),
+        ("2025-10-14/North/G1/neutral/8MHz", "{time}/{site}/{asset}/{point}/{tuned}"),
+        ("North/G1/a South/G1/a notes", "{site}/{asset}/*"),
+        ("G1/2025-10-14/bus/a T2/2025-10-14/bus/a", "{site}/{asset}/{time}/{point}/*"),
+        ("corona/May/a noise/May/b", ""),
+        ("train/slot/a test/slot/b", ""),
+    ],
+)
+def test_trees(names, pattern):
+    assert tree_pattern([SignalFile(None, f"{name}.wav") for name in names.split()]) == pattern

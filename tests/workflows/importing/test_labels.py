@@ -78,7 +78,7 @@ def test_a_name_is_first_taken_as_relative_to_the_table(project, survey):
     [
         ("1.wav,PD,,,", "matches 2 recordings: x/1.wav, y/1.wav"),
         ("z/a.wav,PD,,,", "matches no recording"),
-        ("/other/a.wav,PD,,,", "matches no recording"),
+        ("other/a.wav,PD,,,", "matches no recording"),
         ("a.wav,PD,1,,", "no channel “1”"),
         ("a.wav,PD,,0,2001", "outside the recording"),
         ("a.wav,PD,,5,5", "holds no sample"),
@@ -102,6 +102,7 @@ def test_unknown_classes_change_nothing(project, table):
 def test_which_new_classes_are_harmless():
     harmless = ["no_discharge", "NoPD", "nodischarge", "Noise", "normal", "non-PD", "fault free", "healthy 2"]
     harmful = ["abnormal", "not ok", "corona noise", "PD+noise", "node", "free_particle", "no-load PD"]
+    harmful += ["Negative streamer", "good contact lost", "bearing noise", "normal tracking", "negative"]
     assert list(filter(sounds_harmless, harmless + harmful)) == harmless
 
 
@@ -298,7 +299,7 @@ def test_date_and_time_in_two_columns(project, table):
     assert named(project, "a.wav").details.time == "2024-03-21T14:30:00"
 
 
-@pytest.mark.parametrize("edges", ["t_start,t_end", "first sample,last sample", "event onset,duration"])
+@pytest.mark.parametrize("edges", ["t_start,t_end", "first sample,last sample", "In,Out"])
 def test_spans_under_other_names_never_become_whole_labels(project, table, edges):
     with pytest.raises(EmilabError, match="seems to mark spans"):
         apply(project, table, f"file,label,{edges}\na.wav,PD,1,20\n")
@@ -307,9 +308,9 @@ def test_spans_under_other_names_never_become_whole_labels(project, table, edges
 def test_a_label_of_one_phase_never_goes_to_all(project, table, tmp_path):
     np.savez(tmp_path / "two.npz", A=np.arange(99) % 7, B=np.arange(99) % 5, fs=8000)
     add(project, tmp_path / "two.npz")
-    (problem,) = apply(project, table, "file,label,Phase\ntwo.npz,PD,B\na.wav,PD,B\n").problems
-    assert "name that column “channel”" in problem
-    assert held(project) == [("a.wav", "PD")]
+    (problem,) = apply(project, table, "file,label,Phase\ntwo.npz,PD,B\na.wav,PD,B\ntwo.npz,PD,C\n").problems
+    assert "no phase “C”" in problem
+    assert held(project, "channel") == [("a.wav", "PD", 0), ("two.npz", "PD", 1)]
 
 
 @pytest.mark.parametrize(

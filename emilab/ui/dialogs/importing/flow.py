@@ -2,16 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QAbstractButton, QDialog, QMessageBox, QWidget
 
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.formats.labels.table import LabelTable
+from emilab.formats.options import NeedsOption
+from emilab.workflows.assets.names import NearDuplicate, join, keep_apart
+from emilab.workflows.importing.tree import tree_pattern
 from emilab.project.project import Project
 from emilab.ui.dialogs.importing.notice import ImportNotice
 from emilab.ui.dialogs.importing.options import ImportDialog
@@ -68,6 +72,8 @@ class ImportFlow(QObject):
         self.dialog: QDialog | None = None
         self.notice = ImportNotice(window)
         self.notice.offer_accepted.connect(self._import_offered)
+        self._tree: tuple[list[Path], ImportSettings] = [], ImportSettings()
+        self.notice.tree_accepted.connect(lambda: self._enqueue(self._importing(self._tree[0], [], self._tree[1])))
         self._committed_by_worker.connect(self._pass_on_commit, Qt.ConnectionType.QueuedConnection)
         jobs.changed.connect(self._notice_cancelling)
 
@@ -77,10 +83,10 @@ class ImportFlow(QObject):
 
     def start(self, paths: Sequence[Path]) -> None:
         """For a drop or Open: signal files, folders, label tables and Audacity tracks."""
-        self._enqueue(self._importing(list(paths), [], with_options=False))
+        self._enqueue(self._importing(list(paths), []))
 
     def start_with_options(self, paths: Sequence[Path]) -> None:
-        self._enqueue(self._importing(list(paths), [], with_options=True))
+        self._enqueue(self._importing(list(paths), [], ImportSettings()))
 
     def import_labels(self, path: Path) -> None:
         """A table of labels or details, an Audacity track, or a folder of tracks."""
@@ -101,14 +107,16 @@ class ImportFlow(QObject):
         self.notice.deleteLater()
 
     def _import_offered(self, tables: list[Path]) -> None:
-        self._enqueue(self._importing([], tables, with_options=False))
+        self._enqueue(self._importing([], tables))
 
-    def _importing(self, paths: list[Path], table_paths: list[Path], *, with_options: bool) -> _Steps:
+    def _importing(self, paths: list[Path], table_paths: list[Path], proposed: ImportSettings | None = None) -> _Steps:
+        """With `proposed` settings, the options are shown first."""
         batch, room = yield _Work("Looking at the files", partial(self._look, paths, table_paths))
         settings = ImportSettings()
-        if with_options and batch.files:
+        if proposed and (batch.files or batch.tables):
+            proposed = replace(proposed, pattern=proposed.pattern or tree_pattern(batch.files))
             names = yield _Work("Looking at the files", lambda _: first_channel_names(batch))
-            options = ImportDialog(batch, names, room, self._window)
+            options = ImportDialog(batch, proposed, names, room, self._window)
             if not (yield options):
                 return None
             settings = options.settings
@@ -128,8 +136,9 @@ class ImportFlow(QObject):
         outcome: ImportOutcome = work.outcome
         self.notice.withdraw_offer(batch.tables)
         try:
-            tables = yield _Work("Reading labels", partial(_readable_tables, batch.tables, outcome))
+            tables = yield from self._reading_tables(batch.tables, work)
             yield from self._labelling(partial(work.label, tables))
+            yield from self._comparing_names(work)
         except Cancelled:
             outcome.cancelled = True
         except EmilabError as error:
@@ -138,7 +147,43 @@ class ImportFlow(QObject):
             outcome.refusals.append(" ".join(["There is no signal file to add.", *batch.passed_over]))
         else:
             outcome.remarks += batch.passed_over
-        return outcome, [] if outcome.cancelled else batch.offered
+        if outcome.cancelled:
+            return outcome, []
+        if has_tree := not proposed and bool((yield _Work("Importing", lambda _: work.tree_pattern(batch)))):
+            self._tree = paths, work.settings
+        return outcome, batch.offered, has_tree
+
+    def _reading_tables(self, paths: Sequence[Path], work: Import) -> _Steps:
+        tables: list[LabelTable] = []
+        waiting = list(paths)
+        while waiting:
+            try:
+                tables += yield _Work("Reading labels", lambda _: read_labels(waiting[0], work.settings.read.encoding))
+            except NeedsOption as question:
+                if (yield (asking := QuestionDialog(question, len(waiting), self._window))):
+                    work.answer(question, asking.answer)
+                    continue
+                work.outcome.refusals.append(f"{waiting[0].name}: {question.cause}")
+            except Cancelled:
+                raise
+            except EmilabError as error:
+                work.outcome.refusals.append(str(error))
+            del waiting[0]
+        return tables
+
+    def _comparing_names(self, work: Import) -> _Steps:
+        while pairs := (yield _Work("Importing", lambda _: work.near_duplicates())):
+            box = self._question(pairs[0].question, "The same", "Decide later")
+            different = box.addButton("Different", QMessageBox.ButtonRole.YesRole)
+            clicked: list[QAbstractButton] = []
+            box.buttonClicked.connect(clicked.append)
+            if not (yield box):
+                return
+            yield _Work("Importing", partial(self._settle, pairs[0], different not in clicked))
+
+    def _settle(self, pair: NearDuplicate, is_same: bool, _: Progress) -> None:
+        text, edits = ("Join names", join) if is_same else ("Keep names apart", keep_apart)
+        self._project.commit(text, edits(self._project.snapshot, pair))
 
     def _merging(self, path: Path) -> _Steps:
         def compare(progress: Progress, *, new_classes: bool) -> MergePreview:
@@ -164,11 +209,11 @@ class ImportFlow(QObject):
         free = free_bytes(batch, self._project.folder, self._project.snapshot)
         return batch, f"The project's disk has {size_text(free)} free."
 
-    def _question(self, text: str, yes: str) -> QMessageBox:
+    def _question(self, text: str, yes: str, no: str = "Cancel") -> QMessageBox:
         box = message_box(self._window, text)
         box.setIcon(QMessageBox.Icon.Question)
         box.setDefaultButton(box.addButton(yes, QMessageBox.ButtonRole.AcceptRole))
-        box.addButton(QMessageBox.StandardButton.Cancel)
+        box.addButton(no, QMessageBox.ButtonRole.RejectRole)
         return box
 
     def _enqueue(self, steps: _Steps) -> None:
@@ -201,12 +246,12 @@ class ImportFlow(QObject):
         else:
             self._job = self._jobs.start(partial(_attempt, step), self._advance, title=step.title)
 
-    def _end(self, outcome: ImportOutcome, offered: Sequence[Path]) -> None:
+    def _end(self, outcome: ImportOutcome, offered: Sequence[Path], has_tree: bool = False) -> None:
         self._queue.popleft()
         if self._queue:
             self._advance()
         self.committed.emit()
-        self.notice.tell(outcome.summary, outcome.problems(naming_flags=False), outcome.notes, offered)
+        self.notice.tell(outcome.summary, outcome.problems(naming_flags=False), outcome.notes, offered, has_tree)
         self.finished.emit(outcome.summary)
 
     def _pass_on_commit(self) -> None:
@@ -230,12 +275,3 @@ def _attempt(work: _Work, progress: Progress) -> object:
         return _Raised(error if isinstance(error, EmilabError) else EmilabError(message_for(error)))
 
 
-def _readable_tables(paths: Sequence[Path], outcome: ImportOutcome, progress: Progress) -> list[LabelTable]:
-    tables = []
-    for done, path in enumerate(paths):
-        progress.report(done, len(paths))
-        try:
-            tables += read_labels(path)
-        except EmilabError as error:
-            outcome.refusals.append(str(error))
-    return tables

@@ -21,6 +21,7 @@ class ImportNotice(QWidget):
     """It gathers what imports say until it is closed, so that a later one hides no earlier failure."""
 
     offer_accepted = Signal(list)
+    tree_accepted = Signal()
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -30,6 +31,9 @@ class ImportNotice(QWidget):
         self._offered: list[Path] = []
         self.text = plain_label(wrap=True)
         self.offer_button = QPushButton("Import them")
+        self.tree_button = QPushButton("Preview…")
+        self.tree_button.clicked.connect(self._accept_tree)
+        self._has_tree = False
         self.details_button = QPushButton("Details…")
         self.close_button = QPushButton("Close")
         self.offer_button.clicked.connect(self._accept_offer)
@@ -38,7 +42,7 @@ class ImportNotice(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(14, 10, 12, 10)
         layout.addWidget(self.text, 1)
-        for button in (self.offer_button, self.details_button, self.close_button):
+        for button in (self.offer_button, self.tree_button, self.details_button, self.close_button):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             layout.addWidget(button)
         window.installEventFilter(self)
@@ -50,6 +54,7 @@ class ImportNotice(QWidget):
         problems: Sequence[str] = (),
         notes: Sequence[str] = (),
         offered: Sequence[Path] = (),
+        has_tree: bool = False,
     ) -> None:
         """Stays hidden where the summary, which the status bar has, is all there is to say."""
         self._problems[:0] = problems
@@ -59,11 +64,15 @@ class ImportNotice(QWidget):
         if self._offered:
             others = f" and {counted(len(self._offered) - 1, 'more file')}" if self._offered[1:] else ""
             lines.append(f"There are labels or details in {self._offered[0].name}{others}. Import them too?")
+        self._has_tree |= has_tree
+        if self._has_tree:
+            lines.append("The folders look like sites, assets and measuring points. Use their names?")
+        self.tree_button.setVisible(self._has_tree)
         self.text.setText("\n".join(filter(None, lines)))
         self.offer_button.setVisible(bool(self._offered))
         self.details_button.setVisible(bool(self._problems or self._notes))
         self._place()
-        self.setVisible(bool(self._problems or self._notes or self._offered))
+        self.setVisible(bool(self._problems or self._notes or self._offered or self._has_tree))
         self.raise_()
 
     def withdraw_offer(self, tables: Sequence[Path]) -> None:
@@ -92,7 +101,13 @@ class ImportNotice(QWidget):
         self.tell("")
         self.offer_accepted.emit(offered)
 
+    def _accept_tree(self) -> None:
+        self._has_tree = False
+        self.tell("")
+        self.tree_accepted.emit()
+
     def _dismiss(self) -> None:
+        self._has_tree = False
         self._problems, self._notes, self._offered = [], [], []
         self.hide()
 

@@ -1,6 +1,7 @@
 """Importing with options: details from the names with a preview, phases, reference, profile and labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
@@ -20,6 +21,7 @@ from PySide6.QtWidgets import (
 
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
+from emilab.formats.options import ENCODINGS
 from emilab.ui.controls import Dialog
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.theme import colours
@@ -44,19 +46,30 @@ _PROFILES = (
     ("EMI: the nine EMI classes", "emi"),
     ("Line: a mains cycle at MS/s, classes an0 to an6", "line"),
 )
+_MATRICES = (
+    ("Ask how they are arranged", None),
+    *((f"Phase-resolved (PRPS): each row is a mains cycle at {hz:g} Hz", hz) for hz in (50.0, 60.0)),
+)
+
+
+def _choice(items: Sequence[tuple[str, object]]) -> QComboBox:
+    box = QComboBox()
+    for caption, value in items:
+        box.addItem(caption, value)
+    return box
 
 
 class ImportDialog(Dialog):
-    """`channel_names` are those of the first file."""
+    """`channel_names` are those of the first file. It starts from `settings`."""
 
-    def __init__(self, batch: Batch, channel_names: Sequence[str], room: str, parent: QWidget) -> None:
+    def __init__(self, batch: Batch, settings: ImportSettings, channel_names: Sequence[str], room: str, parent: QWidget) -> None:
         super().__init__("Import with options", parent)
-        self._batch = batch
-        self.pattern = QLineEdit(placeholderText="such as {site}/{asset}_{time}", clearButtonEnabled=True)
+        self._batch, self._start = batch, settings
+        self.pattern = QLineEdit(settings.pattern, placeholderText="such as {site}/{asset}_{time}", clearButtonEnabled=True)
         self.from_folders = QCheckBox("Each file's &folder is named after its class")
-        self.profile = QComboBox()
-        for caption, profile in _PROFILES:
-            self.profile.addItem(caption, profile)
+        self.profile = _choice(_PROFILES)
+        self.matrices = _choice(_MATRICES)
+        self.encoding = _choice([("Unicode, or this computer's own", None), *((text, name) for name, text in ENCODINGS)])
         self.reference = QComboBox(editable=True)
         self.reference.addItems(["", *channel_names])
         if reference_edit := self.reference.lineEdit():
@@ -76,7 +89,7 @@ class ImportDialog(Dialog):
         buttons = self.buttons("Import")
         self.import_button = self.accept_button
 
-        example = "/".join(batch.files[0].path.parts[-3:])
+        example = "/".join([*(file.path for file in batch.files[:1]), *batch.tables][0].parts[-3:])
         layout = QVBoxLayout(self)
         layout.addWidget(plain_label(f"{batch.description}. {room}"))
         layout.addWidget(plain_label(_PATTERN_HELP.format(example), wrap=True))
@@ -86,6 +99,8 @@ class ImportDialog(Dialog):
         form.addRow("Labels", self.from_folders)
         form.addRow("&Profile", self.profile)
         form.addRow("Voltage &reference", self.reference)
+        form.addRow("&Matrices", self.matrices)
+        form.addRow("&Alphabet of text files", self.encoding)
         layout.addLayout(form)
         layout.addWidget(self.preview, 1)
         layout.addWidget(self.status)
@@ -101,7 +116,10 @@ class ImportDialog(Dialog):
 
     @property
     def settings(self) -> ImportSettings:
+        read = self._start.read
+        prps_hz, encoding = self.matrices.currentData() or read.prps_hz, self.encoding.currentData() or read.encoding
         return ImportSettings(
+            replace(read, prps_hz=prps_hz, encoding=encoding),
             profile=self.profile.currentData(),
             pattern=self.pattern.text(),
             reference=self.reference.currentText().strip(),

@@ -20,7 +20,12 @@ from emilab.formats.reading import NeedsOption, ReadOptions
 from emilab.ui.controls import Dialog, heading
 from emilab.ui.plain import plain_label
 
-_EXAMPLES = {"rate": "such as 24000, 96 kHz or 40 MHz", "count": "such as 1 or 3", "file": "the table's file"}
+_EXAMPLES = {
+    "rate_hz": "such as 24000, 96 kHz or 40 MHz",
+    "prps_hz": "such as 50 or 60",
+    "first_line": "the number at its left",
+    "metadata": "the table's file",
+}
 
 
 class QuestionDialog(Dialog):
@@ -29,7 +34,7 @@ class QuestionDialog(Dialog):
     def __init__(self, question: NeedsOption, waiting: int, parent: QWidget) -> None:
         super().__init__("Import", parent)
         self._question = question
-        self.edit = QLineEdit(placeholderText=_EXAMPLES.get(question.kind, ""))
+        self.edit = QLineEdit(placeholderText=_EXAMPLES.get(question.option, ""))
         self.choices = QComboBox(placeholderText="Choose…")
         for choice in question.choices:
             self.choices.addItem(choice.text, choice.value)
