@@ -78,9 +78,14 @@ def add(
             if entries:
                 _show_outcome(batch, work.outcome)
             raise
-        remarks = [f"{pair.question} If so, spell them alike, or join them on the window's Assets page." for pair in work.near_duplicates()]
+        remarks = [
+            f"{pair.question} If so, spell them alike, or join them on the window's Assets page."
+            for pair in work.near_duplicates()
+        ]
         if pattern := work.tree_pattern(batch):
-            remarks.append(f'The folders look like sites and assets. To use them, add again with --pattern "{pattern}".')
+            remarks.append(
+                f'The folders look like sites and assets. To use them, add again with --pattern "{pattern}".'
+            )
         work.outcome.remarks[:0] = remarks
     if _show_outcome(batch, work.outcome):
         raise typer.Exit(1)

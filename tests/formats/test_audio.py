@@ -1,6 +1,5 @@
-import struct
-
 import os
+import struct
 import sys
 
 import numpy as np
@@ -101,7 +100,11 @@ def wav(tmp_path, size=None, after=b""):
 
 @pytest.mark.parametrize(
     ("size", "after"),
-    [*((size, b"") for size in (0, 1024, 4036, 4044, 0x7FFFFFDB, 0xFFFFFFFF)), (None, b"TAG" + 125 * b"x"), (None, bytes(512))],
+    [
+        *((size, b"") for size in (0, 1024, 4036, 4044, 0x7FFFFFDB, 0xFFFFFFFF)),
+        (None, b"TAG" + 125 * b"x"),
+        (None, bytes(512)),
+    ],
     ids=range(8),
 )
 def test_a_wrong_size_field_loses_and_adds_no_sample(tmp_path, size, after):
@@ -111,7 +114,9 @@ def test_a_wrong_size_field_loses_and_adds_no_sample(tmp_path, size, after):
     assert bool(recording.details.note) == (size is not None)
 
 
-@pytest.mark.parametrize(("notes", "rate_hz"), [("TE: 10", 480e3), ("TE: 1\nSamplerate: 48000", 48e3), ("Samplerate: 384000", 5)])
+@pytest.mark.parametrize(
+    ("notes", "rate_hz"), [("TE: 10", 480e3), ("TE: 1\nSamplerate: 48000", 48e3), ("Samplerate: 384000", 5)]
+)
 def test_the_rate_of_a_slowed_recording(tmp_path, notes, rate_hz):
     chunk = f"GUANO|Version: 1.0\n{notes}\n".encode().ljust(60)
     path, _ = wav(tmp_path, after=b"guan" + struct.pack("<I", 60) + chunk)

@@ -353,13 +353,17 @@ def test_any_text_gives_finite_signals_or_a_message_of_our_own(tmp_path_factory,
         )
 
 
-@pytest.mark.parametrize("above", [",#voltbase=1000(uV)", "Time/div (ms),Volts/div (uV)", "Scale (uV),2", "t,Range: 50 (uV)"])
+@pytest.mark.parametrize(
+    "above", [",#voltbase=1000(uV)", "Time/div (ms),Volts/div (uV)", "Scale (uV),2", "t,Range: 50 (uV)"]
+)
 def test_a_settings_unit_is_not_the_samples(read, above):
     (recording,) = read(f"{above}\n" + rows_of(lambda t, a, b: f"{t},{a}"))
     assert (recording.rate_hz, recording.signals[0].unit) == (2000, None)
 
 
-@pytest.mark.parametrize("head", ["t,U (±V)", "t,U [?V]", "t,U (\ufffdV)", "t,U (мВ)", "Vertical Units,xV\nt,U", "t,U\n(s),(mVpp)"])
+@pytest.mark.parametrize(
+    "head", ["t,U (±V)", "t,U [?V]", "t,U (\ufffdV)", "t,U (мВ)", "Vertical Units,xV\nt,U", "t,U\n(s),(mVpp)"]
+)
 def test_a_unit_that_is_not_understood_is_asked_about(read, head):
     text = f"{head}\n" + rows_of(lambda t, a, b: f"{t},{a}")
     with pytest.raises(NeedsOption, match=r"not understood.*--unit"):

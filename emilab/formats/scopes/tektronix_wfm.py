@@ -75,7 +75,7 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
             counts[:, index :: len(names)],
             c_text(level.units) or None,
             level.dim_scale,
-            level.dim_offset,
+            offset,
         )
         for index, name in enumerate(names)
     ]

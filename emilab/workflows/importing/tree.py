@@ -9,7 +9,9 @@ from emilab.formats.finding import SignalFile
 from emilab.formats.typed_values import TIME_IN_A_NAME
 from emilab.workflows.importing.classes import class_named, sounds_harmless
 
-_MACHINE = re.compile(r"([^\W\d_]{1,3}|unit|gen\w*|transformer|trafo|motor|pump|station|line)[ _-]?\d+\w?", re.IGNORECASE)
+_MACHINE = re.compile(
+    r"([^\W\d_]{1,3}|unit|gen\w*|transformer|trafo|motor|pump|station|line)[ _-]?\d+\w?", re.IGNORECASE
+)
 _TUNED = re.compile(r"\d+([.,]\d+)? ?[kmg]hz", re.IGNORECASE)
 _NO_PLACE = re.compile(r"train|test|val\w*|raw|data|wav|csv|scans?|recordings?|20\d\d|0\d", re.IGNORECASE)
 

@@ -171,7 +171,9 @@ def test_a_matrix_becomes_a_phase_resolved_sequence_by_two_answers(qtbot, flow, 
     dialog.accept()
     qtbot.keyClicks(asked(qtbot, flow).edit, "60\r")
     ended(qtbot, flow)
-    assert [(info.rate_hz, info.details.layout) for info in project.snapshot.recordings.values()] == [(7680, "prps")] * 2
+    assert [(info.rate_hz, info.details.layout) for info in project.snapshot.recordings.values()] == [
+        (7680, "prps")
+    ] * 2
 
 
 def test_a_tree_is_offered_with_a_preview(qtbot, flow, project, tmp_path):
@@ -180,14 +182,22 @@ def test_a_tree_is_offered_with_a_preview(qtbot, flow, project, tmp_path):
     assert flow.notice.tree_button.isVisible()
     flow.notice.tree_button.click()
     dialog = asked(qtbot, flow)
-    assert [dialog.preview.item(0, column).text() for column in (1, 2, 3, 4)] == ["North", "G1", "neutral", "8 MHz"]
+    assert [dialog.preview.item(0, column).text() for column in (1, 2, 3, 4)] == [
+        "North",
+        "G1",
+        "neutral",
+        "8 MHz",
+    ]
     dialog.accept()
     ended(qtbot, flow)
     assert named(project, "South/G1/bus/1MHz.wav").details[:3] == ("South", "G1", "bus")
     assert not flow.notice.isVisible()
 
 
-@pytest.mark.parametrize(("answer", "assets"), [("The same", {"T1"}), ("Different", {"T1", "t 1"}), ("Decide later", {"T1", "t 1"})])
+@pytest.mark.parametrize(
+    ("answer", "assets"),
+    [("The same", {"T1"}), ("Different", {"T1", "t 1"}), ("Decide later", {"T1", "t 1"})],
+)
 def test_a_name_like_another_is_asked_about(qtbot, flow, project, survey, tmp_path, answer, assets):
     (tmp_path / "1.csv").write_text("file,asset\nT1_A.wav,T1\n")
     (tmp_path / "2.csv").write_text("file,asset\nT1_B.wav,t 1\n")

@@ -9,8 +9,10 @@ import soundfile
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
+from emilab.formats.finding import SignalFile
 from emilab.formats.labels.headings import COLUMNS
 from emilab.formats.labels.table import label_rows
+from emilab.formats.options import ReadOptions
 from emilab.formats.spreadsheet import write_table
 from emilab.project.project import Project
 from emilab.workflows.importing.batch import Import
@@ -18,7 +20,6 @@ from emilab.workflows.importing.labels import read_labels
 from emilab.workflows.importing.plan import free_bytes, look_through, plan_entries
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.importing.tree import tree_pattern
-from emilab.formats.finding import SignalFile
 from tests.workflows.importing.imports import add, apply, begin, held, named, write_signals
 
 
@@ -205,7 +206,9 @@ def test_the_unit_of_scans_is_asked_once(project, tmp_path):
 
 def test_every_measured_scan_is_a_scan_and_no_waveform_is(project, shared):
     outcome = add(project, shared / "formats", read=ReadOptions(rate_hz=1e3))
-    scans = {f"scans/{name}" for name in json.loads((shared / "formats/scans/expected.json").read_text("utf-8"))}
+    scans = {
+        f"scans/{name}" for name in json.loads((shared / "formats/scans/expected.json").read_text("utf-8"))
+    }
     assert {scan.name for scan in outcome.scans} == scans
     assert not [entry.name for entry, _ in outcome.failures if entry.name.startswith("made")]
 

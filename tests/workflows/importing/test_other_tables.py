@@ -31,7 +31,9 @@ def test_the_made_tables(shared, tmp_path):
                 outcome = apply(project, made / name, new_classes=True)
                 rows = answer["labels"]
                 assert not outcome.problems and not outcome.unchanged, name
-                assert held(project, "start", "stop") == [(row["file"], row["label"], row["start_sample"], row["stop_sample"]) for row in rows]
+                assert held(project, "start", "stop") == [
+                    (row["file"], row["label"], row["start_sample"], row["stop_sample"]) for row in rows
+                ]
                 assert all(named(project, row["file"]).details.asset == row["asset"] for row in rows)
 
 
@@ -52,7 +54,9 @@ def test_every_way_to_write_a_span(project, survey, text):
     assert held(project, "start", "stop") == [("a.wav", "PD", 2000, 8000)]
 
 
-@pytest.mark.parametrize("columns", ["Od,Do|0.25,1", "pos1,pos2|2000,8000", "x0,x1|0.5,1.5", "start,end|1.250,1.500"])
+@pytest.mark.parametrize(
+    "columns", ["Od,Do|0.25,1", "pos1,pos2|2000,8000", "x0,x1|0.5,1.5", "start,end|1.250,1.500"]
+)
 def test_an_unknown_span_never_labels_everything(project, survey, columns):
     headings, cells = columns.split("|")
     try:
@@ -80,12 +84,21 @@ def test_paths_from_another_computer(project, survey, paths, found):
     assert [name for name, _ in held(project)] == found and len(outcome.problems) == len(paths) - len(found)
 
 
-@pytest.mark.parametrize(("time", "phase"), [("2026-11-02 14:00", "L2"), ("2026-11-02T15:00+01:00", "B"), ("1793628000", "l 2")])
+@pytest.mark.parametrize(
+    ("time", "phase"), [("2026-11-02 14:00", "L2"), ("2026-11-02T15:00+01:00", "B"), ("1793628000", "l 2")]
+)
 def test_a_table_by_asset_time_and_phase(project, tmp_path, time, phase):
-    names = (f"{asset}_20261102T{hour}0000Z_L{n}.wav" for asset in ("S1", "S2") for hour in (14, 15) for n in (1, 2, 3))
+    names = (
+        f"{asset}_20261102T{hour}0000Z_L{n}.wav"
+        for asset in ("S1", "S2")
+        for hour in (14, 15)
+        for n in (1, 2, 3)
+    )
     add(project, write_signals(tmp_path / "in", *names), pattern="{asset}_{time}_{phase}")
     before = project.snapshot.recordings
-    outcome = apply(project, tmp_path / "t.csv", f"Station,Time,Phase,Label\ns2,{time},{phase},PD\nS1,2026-11-02,L1,PD\n")
+    outcome = apply(
+        project, tmp_path / "t.csv", f"Station,Time,Phase,Label\ns2,{time},{phase},PD\nS1,2026-11-02,L1,PD\n"
+    )
     assert held(project, "channel") == [("S2_20261102T140000Z_L1+L2+L3.wav", "PD", 1)]
     assert "matches 2 recordings" in outcome.problems[0] and project.snapshot.recordings == before
 
@@ -106,7 +119,10 @@ def test_mixed_assisted_and_sources_labels_come_back_as_they_were(project, surve
     when = "2026-05-01T10:00:00+00:00"
     source = Source("s1", b.id, 0, tuple(range(1, 16_000, 2)), "ann", when)
     labels = [
-        *(make_label(project, a, name)._replace(start=0, stop=a.length, suggestion_seen=True) for name in ("PD", "Exciter")),
+        *(
+            make_label(project, a, name)._replace(start=0, stop=a.length, suggestion_seen=True)
+            for name in ("PD", "Exciter")
+        ),
         make_label(project, b, "Exciter")._replace(source_id=source.id, expert="ann", when=when),
     ]
     project.commit("", [*put_record(source), *map(put_label, labels)])
@@ -115,6 +131,12 @@ def test_mixed_assisted_and_sources_labels_come_back_as_they_were(project, surve
     write_table(tmp_path / f"cut{suffix}", COLUMNS[:-1], [row[:-1] for row in rows])
     with Project.open(tmp_path / "other", create=True) as other:
         add(other, survey)
-        assert "source" in apply(other, tmp_path / f"cut{suffix}").problems[0] and b.id not in other.snapshot.labels
+        assert (
+            "source" in apply(other, tmp_path / f"cut{suffix}").problems[0]
+            and b.id not in other.snapshot.labels
+        )
         assert not apply(other, tmp_path / f"t{suffix}").problems
-        assert (other.snapshot.labels, other.snapshot.sources) == (project.snapshot.labels, project.snapshot.sources)
+        assert (other.snapshot.labels, other.snapshot.sources) == (
+            project.snapshot.labels,
+            project.snapshot.sources,
+        )

@@ -14,8 +14,6 @@ from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.formats.labels.table import LabelTable
 from emilab.formats.options import NeedsOption
-from emilab.workflows.assets.names import NearDuplicate, join, keep_apart
-from emilab.workflows.importing.tree import tree_pattern
 from emilab.project.project import Project
 from emilab.ui.dialogs.importing.notice import ImportNotice
 from emilab.ui.dialogs.importing.options import ImportDialog
@@ -23,6 +21,7 @@ from emilab.ui.dialogs.importing.question import QuestionDialog
 from emilab.ui.dialogs.merge import MergeDialog
 from emilab.ui.jobs import Job, Jobs, message_for
 from emilab.ui.plain import message_box
+from emilab.workflows.assets.names import NearDuplicate, join, keep_apart
 from emilab.workflows.importing.batch import Import, ImportOutcome
 from emilab.workflows.importing.classes import UnknownClasses
 from emilab.workflows.importing.labels import read_labels
@@ -35,6 +34,7 @@ from emilab.workflows.importing.plan import (
     size_text,
 )
 from emilab.workflows.importing.settings import ImportSettings
+from emilab.workflows.importing.tree import tree_pattern
 from emilab.workflows.merging import MergePreview, apply_merge, preview_merge
 
 
@@ -73,7 +73,9 @@ class ImportFlow(QObject):
         self.notice = ImportNotice(window)
         self.notice.offer_accepted.connect(self._import_offered)
         self._tree: tuple[list[Path], ImportSettings] = [], ImportSettings()
-        self.notice.tree_accepted.connect(lambda: self._enqueue(self._importing(self._tree[0], [], self._tree[1])))
+        self.notice.tree_accepted.connect(
+            lambda: self._enqueue(self._importing(self._tree[0], [], self._tree[1]))
+        )
         self._committed_by_worker.connect(self._pass_on_commit, Qt.ConnectionType.QueuedConnection)
         jobs.changed.connect(self._notice_cancelling)
 
@@ -109,7 +111,9 @@ class ImportFlow(QObject):
     def _import_offered(self, tables: list[Path]) -> None:
         self._enqueue(self._importing([], tables))
 
-    def _importing(self, paths: list[Path], table_paths: list[Path], proposed: ImportSettings | None = None) -> _Steps:
+    def _importing(
+        self, paths: list[Path], table_paths: list[Path], proposed: ImportSettings | None = None
+    ) -> _Steps:
         """With `proposed` settings, the options are shown first."""
         batch, room = yield _Work("Looking at the files", partial(self._look, paths, table_paths))
         settings = ImportSettings()
@@ -158,7 +162,9 @@ class ImportFlow(QObject):
         waiting = list(paths)
         while waiting:
             try:
-                tables += yield _Work("Reading labels", lambda _: read_labels(waiting[0], work.settings.read.encoding))
+                tables += yield _Work(
+                    "Reading labels", lambda _: read_labels(waiting[0], work.settings.read.encoding)
+                )
             except NeedsOption as question:
                 if (yield (asking := QuestionDialog(question, len(waiting), self._window))):
                     work.answer(question, asking.answer)
@@ -251,7 +257,9 @@ class ImportFlow(QObject):
         if self._queue:
             self._advance()
         self.committed.emit()
-        self.notice.tell(outcome.summary, outcome.problems(naming_flags=False), outcome.notes, offered, has_tree)
+        self.notice.tell(
+            outcome.summary, outcome.problems(naming_flags=False), outcome.notes, offered, has_tree
+        )
         self.finished.emit(outcome.summary)
 
     def _pass_on_commit(self) -> None:
@@ -273,5 +281,3 @@ def _attempt(work: _Work, progress: Progress) -> object:
         return work.run(progress)
     except Exception as error:
         return _Raised(error if isinstance(error, EmilabError) else EmilabError(message_for(error)))
-
-

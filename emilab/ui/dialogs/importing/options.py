@@ -62,14 +62,20 @@ def _choice(items: Sequence[tuple[str, object]]) -> QComboBox:
 class ImportDialog(Dialog):
     """`channel_names` are those of the first file. It starts from `settings`."""
 
-    def __init__(self, batch: Batch, settings: ImportSettings, channel_names: Sequence[str], room: str, parent: QWidget) -> None:
+    def __init__(
+        self, batch: Batch, settings: ImportSettings, channel_names: Sequence[str], room: str, parent: QWidget
+    ) -> None:
         super().__init__("Import with options", parent)
         self._batch, self._start = batch, settings
-        self.pattern = QLineEdit(settings.pattern, placeholderText="such as {site}/{asset}_{time}", clearButtonEnabled=True)
+        self.pattern = QLineEdit(
+            settings.pattern, placeholderText="such as {site}/{asset}_{time}", clearButtonEnabled=True
+        )
         self.from_folders = QCheckBox("Each file's &folder is named after its class")
         self.profile = _choice(_PROFILES)
         self.matrices = _choice(_MATRICES)
-        self.encoding = _choice([("Unicode, or this computer's own", None), *((text, name) for name, text in ENCODINGS)])
+        self.encoding = _choice(
+            [("Unicode, or this computer's own", None), *((text, name) for name, text in ENCODINGS)]
+        )
         self.reference = QComboBox(editable=True)
         self.reference.addItems(["", *channel_names])
         if reference_edit := self.reference.lineEdit():
@@ -117,7 +123,10 @@ class ImportDialog(Dialog):
     @property
     def settings(self) -> ImportSettings:
         read = self._start.read
-        prps_hz, encoding = self.matrices.currentData() or read.prps_hz, self.encoding.currentData() or read.encoding
+        prps_hz, encoding = (
+            self.matrices.currentData() or read.prps_hz,
+            self.encoding.currentData() or read.encoding,
+        )
         return ImportSettings(
             replace(read, prps_hz=prps_hz, encoding=encoding),
             profile=self.profile.currentData(),
