@@ -95,11 +95,11 @@ class ImportDialog(Dialog):
         buttons = self.buttons("Import")
         self.import_button = self.accept_button
 
-        example = "/".join([*(file.path for file in batch.files[:1]), *batch.tables][0].parts[-3:])
+        example = "/".join(batch.files[0].path.parts[-3:]) if batch.files else "North/G1_20261102_1400.wav"
         layout = QVBoxLayout(self)
         layout.addWidget(plain_label(f"{batch.description}. {room}"))
         layout.addWidget(plain_label(_PATTERN_HELP.format(example), wrap=True))
-        form = QFormLayout()
+        form = self.form = QFormLayout()
         form.addRow("Details in the &names", self.pattern)
         form.addRow("", self._field_buttons())
         form.addRow("Labels", self.from_folders)
