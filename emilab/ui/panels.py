@@ -82,6 +82,8 @@ class Panel(QWidget):
         self._controls, self._contents = QWidget(), QWidget()
         self.header, self.body = QHBoxLayout(self._controls), QVBoxLayout(self._contents)
         self._displaced: list[QWidget] = []
+        self._shown_when_back: bool | None = None
+        """Set while another panel fills the page."""
         top, whole = QHBoxLayout(), QVBoxLayout(self)
         for layout in (self.header, self.body, top, whole):
             layout.setContentsMargins(0, 0, 0, 0)
@@ -99,6 +101,17 @@ class Panel(QWidget):
     def folded(self) -> bool:
         return self.title.isChecked()
 
+    def setVisible(self, visible: bool) -> None:
+        if self._shown_when_back is None:
+            super().setVisible(visible)
+        else:
+            self._shown_when_back = visible
+
+    def give_way(self, away: bool) -> None:
+        was_shown = not self.isHidden()
+        super().setVisible(not away and bool(self._shown_when_back))
+        self._shown_when_back = was_shown if away else None
+
     def _fold(self, folded: bool) -> None:
         self.enlarge.setChecked(False)
         holder = self.parentWidget()
@@ -115,9 +128,9 @@ class Panel(QWidget):
 
     def _fill_page(self, enlarged: bool) -> None:
         if enlarged:
-            self._displaced = [other for other in self._neighbours() if not other.isHidden()]
+            self._displaced = list(self._neighbours())
         for other in self._displaced:
-            other.setHidden(enlarged)
+            other.give_way(enlarged) if isinstance(other, Panel) else other.setHidden(enlarged)
         self.changed.emit()
 
     def _neighbours(self) -> Iterator[QWidget]:

@@ -57,6 +57,7 @@ class MainWindow(QMainWindow):
         layout.addWidget(self.status)
         self.setAcceptDrops(True)
         self.jobs.failed.connect(self.tell)
+        self.status.pages.tabBarClicked.connect(lambda page: self.workspace and self.workspace.show_page(page))
         self.status.name.named.connect(lambda name: self.workspace and name_expert(self.workspace, name))
         self.welcome.action_chosen.connect(lambda name: self.menus.actions[name].trigger())
         self.welcome.project_chosen.connect(self.open_project)
@@ -176,8 +177,8 @@ class MainWindow(QMainWindow):
         self.jobs.close()
 
     def _loss_on_leaving(self) -> str:
-        if self.workspace and not self.workspace.finish_saving():
-            return f"Your {'note' if self.workspace.has_unsaved_note else 'last change'} could not be saved."
+        if self.workspace and (unsaved := self.workspace.finish_saving()):
+            return f"Your {unsaved} could not be saved."
         job = self.status.shown_job() if self.workspace else None
         return f"{job.title} is not finished." if job else ""
 

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from emilab.ui.shell.main_window import MainWindow
 
 _LONGEST_UNDO_TEXT = 60
+_OWN_KEYS = (
+    (QComboBox, (Qt.Key.Key_Space, Qt.Key.Key_Up, Qt.Key.Key_Down)),
+    (QAbstractButton, (Qt.Key.Key_Space,)),
+)
 
 
 class Menus(QObject):
@@ -35,10 +39,11 @@ class Menus(QObject):
 
     def refresh(self) -> None:
         workspace = self._window.workspace
+        in_review = bool(workspace and workspace.currentWidget() is workspace.page)
         has = {
             "nothing": True,
             "project": bool(workspace),
-            "recording": bool(workspace and workspace.review.place),
+            "recording": bool(workspace and in_review and workspace.review.place),
         }
         for row in self._rows:
             self.actions[row.name].setEnabled(has[row.needs])
@@ -50,7 +55,7 @@ class Menus(QObject):
 
         The top row labels by position, whatever it types.
         """
-        if not isinstance(event, QKeyEvent):
+        if not isinstance(event, QKeyEvent) or watched is not QApplication.focusWidget():
             return False
         is_typing = isinstance(watched, QLineEdit | QAbstractSpinBox)
         workspace = self._window.workspace
@@ -62,12 +67,9 @@ class Menus(QObject):
             event.accept()
             return True
         if event.type() == QEvent.Type.ShortcutOverride:
-            is_choice = isinstance(watched, QComboBox)
-            is_own = (
-                event.key() == Qt.Key.Key_Space and (is_choice or isinstance(watched, QAbstractButton))
-            ) or (event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and is_choice)
+            own_keys = next((keys for kind, keys in _OWN_KEYS if isinstance(watched, kind)), ())
             is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            if not is_command and (is_typing or is_own):
+            if not is_command and (is_typing or event.key() in own_keys):
                 event.accept()
                 return True
         leaves = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)

@@ -1,7 +1,8 @@
-"""The foot of the window: how far the review is, background work, and whether all is saved."""
+"""The foot of the window: the two pages, how far the review is, background work, and whether all is saved."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QTabBar, QWidget
 
 from emilab.core.units import counted
 from emilab.ui.controls import button, heading, muted_label, row_of
@@ -14,6 +15,10 @@ class StatusBar(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self._jobs = jobs
+        self.pages = QTabBar(shape=QTabBar.Shape.RoundedSouth, drawBase=False)
+        self.pages.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for title, tip in (("Review", "Look, listen and label"), ("Assets", "Which machine got worse")):
+            self.pages.setTabToolTip(self.pages.addTab(title), f"{tip} (Ctrl+Tab)")
         self.count = heading()
         self.message = plain_label()
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -28,9 +33,10 @@ class StatusBar(QWidget):
         row = row_of(
             self.count, self.message, self.work, self.bar, self.cancel, self.who, self.name, self.saved
         )
+        row.insertWidget(0, self.pages)
         row.setContentsMargins(8, 0, 8, 2)
         row.setSpacing(14)
-        row.setStretch(1, 1)
+        row.setStretch(2, 1)
         self.setLayout(row)
         self.setFixedHeight(self.cancel.sizeHint().height() + 2)
         jobs.changed.connect(self._show_work)
@@ -59,6 +65,7 @@ class StatusBar(QWidget):
 
     def clear(self) -> None:
         self.name.hide()
+        self.pages.hide()
         for label in (self.count, self.message, self.who, self.saved):
             label.clear()
 
