@@ -101,6 +101,12 @@ class Panel(QWidget):
     def folded(self) -> bool:
         return self.title.isChecked()
 
+    def reveal(self) -> None:
+        """Unfold it, and bring it back from behind an enlarged panel."""
+        self.title.setChecked(False)
+        if not self.isVisible():
+            shrink_panels(self.window())
+
     def setVisible(self, visible: bool) -> None:
         if self._shown_when_back is None:
             super().setVisible(visible)

@@ -62,3 +62,23 @@ def test_a_name_like_one_in_use_is_asked_about_once(user, survey):
             user.answer(question, answer)
         assert not user.dialogs()
     assert [info.details.asset for info in infos_of(user.project)[:3]] == ["G1", "g 1", "g 1"]
+
+
+def test_keys_label_nothing_while_the_assets_page_shows(user, survey):
+    user.open(survey, train=False)
+    user.click_row(12)
+    before = user.project.snapshot
+    user.press("Ctrl+Tab", "4", "Alt+7", "Return", "Del", "Ctrl+Del")
+    user.settle()
+    assert user.workspace.assets.isVisible() and user.project.snapshot is before
+    user.workspace.assets.opened.emit(infos_of(user.project)[13].id, 0)
+    user.press("7")
+    assert user.page.isVisible() and label_names(user.project)[12:] == [[], ["Exciter"], []]
+
+
+def test_a_note_is_typed_into_its_field_though_that_was_out_of_sight(user, survey):
+    user.open(survey, train=False)
+    user.click(user.page.labels.title)
+    user.click(user.page.recordings.enlarge)
+    user.press("Ctrl+N", "7", "Return")
+    assert user.review.shown().note == "7" and label_names(user.project)[0] == ["PD"]

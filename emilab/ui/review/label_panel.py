@@ -60,6 +60,11 @@ class LabelPanel(Panel):
         self.keys.pressed.connect(lambda class_id, one: ask(lambda: review.assign(class_id, one_signal=one)))
         self.note.editingFinished.connect(lambda: ask(lambda: None))
 
+    def write_note(self) -> None:
+        """The field must have the keyboard, or the note's letters and digits would label recordings."""
+        self.reveal()
+        self.note.setFocus()
+
     def show_review(self) -> None:
         review, info, selection = self._review, self._review.info, self._review.selection
         plan, shown = None if selection.several else review.plan(), review.shown()

@@ -7,6 +7,7 @@ from emilab.ui.shell import commands, help_commands
 from emilab.ui.shell.workspace import Workspace
 from emilab.ui.theme import THEMES, Theme
 from emilab.workflows.review.filtering import Filter
+from emilab.workflows.review.source_commands import dissolve_source, make_source
 
 if TYPE_CHECKING:
     from emilab.ui.shell.main_window import MainWindow
@@ -52,6 +53,17 @@ def _recording(
     checked: Callable[[Workspace], bool] | None = None,
 ) -> Action:
     return _project(name, text, keys, change, checked)._replace(needs="recording")
+
+
+def _listing(name: str, text: str, keys: str, change: Callable[[Workspace], object]) -> Action:
+    """Return an action whose outcome shows in the list, and which so turns to the Review page."""
+
+    def run(workspace: Workspace) -> object:
+        workspace.show_page(0)
+        workspace.page.recordings.reveal()
+        return change(workspace)
+
+    return _project(name, text, keys, run)
 
 
 def _move(name: str, text: str, keys: str, change: Callable[[Workspace], object]) -> Action:
@@ -100,7 +112,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         _project("undo", "Undo", "Ctrl+Z", lambda w: w.review.undo()),
         _project("redo", "Redo", "Ctrl+Y Ctrl+Shift+Z", lambda w: w.review.undo(redo=True)),
         None,
-        _project("search", "Search", "Ctrl+F", lambda w: w.page.recordings.search.setFocus()),
+        _listing("search", "Search", "Ctrl+F", lambda w: w.page.recordings.search.setFocus()),
         _recording(
             "select_all", "Select all in the list", "Ctrl+A", lambda w: w.page.recordings.list.selectAll()
         ),
@@ -135,15 +147,29 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             lambda w: w.review.set_mixed(not w.review.draft.mixed),
             lambda w: w.review.draft.mixed,
         ),
-        _recording("note", "Write a note", "Ctrl+N", lambda w: w.page.labels.note.setFocus()),
+        _recording("note", "Write a note", "Ctrl+N", lambda w: w.page.labels.write_note()),
         _project("unmark", "Unmark the selection, or put a panel back", "Esc", lambda w: w.cancel()),
+        None,
+        _recording(
+            "make_source", "Make one source of the selected pulses", "F2", lambda w: make_source(w.review)
+        ),
+        _recording(
+            "split_source", "Split the source in two", "F3", lambda w: w.page.views.context.split_source()
+        ),
+        _recording("dissolve_source", "Dissolve the source", "", lambda w: dissolve_source(w.review)),
+        _recording(
+            "keep_or_reject",
+            "Keep or reject the pulses",
+            "F4",
+            lambda w: w.page.views.context.keep_or_reject(),
+        ),
         None,
         _project("expert", "Expert's name…", "", commands.name_expert),
         _project("blind", "Blind mode", "Ctrl+B", commands.toggle_blind, lambda w: w.review.blind),
         _project(
             "lot", "Hide one suggestion in five", "", commands.toggle_lot, lambda w: w.review.hides_by_lot
         ),
-        _project(
+        _listing(
             "disagreements",
             "List the disagreements",
             "",
@@ -152,12 +178,21 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         _project("agreement", "Agreement between experts…", "", commands.show_agreement),
     ),
     "View": (
+        _project(
+            "page",
+            "Switch between Review and Assets",
+            "Ctrl+Tab",
+            lambda w: w.show_page(1 - w.currentIndex()),
+        ),
+        None,
         _move("next", "Next recording", "Down", lambda w: w.review.step(1)),
         _move("previous", "Previous recording", "Up", lambda w: w.review.step(-1)),
         _move("next_signal", "Next signal or phase", "PgDown Ctrl+Down", lambda w: w.review.step_channel(1)),
         _move(
             "previous_signal", "Previous signal or phase", "PgUp Ctrl+Up", lambda w: w.review.step_channel(-1)
         ),
+        _move("next_source", "Next source", "Alt+Down", lambda w: w.page.views.step_source(1)),
+        _move("previous_source", "Previous source", "Alt+Up", lambda w: w.page.views.step_source(-1)),
         _move("next_segment", "Next segment", "Right", lambda w: w.page.views.step_segment(1)),
         _move("previous_segment", "Previous segment", "Left", lambda w: w.page.views.step_segment(-1)),
         _move("next_pulse", "Next pulse", "Ctrl+Right", lambda w: w.page.views.step_pulse(1)),
@@ -183,9 +218,9 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         *map(_theme, THEMES),
     ),
     "Model": (
-        _project("triage", "Triage…", "Ctrl+T", commands.triage),
+        _listing("triage", "Triage…", "Ctrl+T", commands.triage),
         _project("accept_many", "Accept many suggestions…", "", commands.accept_many),
-        _project(
+        _listing(
             "suspects",
             "List suspect labels",
             "",
@@ -213,14 +248,17 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
     ),
 }
 
-_CLASS_KEYS = (
+_KEYS_OF_PANELS = (
     ("Label as one of the nine EMI classes", ("1 … 9",)),
     ("Label as an0 to an6, or as fault", ("0 … 7",)),
     ("Label as an added class", ("A … Z",)),
     ("Label only the selected signal or phase", ("Alt + the class's key",)),
+    ("Assets: compare with the previous visit", ("V",)),
+    ("Assets: compare the other phases", ("P",)),
+    ("Assets: reset the comparison", ("R",)),
 )
 
 
 def shortcut_rows() -> list[tuple[str, tuple[str, ...]]]:
     actions = (action for menu in MENUS.values() for action in menu if action and action.keys)
-    return [*_CLASS_KEYS, *((action.text.rstrip("…"), action.keys) for action in actions)]
+    return [*_KEYS_OF_PANELS, *((action.text.rstrip("…"), action.keys) for action in actions)]

@@ -57,7 +57,9 @@ class MainWindow(QMainWindow):
         layout.addWidget(self.status)
         self.setAcceptDrops(True)
         self.jobs.failed.connect(self.tell)
-        self.status.pages.tabBarClicked.connect(lambda page: self.workspace and self.workspace.show_page(page))
+        self.status.pages.tabBarClicked.connect(
+            lambda page: self.workspace and self.workspace.show_page(page)
+        )
         self.status.name.named.connect(lambda name: self.workspace and name_expert(self.workspace, name))
         self.welcome.action_chosen.connect(lambda name: self.menus.actions[name].trigger())
         self.welcome.project_chosen.connect(self.open_project)

@@ -11,6 +11,7 @@ from emilab.core.profile import Profile
 from emilab.learn.results import Request
 from emilab.project.database import DamagedProject
 from emilab.project.project import Project
+from emilab.ui.assets.page import AssetsPage
 from emilab.ui.dialogs.choosing import confirm
 from emilab.ui.dialogs.importing.flow import ImportFlow
 from emilab.ui.jobs import Jobs
@@ -56,9 +57,10 @@ class Workspace(QStackedWidget):
         )
         self.advisor = Advisor(review, self.chores, self)
         self.housekeeping = Housekeeping(self.project, self.chores, self)
-        self.page = ReviewPage(review, self.do)
+        self.page, self.assets = ReviewPage(review, self.do), AssetsPage(review, self.do)
         self.addWidget(self.page)
-        restore_layout(self.page, preferences.layout)
+        self.addWidget(self.assets)
+        restore_layout(self, preferences.layout)
         self._work_ahead = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._connect()
         self._work_ahead.start(_FIRST_TRAINING_DELAY_MS)
@@ -78,6 +80,7 @@ class Workspace(QStackedWidget):
             not (working or self.review.saves.waiting)
             and self.training.idle
             and self.advisor.idle
+            and (self.assets.isHidden() or self.assets.worker.idle)
             and self.page.views.is_idle()
         )
 
@@ -112,14 +115,33 @@ class Workspace(QStackedWidget):
                 self.status.say(f"✓ {said}" if changed and len(saves.waiting) <= was_waiting else said)
         self.refresh()
 
-    def finish_saving(self) -> bool:
-        """Wait until all that the user did is on disk, and return whether it is."""
-        self.review.saves.wait()
-        saved = True
-        while self.review.saves.waiting or (self.has_unsaved_note and saved):
-            self.do(self.review.saves.collect)
-            saved = saved and self.status.is_saved
-        return saved
+    def finish_saving(self) -> str:
+        """Wait until all that the user did is on disk, and return what is not: "note", for one."""
+        saves, failed = self.review.saves, False
+        saves.wait()
+        while saves.waiting:
+            self.do(saves.collect)
+            failed |= not self.status.is_saved
+        if self.has_unsaved_note:
+            self.do()
+        self.assets.assessment.store()
+        unsaved = {
+            "note": self.has_unsaved_note,
+            "assessment": self.assets.assessment.unsaved,
+            "last change": failed,
+        }
+        return next((what for what, is_unsaved in unsaved.items() if is_unsaved), "")
+
+    def show_page(self, index: int) -> None:
+        """Show the Review page, 0, or the Assets page, 1."""
+        if index != self.currentIndex() and (page := self.widget(index)):
+            self.setCurrentIndex(index)
+            page.setFocus()
+            self.do()
+
+    def show_recording(self, recording_id: str, channel: int) -> None:
+        self.do(lambda: self.review.show_recording(recording_id, channel))
+        self.show_page(0)
 
     def cancel(self) -> None:
         """Put an enlarged panel back, or else unmark the span, source and box."""
@@ -150,6 +172,9 @@ class Workspace(QStackedWidget):
         colour_classes(visible.snapshot.classes.values())
         if self.currentWidget() is self.page:
             self.page.show_review()
+        self.assets.show_review()
+        self.status.pages.setCurrentIndex(self.currentIndex())
+        self.status.pages.show()
         if info := review.info:
             review.note_seen(info)
         self.page.similar.show_lookalikes([] if info and visible.hides(info) else self.advisor.lookalikes)
@@ -186,6 +211,7 @@ class Workspace(QStackedWidget):
         self.imports.close()
         self.training.set_paused(True)
         self.jobs.drain()
+        self.assets.shutdown()
         self.page.views.shutdown()
         self.chores.close()
         self.training.close()
@@ -206,6 +232,8 @@ class Workspace(QStackedWidget):
         model.method_chosen.connect(lambda name: self.choose_method(name, self.review.profile))
         model.matrix.cell_chosen.connect(lambda *cell: self.do(lambda: self._list_cell(*cell)))
         self.page.views.failed.connect(self.failed)
+        self.page.views.sources_changed.connect(self.refresh)
+        self.assets.opened.connect(self.show_recording)
         self._work_ahead.timeout.connect(self._prefetch_and_retrain)
         for changed in (self.imports.committed, self.advisor.changed, self.housekeeping.changed):
             changed.connect(self.refresh)

@@ -131,11 +131,6 @@ class VisibleState:
             self.usable(self.strip.over(span)) if self.strip and self.strip.is_of(info.id, channel) else None
         )
 
-    def strip_runs(self, info: RecordingInfo, channel: int) -> list[tuple[Span, LabelClass | None, float]]:
-        """Return the suggested class and its probability along a signal, once they have been fetched."""
-        shows = self.strip and self.strip.is_of(info.id, channel) and self.suggestion(info, channel)
-        return self.strip.runs(self.snapshot) if self.strip and shows else []
-
     def why_no_suggestion(self, info: RecordingInfo, channel: int) -> str:
         model = self.suggestions.get(info.profile)
         return model.why_none(info.id, channel) if model and not model.of(info.id, channel) else ""
