@@ -93,7 +93,7 @@ def _numbers(cells: list[str], decimal: str) -> list[float] | None:
                     return None
                 words += 1
                 value = math.inf
-        elif not math.isnan(value):
+        elif math.isfinite(value):
             count += 1
         row.append(math.nan if value is None else value)
     return row if count > words else None

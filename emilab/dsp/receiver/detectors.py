@@ -1,0 +1,165 @@
+"""The quasi-peak detector and its meter, for many frequencies at once.
+
+With the envelope A, the detector's voltage U and cos θ = U/A, a diode charges it while A > U:
+
+    dU/dt = A (sin θ − θ cos θ) k / (π T_charge) − U / T_discharge
+
+Within a segment much shorter than the discharge, the order of the envelope's samples hardly matters. So each
+segment is reduced to a few levels, finest at the top, and the equation takes whole segments as its steps.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.dsp.arrays import Singles
+from emilab.dsp.receiver.bands import Band
+
+STEADY_S = 0.025
+"""Repeated, a capture this short leaves the detector's voltage nearly constant."""
+
+_SEGMENTS_PER_DISCHARGE = 32
+_GROUP_RATIO = 1.6
+_MOST_ITERATIONS = 6
+_TOLERANCE = 0.03
+_TINY = np.float32(1e-30)
+
+
+class Segment(NamedTuple):
+    """An envelope that stays at each of `levels`, shape (groups, frequencies), for the time in `dwell_s`."""
+
+    levels: Singles
+    dwell_s: Singles
+    duration_s: float
+
+
+def segment_length(band: Band, interval_s: float) -> int:
+    """Return the number of an envelope's samples that make a segment."""
+    return max(round(band.discharge_s / _SEGMENTS_PER_DISCHARGE / interval_s), 1)
+
+
+@lru_cache(maxsize=16)
+def group_sizes(length: int) -> Singles:
+    """Return how many of a segment's samples make each level: three quarters, then ever fewer up to the top one."""
+    quarter, ranks = length // 4, [0]
+    while ranks[-1] < length - 3 * quarter:
+        ranks.append(min(max(int(ranks[-1] * _GROUP_RATIO), ranks[-1] + 1), length - 3 * quarter))
+    return np.array([quarter] * 3 + list(np.diff(ranks)[::-1]), np.float32)
+
+
+@lru_cache(maxsize=16)
+def _averaging(length: int) -> Singles:
+    sizes = group_sizes(length)[3:]
+    return np.repeat(np.diag(1 / sizes), sizes.astype(int), axis=0)
+
+
+def ranked(envelopes: Singles, length: int) -> Singles:
+    """Return the envelopes cut into segments that are each sorted, shape (frequencies, segments, length).
+
+    Zeros fill the last segment. `envelopes` is overwritten.
+    """
+    if rest := -envelopes.shape[1] % length:
+        envelopes = np.pad(envelopes, ((0, 0), (0, rest)))
+    segments = envelopes.reshape(len(envelopes), -1, length)
+    # Floats of one sign sort as their bits do, and integers sort faster.
+    segments.view(np.int32).sort()
+    return segments
+
+
+def grouped(segments: Singles) -> Singles:
+    """Return the levels of `ranked` segments, shape (segments, groups, frequencies)."""
+    rows = segments.reshape(-1, segments.shape[2])
+    quarter = rows.shape[1] // 4
+    lower = np.einsum("ijk->ij", rows[:, : 3 * quarter].reshape(len(rows), 3, quarter)) / max(quarter, 1)
+    levels = np.hstack([lower, rows[:, 3 * quarter :] @ _averaging(rows.shape[1])])
+    return levels.reshape(len(segments), -1, levels.shape[1]).transpose(1, 2, 0)
+
+
+def timed(levels: Singles, count: int, length: int, interval_s: float) -> Iterator[Segment]:
+    """Yield the segments whose `grouped` levels were made of `count` samples."""
+    dwell_s = group_sizes(length) * np.float32(interval_s)
+    for start, own in zip(range(0, count, length), levels, strict=True):
+        yield Segment(own, dwell_s, min(length, count - start) * interval_s)
+
+
+def quasi_peak(band: Band, segments: Iterable[Segment], duration_s: float) -> Singles:
+    """Return the meter's highest reading, shape (frequencies,). A constant envelope reads its own level."""
+    one = np.ones((1, 1), np.float32)
+    sine = _steady(band, [Segment(one, one[0], 1.0)])
+    if duration_s <= STEADY_S:
+        return _steady(band, list(segments)) / sine
+    if duration_s >= band.settling_s:
+        return _metered(band, segments, duration_s) / sine
+    repeats = math.ceil(band.settling_s / duration_s) + 1
+    return _metered(band, list(segments) * repeats, duration_s * repeats) / sine
+
+
+def _rates(band: Band, segment: Segment, voltage: Singles) -> tuple[Singles, Singles]:
+    """Return dU/dt, and how fast it falls as U rises."""
+    cosine = np.clip(voltage, _TINY, segment.levels + _TINY) / (segment.levels + _TINY)
+    angle = np.arccos(cosine)
+    share = segment.dwell_s * np.float32(band.k / (math.pi * band.charge_s * segment.duration_s))
+    damping = share @ angle + 1 / band.discharge_s
+    return share @ (segment.levels * np.sqrt(1 - cosine * cosine)) - voltage * damping, damping
+
+
+def _has_settled(old: Singles, new: Singles) -> bool:
+    return not (np.abs(new - old) > _TOLERANCE * new + _TINY).any()
+
+
+def _steady(band: Band, segments: list[Segment]) -> Singles:
+    """Return the voltage at which charge and discharge balance, by Newton's method."""
+    levels, dwells_s, durations_s = zip(*segments, strict=True)
+    whole = Segment(np.concatenate(levels), np.concatenate(dwells_s), sum(durations_s))
+    voltage: Singles = (whole.levels[-1] + whole.levels[0]) / 2
+    while True:
+        rate, damping = _rates(band, whole, voltage)
+        guess, voltage = voltage, voltage + rate / damping
+        if _has_settled(guess, voltage):
+            return voltage
+
+
+def _step(band: Band, segment: Segment, start: Singles, halvings: int = 4) -> tuple[Singles, Singles]:
+    """Return the voltage's mean over a segment and its value at the end.
+
+    The equation is solved as its tangent at that mean, which is found by iteration. Where the voltage leaps,
+    the segment is taken in halves.
+    """
+    mean = start
+    for _ in range(_MOST_ITERATIONS):
+        rate, damping = _rates(band, segment, mean)
+        target, decay = mean + rate / damping, damping * segment.duration_s
+        change = (start - target) * np.expm1(-decay)
+        guess, mean = mean, target - change / decay
+        if _has_settled(guess, mean):
+            break
+    if halvings and (change * decay > _TOLERANCE * 4 * mean + _TINY).any():
+        half = Segment(segment.levels, segment.dwell_s * np.float32(0.5), segment.duration_s / 2)
+        first, middle = _step(band, half, start, halvings - 1)
+        second, end = _step(band, half, middle, halvings - 1)
+        return (first + second) / 2, end
+    return mean, start + change
+
+
+def _metered(band: Band, segments: Iterable[Segment], duration_s: float) -> Singles:
+    """Return the needle's highest place, from rest. The critically damped meter is two equal lags."""
+    voltage = lag = needle = highest = np.zeros(1, np.float32)
+    lowest = voltage + np.float32(np.inf)
+    elapsed_s = 0.0
+    # A last pulse moves the needle after the capture has ended.
+    silence = Segment(np.zeros((1, 1), np.float32), np.zeros(1, np.float32), band.meter_s / 8)
+    for segment in chain(segments, [silence] * 32):
+        mean, voltage = _step(band, segment, voltage)
+        step = segment.duration_s / band.meter_s
+        needle = mean + (needle - mean + (lag - mean) * step) * math.exp(-step)
+        lag = mean + (lag - mean) * math.exp(-step)
+        highest = np.maximum(highest, needle)
+        elapsed_s += segment.duration_s
+        if elapsed_s > duration_s / 2 and segment is not silence:
+            lowest = np.minimum(lowest, mean)
+    # A needle that is still rising would settle no lower than the voltage has stayed.
+    return np.asarray(np.maximum(highest, lowest))
