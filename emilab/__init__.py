@@ -11,6 +11,9 @@ __version__ = "0.2.0"
 _HOMES = {
     "read": "emilab.formats.reading",
     "read_scan": "emilab.formats.scans.reader",
+    "scan": "emilab.dsp.receiver.scanning",
+    "tune": "emilab.dsp.receiver.tuning",
+    "separate_pulses": "emilab.dsp.pulses.separation",
     "gaf_images": "emilab.dsp.features.gramian",
     "gaf_features": "emilab.dsp.features.textures",
     "find_pulses": "emilab.dsp.pulses.detector",

@@ -8,7 +8,7 @@ import pytest
 
 from emilab.core.asset import Asset
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import leading_assessment
+from emilab.workflows.assets.assessments import assessment_history
 from emilab.workflows.training.runs import chosen_request
 from tests.projects import class_named, infos_of
 
@@ -51,7 +51,7 @@ def test_its_labels_and_classes(old):
 
 def test_its_settings_and_history(old):
     assert chosen_request(old.snapshot, "emi").method == "gaf-lpq"
-    assert leading_assessment(old.snapshot, Asset("Žďár", "T1"))[4:7] == ("high", "Retest", "2027-06-01")
+    assert assessment_history(old.snapshot, Asset("Žďár", "T1"))[0][4:7] == ("high", "Retest", "2027-06-01")
     old.redo()
     assert infos_of(old)[0].details.point == "Neutral"
     old.undo()

@@ -26,7 +26,7 @@ def test_a_moved_project_opens_whole(project, tmp_path):
         "Edit", [edits.set_detail(first.id, "asset", "T1 '; --"), edits.set_setting("method/emi", "gaf-lbp")]
     )
     project.close()
-    moved = project.folder.rename(tmp_path / "přesunuto #1?")
+    moved = project.folder.rename(tmp_path / "přesunuto #1%")
     with Project.open(moved) as again:
         assert contents(again.snapshot) == contents(project.snapshot)
         assert np.array_equal(again.snapshot.load(first).signals[0].values, noise(0).signals[0].stored)

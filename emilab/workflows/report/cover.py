@@ -30,7 +30,8 @@ def stored_cover(snapshot: Snapshot, day: str) -> Cover:
 def store_cover(project: Project, day: str, cover: Cover) -> None:
     """It is no undo step: undoing a label must never take back a text unseen."""
     changes = (edits.set_setting(key, value or None) for key, value in zip(_keys(day), cover, strict=True))
-    project.commit("", changes, undoable=False)
+    if cover != stored_cover(project.snapshot, day):
+        project.commit("", changes, undoable=False)
 
 
 def read_logo(path: Path) -> str:
