@@ -25,7 +25,7 @@ class Axis(pg.AxisItem):
         self.scale: float = 1.0
         self.logMode: bool = False
         self.enableAutoSIPrefix(False)
-        self.setTickDensity(1.3)
+        self.setTickDensity(1.3 if orientation == "left" else 1.0)
         self.setStyle(maxTickLevel=0, tickAlpha=255, hideOverlappingLabels=False, tickTextOffset=2)
         self.setStyle(autoExpandTextSpace=False, textFillLimits=[(0, 0.75)])
 

@@ -80,8 +80,11 @@ class Waveform(TimePlot):
         ticks = []
         for lane in self.lanes():
             curve, self._scale.unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
-            for value, text in self._scale.ticks(curve.bottom, curve.top, curve.height):
-                ticks.append((lane.curve_top + curve.y(value), text))
+            own = self._scale.ticks(curve.bottom, curve.top, curve.height)
+            # A low lane has room for its outermost ticks alone.
+            if len(own) * self.fontMetrics().height() > curve.height:
+                own = own[:: max(len(own) - 1, 1)]
+            ticks += [(lane.curve_top + curve.y(value), text) for value, text in own]
         return ticks
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:

@@ -23,7 +23,10 @@ _WIDTHS_BEFORE, _WIDTHS_AFTER = 1.5, 3.0
 
 
 class SourceSummary(NamedTuple):
-    """Of a source's kept pulses. Heights are in the signal's unit, and AMP1 and AMP2 are medians."""
+    """Of a source's kept pulses. Heights are in the signal's unit, and AMP1 and AMP2 are medians.
+
+    Pulses of the rarer polarity are turned over, or they would cancel the others.
+    """
 
     number: int
     source: Source
@@ -52,8 +55,9 @@ def summarise_sources(
             source = Source(name, recording_id, channel, tuple(samples.tolist()), "", "")
         if len(rows):
             level = pulse_level(pulses.height[rows], found.duration_s()) or 0.0
-            amp1, amp2 = (float(np.median(side[rows])) for side in (pulses.amp1, pulses.amp2))
             mean = _mean_pulse(recording, channel, found, rows[spread_indices(len(rows), _MOST_AVERAGED)])
+            sides = np.sort([pulses.amp1[rows], pulses.amp2[rows]], axis=0)
+            amp1, amp2 = np.median(sides[::-1] if mean.max() >= -mean.min() else sides, axis=1).tolist()
             summaries.append(SourceSummary(number, source, len(rows), level, amp1, amp2, mean))
         elif source_id:
             summaries.append(SourceSummary(number, source, 0, 0.0, 0.0, 0.0, np.zeros(2)))
@@ -69,7 +73,6 @@ def successor(source: Source, found: SignalPulses, summaries: Iterable[SourceSum
 
 
 def _mean_pulse(recording: Recording, channel: int, found: SignalPulses, rows: Indices) -> Floats:
-    """Pulses of the rarer polarity are turned over, or they would cancel the others."""
     polarity = found.pulses[rows].polarity
     turned = polarity * np.copysign(1, polarity.sum())
     return np.asarray(turned @ pulse_waveforms(recording, channel, found, rows).values / len(rows))

@@ -49,7 +49,7 @@ def test_it_opens_on_the_tallest_pulse_with_its_readouts(bench):
     level = 10 * np.log10(np.mean(recording.signals[0].values ** 2))
     assert bench.top.readouts.text.split("  ·  ") == [
         f"RMS {level:.1f} dBµV",
-        "2 pulses a cycle, 1.02 above 500 µV",
+        "2 pulses a cycle, 1 above 500 µV",
         "1.03 mV at 10 pulses/s",
     ]
     assert "no polarity" in bench.bottom.note.text
@@ -179,7 +179,7 @@ def test_mains_and_phase_shift_are_asked_for_and_then_shown(bench):
     pick("60 Hz")
     bench.settle()
     assert bench.info.details.mains_hz == 60
-    assert "1.67 pulses a cycle" in bench.top.readouts.text
+    assert "1.7 pulses a cycle" in bench.top.readouts.text
     assert QApplication.focusWidget() is None
 
 

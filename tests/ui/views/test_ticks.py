@@ -16,12 +16,12 @@ from emilab.ui.plots.ticks import Axis
 def test_ticks_are_round_and_carry_their_unit(qapp, unit, scale, low, high, texts):
     axis = Axis("bottom")
     axis.set_unit(unit, scale=scale)
-    assert [text for _, text in axis.ticks(low, high, 300)] == texts
+    assert [text for _, text in axis.ticks(low, high, 500)] == texts
 
 
 def test_a_logarithmic_axis_has_ticks_at_every_zoom(qapp):
     axis = Axis("bottom")
     axis.set_unit("Hz", log=True)
     assert axis.ticks(math.log10(150e3), math.log10(30e6), 300) == [(6, "1 MHz"), (7, "10 MHz")]
-    position, text = axis.ticks(math.log10(8.005e6), math.log10(8.045e6), 300)[0]
+    position, text = axis.ticks(math.log10(8.005e6), math.log10(8.045e6), 500)[0]
     assert (10**position, text) == (pytest.approx(8.01e6), "8.01 MHz")

@@ -20,9 +20,9 @@ _MOST_PREFETCHED_SIGNALS = 3
 
 # Each row's share of the height, and its panels: their shares of the width, and their views.
 _ROWS: tuple[tuple[int, tuple[tuple[int, tuple[type[View], ...]], ...]], ...] = (
-    (35, ((100, (WaveformView,)),)),
+    (37, ((100, (WaveformView,)),)),
     (39, ((24, (FieldsView,)), (76, (PatternView, SpectrogramView)))),
-    (26, ((69, (SourcesView, PulsesView)), (31, (CloseUpView, ShapesView)))),
+    (24, ((69, (SourcesView, PulsesView)), (31, (CloseUpView, ShapesView)))),
 )
 
 

@@ -34,4 +34,4 @@ def readouts_text(readouts: Readouts, shown: Shown) -> str:
 
 
 def _figure(value: float) -> str:
-    return f"{value:{',.0f' if value >= 100 else '.3g'}}"
+    return f"{value:{',.0f' if value >= 100 else '.3g' if value >= 10 else '.2g'}}"

@@ -51,6 +51,7 @@ class SourcesView(View):
         for column, tip in enumerate(_COLUMNS.values()):
             self.list.headerItem().setToolTip(column, tip)
         self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
         self.list.setFrameShape(QFrame.Shape.NoFrame)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -176,7 +177,7 @@ class SourcesView(View):
             "Unlike any label" if suggestion and suggestion.unlike else suggested,
             ", ".join(labels),
         ]
-        item, colour, ratio = QTreeWidgetItem(texts), source_colour(summary.number), self.devicePixelRatioF()
+        item, colour, ratio = QTreeWidgetItem([f"{text}  " for text in texts]), source_colour(summary.number), self.devicePixelRatioF()
         item.setData(0, Qt.ItemDataRole.DecorationRole, marker_image(summary.number, colour, ratio))
         item.setData(_MEAN, Qt.ItemDataRole.DecorationRole, _sketch(summary.mean_pulse, colour, ratio))
         for column in range(_SUGGESTION, len(texts)):

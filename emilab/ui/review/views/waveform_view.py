@@ -253,7 +253,7 @@ class WaveformView(View):
         starts = mains.samples_at(first + np.arange(_CYCLES + 1)).tolist()
         self.cycles.timeline.reset(found.length, found.rate_hz)
         self.cycles.timeline.show(starts[0], starts[-1])
-        self.cycles.x_axis.setTicks([[(start, f"{360 * turn}°") for turn, start in enumerate(starts)]])
+        self.cycles.x_axis.setTicks([[(start, f"{360 * turn}°") for turn, start in enumerate(starts[:-1])]])
         self.cycles.change(
             pyramids=(scene.pyramids[scene.channel],),
             markers={0: scene.markers.get(scene.channel, {})},
