@@ -55,8 +55,10 @@ def write_waveforms(choice: ExportSelection, draft: Path, progress: Progress) ->
             pulses, microvolts = found.pulses[rows], microvolts_per(found.unit)
             waveforms.append(values * np.float32(microvolts or 1))
             if sum(map(len, waveforms)) * max(each.shape[1] for each in waveforms) > _MOST_VALUES:
-                raise EmilabError("These pulses would take more than 1 GB. Export fewer recordings at a time.")
-            facts = {
+                raise EmilabError(
+                    "These pulses would take more than 1 GB. Export fewer recordings at a time."
+                )
+            facts: dict[str, Any] = {
                 "label": names[rows].astype(str),
                 "source": pulses.source,
                 "sample": pulses.sample,
@@ -65,7 +67,7 @@ def write_waveforms(choice: ExportSelection, draft: Path, progress: Progress) ->
                 "peak": peak,
                 "rate_hz": info.rate_hz,
                 "unit": "µV" if microvolts else found.unit or "",
-                "file": info.title,
+                "recording": info.title,
                 "channel": channel,
                 "recording_id": info.id,
                 "site": info.details.site,
@@ -76,7 +78,9 @@ def write_waveforms(choice: ExportSelection, draft: Path, progress: Progress) ->
     if not blocks:
         raise EmilabError("No pulses have a label. Label a source, or a signal that has only one.")
     longest = max(each.shape[1] for each in waveforms)
-    padded = [np.pad(each, ((0, 0), (0, longest - each.shape[1])), constant_values=np.nan) for each in waveforms]
+    padded = [
+        np.pad(each, ((0, 0), (0, longest - each.shape[1])), constant_values=np.nan) for each in waveforms
+    ]
     columns: dict[str, Any] = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     with draft.open("wb") as file:
         np.savez(file, waveforms=np.concatenate(padded), **columns)

@@ -177,7 +177,11 @@ class SourcesView(View):
             "Unlike any label" if suggestion and suggestion.unlike else suggested,
             ", ".join(labels),
         ]
-        item, colour, ratio = QTreeWidgetItem([f"{text}  " for text in texts]), source_colour(summary.number), self.devicePixelRatioF()
+        item, colour, ratio = (
+            QTreeWidgetItem([f"{text}  " for text in texts]),
+            source_colour(summary.number),
+            self.devicePixelRatioF(),
+        )
         item.setData(0, Qt.ItemDataRole.DecorationRole, marker_image(summary.number, colour, ratio))
         item.setData(_MEAN, Qt.ItemDataRole.DecorationRole, _sketch(summary.mean_pulse, colour, ratio))
         for column in range(_SUGGESTION, len(texts)):
