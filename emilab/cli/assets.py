@@ -9,7 +9,6 @@ from rich.table import Table
 from rich.text import Text
 
 from emilab.cli.console import console, print_json, progress_bar
-from emilab.core.asset import SEVERITIES
 from emilab.project.project import Project
 from emilab.workflows.assets.assessments import disagree
 from emilab.workflows.assets.changes import Finding
@@ -87,13 +86,12 @@ def _print(ranking: Ranking) -> None:
         return
     table = Table("Site", "Asset", "Visit", "Point", "Found", "Level", "Change", "Severity", box=None)
     for status in ranking.assets:
-        severity = SEVERITIES.get(status.severity, "") + " (experts differ)" * disagree(status.assessments)
         head = (status.asset.site, status.asset.title, day_text(status.visit.day))
         rows = [
             (each.setup.title, each.name(), each.level_text, each.change_text) for each in status.findings
         ]
         for number, row in enumerate(rows or [("", status.harmless_text(), "", "silent" * status.silent)]):
-            table.add_row(*map(Text, ("", "", "", *row) if number else (*head, *row, severity)))
+            table.add_row(*map(Text, ("", "", "", *row) if number else (*head, *row, status.severity_text)))
     for column in table.columns:
         column.overflow = "fold"
     out = console()

@@ -6,12 +6,11 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from emilab.core.asset import SEVERITIES, Asset
+from emilab.core.asset import Asset
 from emilab.ui.assets.timeline import Marking
 from emilab.ui.controls import bold
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import class_colour, colours
-from emilab.workflows.assets.assessments import disagree
 from emilab.workflows.assets.changes import Finding
 from emilab.workflows.assets.pairing import Setup
 from emilab.workflows.assets.ranking import AssetStatus, Ranking
@@ -123,9 +122,7 @@ class AssetTree(QTreeWidget):
         ]
         found = ", ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
         row.setText(_FOUND, found)
-        row.setText(
-            _SEVERITY, "Differs" if disagree(status.assessments) else SEVERITIES.get(status.severity, "")
-        )
+        row.setText(_SEVERITY, status.severity_text)
         if status.silent and not (status.leading and status.leading.tier == 0):
             row.setText(_CHANGE, "silent")
             row.setForeground(_CHANGE, QColor(colours().warning))

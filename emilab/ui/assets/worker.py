@@ -76,6 +76,7 @@ class AssetsWorker(QObject):
         """Leave the cores to the other page. What was measured stays."""
         self._ticker.stop()
         self._waiting, self._asked = {}, None
+        self._ranker.store.problems.clear()
         self.cancel(*(self._running.keys() - {"ranking"}))
 
     def _rank(self, _: object = None) -> None:

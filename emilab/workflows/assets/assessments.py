@@ -7,26 +7,16 @@ from emilab.core.asset import SEVERITIES, Assessment, Asset, Conditions, Visit
 from emilab.core.errors import EmilabError
 from emilab.core.label import new_id, now
 from emilab.core.names import natural_key
-from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
 from emilab.project import edits
 from emilab.project.project import Project
 
 
-def recordings_by_asset(snapshot: Snapshot) -> dict[Asset, list[RecordingInfo]]:
-    """In the order of site and name, with T2 before T10."""
-    found: dict[Asset, list[RecordingInfo]] = defaultdict(list)
-    for info in snapshot.recordings.values():
-        found[Asset.of(info.details)].append(info)
-    order = sorted(
-        found, key=lambda asset: (natural_key(asset.site), not asset.name, natural_key(asset.name))
-    )
-    return {asset: found[asset] for asset in order}
-
-
 def assets_named(snapshot: Snapshot, sites: Collection[str], names: Collection[str]) -> list[Asset]:
-    """Those at any of the sites that have any of the names. Giving none allows all."""
-    assets = list(recordings_by_asset(snapshot))
+    """Return the assets at any of the sites that have any of the names. Giving none allows all."""
+    details = [info.details for info in snapshot.recordings.values()]
+    details += [scan.details for scan in snapshot.scans.values() if not scan.removed]
+    assets = sorted(set(map(Asset.of, details)), key=lambda asset: tuple(map(natural_key, asset)))
     for field, noun, wanted in (("site", "site", sites), ("name", "asset", names)):
         known = dict.fromkeys(getattr(asset, field) for asset in assets)
         if unknown := [name for name in wanted if name not in known]:
@@ -39,7 +29,7 @@ def assets_named(snapshot: Snapshot, sites: Collection[str], names: Collection[s
 def assessment_history(snapshot: Snapshot, asset: Asset) -> list[Assessment]:
     """Return every version of every expert's assessments of the asset, the newest first."""
     versions = [each for each in snapshot.assessments.values() if each.visit.asset == asset]
-    return sorted(versions, key=lambda each: each.when, reverse=True)
+    return sorted(versions, key=lambda each: each.when)[::-1]
 
 
 def current_assessments(snapshot: Snapshot) -> dict[Visit, list[Assessment]]:
@@ -52,24 +42,9 @@ def current_assessments(snapshot: Snapshot) -> dict[Visit, list[Assessment]]:
     return dict(by_visit)
 
 
-def leading_assessment(snapshot: Snapshot, asset: Asset) -> Assessment:
-    """Return the gravest current assessment of the asset's last assessed visit, or a blank one."""
-    current = (
-        each for visit, all_ in current_assessments(snapshot).items() if visit.asset == asset for each in all_
-    )
-    gravity = {name: rank for rank, name in enumerate(SEVERITIES)}
-    blank = Assessment("", Visit(asset, ""), "", "")
-    return max(current, key=lambda each: (each.visit.day, gravity.get(each.severity, -1)), default=blank)
-
-
 def gravest(assessments: Iterable[Assessment]) -> Assessment:
     """Return the one of the highest severity, and of those the first."""
     return max(assessments, key=lambda each: ["", *SEVERITIES].index(each.severity))
-
-
-def last_visit(snapshot: Snapshot, asset: Asset) -> Visit:
-    visits = (Visit.of(info.details) for info in snapshot.recordings.values())
-    return max((visit for visit in visits if visit.asset == asset), default=Visit(asset, ""))
 
 
 def verdict(assessment: Assessment) -> tuple[str, str, str]:
@@ -124,15 +99,6 @@ def following_moves(snapshot: Snapshot, moved: Mapping[str, Visit]) -> Iterator[
         return visit._replace(asset=min(assets[visit.asset])) if len(assets[visit.asset]) == 1 else visit
 
     return carried_records(snapshot, target)
-
-
-def following_renames(snapshot: Snapshot, renamed: Mapping[str, Asset]) -> Iterator[edits.Edit]:
-    visits = {
-        key: Visit(asset, Visit.of(snapshot.recordings[key].details).day)
-        for key, asset in renamed.items()
-        if key in snapshot.recordings
-    }
-    return following_moves(snapshot, visits)
 
 
 def carried_records(snapshot: Snapshot, target: Callable[[Visit], Visit]) -> Iterator[edits.Edit]:

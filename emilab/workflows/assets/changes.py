@@ -178,7 +178,7 @@ class _Comparison:
         lost = [class_id for class_id in known if class_id not in now]
         for class_id, readings in now.items():
             basis = min((each.verdict.harmful[class_id] for each in readings), key=BASES.index)
-            finding = self._compared(class_id, basis, readings)._replace(since=self._since())
+            finding = self._compared(class_id, basis, readings)
             # A fault that is called by another class as it fades is no new one.
             if self.known and class_id not in known and not (lost and finding.change == "better"):
                 finding = finding._replace(change="new")
@@ -211,6 +211,7 @@ class _Comparison:
         finding = Finding(
             self.setup, item, basis, "not compared", reading, readings, len(self.readings), before
         )
+        finding = finding._replace(since=self._since()) if item else finding
         if measured is None:
             return finding
         level, own = measured.level(self.setup.unit == "µV"), _is_own(reading, measured, class_id)

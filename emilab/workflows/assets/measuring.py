@@ -12,6 +12,7 @@ import numpy as np
 
 from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
+from emilab.core.profile import PROFILES
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo, Signal, Span
 from emilab.core.snapshot import FeatureCache, Snapshot
@@ -94,7 +95,7 @@ class LevelStore:
     def __init__(self, cache: FeatureCache) -> None:
         self.cache = cache
         self.problems: dict[str, str] = {}
-        """Why a recording could not be measured, by its id. Never cached, so the next opening tries again."""
+        """Why a recording could not be measured, by its id. Never cached, as the file may be mended."""
         self._unsaved: set[str] = set()
         self._tables: dict[str, dict[bytes, list[float]]] = {}
 
@@ -160,10 +161,14 @@ class AssetLevels:
         return None
 
 
+def detectors(snapshot: Snapshot) -> list[object]:
+    """Return the project's settings of the pulse detector."""
+    return [snapshot.settings.get(detection.settings_key(profile)) for profile in PROFILES]
+
+
 def table_name(snapshot: Snapshot, asset: Asset) -> str:
-    settings = [snapshot.settings.get(detection.settings_key(profile)) for profile in ("emi", "line")]
     own = detection.asset_settings(snapshot, asset).detector
-    return repr(("levels", VERSION, detection.VERSION, asset, settings, own))
+    return repr(("levels", VERSION, detection.VERSION, asset, detectors(snapshot), own))
 
 
 def source_stamps(snapshot: Snapshot) -> dict[str, str]:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from heapq import nlargest
 from typing import Any, NamedTuple
 
-from emilab.core.asset import Assessment, Asset, Conditions, Visit
+from emilab.core.asset import SEVERITIES, Assessment, Asset, Conditions, Visit
 from emilab.core.names import natural_key
 from emilab.core.profile import LabelClass
 from emilab.core.progress import Progress
@@ -15,9 +15,9 @@ from emilab.core.snapshot import FeatureCache, Snapshot, differing_keys
 from emilab.learn.parallel import Cores
 from emilab.learn.results import Predictions
 from emilab.project.project import Project
-from emilab.workflows.assets.assessments import current_assessments, gravest
+from emilab.workflows.assets.assessments import current_assessments, disagree, gravest
 from emilab.workflows.assets.changes import Finding, PairingNote, visit_findings
-from emilab.workflows.assets.measuring import AssetLevels, LevelStore, Wanted, source_stamps
+from emilab.workflows.assets.measuring import AssetLevels, LevelStore, Wanted, detectors, source_stamps
 from emilab.workflows.assets.names import NearDuplicate, pairs_among
 from emilab.workflows.assets.pairing import Setup
 from emilab.workflows.assets.verdicts import Suggested, suggested_verdicts, verdict_of
@@ -76,6 +76,11 @@ class AssetStatus(NamedTuple):
     def severity(self) -> str:
         """The gravest that an expert gave this visit, as a key of `SEVERITIES`, or nothing."""
         return gravest(self.assessments).severity if self.assessments else ""
+
+    @property
+    def severity_text(self) -> str:
+        differs = ("differs",) * disagree(self.assessments)
+        return ", ".join(filter(None, (SEVERITIES.get(self.severity), *differs)))
 
     @property
     def points(self) -> dict[Setup, list[Finding]]:
@@ -163,10 +168,12 @@ class Ranker:
             snapshot, day, statuses, days, pairs_among(snapshot, uses), self.store, visits, suggested, stamps
         )
         kept = {}
-        if last and last.day == day and same("classes", "settings"):
+        if last and last.day == day and same("classes") and detectors(last.snapshot) == detectors(snapshot):
             changed = _changed_assets(last, ranking)
             kept = {
-                each.asset: each for each in last.assets if not (each.asset in changed or each.unmeasured)
+                each.asset: each
+                for each in last.assets
+                if not (each.asset in changed or each.unmeasured or each.problems)
             }
         found = [kept.get(asset) or _status(ranking, asset) for asset in visits]
         statuses += _ranked([each for each in found if each], current_assessments(snapshot))

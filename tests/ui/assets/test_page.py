@@ -131,7 +131,7 @@ def test_two_experts_assessments_show_as_a_disagreement(user, page, monkeypatch)
     page.assessment.severity.show_value("high")
     page.assessment.store()
     user.settle()
-    assert listed(page)[0][3] == "Differs"
+    assert listed(page)[0][3] == "High, differs"
     assert {"bob: Low", "ann: High"} < set(page.assessment.difference.text().replace(". ", "; ").split("; "))
     assert "<b>Wait</b>" in page.assessment.history.toPlainText()
 
