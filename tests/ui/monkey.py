@@ -15,9 +15,13 @@ from pathlib import Path
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
+from emilab.core.asset import SEVERITIES
 from emilab.project.project import Project
 from emilab.simulate.survey import simulate_survey
 from emilab.ui import app
+from emilab.ui.panels import Panel
+from emilab.ui.review.views.pattern_views import PatternView
+from emilab.workflows.assets.assessments import current_assessments
 from tests.projects import make_project, noise
 from tests.ui.window_driver import Driver, process_events, wait_until
 
@@ -64,6 +68,11 @@ WEIGHTS = {
     "switch": 1,
     "click_model": 3,
     "click_views": 2,
+    "mix": 2,
+    "choose_source": 5,
+    "edit_source": 3,
+    "assess": 1.5,
+    "drop_scan": 0.7,
     "peek": 1,
     "change_classes": 0.5,
 }
@@ -75,21 +84,41 @@ def make_survey(folder):
     make_project(folder, [*rows, (noise(0, channels=2, length=300), None)], expert="ann").close()
 
 
-class Monkey:
-    """`labels` maps (recording, channel, span) to a class. Undo is a stack of copies of it."""
+def is_source(place):
+    return isinstance(place[2], str)
 
-    def __init__(self, user, seed):
-        self.user, self.random = user, random.Random(seed)
-        self.labels = self.stored_labels(user.project)
+
+class Monkey:
+    """`labels` maps (recording, channel, span or source) to classes. Undo is a stack of copies of it.
+
+    Stored sources and assessments must come back with each undo, and no undo may take a scan.
+    """
+
+    def __init__(self, user, seed, folder):
+        self.user, self.random, self.folder = user, random.Random(seed), folder
+        self.labels, self.records = self.stored_labels(user.project), self.stored_records(user.project)
+        self.scans = 0
         self.undone, self.done = [], []
         self.tally = Counter()
 
     @staticmethod
     def stored_labels(project):
-        listed = [label for labels in project.snapshot.labels.values() for label in labels]
-        by_place = {(label.recording_id, label.channel, label.span): label.class_id for label in listed}
-        assert len(by_place) == len(listed), "two labels on one place"
+        snapshot, by_place = project.snapshot, {}
+        for label in (label for labels in snapshot.labels.values() for label in labels):
+            info = snapshot.recordings.get(label.recording_id) or snapshot.removed[label.recording_id]
+            assert not label.source_id or label.source_id in snapshot.sources, "a label has lost its source"
+            place = (
+                info.id,
+                label.channel,
+                label.source_id or (None if label.span == (0, info.length) else label.span),
+            )
+            assert label.class_id not in by_place.setdefault(place, set()), "one class twice on one place"
+            by_place[place].add(label.class_id)
         return by_place
+
+    @staticmethod
+    def stored_records(project):
+        return dict(project.snapshot.sources), dict(project.snapshot.assessments)
 
     def act(self):
         (name,) = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
@@ -97,22 +126,58 @@ class Monkey:
         self.tally["while training"] += not self.user.workspace.training.idle
         getattr(self, name)()
         assert not self.user.dialogs(), f"{name} left a dialog"
-        assert self.stored_labels(self.user.project) == self.labels, f"after {name}"
+        assert self.stored_labels(self.user.project) == self.labels, f"labels after {name}"
+        assert self.stored_records(self.user.project) == self.records, f"records after {name}"
+        assert len(self.user.project.snapshot.scans) == self.scans, f"scans after {name}"
 
     def step(self, action, changes=()):
         """Does one thing. If the project's log grew, that was an undo step."""
-        before, revision = dict(self.labels), self.user.project.snapshot.revision
+        before, revision = (dict(self.labels), self.records), self.user.project.snapshot.revision
         action()
-        self.labels = {place: name for place, name in (self.labels | dict(changes)).items() if name}
+        self.labels = {place: names for place, names in (self.labels | dict(changes)).items() if names}
         if self.user.project.snapshot.revision != revision:
             self.done.append(before)
             self.undone.clear()
 
+    def source_step(self, action, given=None):
+        """Only the signal's sources may change, and its own label only to the classes that they have."""
+        project, (recording_id, channel, _, source, *_) = self.user.project, self.user.review.selection
+        whole, others = (recording_id, channel, None), self.user.review.sources
+        self.step(action)
+        stored = self.stored_labels(project)
+        of_sources = {
+            place: names for place, names in stored.items() if place[:2] == whole[:2] and is_source(place)
+        }
+        assert given is None or of_sources[recording_id, channel, source.id] == given
+        if stored.get(whole) not in (None, self.labels.get(whole)):
+            assert stored[whole] == set().union(*of_sources.values())
+        if whole in stored and whole not in self.labels:
+            covered = {sample for *_, key in of_sources for sample in project.snapshot.sources[key].samples}
+            assert all((*whole[:2], each.id) in stored or covered >= set(each.samples) for each in others)
+            self.tally["completed by sources"] += 1
+        assert whole in stored or self.labels.get(whole, set()) <= self.classes_of_sources(whole)
+
+        def is_free(place):
+            return place[:2] == whole[:2] and (place == whole or is_source(place))
+
+        self.labels = {place: names for place, names in self.labels.items() if not is_free(place)}
+        self.labels |= {place: names for place, names in stored.items() if is_free(place)}
+        self.records = dict(project.snapshot.sources), self.records[1]
+
+    def classes_of_sources(self, whole):
+        return {
+            name
+            for place, names in self.labels.items()
+            if place[:2] == whole[:2] and is_source(place)
+            for name in names
+        }
+
     def places(self, one_signal=False):
         review = self.user.review
-        if review.place and not review.selection.several and (review.place.span or one_signal):
-            whole = review.place.span == (0, review.info.length)
-            return [(*review.place[:2], None if whole else review.place.span)]
+        recording_id, channel, span, source, box, *_ = review.selection
+        if recording_id and not review.selection.several and (source or box or span or one_signal):
+            part = source.id if source else None if span == (0, review.info.length) else span
+            return [] if box and not source else [(recording_id, channel, part)]
         return [(info.id, channel, None) for info in review.selected_infos for channel in info.channels]
 
     def may_label(self):
@@ -121,49 +186,129 @@ class Monkey:
 
     def class_key(self):
         key, alt = self.random.choice("0123456789x"), self.random.random() < 0.2
-        classes = self.user.project.snapshot.active_classes(self.user.review.profile)
-        hits = [item.id for item in classes if item.key == key and self.may_label()]
-        places = self.places(alt)
-        if not self.user.review.selection.several:
+        review = self.user.review
+        classes = review.project.snapshot.active_classes(review.profile)
+        given = {item.id for item in classes if item.key == key and self.may_label()}
+        places, several = self.places(alt), review.selection.several
+        if not several:
             places = [place for place in places if place not in self.labels] or places
 
         def press():
             self.user.press(f"Alt+{key}" if alt else key)
-            if self.user.review.selection.several and any(
-                self.labels.get(p, hit) != hit for p in places for hit in hits
+            if several and given and any(self.labels.get(place, given) != given for place in places):
+                self.user.answer(self.user.dialog(), "Replace")
+
+        if given and any(map(is_source, places)):
+            self.tally["source labelled"] += 1
+            self.source_step(press, given)
+        else:
+            self.step(press, dict.fromkeys(places, given) if given else ())
+
+    def mix(self):
+        """Two classes for a whole recording."""
+        review = self.user.review
+        if self.may_label() and not review.selection.several:
+            self.user.press("Esc", "Esc", "+")
+            classes = [item for item in review.project.snapshot.active_classes(review.profile) if item.key]
+            for item in self.random.sample(classes, 2):
+                more = {place: self.labels.get(place, set()) | {item.id} for place in self.places()}
+                self.step(lambda key=item.key: self.user.press(key), more)
+            self.user.press("+")
+
+    def accept(self):
+        review = self.user.review
+        wait_until(lambda: not review.offer_is_unread)
+        if review.selection.several or review.selection.source or not self.may_label():
+            return
+        ids = {item.name: item.id for item in review.project.snapshot.active_classes(review.profile)}
+        offered = [{ids[name] for name in text.split(" + ")} for text in review.offered()]
+        in_view = self.labels.get(next(iter(self.places(True)), None), set())
+        places = [place for place in self.places() if self.labels.get(place, in_view) <= in_view]
+        changes = dict(zip(places, offered * 3, strict=False))
+
+        def press():
+            self.user.press("Return")
+            if any(
+                len(old := self.labels.get(place, ())) > 1 and old != new for place, new in changes.items()
             ):
                 self.user.answer(self.user.dialog(), "Replace")
 
-        self.step(press, dict.fromkeys(places, hits[0]) if hits else ())
-
-    def accept(self):
-        wait_until(lambda: not self.user.review.offer_is_unread)
-        if not self.user.review.selection.several:
-            offered = [item.id for item in self.user.review.offered_classes() if self.may_label()]
-            in_view = self.labels.get(self.places(True)[0]) if self.user.review.place else None
-            places = [place for place in self.places() if self.labels.get(place, in_view) == in_view]
-            self.step(lambda: self.user.press("Return"), list(zip(places, offered * 3, strict=False)))
+        self.step(press, changes)
 
     def clear(self):
-        self.step(lambda: self.user.press("Del"), dict.fromkeys(self.places()))
+        if any(map(is_source, places := self.places())):
+            self.source_step(lambda: self.user.press("Del"))
+            assert places[0] not in self.labels
+        else:
+            self.step(lambda: self.user.press("Del"), dict.fromkeys(places))
+
+    def choose_source(self):
+        wait_until(self.user.page.views.is_idle)
+        pattern = self.user.page.views.board.view(PatternView)
+        if self.random.random() < 0.4 and pattern.isVisible():
+            self.user.drag(
+                pattern.pattern, (self.random.uniform(0.2, 0.5), 0.2), (self.random.uniform(0.55, 0.9), 0.8)
+            )
+        else:
+            self.user.press(self.random.choice(["Alt+Down", "Alt+Up"]))
+        for _ in range(self.random.randrange(4)):
+            self.class_key()
+
+    def edit_source(self):
+        self.choose_source()
+        wait_until(self.user.page.views.is_idle)
+        if self.user.review.place:
+            name = self.random.choice(["make_source", "split_source", "dissolve_source", "keep_or_reject"])
+            self.source_step(lambda: self.user.menu(name))
+
+    def assess(self):
+        assets = self.user.workspace.assets
+        self.user.press("Ctrl+Tab")
+        wait_until(lambda: assets.tree.row)
+        self.user.press(*self.random.choices(["Down", "Up", "V", "P", "R", "4", "Del"], k=4))
+        if assets.assessment.isEnabled():
+            severity = self.random.choice(list(SEVERITIES))
+
+            def choose():
+                self.user.choose(assets.assessment.severity, SEVERITIES[severity])
+                assets.assessment.end_sitting()
+
+            visit = assets.tree.row.status.visit
+            self.step(choose)
+            snapshot = self.user.project.snapshot
+            assert [each.severity for each in current_assessments(snapshot)[visit]] == [severity]
+            assert self.records[1].items() <= snapshot.assessments.items(), "an earlier version was lost"
+            self.records = self.records[0], dict(snapshot.assessments)
+        self.user.press("Ctrl+Tab")
+
+    def drop_scan(self):
+        """A new one, or one that is there already."""
+        number = self.random.randint(0, self.scans)
+        path = self.folder / f"scan {number}.csv"
+        rows = (f"{150_000 + 5000 * row},{30 + number + row * 7 % 11}" for row in range(400))
+        path.write_text("\n".join(["Frequency (Hz),Quasi-peak (dBµV)", *rows]), encoding="utf-8")
+        self.user.drop(path)
+        wait_until(lambda: not self.user.workspace.imports.busy)
+        self.scans = max(self.scans, number + 1)
+        self.close_dialogs()
 
     def undo(self):
         if self.done:
             self.user.press("Ctrl+Z")
-            self.undone.append(self.labels)
-            self.labels = self.done.pop()
+            self.undone.append((self.labels, self.records))
+            self.labels, self.records = self.done.pop()
 
     def redo(self):
         self.user.press("Ctrl+Y")
         if self.undone:
-            self.done.append(self.labels)
-            self.labels = self.undone.pop()
+            self.done.append((self.labels, self.records))
+            self.labels, self.records = self.undone.pop()
 
     def look(self):
         self.step(lambda: self.user.press(self.random.choice(LOOKING)))
 
     def click_row(self):
-        if rows := len(self.user.review.queue.ids):
+        if rows := len(self.user.rows()):
             modifiers = Qt.KeyboardModifier
             modifier = self.random.choice(
                 [modifiers.NoModifier] * 6 + [modifiers.ControlModifier, modifiers.ShiftModifier]
@@ -173,7 +318,11 @@ class Monkey:
     def drag(self):
         """Only where it cannot catch the edge of a span, which would resize that."""
         place = self.user.review.place
-        if place and not any(key == place.recording_id and span for key, _, span in self.labels):
+        if (
+            place
+            and self.user.page.views.waveform.isVisible()
+            and not any(key == place.recording_id and span for key, _, span in self.labels)
+        ):
             self.user.drag_over_waveform(self.random.uniform(0.15, 0.5), self.random.uniform(0.55, 0.85))
 
     def arrange(self):
@@ -182,6 +331,8 @@ class Monkey:
         self.user.choose(
             choice, choice.itemText(self.random.choice([0, self.random.randrange(choice.count())]))
         )
+        if self.random.random() < 0.2:
+            self.user.click(panel.tree, QPoint(6, 8))
         if not self.user.review.queue.ids:
             self.user.click(panel.show_all)
 
@@ -189,7 +340,7 @@ class Monkey:
         if (
             self.user.review.place
             and not self.user.review.selection.several
-            and self.places()[0] in self.labels
+            and next(iter(self.places()), None) in self.labels
         ):
             self.user.press("Ctrl+N")
             self.user.type("4 x<")
@@ -201,7 +352,7 @@ class Monkey:
             self.step(lambda: self.user.menu("restore" if review.info.removed else "remove"))
 
     def switch(self):
-        name = self.random.choice(["light", "dark", "blind", "pause"])
+        name = self.random.choice(["light", "dark", "blind", "pause", "lot"])
         self.user.menu(name)
         if name in ("blind", "pause"):
             self.class_key()
@@ -220,6 +371,9 @@ class Monkey:
             each for each in buttons if each.isVisible() and each.isCheckable() and each.isEnabled()
         ]:
             self.step(lambda: self.user.click(self.random.choice(switches), QPoint(6, 8)))
+            for panel in self.user.page.findChildren(Panel):
+                if self.random.random() < 0.7 or panel.objectName() == "Waveform":
+                    panel.reveal()
 
     def peek(self):
         if self.user.review.place:
@@ -260,7 +414,7 @@ class Complaints(logging.Handler):
 
 
 def main(actions, seed=0):
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["EMILAB_HOME"] = home
         make_survey(Path(home) / "survey")
         logging.getLogger().addHandler(complaints := Complaints())
@@ -268,7 +422,7 @@ def main(actions, seed=0):
         window.preferences.expert = "ann"
         user = Driver(window)
         user.open(Path(home) / "survey")
-        monkey = Monkey(user, seed)
+        monkey = Monkey(user, seed, Path(home))
         for number in range(1, actions + 1):
             monkey.act()
             assert not complaints.records, complaints.records[0]
@@ -281,6 +435,10 @@ def main(actions, seed=0):
         window.close_project()
         with Project.open(Path(home) / "survey") as reopened:
             assert monkey.stored_labels(reopened) == monkey.labels and not complaints.records
+            assert (
+                monkey.stored_records(reopened) == monkey.records
+                and len(reopened.snapshot.scans) == monkey.scans
+            )
         print(f"{actions} actions, labels as the model has them: {dict(monkey.tally)}")
 
 

@@ -68,7 +68,8 @@ def test_keys_label_nothing_while_the_assets_page_shows(user, survey):
     user.open(survey, train=False)
     user.click_row(12)
     before = user.project.snapshot
-    user.press("Ctrl+Tab", "4", "Alt+7", "Return", "Del", "Ctrl+Del")
+    user.press("Ctrl+Tab", "4", "Alt+7", "Del", "Ctrl+Del")
+    assert not user.window.menus.actions["accept"].isEnabled()
     user.settle()
     assert user.workspace.assets.isVisible() and user.project.snapshot is before
     user.workspace.assets.opened.emit(infos_of(user.project)[13].id, 0)

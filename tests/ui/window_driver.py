@@ -112,11 +112,13 @@ class Driver:
         self.click(view.viewport(), view.visualRect(index).center(), modifier)
 
     def drag_over_waveform(self, start_share, stop_share):
-        plot = self.page.views.waveform
         wait_until(self.page.views.is_idle)
+        self.drag(self.page.views.waveform, (start_share, 1 / 3), (stop_share, 1 / 3))
+
+    def drag(self, plot, *ends):
+        """Each end is given in shares of the plot's width and height."""
         viewport = plot.viewport()
-        y = viewport.height() // 3
-        start, stop = (QPoint(round(viewport.width() * share), y) for share in (start_share, stop_share))
+        start, stop = (QPoint(round(viewport.width() * x), round(viewport.height() * y)) for x, y in ends)
         QTest.mousePress(viewport, LEFT, NO_MODIFIER, start)
         for point in ((start + stop) / 2, stop):
             # pyqtgraph passes on at most 100 moves a second.
