@@ -86,9 +86,9 @@ class SignalAnalysis(NamedTuple):
 
 
 class Readouts(NamedTuple):
-    """`level` is the RMS, which a source has none of."""
+    """`levels` are by name. A source has none, and only a receiver's envelope has more than its RMS."""
 
-    level: Level | None
+    levels: dict[str, Level]
     pulses: PulseReadouts
 
 
@@ -149,12 +149,8 @@ def readouts_task(subject: Subject, channel: int, span: Span | None, source: Sou
         numbers = np.full(len(found.pulses), -1, np.int32)
         numbers[rows] = 0
         marked = replace(found, pulses=replace(found.pulses, source=numbers))
-        level = (
-            None
-            if source
-            else rms_level(_recording(subject, cache, progress).signals[channel], progress, span)
-        )
-        return Readouts(level, pulse_readouts(marked, span, 0, subject.search.settings.stated_level))
+        levels = {} if source else cache.result(_levels_task(subject, channel, span, found), progress)
+        return Readouts(levels, pulse_readouts(marked, span, 0, subject.search.settings.stated_level))
 
     return Task(subject.pulses_key("readouts", channel, span, hash(source)), work, slow=True)
 
@@ -272,6 +268,24 @@ def spectrogram_task(subject: Subject, channel: int, span: Span) -> Task[Spectro
         return spectrogram(_recording(subject, cache, progress).signals[channel], span, progress=progress)
 
     return Task(subject.key("spectrogram", channel, span), work)
+
+
+def _levels_task(
+    subject: Subject, channel: int, span: Span | None, found: SignalPulses
+) -> Task[dict[str, Level]]:
+    is_receivers = found.is_envelope and subject.info.details.layout == "continuous"
+
+    def work(cache: AnalysisCache, progress: Progress) -> dict[str, Level]:
+        signal = _recording(subject, cache, progress).signals[channel]
+        if not is_receivers:
+            return {"RMS": rms_level(signal, progress, span)}
+        from emilab.dsp.receiver.tuning import meter_readings
+
+        read = meter_readings(signal, found.rate_hz, span, progress)
+        name = "Quasi-peak about" if read.is_estimate else "Quasi-peak"
+        return {name: read.quasi_peak, "peak": read.peak, "RMS": read.rms, "noise floor": read.noise_floor}
+
+    return Task(subject.key("levels", channel, span, is_receivers), work)
 
 
 def _stretched(field: Floats) -> Floats:

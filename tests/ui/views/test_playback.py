@@ -8,8 +8,8 @@ from emilab.core.errors import EmilabError
 from emilab.core.recording import Span
 from emilab.simulate.emi import simulate_emi
 from emilab.simulate.line import simulate_line
+from emilab.ui.dialogs.guide import ExampleView
 from emilab.ui.review.views import play_button
-from emilab.ui.review.views.example_view import ExampleView
 from emilab.ui.theme import LIGHT
 from tests.ui.views.bench import at, click, painted, pixels, pulse_train, save_as, wait_until
 

@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -47,8 +48,9 @@ def test_it_opens_on_the_tallest_pulse_with_its_readouts(bench):
     assert bench.table.currentIndex().row() == TALLEST
     assert bench.waveform.shown.segment == (14_000, 16_000)
     level = 10 * np.log10(np.mean(recording.signals[0].values ** 2))
-    assert bench.top.readouts.text.split("  ·  ") == [
-        f"RMS {level:.1f} dBµV",
+    levels, *of_pulses = bench.top.readouts.text.split("  ·  ")
+    assert re.fullmatch(rf"Quasi-peak [\d.]+, peak 66.0, RMS {level:.1f}, noise floor [\d.]+ dBµV", levels)
+    assert of_pulses == [
         "2 pulses a cycle, 1 above 500 µV",
         "1.03 mV at 10 pulses/s",
     ]

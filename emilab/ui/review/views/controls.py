@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QEvent, QRectF, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import (
     QActionGroup,
     QColor,
@@ -17,12 +17,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import (
     QCheckBox,
     QDoubleSpinBox,
-    QHBoxLayout,
     QMenu,
     QSizePolicy,
     QTabBar,
     QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -54,26 +52,6 @@ def _set_up(made: QToolButton, text: str, tip: str) -> None:
     made.setAccessibleDescription(tip)
     made.setAutoRaise(True)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-
-class Card(QWidget):
-    """A panel with a row of controls above its `body`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.header = QHBoxLayout()
-        self.header.setContentsMargins(5, 0, 2, 0)
-        self.header.setSpacing(4)
-        self.body = QVBoxLayout(self)
-        self.body.setContentsMargins(3, 3, 3, 3)
-        self.body.setSpacing(1)
-        self.body.addLayout(self.header)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(colours().base))
-            painter.setPen(QColor(colours().border))
-            painter.drawRect(QRectF(self.rect()).adjusted(0, 0, -1, -1))
 
 
 class Caption(QWidget):

@@ -8,6 +8,7 @@ from emilab.workflows.analysis.tasks import Readouts
 
 READOUTS_TIP = (
     "Of the marked span or the selected source, or else of the whole signal. Only kept pulses count.\n"
+    "A quasi-peak needs a second of signal. That of a shorter stretch is an estimate, marked “about”.\n"
     "The first pulse rate depends on the noise. The second counts from a stated height, set under Detector.\n"
     f"The last figure is the height that {REPEATING_PER_S} pulses a second reach."
 )
@@ -26,7 +27,10 @@ def readouts_text(readouts: Readouts, shown: Shown) -> str:
     unit, rate = shown.info.unit(selection.channel), rate_text(pulses.pulse_count, pulses.per_cycle)
     if rate.endswith("cycle") and pulses.per_cycle_above is not None and pulses.pulse_count:
         rate += f", {_figure(pulses.per_cycle_above)} above {amplitude_text(pulses.stated_level, unit)}"
-    parts = [f"RMS {readouts.level}", rate] if readouts.level else [rate]
+    levels = [f"{name} {level}" for name, level in readouts.levels.items()]
+    # Only the last of them keeps its unit.
+    levels[:-1] = [text.partition(" dB")[0] for text in levels[:-1]]
+    parts = [", ".join(levels), rate] if levels else [rate]
     if pulses.repeating_height is not None:
         parts.append(f"{amplitude_text(pulses.repeating_height, unit)} at {REPEATING_PER_S} pulses/s")
     where = "Selected pulses: " if selection.source else "Span: " if selection.span else ""

@@ -46,7 +46,7 @@ class Speaker:
 
     def waiting(self) -> int:
         """Return how many frames are written but not yet heard."""
-        return len(self._queue) // 2 + _PERIODS * _PERIOD_MS * self.rate_hz // 1000
+        return len(self._queue) // 2 + (_PERIODS - 1) * _PERIOD_MS * self.rate_hz // 1000
 
     def write(self, frames: Samples) -> int:
         """Return how many were taken."""
