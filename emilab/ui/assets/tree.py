@@ -115,11 +115,7 @@ class AssetTree(QTreeWidget):
     def _asset_row(self, status: AssetStatus, name: str) -> TreeRow:
         row = self._row(TreeKey(status.asset.site, status.asset), status, status.leading, name)
         row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-        # One finding for each class: the worst, whose basis decides how it is written.
-        worst = {each.label_class: each for each in reversed(status.findings) if each.present}
-        shown = [
-            each for each in status.findings if each is status.leading or each is worst.get(each.label_class)
-        ]
+        shown = (each for each in status.findings if each is status.leading or each.present)
         found = ", ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
         row.setText(_FOUND, found)
         row.setText(_SEVERITY, status.severity_text)
@@ -155,13 +151,10 @@ class AssetTree(QTreeWidget):
             return row
         row.setText(_FOUND, self._name(finding) if finding else status.harmless_text(key.setup))
         if key.setup:
-            count = (
-                f", in {finding.signals} of {finding.of_signals}"
-                if finding and finding.of_signals > 1
-                else ""
-            )
-            row.setToolTip(_NAME, plain_tooltip(name))
-            row.setToolTip(_FOUND, plain_tooltip(row.text(_FOUND) + count))
+            if finding and 0 < finding.signals < finding.of_signals:
+                row.setText(_FOUND, f"{row.text(_FOUND)}, {finding.signals} of {finding.of_signals}")
+            for column in (_NAME, _FOUND):
+                row.setToolTip(column, plain_tooltip(row.text(column)))
         if finding is None or finding.change == "gone":
             row.setForeground(_FOUND, QColor(colours().muted))
         if finding is None:

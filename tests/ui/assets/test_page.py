@@ -21,7 +21,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 def open_page(user, folder, rows, profile=None):
     make_project(folder, rows, profile=profile).close()
     user.open(folder, train=False)
-    user.press("Ctrl+2")
+    user.press("Ctrl+Tab")
     user.settle()
     return user.workspace.assets
 
