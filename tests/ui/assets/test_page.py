@@ -9,9 +9,10 @@ from emilab.core.errors import EmilabError
 from emilab.project.edits import put_label
 from emilab.ui.assets.conditions import ConditionsDialog
 from emilab.ui.assets.tree import TreeKey
+from emilab.ui.theme import class_colour
 from emilab.workflows.assets.assessments import assess, assessment_history
 from emilab.workflows.review.visible import VisibleState
-from tests.projects import infos_of, make_label, make_project
+from tests.projects import class_named, infos_of, make_label, make_project
 from tests.visits import JUNE, MARCH, SEPTEMBER, suggesting, taken
 
 G1, T1 = Asset("South", "G1"), Asset("North", "T1")
@@ -163,7 +164,9 @@ def test_the_grid_paints_a_fault_in_its_colour_and_opens_its_capture(user, tmp_p
     page = open_page(user, tmp_path / "line", rows, "line")
     last = infos_of(user.project)[-1]
     place = spot(page.grid, last, 1)
-    assert page.grid.grab().toImage().pixelColor(place).name() == "#d55e00"
+    assert page.grid.grab().toImage().pixelColor(place) == class_colour(
+        class_named(user.project, "an3", "line")
+    )
     assert "L2 harmful since 3 Nov 20:00" in page.notes.toPlainText()
     user.click(page.grid.viewport(), place)
     assert user.review.place[:2] == (last.id, 1)
