@@ -6,7 +6,7 @@ A field is a sum of two outer products, so a whole plane of responses is one mat
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -140,17 +140,16 @@ def _texture(kind: Kind) -> _Texture:
 
 
 def _lbp() -> _Texture:
-    """Equation 12: eight bilinear neighbours at radius 2, less the centre. scikit-image names the bins."""
-    from skimage.feature import local_binary_pattern
-
+    """Equation 12: eight bilinear neighbours at radius 2, less the centre."""
     turn = 2 * np.pi * np.arange(8) / 8
     offsets = np.round(2 * np.array([-np.sin(turn), np.cos(turn)]), 5)  # Rounded as scikit-image does.
     down, across = np.maximum(1 - np.abs(offsets[..., np.newaxis] - np.arange(-2, 3)), 0)
     centre = np.broadcast_to(np.eye(5)[2], (8, 5))
-    patch_of_code = np.zeros((256, 5, 5), np.int8)
-    rows, columns = np.rint(offsets).astype(np.intp) + 2
-    patch_of_code[:, rows, columns] = np.where(BITS, 1, -1)
-    bins = local_binary_pattern(patch_of_code.reshape(-1, 5), 8, 2, "nri_uniform")[2::5, 2]
+    # Bins are in the order of scikit-image's "nri_uniform": runs of ones by length and start, then the rest.
+    bins = np.full(256, 58)
+    for ones, turns in product(range(1, 8), range(8)):
+        bins[(np.roll(np.arange(8) < ones, -turns) == BITS).all(axis=1)] = 1 + 8 * (ones - 1) + turns
+    bins[[0, 255]] = 0, 57
     # down ⊗ across − centre ⊗ centre, with the large parts cancelled beforehand.
     parts = np.stack([down - centre, centre], 1), np.stack([across, across - centre], 1)
     return _Texture(*parts, bins.astype(np.uint8))

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.progress import Progress
-from emilab.core.recording import Floats
+from emilab.core.recording import Details, Floats
 from emilab.dsp.features.fingerprint.segment import (
     LEVEL_FEATURES,
     SHORTEST_SEGMENT,
-    fingerprint,
-    segment_spans,
 )
+from emilab.dsp.features.fingerprint.stretches import fingerprints
 from emilab.learn.method import (
     SILENT,
     Block,
@@ -48,7 +47,7 @@ class _Fitted(NamedTuple):
 class Fingerprint(Method):
     level_columns = tuple(range(LEVEL_FEATURES))
     quick = True
-    version = 5
+    version = 6
 
     def extract(self, source: SampleSource) -> Sequence[Rows]:
         recording = source.recording
@@ -76,15 +75,11 @@ def create(name: str, options: Options) -> Method:
 def _rows(values: Floats, rate_hz: float, progress: Progress) -> Rows:
     if len(values) < SHORTEST_SEGMENT:
         return no_rows(f"It has {len(values)} samples, and a fingerprint needs {SHORTEST_SEGMENT}.")
-    spans = segment_spans(values, rate_hz)
-    if not spans:
+    found = fingerprints(values, rate_hz, Details(), progress)
+    if not found:
         return no_rows(SILENT)
-    rows = []
-    for start, stop in spans:
-        progress.check()
-        features = fingerprint(values[start:stop], rate_hz)
-        rows.append(np.concatenate([features, [stop - start, features[_RANGE]]]))
-    return Rows(np.array(rows, np.float32), np.array(spans, np.int64))
+    rows = np.column_stack([found.rows, np.diff(found.spans), found.rows[:, _RANGE]])
+    return Rows(rows.astype(np.float32), found.spans)
 
 
 def _points(block: Block) -> Matrix:

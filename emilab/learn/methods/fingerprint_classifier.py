@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from emilab.core.recording import Floats
-from emilab.dsp.features.fingerprint.segment import RECORDER_FEATURES
+from emilab.dsp.features.fingerprint.segment import LEVEL_FEATURES as RECORDER_FEATURES
 from emilab.learn.method import Flags, Ints, Matrix, Prediction
 from emilab.learn.methods.fingerprint_space import Examples, Space, fit_space
 from emilab.learn.methods.ranges import Ranges, fit_ranges

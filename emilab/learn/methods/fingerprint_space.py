@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from emilab.core.recording import Floats
-from emilab.dsp.features.fingerprint.segment import RECORDER_FEATURES
+from emilab.dsp.features.fingerprint.segment import LEVEL_FEATURES as RECORDER_FEATURES
 from emilab.learn.method import Ints, Matrix
 from emilab.learn.methods.ranges import class_extremes
 

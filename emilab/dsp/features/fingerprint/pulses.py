@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.dsp.features.fingerprint.tools import TINY, Singles, average, quantiles
+from emilab.dsp.arrays import Singles
+from emilab.dsp.features.fingerprint.tools import TINY, average, quantiles
 
 SHARES = (0.0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999, 1.0)
 _OUTER = np.array([0, 1, 2, 3, 7, 8, 9, 10])
@@ -13,21 +14,21 @@ _LAGS = np.concatenate([-_AFTER, _AFTER])
 
 
 def amplitude_spread(amplitudes: Singles) -> Singles:
-    """From rows of quantiles at `SHARES`: how far the tails reach beyond the steady floor, and that floor."""
+    """Return how far the tails reach beyond the steady floor, and that floor, from quantiles at `SHARES`."""
     floor = (amplitudes[:, 6:7] - amplitudes[:, 4:5]) / 1.35 + 0.01
     tails = np.arcsinh((amplitudes.take(_OUTER, axis=1) - amplitudes[:, 5:6]) / floor)
     return np.concatenate([tails, np.log(floor)], axis=1).ravel()
 
 
 def halved(envelopes: Singles, combine: np.ufunc, times: int) -> Singles:
-    """Each two neighbours combined into one, `times` over."""
+    """Return each two neighbours combined into one, `times` over."""
     for _ in range(times):
         envelopes = combine(envelopes[:, :-1:2], envelopes[:, 1::2])
     return envelopes
 
 
 def heights_by_scale(envelopes: Singles) -> Singles:
-    """The spread of the peaks within 4, 16, 64 and 256 samples: dense pulses fill short windows too."""
+    """Return the spread of the peaks within 4, 16, 64 and 256 samples: dense pulses fill short windows too."""
     parts = []
     for _ in range(4):
         envelopes = halved(envelopes, np.maximum, 2)
@@ -36,7 +37,7 @@ def heights_by_scale(envelopes: Singles) -> Singles:
 
 
 def slopes_by_scale(smooth: Singles) -> Singles:
-    """At three scales, how rough the envelopes are, and whether they rise faster than they fall."""
+    """Return how rough the envelopes are at three scales, and whether they rise faster than they fall."""
     roughness, skew = [], []
     for scale in range(3):
         smooth = halved(smooth, np.add, 2 if scale else 0)
@@ -48,6 +49,7 @@ def slopes_by_scale(smooth: Singles) -> Singles:
 
 
 def pulse_shape_and_spacing(envelope: Singles) -> Singles:
+    """Return the mean envelope around the peaks, and their spacing at two heights."""
     windows = len(envelope) // _PEAK_WINDOW
     peaks = envelope[: windows * _PEAK_WINDOW].reshape(windows, -1).argmax(axis=1)
     peaks += np.arange(0, windows * _PEAK_WINDOW, _PEAK_WINDOW)
@@ -60,7 +62,7 @@ def pulse_shape_and_spacing(envelope: Singles) -> Singles:
 
 
 def _spacing(above: NDArray[np.bool_]) -> list[float]:
-    """The rate and width of the excursions, and quantiles of their gaps against the mean gap."""
+    """Return the rate and width of the excursions, and quantiles of their gaps against the mean gap."""
     (starts,) = (above[1:] > above[:-1]).nonzero()
     count = len(starts) + 1
     rate = count / len(above)

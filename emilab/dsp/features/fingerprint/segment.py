@@ -5,47 +5,33 @@ level changes with gain.
 """
 
 import math
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from emilab.core.recording import Floats, Span
-from emilab.dsp.features.fingerprint import pulses, spectrum
+from emilab.core.recording import Floats
+from emilab.dsp.arrays import Singles
+from emilab.dsp.features.fingerprint import pattern, pulses, spectrum
 from emilab.dsp.features.fingerprint.rhythm import rhythm
-from emilab.dsp.features.fingerprint.tools import TINY, Singles, average, quantiles
+from emilab.dsp.features.fingerprint.tools import TINY, average, quantiles
+from emilab.dsp.mains import NOMINAL_HZ, mains_from_envelope
+
+Parts = dict[str, NDArray[Any]]
 
 SHORTEST_SEGMENT = 600
 LEVEL_FEATURES = 3
-"""The first features are the logarithms of the RMS, the steady floor and the range."""
-RECORDER_FEATURES = LEVEL_FEATURES + 1
-"""Those and the offset, which may say more about the recorder than about the source."""
+"""The first features are the logarithms of the RMS and of two more levels."""
 
-_SEGMENT_LIMITS = (8192, 131_072)
-_QUIET_BLOCK = 64
+_FEWEST_CYCLES, _FEWEST_POINTS_A_CYCLE = 2, 4
 
 
-def segment_spans(values: Floats, rate_hz: float) -> list[Span]:
-    """Segments of about a second that cover the signal, less its silences."""
-    nominal = min(max(round(rate_hz), _SEGMENT_LIMITS[0]), _SEGMENT_LIMITS[1])
-    spans = []
-    for start, stop in _live_stretches(values, nominal // 4):
-        count = max(round((stop - start) / nominal), 1)
-        spans += [
-            Span(*ends) for ends in pairwise(start + (stop - start) * i // count for i in range(count + 1))
-        ]
-    return spans
-
-
-def fingerprint(segment: Floats, rate_hz: float) -> Singles:
-    """Of `SHORTEST_SEGMENT` samples or more, which are not all equal."""
-    return np.concatenate(list(fingerprint_parts(segment, rate_hz).values()), dtype=np.float32)
-
-
-def fingerprint_parts(segment: Floats, rate_hz: float) -> dict[str, Singles]:
+def continuous_parts(segment: Floats, rate_hz: float, mains_hz: float | None = None) -> Parts:
+    """Return the named features of `SHORTEST_SEGMENT` or more samples of a waveform or an envelope."""
     samples, log_rms, offset = _standardised(segment)
     powers = spectrum.frame_powers(samples)
     mean_power = np.ones(len(powers), np.float32) @ powers / len(powers)
-    white = spectrum.whitened(samples, mean_power)
+    white = spectrum.residual(samples, mean_power)
     both = np.concatenate([samples[-len(white) :], white]).reshape(2, -1)
     amplitudes = quantiles(both, pulses.SHARES)
     _, lowest, _, low, lower, _, upper, _, _, highest, _ = amplitudes[0].tolist()
@@ -54,8 +40,8 @@ def fingerprint_parts(segment: Floats, rate_hz: float) -> dict[str, Singles]:
     halvings = 2 if rate_hz < 64e3 else 3 if rate_hz < 256e3 else 4
     smooth = pulses.halved(envelopes, np.add, halvings) / 2**halvings
     return {
-        "level": np.asarray(np.log([1, upper - lower + 0.01, highest - lowest + 0.01]) + log_rms, np.float32),
-        "offset": np.array([math.asinh(min(abs(offset), 10))], np.float32),
+        "level": np.log([1, upper - lower + 0.01, highest - lowest + 0.01]) + log_rms,
+        "offset": np.array([math.asinh(min(abs(offset), 10))]),
         "spectrum": spectrum.spectrum_shape(mean_power),
         "fine spectrum": spectrum.fine_spectrum(samples),
         "band dynamics": spectrum.band_dynamics(powers),
@@ -63,12 +49,44 @@ def fingerprint_parts(segment: Floats, rate_hz: float) -> dict[str, Singles]:
         "heights": pulses.heights_by_scale(envelopes),
         "slopes": pulses.slopes_by_scale(smooth),
         "shape and spacing": pulses.pulse_shape_and_spacing(envelopes[0]),
-        **rhythm(smooth, rate_hz / 2**halvings),
+        **rhythm(smooth),
+        **_relative_pattern(smooth[0] + smooth[1], rate_hz / 2**halvings, mains_hz),
     }
 
 
+def prps_parts(segment: Floats, turns: Floats) -> Parts:
+    """Return the named features of phase-resolved samples, each the highest pulse at `turns` of the mains."""
+    sizes = np.abs(segment, dtype=np.float32)
+    sizes -= sizes.min()
+    heights, turns = sizes[sizes > 0], turns[sizes > 0]
+    tied = pattern.tied_to_mains(heights, turns)
+    levels = np.full(LEVEL_FEATURES, TINY)
+    if len(heights):
+        usual, top = quantiles(heights[tied] if tied.any() else heights, (0.5, 0.99))
+        levels[:] = np.linalg.norm(heights.astype(np.float64)) / math.sqrt(len(sizes)), usual, top
+    return {
+        "level": np.log(levels),
+        "share tied": np.log([(np.count_nonzero(tied) + 1) / (len(heights) + 1), levels[1] / levels[2]]) / 2,
+        "all gaps": pattern.pulse_gaps(heights / heights.max(initial=0), turns),
+        **pattern.phase_pattern(heights[tied], turns[tied], len(sizes), absolute=True),
+    }
+
+
+def _relative_pattern(envelope: Singles, rate_hz: float, mains_hz: float | None) -> Parts:
+    """Return the pattern of the envelope's upper half, or that of no pulses where no mains cycle can show."""
+    cycle = rate_hz / (mains_hz or NOMINAL_HZ[0])
+    heights, turns = np.zeros(0, np.float32), np.zeros(0)
+    if _FEWEST_POINTS_A_CYCLE <= cycle <= len(envelope) / _FEWEST_CYCLES:
+        (floor,) = quantiles(envelope, (0.5,))
+        (above,) = (envelope > floor).nonzero()
+        heights = envelope[above] - floor
+        turns = mains_from_envelope(np.sqrt(envelope), rate_hz, mains_hz).turns_at(above)
+    tied = pattern.tied_to_mains(heights, turns)
+    return pattern.phase_pattern(heights[tied], turns[tied], len(envelope), absolute=False)
+
+
 def _standardised(segment: Floats) -> tuple[Singles, float, float]:
-    """With mean 0 and RMS 1; the logarithm of the RMS that it had; and its mean against that RMS."""
+    """Return the samples at mean 0 and RMS 1, the logarithm of their RMS, and their mean against that."""
     mean = float(segment.sum()) / len(segment)
     centred = segment - mean
     rms = math.sqrt(centred @ centred / len(segment)) or TINY
@@ -77,7 +95,7 @@ def _standardised(segment: Floats) -> tuple[Singles, float, float]:
 
 
 def _envelopes(both: Singles, floor: float) -> Singles:
-    """In place, with a mean of 1: the height above the floor, and the size of the whitened signal.
+    """Return the height above the floor and the size of the AR residual, in place and at a mean of 1.
 
     The first suits a receiver's output, which is an envelope already. The second suits a waveform.
     """
@@ -85,25 +103,3 @@ def _envelopes(both: Singles, floor: float) -> Singles:
     np.abs(both, out=both)
     both *= 1 / (average(both)[:, None] + TINY)
     return both
-
-
-def _live_stretches(values: Floats, shortest_silence: int) -> list[Span]:
-    """Without silence at the ends, or long silences between: padding, muting and dropouts.
-
-    A block is silent if it is constant, or 40 dB below what a fifth of all blocks reach.
-    """
-    if len(values) < SHORTEST_SEGMENT:
-        return []
-    steps = values[1:] - values[:-1]
-    motion = np.add.reduceat(np.abs(steps, out=steps), np.arange(0, len(steps), _QUIET_BLOCK))
-    (live,) = (motion > quantiles(motion, (0.8,))[0] / 100).nonzero()
-    if not len(live):
-        return []
-    (breaks,) = ((live[1:] - live[:-1]) * _QUIET_BLOCK > shortest_silence).nonzero()
-    firsts, lasts = [live[0], *live[breaks + 1]], [*live[breaks], live[-1]]
-    stretches = []
-    for first, last in zip(firsts, lasts, strict=True):
-        start = min(int(first) * _QUIET_BLOCK, len(values) - SHORTEST_SEGMENT)
-        stop = min((int(last) + 1) * _QUIET_BLOCK + 1, len(values))
-        stretches.append(Span(start, max(stop, start + SHORTEST_SEGMENT)))
-    return stretches

@@ -1,18 +1,12 @@
 """The spectrum's part of a fingerprint, and the whitening that follows from it."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.linalg import lapack
 
-from emilab.dsp.features.fingerprint.tools import (
-    TINY,
-    Singles,
-    amplitude_log,
-    average,
-    band_means,
-    octaves,
-    quantiles,
-)
+from emilab.dsp.arrays import Singles
+from emilab.dsp.features.fingerprint.tools import TINY, amplitude_log, average, band_means, octaves, quantiles
+from emilab.dsp.whitening import filtered, taps_from_autocorrelation
 
 _HOP = 128
 _ORDER = 32
@@ -22,12 +16,10 @@ _FADE = _WINDOW[:_HOP] / _WINDOW.max()
 _LOW_EDGES = octaves(-10, -4, 0.5)
 _TONE_EDGES = octaves(-7, 0, 1)
 _TO_AUTOCORRELATION = fft.irfft(np.eye(_HOP + 1))[:, : _ORDER + 1]
-_LAG_DIFFERENCES = np.abs(np.subtract.outer(np.arange(_ORDER), np.arange(_ORDER)))
-_TAP_OF = _ORDER - np.subtract.outer(np.arange(2 * _ORDER), np.arange(_ORDER))
 
 
 def _triangular_bands(count: int, knee_bins: float) -> Singles:
-    """(bins, count) weights, evenly spaced below the knee and by ratio above it."""
+    """Return weights, shape (bins, count), evenly spaced below the knee and by ratio above it."""
     centres = knee_bins * ((1 + _HOP / knee_bins) ** np.linspace(0, 1, count) - 1)
     weights = np.stack([np.interp(np.arange(_HOP + 1), centres, peak) for peak in np.eye(count)], axis=1)
     return np.asarray(weights / weights.sum(axis=0), np.float32)
@@ -38,8 +30,9 @@ _COARSE_BANDS = _triangular_bands(8, 12)
 
 
 def frame_powers(samples: Singles) -> Singles:
-    """(frames, 129) periodograms of half-overlapping Hann frames. White noise of RMS 1 gives 1."""
-    powers: Singles = np.abs(fft.rfft(_overlapping(samples, _HOP) * _WINDOW, overwrite_x=True))
+    """Return periodograms of half-overlapping Hann frames, shape (frames, 129). White noise of RMS 1 gives 1."""
+    frames = sliding_window_view(samples, 2 * _HOP)[::_HOP]
+    powers: Singles = np.abs(fft.rfft(frames * _WINDOW, overwrite_x=True))
     powers *= powers
     return powers
 
@@ -49,7 +42,7 @@ def spectrum_shape(mean_power: Singles) -> Singles:
 
 
 def band_dynamics(powers: Singles) -> Singles:
-    """How each of eight bands swells and fades, and how far it does so with its neighbour."""
+    """Return how each of eight bands swells and fades, and how far it does so with its neighbour."""
     bands = _COARSE_BANDS.T @ powers.T + TINY
     bands /= average(bands)[:, None]
     levels = amplitude_log(bands, 1e-4)
@@ -63,7 +56,7 @@ def band_dynamics(powers: Singles) -> Singles:
 
 
 def fine_spectrum(samples: Singles) -> Singles:
-    """What frames are too short for: half octaves at the low end, and how tonal each octave is."""
+    """Return what frames are too short for: half octaves at the low end, and how tonal each octave is."""
     faded = np.zeros(fft.next_fast_len(len(samples), real=True), np.float32)
     faded[: len(samples)] = samples
     faded[:_HOP] *= _FADE
@@ -76,21 +69,9 @@ def fine_spectrum(samples: Singles) -> Singles:
     )
 
 
-def whitened(samples: Singles, mean_power: Singles) -> Singles:
-    """The error of linear prediction, in which pulses stand clear of hum and resonances. Its RMS is 1.
-
-    It starts 32 samples late. One matrix product does the filtering, as `np.convolve` is slow for 33 taps.
-    """
+def residual(samples: Singles, mean_power: Singles) -> Singles:
+    """Return the AR residual at an RMS of 1, in which pulses stand clear of hum and resonances. It starts late."""
     correlation = (mean_power + (1e-5 * mean_power.max() + TINY)) @ _TO_AUTOCORRELATION
-    taps = np.zeros(2 * _ORDER, np.float32)
-    taps[0] = 1
-    taps[1 : _ORDER + 1] = -lapack.dposv(correlation.take(_LAG_DIFFERENCES).T, correlation[1:])[1]
-    error: Singles = (np.ascontiguousarray(_overlapping(samples, _ORDER)) @ taps.take(_TAP_OF)).ravel()
+    error = filtered(samples, taps_from_autocorrelation(correlation))[_ORDER:]
     error *= 1 / np.sqrt(error @ error / len(error) + TINY)
     return error
-
-
-def _overlapping(samples: Singles, hop: int) -> Singles:
-    """A view of frames two hops long."""
-    shape, size = (len(samples) // hop - 1, 2 * hop), samples.itemsize
-    return np.ndarray(shape, np.float32, samples.data, strides=(hop * size, size))

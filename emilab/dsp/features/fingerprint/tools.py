@@ -6,24 +6,24 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Singles = NDArray[np.float32]
-Indices = NDArray[np.intp]
-_Real = TypeVar("_Real", np.float32, np.float64)
+from emilab.dsp.arrays import Indices, Singles
+
+_Real = TypeVar("_Real", np.float32, np.float64, np.intp)
 TINY = 1e-9
 
 
 def quantiles(values: NDArray[_Real], shares: tuple[float, ...]) -> NDArray[_Real]:
-    """By nearest rank. A plain sort is several times faster than `np.quantile`."""
+    """Return quantiles by nearest rank. A plain sort is several times faster than `np.quantile`."""
     return np.sort(values).take(_ranks(values.shape[-1], shares), axis=-1)
 
 
 def average(values: Singles) -> Singles:
-    """The mean, without the overhead of `np.mean`, which outweighs the sum on a short capture."""
+    """Return the mean, without the overhead of `np.mean`, which outweighs the sum on a short capture."""
     return np.asarray(np.add.reduce(values, -1) / values.shape[-1])
 
 
 def band_means(spectrum: Singles, edges: tuple[float, ...]) -> Singles:
-    """The mean between each two `edges`, in shares of the spectrum. A band too narrow takes the next bin."""
+    """Return the mean between each two `edges`, in shares of the spectrum. A band too narrow takes the next bin."""
     starts, widths = _bands(spectrum.shape[-1], edges)
     return np.asarray(np.add.reduceat(spectrum, starts, axis=-1)[..., :-1] / widths)
 
@@ -33,7 +33,7 @@ def octaves(first: float, last: float, step: float) -> tuple[float, ...]:
 
 
 def amplitude_log(power: Singles, floor: float = TINY) -> Singles:
-    """Nepers, the unit of most features: 1 is 8.7 dB."""
+    """Return nepers, the unit of most features: 1 is 8.7 dB."""
     return np.asarray(0.5 * np.log(power + floor))
 
 

@@ -1,0 +1,1 @@
+"""The default methods, and the estimator that they share."""

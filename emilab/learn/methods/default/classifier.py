@@ -1,0 +1,169 @@
+"""The defaults' classifier: one kernel ridge, one temperature and a conformal limit of novelty.
+
+The last two come from examples of groups that a first fit did not see.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.progress import Progress
+from emilab.core.recording import Floats
+from emilab.learn.dataset import ABSENT, PRESENT, UNKNOWN, Bag, Dataset, Flags, Ints, Matrix, Targets
+from emilab.learn.methods.base import Output
+from emilab.learn.methods.default.kernel_ridge import KernelRidge, Rows, fit_kernel_ridge
+
+_MOST_EXAMPLES = 700
+_THRESHOLD = 0.45
+_CLASS_ALLOWANCE, _HARM_ALLOWANCE = 0.15, 0.05
+_FOLDS, _MOST_ROWS_IN_FOLDS, _ENOUGH_HELD_OUT = 3, 1000, 100
+_TEMPERATURES = np.geomspace(0.04, 0.6, 40, dtype=np.float32)
+_NOVEL_SHARE, _NOVELTY_MARGIN, _FEWEST_DISTANCES = 0.05, 1.1, 4
+
+
+class DefaultClassifier(NamedTuple):
+    """`ridge` and `thresholds` have a column for each class, and a last one for "any harmful class"."""
+
+    ridge: KernelRidge
+    thresholds: Floats
+    known: Flags
+    harmful: Flags
+    temperature: float
+    novelty_limit: float
+
+    def predict(self, bags: Sequence[Bag]) -> Output:
+        """A class scores by the whole signal or by its best stretch, less what chance gives the best of so many."""
+        counts = np.array([len(bag.rows) for bag in bags])
+        firsts, owner = np.cumsum(counts) - counts, np.repeat(np.arange(len(bags)), counts)
+        spans = np.concatenate([bag.spans for bag in bags])
+        scores, distances = self.ridge.predict(np.concatenate([bag.rows for bag in bags]))
+        margins, lengths = scores - self.thresholds, np.diff(spans)
+        throughout = np.add.reduceat(margins * lengths, firsts) / np.add.reduceat(lengths, firsts)
+        highest = np.maximum.reduceat(margins, firsts)
+        allowances = np.append(np.full(len(self.known), _CLASS_ALLOWANCE), _HARM_ALLOWANCE)
+        by_chance = np.outer(np.sqrt(np.log(counts)), allowances)
+        probabilities = self._probabilities(np.maximum(throughout, highest - by_chance))
+
+        longest = np.maximum.reduceat(lengths, firsts)
+        is_place = (margins == highest[owner]) & (throughout < 0)[owner] & (2 * lengths < longest[owner])
+        row, column = np.nonzero(is_place[:, :-1])
+        places = np.full((*probabilities.shape, 2), -1)
+        places[owner[row], column] = spans[row]
+        return Output(probabilities, np.maximum.reduceat(distances, firsts) > self.novelty_limit, places)
+
+    def embed(self, bags: Sequence[Bag]) -> Matrix:
+        return self.ridge.place(np.array([bag.rows[0] for bag in bags]))
+
+    def _probabilities(self, margins: Floats) -> Floats:
+        """A harmful class's probability is that of any fault, times its own given that there is one.
+
+        So a fault that is clear, though its class is not, keeps its probability of harm.
+        """
+        chances = 1 / (1 + np.exp(-margins / self.temperature))
+        classes: Floats = chances[:, :-1] * self.known
+        if (self.known & ~self.harmful).any():
+            faults = classes[:, self.harmful].sum(axis=1, keepdims=True)
+            classes[:, self.harmful] *= chances[:, -1:] / np.clip(faults, 1e-300, 1)
+        return classes
+
+
+def fit_classifier(data: Dataset, balanced: bool, progress: Progress) -> DefaultClassifier:
+    """Return the classifier of a bounded choice of examples, and all mixtures.
+
+    A class weighs as the square root of its size, or if `balanced` as any other.
+    """
+    known = (data.targets == PRESENT).any(axis=0)
+    # With a label or two a class, every new signal scores about the harmful classes' share, which says nothing.
+    thresholds = np.append(
+        np.full(len(known), _THRESHOLD), _THRESHOLD + 0.5 * min(known.sum() / len(data), 1)
+    )
+    rows, parents = _training_rows(data, balanced)
+    first = np.arange(len(parents)) < _MOST_ROWS_IN_FOLDS
+    held = _held_out(rows.select(first), parents[first], data.groups, thresholds, progress)
+    limit = _novelty_limit(held.distances)
+    return DefaultClassifier(
+        fit_kernel_ridge(rows), thresholds, known, data.harmful, _temperature(held), limit
+    )
+
+
+def _training_rows(data: Dataset, balanced: bool) -> tuple[Rows, Ints]:
+    """Return the rows, classes and mixtures in turn, and the examples that each is made of, shape (n, 2)."""
+    present = data.targets == PRESENT
+    sizes = data.weights @ present
+    rarest = np.where(present, sizes, np.inf).argmin(axis=1)
+    order = np.argsort(rarest << 32 | data.lots)
+    turns = np.arange(len(order)) - np.searchsorted(rarest[order], rarest[order])
+    chosen = order[np.argsort(turns, kind="stable")[:_MOST_EXAMPLES]]
+    weights, classes = data.weights[chosen], rarest[chosen]
+    weights = weights * (sizes ** (0 if balanced else 0.5))[classes] / np.bincount(classes, weights)[classes]
+
+    pairs = [(mixture.parents[0], mixture.parents[-1]) for mixture, _ in data.mixtures]
+    bags = [data.bags[index] for index in chosen.tolist()] + [bag for _, bag in data.mixtures]
+    order = np.argsort(np.concatenate([np.arange(len(chosen)), np.arange(len(pairs))]), kind="stable")
+    parents = np.concatenate([np.column_stack([chosen, chosen]), np.array(pairs, int).reshape(-1, 2)])[order]
+    targets = _any(data.targets[parents])
+    rows = Rows(
+        np.array([bags[index].rows[0] for index in order.tolist()], np.float32),
+        np.column_stack([targets, _any(targets[:, data.harmful])]),
+        np.concatenate([weights / weights.mean(), np.ones(len(pairs))])[order],
+        order >= len(chosen),
+    )
+    return rows, parents
+
+
+def _any(targets: Targets) -> Targets:
+    """Return, along axis 1, present where any is, else unknown where any is, else absent."""
+    unsure = np.where((targets == UNKNOWN).any(axis=1), UNKNOWN, ABSENT)
+    return np.where((targets == PRESENT).any(axis=1), PRESENT, unsure).astype(np.int8)
+
+
+class _HeldOut(NamedTuple):
+    """`margins` are by how much each score was on the right side of its threshold. `distances` has one a row."""
+
+    margins: Floats
+    weights: Floats
+    distances: Floats
+
+
+def _held_out(rows: Rows, parents: Ints, groups: Ints, thresholds: Floats, progress: Progress) -> _HeldOut:
+    """Return what fits say of rows whose groups they did not see. A lone group is split by example."""
+    units = groups[parents] if np.ptp(groups) else parents
+    _, first_rows, numbers = np.unique(units, return_index=True, return_inverse=True)
+    folds = (np.argsort(np.argsort(first_rows)) % _FOLDS)[numbers]
+    # Rows of one asset say much the same, so n examples count as √n, together with their mixtures.
+    _, own, row_counts = np.unique(groups[parents[:, 0]], return_inverse=True, return_counts=True)
+    weights = (np.sqrt(np.bincount(own, ~rows.synthetic)) / row_counts)[own]
+    found = _HeldOut(np.zeros(0), np.zeros(0), np.zeros(0))
+    for fold in range(_FOLDS):
+        progress.check()
+        training = rows.select((folds != fold).all(axis=1))
+        seen = (training.targets == PRESENT).any(axis=0)
+        tested = (folds == fold).all(axis=1) & ~(rows.targets[:, ~seen] == PRESENT).any(axis=1)
+        if len(found.distances) >= _ENOUGH_HELD_OUT or seen[:-1].sum() < 2 or training.synthetic.all():
+            continue
+        scores, distances = fit_kernel_ridge(training).predict(rows.features[tested])
+        targets = rows.targets[tested]
+        margins = np.where(targets == PRESENT, scores - thresholds, thresholds - scores)
+        row, column = np.nonzero((targets != UNKNOWN) & seen & (training.targets == ABSENT).any(axis=0))
+        more = margins[row, column], weights[tested][row], distances
+        found = _HeldOut(*map(np.concatenate, zip(found, more, strict=True)))
+    return found
+
+
+def _temperature(held: _HeldOut) -> float:
+    """Return that of least cross-entropy. Before any evidence, a full score was right three times in four."""
+    margins, weights = (
+        np.append(held.margins, [0.5, -0.5]).astype(np.float32),
+        np.append(held.weights, [3, 1]),
+    )
+    losses = np.log1p(np.exp(np.outer(-1 / _TEMPERATURES, margins.clip(-2, 2)))) @ weights
+    return float(_TEMPERATURES[losses.argmin()])
+
+
+def _novelty_limit(distances: Floats) -> float:
+    """Return the conformal quantile of held-out distances, times a margin that is wider while they are few."""
+    if len(distances) < _FEWEST_DISTANCES:
+        return float(np.finfo(np.float32).max)
+    rank = min(int(np.ceil((1 - _NOVEL_SHARE) * (len(distances) + 1))), len(distances))
+    return float(np.sort(distances)[rank - 1] * (_NOVELTY_MARGIN + _FEWEST_DISTANCES / len(distances)) + 0.01)

@@ -1,0 +1,127 @@
+"""Synthetic examples: labelled signals two at a time, or alone, varied as a sensor would vary them.
+
+They teach each class apart from whatever else is present, from labels that name one class each.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from emilab.core.recording import Details, Floats, Recording, Signal
+from emilab.dsp.features.fingerprint.stretches import segment_spans
+from emilab.dsp.mixing import envelope_sum
+from emilab.learn.dataset import PRESENT, Dataset, Ints, Mixture
+
+_MIXTURES = 1500
+_MOST_OF_AN_EXAMPLE = 12  # With each other class.
+_FEWEST_LABELS = 3  # Of a class, on average. Mixtures of so few teach their accidents.
+_CANDIDATES = 64
+_LONGEST_PARENT, _PRPS_CYCLES = 2_000_000, 600
+_GAIN_DB, _PHASE_DEG, _THINNEST = 3.0, 15.0, 1 / 6
+_WIDEST_RATIO_DB = 8.0
+_SHARE_BRIEF = 0.3
+
+
+def plan_mixtures(data: Dataset) -> list[Mixture]:
+    """Return mixtures of each two classes and variations of each one, every kind in turn.
+
+    Each place goes to the example whose lot hashes lowest for it, so a new label takes few places from the others.
+    """
+    members = {
+        int(index): np.flatnonzero(data.targets[:, index] == PRESENT)
+        for index in np.flatnonzero((data.targets == PRESENT).any(axis=0))
+    }
+    candidates = {index: own[np.argsort(data.lots[own])[:_CANDIDATES]] for index, own in members.items()}
+    kinds = [*combinations(candidates, 2), *combinations(candidates, 1)]
+    spare = max(len(data) // len(members) - _FEWEST_LABELS, 0)
+    of_a_kind = min(spare**2, -(-_MIXTURES // len(kinds)))
+    planned = []
+    for kind in kinds:
+        fewest = min(len(candidates[index]) for index in kind)
+        turns = np.arange(min(of_a_kind, _MOST_OF_AN_EXAMPLE * fewest))
+        salts = turns + zlib.crc32(bytes(str(kind), "ascii"))
+        parents = np.array([_winners(candidates[index], data.lots, salts) for index in kind]).T.tolist()
+        planned += [(turn, tuple(pair)) for turn, pair in enumerate(parents) if len(set(pair)) == len(pair)]
+    planned.sort(key=lambda each: each[0])
+    return [Mixture(parents, str(turn)) for turn, parents in planned[:_MIXTURES]]
+
+
+def _winners(examples: Ints, lots: Ints, salts: Ints) -> Ints:
+    """Return one example for each salt, by rendezvous hashing."""
+    keys = (lots[examples] << 30 ^ salts[:, None]).astype(np.uint64)
+    for _ in range(2):
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(32)
+    return np.asarray(examples[keys.argmin(axis=1)])
+
+
+def mix(parents: Sequence[Recording], recipe: str) -> Recording:
+    """Return one segment in which one or two parents are present, the same for the same samples and recipe."""
+    signals = [parent.signals[0].between(0, _LONGEST_PARENT) for parent in parents]
+    seeds = [zlib.crc32(values[:: len(values) // 64 + 1].tobytes()) for values in signals]
+    random = np.random.default_rng([int(recipe), *seeds])
+    first = parents[0]
+    if first.details.layout == "prps":
+        bins = first.rate_hz / (first.details.mains_hz or first.rate_hz)
+        excerpts = [_varied_pulses(values[: round(_PRPS_CYCLES * bins)], bins, random) for values in signals]
+    else:
+        excerpts = [_excerpt(values, first.rate_hz, random) for values in signals]
+    length = min(map(len, excerpts))
+    excerpts = [values[:length] * _decibels(random.uniform(-_GAIN_DB, _GAIN_DB)) for values in excerpts]
+    if len(excerpts) == 1 or first.details.layout == "prps":
+        values = np.max(excerpts, axis=0)
+    else:
+        one, other = (excerpts[index] for index in random.permutation(2))
+        is_brief = length < len(signals[0]) and random.random() < _SHARE_BRIEF
+        values = _together(one, other, random.uniform(0.5, 1) if is_brief else 1, random)
+    details = first.details
+    if details.mains_hz != parents[-1].details.mains_hz and details.layout != "prps":
+        details = details._replace(mains_hz=None)
+    signal = Signal("Mixture", values, first.signals[0].unit)
+    return replace(first, signals=(signal,), details=details._replace(reference_channel=None), frames=None)
+
+
+def _excerpt(values: Floats, rate_hz: float, random: np.random.Generator) -> Floats:
+    """Return one of the louder segments, which hold the source even if it is brief."""
+    spans = segment_spans(values, rate_hz, Details())
+    if not spans:
+        return values
+    powers = np.array([values[start:stop].var() for start, stop in spans])
+    start, stop = spans[random.choice(np.flatnonzero(powers >= powers.mean() * (1 - 1e-9)))]
+    return values[start:stop]
+
+
+def _varied_pulses(values: Floats, bins: float, random: np.random.Generator) -> Floats:
+    """Return a phase-resolved sequence at another phase, and perhaps thinned or with a higher threshold."""
+    values = np.abs(np.roll(values, round(bins * random.uniform(-_PHASE_DEG, _PHASE_DEG) / 360)))
+    kept = np.ones(len(values), bool)
+    if random.random() < 0.5:
+        kept &= random.random(len(values)) < _THINNEST ** random.random()
+    if random.random() < 0.5 and values.any():
+        kept &= values >= np.quantile(values[values > 0], random.uniform(0, 0.5))
+    return np.where(kept, values, 0) if values[kept].any() else values
+
+
+def _together(one: Floats, other: Floats, cover: float, random: np.random.Generator) -> Floats:
+    """Return what one sensor would record of both, the other lasting for the share `cover` of the time."""
+    there = (np.arange(len(one)) < cover * len(one))[:: random.choice([-1, 1])]
+    if _is_envelope(one, other):
+        return envelope_sum(one, other * there, random)
+    # A waveform far below the other could not be heard, and would teach a class that is not there.
+    ratio = (one.std() + 1e-30) / (other.std() + 1e-30)
+    change = ratio * _decibels(random.uniform(-_WIDEST_RATIO_DB, _WIDEST_RATIO_DB))
+    share = random.random()
+    return np.asarray(one / change**share + (other - other.mean()) * there * change ** (1 - share))
+
+
+def _is_envelope(*signals: Floats) -> bool:
+    """Return whether these are magnitudes: hardly ever negative, and one at least coming near zero."""
+    lows, middles = np.array([np.quantile(values[::7], (0.02, 0.5)) for values in signals]).T
+    return bool((lows >= 0).all() and (lows < middles / 2).any())
+
+
+def _decibels(level_db: float) -> float:
+    return float(10 ** (level_db / 20))
