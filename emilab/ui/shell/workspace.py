@@ -170,8 +170,7 @@ class Workspace(QStackedWidget):
         self.advisor.follow_review()
         visible = review.visible
         colour_classes(visible.snapshot.classes.values())
-        if self.currentWidget() is self.page:
-            self.page.show_review()
+        self.page.show_review()
         self.assets.show_review()
         self.status.pages.setCurrentIndex(self.currentIndex())
         self.status.pages.show()
