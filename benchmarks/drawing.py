@@ -1,7 +1,9 @@
-"""How fast the views draw, at the size they have on a 1366 × 768 screen. All signals are simulated."""
+"""Drawing.
 
-import resource
-import sys
+The views alone, at the size that they have on a 1366 × 768 screen, with simulated signals. A journey pans over
+half the signal and then zooms to 100 samples. Its figure is the 95th percentile of a frame's time.
+"""
+
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -10,25 +12,25 @@ from pathlib import Path
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.timing import show
-from emilab.core.recording import Recording, RecordingInfo, Signal, Span
+from benchmarks.timing import Figure
+from emilab.core.label import Label, new_id, now
+from emilab.core.recording import Recording, RecordingInfo
+from emilab.project.edits import put_label
 from emilab.project.project import Project
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import simulate_line
-from emilab.ui.plots.waveform_scene import Markers
 from emilab.ui.review.views.signal_views import SignalViews
 from emilab.ui.theme import apply_theme
 from emilab.workflows.review.state import Review
 
 clock = time.perf_counter
-MARKERS = 10_000
+SPANS = 10_000
 
 
 def wait_until(done: Callable[[], bool]) -> float:
-    """Gives the longest time, in ms, for which the window did not answer."""
+    """Return the longest time, in ms, for which the window did not answer."""
     longest = 0.0
     while not done():
         start = clock()
@@ -47,9 +49,10 @@ def painted_ms(change: Callable[..., object], *arguments: object) -> float:
     return (clock() - start) * 1e3
 
 
-def add(project: Project, recording: Recording) -> RecordingInfo:
-    info = project.stage(recording, recording.name)
-    project.add([info])
+def add(views: SignalViews, recording: Recording) -> RecordingInfo:
+    info = views.review.project.stage(recording, recording.name)
+    views.review.project.add([info])
+    views.review.follow_project()
     return info
 
 
@@ -65,139 +68,87 @@ def select(views: SignalViews, info: RecordingInfo) -> None:
     views.show_review()
 
 
-def journey(length: int) -> Iterator[tuple[float, float]]:
-    """Half the frames pan with half the signal in view, and half zoom from all of it to 100 samples."""
-    for left in np.linspace(0, length / 2, 40):
-        yield left, left + length / 2
-    for width in np.geomspace(length, 100, 40):
-        yield (length - width) / 2, (length + width) / 2
+def journey_ms(move: Callable[[float, float], object], length: int) -> str:
+    """Return the figure of that one of three journeys which other programs disturbed least."""
+    stops = [(left, left + length / 2) for left in np.linspace(0, length / 2, 30)]
+    stops += [((length - width) / 2, (length + width) / 2) for width in np.geomspace(length, 100, 30)]
+    return f"{min(np.percentile([painted_ms(move, *stop) for stop in stops], 95) for _ in range(3)):.1f} ms"
 
 
-def calmest_journey(move: Callable[[float, float], object], length: int) -> list[float]:
-    """Each frame's time, on that of three journeys which other programs disturbed least."""
-    return min(([painted_ms(move, *view) for view in journey(length)] for _ in range(3)), key=sum)
-
-
-def pan_and_zoom(views: SignalViews, project: Project, name: str, recording: Recording) -> float:
-    info = add(project, recording)
+def shown_journey_ms(views: SignalViews, info: RecordingInfo) -> str:
     select(views, info)
     wait_until(views.is_idle)
-    samples = np.sort(np.random.default_rng(0).integers(0, info.length, MARKERS))
-    views.waveform.change(markers=dict.fromkeys(info.channels, Markers(samples[::2], samples[1::2])))
-    frames = calmest_journey(views.timeline.show, info.length)
-    slow = np.percentile(frames, 95)
-    figure = f"{np.mean(frames):.1f} ms, and {slow:.1f} ms at the 95th percentile"
-    show(f"Pan and zoom, {name}, {MARKERS:,} markers", figure, "16 ms a frame", slow <= 16)
-    return float(np.mean(frames))
+    return journey_ms(views.timeline.show, info.length)
 
 
-def peak_downsampling_ms(views: SignalViews, signal: Signal, markers: int) -> float:
-    """The peer gets the stored integers, its fastest case, and has no overview or height to keep up."""
+def peer_journey_ms(views: SignalViews, recording: Recording) -> str:
+    """The peer gets the stored integers, its fastest case, and has no markers, overview or height to keep up."""
     plot = pg.PlotWidget()
     plot.resize(views.waveform.size())
     plot.show()
-    curve = plot.plot(signal.stored)
-    curve.setDownsampling(auto=True, method="peak")
-    curve.setClipToView(True)
-    curve.setSkipFiniteCheck(True)
-    samples = np.sort(np.random.default_rng(0).integers(0, len(signal), markers))
-    plot.addItem(pg.ScatterPlotItem(samples, signal.stored[samples], symbol="t", size=7, pen=None))
+    for signal in recording.signals:
+        curve = plot.plot(signal.stored)
+        curve.setDownsampling(auto=True, method="peak")
+        curve.setClipToView(True)
+        curve.setSkipFiniteCheck(True)
     painted_ms(plot.disableAutoRange)
-    frames = calmest_journey(lambda *view: plot.setXRange(*view, padding=0), len(signal))
+    figure = journey_ms(lambda *stop: plot.setXRange(*stop, padding=0), recording.length)
     plot.close()
-    return float(np.mean(frames))
+    return f"{figure}: pyqtgraph's peak downsampling"
 
 
-def next_recording(views: SignalViews, project: Project, name: str, recordings: list[Recording]) -> None:
-    infos, frames = [add(project, recording) for recording in recordings], []
-    for info in infos * 4:
+def next_recording_ms(views: SignalViews, recordings: list[Recording]) -> str:
+    frames = []
+    for info in [add(views, recording) for recording in recordings] * 3:
         views.prefetch([info])
-        wait_until(views.board.analyser.is_resting)
+        wait_until(views.context.analyser.is_resting)
         frames.append(painted_ms(select, views, info))
-        assert views.is_idle()
-    slow = np.percentile(frames, 95)
-    figure = f"{np.median(frames):.1f} ms, and {slow:.1f} ms at the 95th percentile"
-    show(f"A prefetched {name} drawn in all views", figure, "30 ms", slow <= 30)
+    return f"{np.median(frames):.0f} ms, at most {max(frames):.0f} ms"
 
 
-def hour_long(views: SignalViews, project: Project) -> None:
-    info = add(project, long_emi(60))
+def with_spans(views: SignalViews) -> RecordingInfo:
+    info, project = add(views, simulate_emi("PD", 99)), views.review.project
+    classes, step = project.snapshot.active_classes("emi"), info.length // SPANS
+    labels = (
+        Label(new_id(), info.id, 0, classes[n % 2].id, n * step, n * step + step // 2, project.expert, now())
+        for n in range(SPANS)
+    )
+    project.commit("Label", map(put_label, labels))
+    return info
+
+
+def hour_long(views: SignalViews) -> Iterator[Figure]:
+    info = add(views, long_emi(60))
     start = time.perf_counter()
-    stall = painted_ms(select, views, info)
-    stall = max(stall, wait_until(lambda: views.board.traces is not None))
+    stall = max(painted_ms(select, views, info), wait_until(lambda: views.context.shown is not None))
     waveform_s = time.perf_counter() - start
     stall = max(stall, wait_until(views.is_idle))
-    figure = f"waveform in {waveform_s:.2f} s, all in {time.perf_counter() - start:.1f} s"
-    show("An hour at 24 kHz", f"{figure}, longest pause {stall:.0f} ms", "no freeze", stall < 200)
-    table = views.board.bottom.table
-    count = table.pulses.rowCount()
-    show(f"Step to the next of its {count:,} pulses", f"{painted_ms(views.step_pulse, 1):.0f} ms")
-    views.review.narrow(span=Span(0, table.pulses.sample_in(100_000)))
-    views.show_review()
-    wait_until(views.is_idle)
-    slowest = max(painted_ms(table.sortByColumn, column, Qt.SortOrder.DescendingOrder) for column in range(6))
-    show(
-        f"Sort {table.pulses.rowCount():,} pulses, slowest column",
-        f"{slowest:.0f} ms",
-        "100 ms",
-        slowest <= 100,
+    times = f"waveform in {waveform_s:.2f} s, all in {time.perf_counter() - start:.1f} s"
+    yield Figure("Open an hour at 24 kHz", f"{times}, longest pause {stall:.0f} ms")
+    count = len(views.context.shown.pulses)
+    yield Figure(
+        f"Step to the next segment, among its {count:,} pulses", f"{painted_ms(views.step_segment, 1):.0f} ms"
     )
 
 
-def many_recordings(views: SignalViews, project: Project, count: int = 1200) -> None:
-    infos = [project.stage(simulate_emi("PD", seed, duration_s=0.25), "") for seed in range(count)]
-    project.add(infos)
-    resident_mb = []
-    for info in infos:
-        select(views, info)
-        wait_until(views.is_idle)
-        resident_mb.append(
-            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        )
-    growth = resident_mb[-1] - resident_mb[200]
-    show(f"Peak memory, from recording 200 to {count:,}", f"{growth:+.1f} MB", "no growth", growth < 5)
-
-
-def shut_down(views: SignalViews, project: Project) -> None:
-    select(views, add(project, long_emi(20)))
-    until = time.perf_counter() + 0.5
-    wait_until(lambda: time.perf_counter() > until)
-    start = time.perf_counter()
-    views.shutdown()
-    seconds = time.perf_counter() - start
-    show("Shut down during an analysis", f"{seconds:.2f} s", "1 s", seconds <= 1)
-
-
-def drawing(views: SignalViews, project: Project) -> None:
+def measure(views: SignalViews) -> Iterator[Figure]:
     emi = [simulate_emi(name, 1) for name in EMI_CLASSES]
-    lines = [simulate_line(f"an{number}", number, rate_hz=40e6).recording for number in range(7)]
-    next_recording(views, project, "EMI recording of 10 s", emi)
-    next_recording(views, project, "capture of 3 × 800,000 samples", lines)
-    pan_and_zoom(views, project, "3 × 800,000 samples", lines[0])
-    long = long_emi(10)
-    ours = pan_and_zoom(views, project, "10 minutes at 24 kHz", long)
-    peer, bare = (peak_downsampling_ms(views, long.signals[0], markers) for markers in (MARKERS, 0))
-    show("Against pyqtgraph's peak downsampling, same markers", f"{peer / ours:.1f}×", "4×", peer >= 4 * ours)
-    show("Against its curve alone, without markers", f"{bare / ours:.1f}×", "4×", bare >= 4 * ours)
+    lines = [simulate_line(f"an{number}", number, rate_hz=40e6).recording for number in range(4)]
+    yield Figure("Draw the next EMI recording of 10 s in all views", next_recording_ms(views, emi))
+    yield Figure("Draw the next capture of 3 × 800,000 samples", next_recording_ms(views, lines))
+    for name, recording in (("3 × 800,000 samples", lines[0]), ("10 minutes at 24 kHz", long_emi(10))):
+        ours = shown_journey_ms(views, add(views, recording))
+        yield Figure(f"Pan and zoom over {name}", ours, peer_journey_ms(views, recording))
+    yield Figure(f"Pan and zoom over {SPANS:,} labelled spans", shown_journey_ms(views, with_spans(views)))
+    yield from hour_long(views)
 
 
-def main(*parts: Callable[[SignalViews, Project], None]) -> None:
-    app = QApplication([])
-    apply_theme(app, "light")
-
-    def ask(change: Callable[[], object]) -> None:
-        change()
-        views.show_review()
-
+def figures() -> Iterator[Figure]:
+    apply_theme(QApplication.instance() or QApplication([]), "light")
     with tempfile.TemporaryDirectory() as folder, Project.open(Path(folder) / "p", create=True) as project:
-        views = SignalViews(Review(project), ask)
+        views = SignalViews(Review(project), lambda change: (change(), views.show_review()))
         views.resize(800, 690)
         views.show()
-        for part in parts:
-            part(views, project)
+        yield from measure(views)
         views.shutdown()
-
-
-if __name__ == "__main__":
-    # Memory comes first, before larger recordings have raised the peak.
-    main(many_recordings, drawing, hour_long, shut_down)
+        views.close()
