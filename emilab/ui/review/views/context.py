@@ -96,7 +96,8 @@ class ViewContext(QObject):
         """Set `shown`, or return why there is nothing to show."""
         before, self.needed = self.shown, []
         traces, problem = self.need(traces_task(subject)) if subject else (None, "No recording is selected.")
-        if subject is None or traces is None:
+        # While another page shows, the selection may have left the subject behind.
+        if subject is None or traces is None or subject.info.id != self.review.selection.recording_id:
             self.shown, self.review.sources = None, ()
             return problem or "Loading…"
         frames = traces.recording.frames
