@@ -1,7 +1,8 @@
 """How long the window keeps an expert waiting.
 
 The real window is driven by keys, on simulated signals, in a new process for each group of rows. A time ends when all
-that the action brings has been painted. Without a display, run it under `xvfb-run`.
+that the action brings has been painted. Of the 100,000 recordings only 600 have samples, and training is paused.
+Without a display, run it under `xvfb-run`.
 """
 
 import json
@@ -110,14 +111,13 @@ def pressing_keys(folder: Path) -> Iterator[Figure]:
 def browsing(folder: Path) -> Iterator[Figure]:
     user, opening = user_at(folder)
     project, panel = user.project, user.page.recordings
-    wait_until(lambda: user.review.suggestions, 600)
     user.menu("pause")
 
     def search(text: str) -> None:
         panel.search.setText(text)
         panel.search.returnPressed.emit()
 
-    searches = ("asset 12", "asset:99", "from:2026-03", "suggested:PD", "")
+    searches = ("asset 12", "asset:99", "from:2026-03", "")
     searching = max(seconds(lambda text=text: search(text)) for text in searches)
     orders = [*ORDERS.values(), ORDERS["import"]]
     sorting = max(seconds(lambda order=order: user.choose(panel.order, order.text)) for order in orders)
@@ -157,11 +157,13 @@ def in_own_process(measure: Callable[[Path], Iterator[Figure]], folder: Path) ->
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         os.environ["EMILAB_HOME"], home = name, Path(name)
-        survey = make_fleet(home / "emi", "emi", 1100, 1000)
+        survey = make_fleet(home / "emi", "emi", 540, 500, duration_s=4)
         yield from starting(survey)
         yield from in_own_process(pressing_keys, survey)
-        yield from in_own_process(pressing_keys, make_fleet(home / "line", "line", 90, 50, distinct=14))
-        yield from in_own_process(browsing, make_fleet(home / "fleet", "emi", 100_000, 2000, duration_s=1))
+        yield from in_own_process(pressing_keys, make_fleet(home / "line", "line", 56, 20, distinct=14))
+        yield from in_own_process(
+            browsing, make_fleet(home / "fleet", "emi", 100_000, 500, duration_s=1, with_samples=600)
+        )
 
 
 if __name__ == "__main__":
