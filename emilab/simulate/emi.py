@@ -48,34 +48,88 @@ class _Plant(NamedTuple):
     crosstalk: float
 
 
+class Circumstances(NamedTuple):
+    """How a source is recorded.
+
+    `under` names a second class, which is there throughout. The source itself lasts for `during_s`, a start and a
+    stop, and is `stronger_db` above its usual level. `textbook` gives one phase, with nothing else in it but
+    noise, and the voltage as a reference signal.
+    """
+
+    under: str = ""
+    during_s: tuple[float, float] = (0.0, math.inf)
+    stronger_db: float = 0.0
+    textbook: bool = False
+
+
+_PLAIN = Circumstances()
+
+
 def simulate_emi(
-    class_name: str, seed: int = 0, *, asset: str = "", duration_s: float = 10.0, rate_hz: float = RATE_HZ
+    class_name: str,
+    seed: int = 0,
+    *,
+    asset: str = "",
+    duration_s: float = 10.0,
+    rate_hz: float = RATE_HZ,
+    circumstances: Circumstances = _PLAIN,
 ) -> Recording:
-    """One signal in µV of the class with this name or abbreviation. Equal arguments give equal samples.
+    """Return one signal in µV of the class with this name or abbreviation. Equal arguments give equal samples.
 
     Recordings of one `asset` share its gain, noise, mains and ringing. Without one, the seed picks those.
     """
-    return simulate_emi_with_bursts(class_name, seed, asset=asset, duration_s=duration_s, rate_hz=rate_hz)[0]
+    return _simulated(class_name, seed, asset, duration_s, rate_hz, circumstances)[0]
 
 
 def simulate_emi_with_bursts(
     class_name: str, seed: int = 0, *, asset: str = "", duration_s: float = 10.0, rate_hz: float = RATE_HZ
 ) -> tuple[Recording, Bursts]:
-    """The recording that `simulate_emi` gives, and the truth about it."""
+    """Return the recording that `simulate_emi` gives, and the truth about it."""
+    return _simulated(class_name, seed, asset, duration_s, rate_hz, _PLAIN)
+
+
+def _simulated(
+    class_name: str, seed: int, asset: str, duration_s: float, rate_hz: float, circumstances: Circumstances
+) -> tuple[Recording, Bursts]:
+    name, asset_seed = _full_name(class_name), zlib.crc32(asset.encode()) if asset else seed
+    plant = _plant(np.random.default_rng([asset_seed, 0]))
+    random = np.random.default_rng([seed, asset_seed, 1 + EMI_CLASSES.index(name)])
+    scene = _scene(random, plant, duration_s, rate_hz)
+    if circumstances.textbook:
+        plant, scene = plant._replace(carrier=0, crosstalk=0), scene._replace(phases=1)
+    gain = _NOISE_UV * plant.gain * decibels(random.normal(0, 1.5))
+    noise = plant.noise * decibels(random.normal(0, 1.5))
+    emissions = [_limited(SOURCES[name](scene), circumstances, scene)]
+    if circumstances.under:
+        emissions.append(SOURCES[_full_name(circumstances.under)](scene))
+    signals = [_digitised(gain * _received(scene, plant, emissions, noise))]
+    details = Details(asset=asset, simulated=True)
+    if circumstances.textbook:
+        cycles = np.interp(np.arange(scene.length) / rate_hz, scene.knots_s, scene.cycles)
+        signals.append(Signal("Voltage", np.sin(2 * np.pi * cycles).astype(np.float32)))
+        details = details._replace(reference_channel=1)
+    recording = Recording(tuple(signals), rate_hz, f"simulated {name} {seed}", details)
+    return recording, _bursts(scene, emissions[0], gain, noise)
+
+
+def _full_name(class_name: str) -> str:
     found = find_class(PAPER_CLASSES, "emi", class_name)
     if found is None:
         raise EmilabError(f"“{class_name}” cannot be simulated. Choose from: {', '.join(EMI_CLASSES)}.")
-    asset_seed = zlib.crc32(asset.encode()) if asset else seed
-    plant = _plant(np.random.default_rng([asset_seed, 0]))
-    random = np.random.default_rng([seed, asset_seed, 1 + EMI_CLASSES.index(found.name)])
-    scene = _scene(random, plant, duration_s, rate_hz)
-    gain = _NOISE_UV * plant.gain * decibels(random.normal(0, 1.5))
-    noise = plant.noise * decibels(random.normal(0, 1.5))
-    emission = SOURCES[found.name](scene)
-    signal = _digitised(gain * _received(scene, plant, emission, noise))
-    details = Details(asset=asset, simulated=True)
-    recording = Recording((signal,), rate_hz, f"simulated {found.name} {seed}", details)
-    return recording, _bursts(scene, emission, gain, noise)
+    return found.name
+
+
+def _limited(emission: Emission, circumstances: Circumstances, scene: EmissionContext) -> Emission:
+    """Return the emission at its own level, and with no height outside its time."""
+    (start_s, stop_s), gain = circumstances.during_s, decibels(circumstances.stronger_db)
+
+    def gains(time_s: Floats) -> Floats:
+        return np.where((start_s <= time_s) & (time_s < stop_s), gain, 0.0)
+
+    wave = emission.wave
+    if wave is not None:
+        wave = (wave * gains(np.arange(scene.length) / scene.rate_hz)).astype(np.complex64)
+    return emission._replace(height=emission.height * gains(emission.time_s), wave=wave)
 
 
 def _plant(random: np.random.Generator) -> _Plant:
@@ -98,15 +152,18 @@ def _scene(random: np.random.Generator, plant: _Plant, duration_s: float, rate_h
     return EmissionContext(random, round(duration_s * rate_hz), rate_hz, knots_s, cycles, phases)
 
 
-def _received(scene: EmissionContext, plant: _Plant, emission: Emission, noise: float) -> NDArray[np.float32]:
+def _received(
+    scene: EmissionContext, plant: _Plant, emissions: list[Emission], noise: float
+) -> NDArray[np.float32]:
     size = fft.next_fast_len(scene.length + _MARGIN)
     response, delay, pulse_gain = _receiver(size, scene.rate_hz, plant.ringing_s)
     baseband = scene.noise(size) * np.float32(noise / np.sqrt(np.mean(np.abs(response) ** 2)))
     baseband += np.float32(plant.carrier * noise)
-    if emission.wave is None:
-        _add_impulses(baseband, scene, emission, pulse_gain)
-    else:
-        baseband[: scene.length] += emission.wave
+    for emission in emissions:
+        if emission.wave is None:
+            _add_impulses(baseband, scene, emission, pulse_gain)
+        else:
+            baseband[: scene.length] += emission.wave
     if plant.crosstalk:
         _add_impulses(baseband, scene, exciter(scene), pulse_gain * plant.crosstalk)
     filtered = fft.ifft(fft.fft(baseband, overwrite_x=True) * response, overwrite_x=True)
@@ -115,9 +172,9 @@ def _received(scene: EmissionContext, plant: _Plant, emission: Emission, noise: 
 
 
 def _receiver(size: int, rate_hz: float, ringing_s: float) -> tuple[Complexes, int, float]:
-    """Two critically coupled pairs of tuned circuits, 6 dB down at the band's edges, after the asset's decay.
+    """Return the frequency response, the samples from an impulse to its peak, and the impulse that peaks at 1.
 
-    Also the samples from an impulse to its peak, and the impulse that peaks at 1.
+    The filter is two critically coupled pairs of tuned circuits, 6 dB down at the band's edges.
     """
 
     def response(points: int) -> Complexes:
@@ -130,7 +187,7 @@ def _receiver(size: int, rate_hz: float, ringing_s: float) -> tuple[Complexes, i
 
 
 def _add_impulses(baseband: Complexes, scene: EmissionContext, pulses: Emission, gain: float) -> None:
-    """Each at a random radio phase, and between samples by cubic Lagrange weights."""
+    """Add each at a random radio phase, and between samples by cubic Lagrange weights."""
     inside = scene.holds(pulses.time_s)
     whole, d = np.divmod(pulses.time_s[inside] * scene.rate_hz, 1)
     impulses = gain * pulses.height[inside] * np.exp(2j * np.pi * scene.random.random(len(d)))
@@ -145,7 +202,7 @@ def _add_impulses(baseband: Complexes, scene: EmissionContext, pulses: Emission,
 
 
 def _digitised(microvolts: NDArray[np.float32]) -> Signal:
-    """16 bits, on the narrowest range that holds the peak."""
+    """Return 16 bits, on the narrowest range that holds the peak."""
     scale = 2.0 ** math.ceil(math.log2(float(microvolts.max()) / np.iinfo(np.int16).max))
     return Signal("EMI", np.rint(microvolts / scale).astype(np.int16), "µV", scale)
 

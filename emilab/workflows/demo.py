@@ -1,6 +1,6 @@
-"""The demo: a project of its own, of simulated signals in both profiles, partly labelled."""
+"""The demo: a project of its own, of simulated signals in both profiles. Its second visit is partly labelled."""
 
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from emilab.core.errors import explain_os_error
@@ -13,9 +13,10 @@ from emilab.project.edits import put_label
 from emilab.project.project import Project, is_project
 from emilab.workflows.preferences import data_folder
 
-_RECORDINGS: dict[Profile, int] = {"emi": 108, "line": 35}
-_ONE_LEFT_UNLABELLED_IN: dict[Profile, int] = {"emi": 3, "line": 5}
-_DURATION_S = 4.0
+_LINE_CAPTURES, _DURATION_S = 35, 5.0
+_ONE_UNLABELLED_IN: dict[Profile, int] = {"emi": 2, "line": 5}
+_SECOND_VISIT = "2024-11"
+_RECORDINGS = 124 + _LINE_CAPTURES
 
 
 def demo_folder() -> Path:
@@ -23,7 +24,7 @@ def demo_folder() -> Path:
 
 
 def prepare_demo(progress: Progress) -> Path:
-    """Makes it at first use. Its labels are the simulator's truth, and are credited to the simulator."""
+    """Return its folder, made at first use. Its labels are the simulator's truth, and are credited to the simulator."""
     folder = demo_folder()
     if not is_project(folder):
         with explain_os_error("create the demo"):
@@ -37,32 +38,25 @@ def prepare_demo(progress: Progress) -> Path:
 
 
 def _fill(project: Project, progress: Progress) -> None:
-    from emilab.simulate.survey import simulate_survey
+    from emilab.simulate.survey import Known, simulate_survey, simulate_visits
 
+    captures = map(Known.of, simulate_survey("line", _LINE_CAPTURES))
+    made: dict[Profile, Iterable[Known]] = {"emi": simulate_visits(_DURATION_S), "line": captures}
     infos: list[RecordingInfo] = []
     labels = []
-    for profile, count in _RECORDINGS.items():
-        seen: Counter[str] = Counter()
-        for recording, names in simulate_survey(profile, count, duration_s=_DURATION_S):
-            progress.report(len(infos), sum(_RECORDINGS.values()))
+    for profile, recordings in made.items():
+        for recording, truths in recordings:
+            progress.report(len(infos), _RECORDINGS)
             info = project.stage(recording, f"/{recording.name}", profile)
             infos.append(info)
-            # A line capture goes by its worst phase, and an0 sorts first.
-            seen[max(names)] += 1
-            if seen[max(names)] % _ONE_LEFT_UNLABELLED_IN[profile] != 1:
-                labels += [
-                    Label(
-                        new_id(),
-                        info.id,
-                        channel,
-                        class_id(profile, name),
-                        None,
-                        None,
-                        project.expert,
-                        now(),
-                        origin="imported",
-                    )
-                    for channel, name in enumerate(names)
-                ]
+            is_first_visit = profile == "emi" and info.details.time < _SECOND_VISIT
+            if not is_first_visit and len(infos) % _ONE_UNLABELLED_IN[profile] == 0:
+                continue
+            for channel, name, span in truths:
+                label = Label(
+                    new_id(), info.id, channel, class_id(profile, name), None, None, project.expert, now()
+                )
+                start, stop = span or (None, None)
+                labels.append(label._replace(start=start, stop=stop, origin="imported"))
     project.add(infos)
     project.commit("Label the demo", map(put_label, labels), undoable=False)

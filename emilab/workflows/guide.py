@@ -53,23 +53,23 @@ _DESCRIPTIONS = {class_id("emi", name): text for name, text in _EMI.items()} | {
 
 
 def description(item: LabelClass) -> str:
-    """Empty for a class that a user added."""
+    """Return how it looks and sounds, or "" for a class that a user added."""
     return _DESCRIPTIONS.get(item.id, "")
 
 
 def hint(item: LabelClass) -> str:
-    """A word or two for a class that goes by a code."""
+    """Return a word or two for a class that goes by a code."""
     return _LINE_HINTS.get(item.name, "") if item.profile == "line" else ""
 
 
 def example(item: LabelClass, seed: int) -> Recording | None:
-    """None for a class that the simulators do not know."""
-    from emilab.simulate.emi import simulate_emi
+    """Return a simulated example, or None for a class that the simulators do not know."""
+    from emilab.simulate.emi import Circumstances, simulate_emi
     from emilab.simulate.line import LINE_CLASSES, simulate_line
 
     name = next((paper.name for paper in PAPER_CLASSES if paper.id == item.id), None)
     if name and item.profile == "emi":
-        return simulate_emi(name, seed, duration_s=3.0)
+        return simulate_emi(name, seed, duration_s=3.0, circumstances=Circumstances(textbook=True))
     if name in LINE_CLASSES:
         recording, classes, _ = simulate_line(name, seed)
         return replace(recording, signals=(recording.signals[classes.index(name)],))

@@ -6,6 +6,7 @@ import pytest
 
 import emilab
 from emilab.core.errors import Cancelled
+from emilab.core.label import resolve
 from emilab.core.profile import PAPER_CLASSES
 from emilab.core.progress import Progress
 from emilab.project.project import Project
@@ -62,3 +63,14 @@ def test_cancelling_leaves_no_files(tmp_path):
     with pytest.raises(Cancelled):
         write_survey(tmp_path, {"emi": 1, "line": 1}, 0, 0.1, progress)
     assert not list(tmp_path.iterdir())
+
+
+def test_mixed_and_brief_faults_come_back_as_mixed_labels(cli, tmp_path):
+    assert cli("simulate", tmp_path / "made", "--emi", 0, "--line", 0, "--mixed", 2, "--seconds", 1)[0] == 0
+    assert (
+        cli("add", tmp_path / "project", tmp_path / "made", "--labels", tmp_path / "made/labels.csv")[0] == 0
+    )
+    with Project.open(tmp_path / "project") as project:
+        labels = project.snapshot.labels.values()
+    mixed = [[each.span for each in resolve(list(own), 24_000) if each.state == "mixed"] for own in labels]
+    assert sorted(stop - start for ((start, stop),) in mixed) == [6000, 24_000]

@@ -3,7 +3,7 @@ import pytest
 
 from emilab.core.errors import EmilabError
 from emilab.core.profile import PAPER_CLASSES
-from emilab.simulate.emi import EMI_CLASSES, simulate_emi, simulate_emi_with_bursts
+from emilab.simulate.emi import EMI_CLASSES, Circumstances, simulate_emi, simulate_emi_with_bursts
 
 
 def bursts_of(name, seeds=range(8)):
@@ -79,3 +79,23 @@ def test_an_asset_keeps_its_mains_and_assets_differ():
 
     assert len({mains("G1", seed) for seed in range(8)}) == 1
     assert {mains(f"G{number}", 0) for number in range(12)} == {50, 60}
+
+
+@pytest.mark.parametrize("name", ["PD", "Arcing"])
+def test_a_brief_source_changes_its_own_time_only_and_leaves_the_background(name):
+    def values(during_s):
+        circumstances = Circumstances("Exciter", during_s)
+        return simulate_emi(name, 3, duration_s=2, circumstances=circumstances).signals[0].values
+
+    absent = values((0, 0))
+    (changed,) = np.nonzero(np.abs(values((0.5, 1)) - absent) > 5)
+    assert changed[[0, -1]] / 24_000 == pytest.approx([0.5, 1], abs=0.1)
+    assert absent.max() > 5 * np.median(absent)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_textbook_corona_gathers_at_the_negative_peak_of_its_voltage(seed):
+    emi, voltage = simulate_emi(
+        "Corona", seed, duration_s=1, circumstances=Circumstances(textbook=True)
+    ).signals
+    assert np.median(voltage.values[emi.values > np.quantile(emi.values, 0.99)]) < -0.8

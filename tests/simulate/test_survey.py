@@ -5,7 +5,7 @@ import numpy as np
 from emilab.core.profile import guess_profile
 from emilab.simulate.emi import EMI_CLASSES
 from emilab.simulate.line import LINE_CLASSES
-from emilab.simulate.survey import simulate_survey
+from emilab.simulate.survey import simulate_survey, simulate_visits
 
 
 def test_classes_are_equally_common_and_spread_over_assets():
@@ -38,3 +38,14 @@ def test_a_line_survey_has_a_class_for_each_phase():
     for recording, classes in survey:
         assert len(classes) == len(recording.signals) == 3
         assert guess_profile(recording.rate_hz, recording.length) == "line"
+
+
+def test_at_the_second_visit_one_assets_pd_has_grown_and_nothing_else_has_changed():
+    levels = defaultdict(list)
+    for recording, truths in simulate_visits(0.5):
+        details = recording.details
+        place = (details.site, details.asset, details.point, details.tuned_hz, truths[0].class_name)
+        levels[place].append(20 * np.log10(np.quantile(recording.signals[0].values, 0.999)))
+    changed = {place for place, (before, after) in levels.items() if abs(after - before) > 2}
+    assert {(asset, name) for _, asset, _, _, name in changed} == {("Generator 1", "PD")}
+    assert all(levels[place][1] > levels[place][0] + 6 for place in changed)

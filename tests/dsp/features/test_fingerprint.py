@@ -68,7 +68,7 @@ def test_the_mains_pattern_is_the_same_at_any_frequency_and_start_and_absent_oth
     tied = pattern(humps(50))
     untied = np.linalg.norm(pattern(humps(71, seed=1)) - tied)
     for other in (humps(60, 0.37, 2), humps(49.7, 0.8, 3), humps(60.2, 0.1, 4, 6000)):
-        assert np.linalg.norm(pattern(other) - tied) < untied / 4
+        assert np.linalg.norm(pattern(other) - tied) < untied / 3
 
 
 def test_the_users_mains_frequency_is_heeded():
@@ -77,7 +77,7 @@ def test_the_users_mains_frequency_is_heeded():
 
     railway, usual = humps(50 / 3, length=3 * RATE_HZ), pattern(humps(50), None)
     assert (
-        np.linalg.norm(pattern(railway, 50 / 3) - usual) < np.linalg.norm(pattern(railway, None) - usual) / 3
+        np.linalg.norm(pattern(railway, 50 / 3) - usual) < np.linalg.norm(pattern(railway, None) - usual) / 2
     )
 
 

@@ -19,8 +19,8 @@ from emilab.dsp.features.fingerprint.tools import quantiles
 _SEGMENT_LIMITS = (8192, 131_072)
 _PRPS_CYCLES = 200
 _QUIET_BLOCK = 64
-_LEAST_SCATTER = 0.05  # Of a feature, from segment to segment.
-_UNUSUAL = 2.5  # Times the median segment's squared distance from the middle.
+_LEAST_SCATTER = 0.02  # Of a feature, from segment to segment.
+_UNUSUAL = 1.45  # Times the median segment's distance from the middle.
 
 
 class Stretches(NamedTuple):
@@ -94,12 +94,12 @@ def _stretches(spans: list[Span], fingerprint: Callable[[int, int], Singles]) ->
 
 
 def _distances_from_middle(segments: Singles) -> Singles:
-    """Return each row's mean squared distance from the median, in each feature's own robust scatter."""
+    """Return each row's mean log(1 + z²), z being a robust z-score. No single feature can decide it."""
     if len(segments) < 3:
         return np.zeros(len(segments), np.float32)
     offsets = np.abs(segments - np.median(segments, axis=0))
     offsets /= np.median(offsets, axis=0) + _LEAST_SCATTER
-    return np.asarray(np.mean(offsets**2, axis=1))
+    return np.asarray(np.log1p(offsets**2).mean(axis=1))
 
 
 def _live_spans(values: Floats, shortest_silence: int) -> list[Span]:
