@@ -147,7 +147,7 @@ def _held_out(rows: Rows, parents: Ints, groups: Ints, thresholds: Floats, progr
         margins = np.where(targets == PRESENT, scores - thresholds, thresholds - scores)
         row, column = np.nonzero((targets != UNKNOWN) & seen & (training.targets == ABSENT).any(axis=0))
         more = margins[row, column], weights[tested][row], distances
-        found = _HeldOut(*map(np.concatenate, zip(found, more, strict=True)))
+        found = _HeldOut(*(np.append(old, new) for old, new in zip(found, more, strict=True)))
     return found
 
 
