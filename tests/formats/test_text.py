@@ -362,7 +362,16 @@ def test_a_settings_unit_is_not_the_samples(read, above):
 
 
 @pytest.mark.parametrize(
-    "head", ["t,U (±V)", "t,U [?V]", "t,U (\ufffdV)", "t,U (мВ)", "Vertical Units,xV\nt,U", "t,U\n(s),(mVpp)"]
+    "head",
+    [
+        "t,U (±V)",
+        "t,U [?V]",
+        "t,U (\ufffdV)",
+        "t,U (мВ)",
+        "Vertical Units,xV\nt,U",
+        "t,U\n(s),(mVpp)",
+        "t,U\ns,±V",
+    ],
 )
 def test_a_unit_that_is_not_understood_is_asked_about(read, head):
     text = f"{head}\n" + rows_of(lambda t, a, b: f"{t},{a}")

@@ -87,6 +87,7 @@ SAME = {
     "interval with its unit": "Time interval :,500.0uS\n,CH1,CH2\n"
     + rows_of(lambda t, a, b: f"{t * 2e3:.0f},{a},{b}"),
     "dashes for units": "time,ch1,ch2\n-,-,-\n" + BODY,
+    "dashes among the units": "time,ch1,ch2\n-,-,V\n" + BODY,
     "times beyond the samples": "x-axis,1,2\nsecond,Volt,Volt\n-1.0E-03,,\n-5.0E-04,,\n"
     + BODY
     + "+3.0E-01,,\n",

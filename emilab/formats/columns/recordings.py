@@ -1,6 +1,7 @@
 """From columns of numbers to recordings: their signals, and the rate that the time column or header gives."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,11 @@ def from_columns(
     except NeedsOption as question:
         question.preview = preview
         raise
+    beside_axis = [role for role in roles if role in ("signal", "remark")]
+    if len(stated.units) == len(beside_axis):
+        stated = stated._replace(
+            units=tuple(compress(stated.units, (role == "signal" for role in beside_axis)))
+        )
     signals = _signals(measured, stated, axis)
     remarks = [f"“{column.name}”" for column, role in zip(columns, roles, strict=True) if role == "remark"]
     left_out = f"Left out as no signal: {', '.join(remarks)}." if remarks else ""

@@ -11,6 +11,7 @@ from emilab.core.profile import plain_name
 from emilab.core.recording import Details
 from emilab.formats.labels.spans import span_columns
 from emilab.formats.spreadsheet import Sheet
+from emilab.formats.vocabulary import names_signal, narrowed
 
 DETAIL_COLUMNS = {
     "recording_note" if field == "note" else field: field
@@ -73,7 +74,7 @@ class LabelHeader(NamedTuple):
 
 
 def plain_heading(heading: str | float) -> str:
-    return plain_name(re.sub(r"[()\[\]:*\ufeff]", "", str(heading)))
+    return plain_name(re.sub(r"[()\[\]:*\ufeff]", "", narrowed(str(heading))))
 
 
 _COLUMN_NAMED = {plain_heading(column): column for column in (*COLUMNS, "start_s", "stop_s")}
@@ -95,6 +96,7 @@ def find_header(sheet: Sheet, *, strict: bool) -> LabelHeader | None:
             is_keyed = "label" in named and (
                 {"asset", "time"} <= named or span_columns(keys, [["0.5"] * len(keys)])
             )
+            is_keyed = is_keyed and not (strict and any(map(names_signal, header.ignored.values())))
             if ({"file", "recording_id"} & named and telling & named) or is_keyed or header.is_raven:
                 return header
     return None

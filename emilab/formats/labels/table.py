@@ -10,6 +10,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from emilab.core.errors import EmilabError
 from emilab.core.label import CERTAINTIES, ORIGINS, Certainty, Origin
@@ -159,8 +160,10 @@ def detail_value(column: str, cell: str | float, separator: str = "") -> Any:
     if column in _NUMBER_READERS:
         return _NUMBER_READERS[column](cell, separator)
     text = str(cell).strip()
-    # A space that only looks like another would make two assets or experts of one.
-    return _TEXT_READERS.get(column, str)(text if column in _VERBATIM else " ".join(text.split()))
+    # A space or an accent that only looks like another would make two assets or experts of one.
+    return _TEXT_READERS.get(column, str)(
+        text if column in _VERBATIM else " ".join(normalize("NFC", text).split())
+    )
 
 
 def with_doubt_read(row: LabelRow) -> LabelRow:
@@ -280,7 +283,11 @@ def _row(place: str, cells: dict[str, str | float], separator: str) -> LabelRow:
     spans.in_plain_columns(given)
     row = LabelRow(place, **given, details=details)
     if not (row.file or row.recording_id or ("file" not in cells and {"asset", "time"} <= details.keys())):
-        raise EmilabError("it names no file" if "file" in cells else "it needs both an asset and a time")
+        raise EmilabError(
+            "it needs both an asset and a time"
+            if "asset" in cells and "file" not in cells
+            else "it names no file"
+        )
     for start, stop in ((row.start_sample, row.stop_sample), (row.start_s, row.stop_s)):
         if (start is None) != (stop is None):
             raise EmilabError("a span needs both its start and its stop")

@@ -188,7 +188,10 @@ def _are_units(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell.strip("-")]
     if filled and all(re.fullmatch(r"\([^()]*\)|\[[^][]*\]", cell) for cell in filled):
         return True
-    known = [vocabulary.is_unit(cell) or cell.lower() == "sequence" for cell in filled]
+    known = (
+        vocabulary.is_unit(cell) or vocabulary.is_doubtful_unit(cell) or cell.lower() == "sequence"
+        for cell in filled
+    )
     return all(known) and any(map(vocabulary.is_electric_unit, filled))
 
 

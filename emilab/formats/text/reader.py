@@ -1,5 +1,6 @@
 """Signals saved as text, by one rule for every maker's export and every spreadsheet."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -43,8 +44,8 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
         found := re.search(r"(?m)^Resolution:([\d.e+-]+)", head_text(beside))
     ):
         options = replace(options, rate_hz=vocabulary.rate_of_interval(float(found[1])))
-    text = read_text(path, options.encoding)
-    return from_text(text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, options)
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    return from_text(line_ends.decode(read_text(path, options.encoding), final=True), options)
 
 
 def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice, pairwise, takewhile
+from itertools import chain, compress, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
@@ -228,7 +228,8 @@ def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], 
         for column, cell in zip(columns, cells, strict=True)
     ]
     # Dashes below the names stand for "no unit".
-    if not any(are_values) or not "".join(cells).strip("-") or (len(row) < len(columns) and len(row) == 1):
+    has_value = any(cell.strip("-") for cell in compress(cells, are_values))
+    if not has_value or len(row) == 1 < len(columns):
         return False
     if len(columns) == 1 and not is_value(cells[0]) and re.search("[^\\W\\d]", cells[0]):
         return False

@@ -19,9 +19,10 @@ from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows.assets.names import NearDuplicate, near_duplicates
 from emilab.workflows.importing.copying import Copied, Ended, Event, copy_all
-from emilab.workflows.importing.labels import LabelOutcome, import_tables
+from emilab.workflows.importing.labels import import_tables
 from emilab.workflows.importing.matching import KnownAs, listed, remember_names
 from emilab.workflows.importing.phases import replacing
+from emilab.workflows.importing.placing import LabelOutcome
 from emilab.workflows.importing.plan import Batch, PlannedRecording, incomplete_phases, some_of
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.importing.tree import tree_pattern

@@ -42,7 +42,7 @@ def test_a_track_s_name_leads_back(tmp_path, file, channel, expected):
 
 
 def test_lines_that_are_no_regions_are_named(tmp_path):
-    (tmp_path / "a.txt").write_text("0,5\t1,5\tPD\r\n2\t2\tPD\r\n3\t4\t\r\nwhat\r\n")
+    (tmp_path / "a.txt").write_bytes(b"0,5\t1,5\tPD\r\n2\t2\tPD\r\n3\t4\t\r\nwhat\r\n")
     track = read_track(tmp_path / "a.txt")
     assert [(row.start_s, row.stop_s) for row in track.rows] == [(0.5, 1.5)]
     assert [problem[:7] for problem in track.problems] == ["Line 2:", "Line 3:", "Line 4:"]

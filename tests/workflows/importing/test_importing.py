@@ -205,7 +205,7 @@ def test_the_unit_of_scans_is_asked_once(project, tmp_path):
 
 
 def test_every_measured_scan_is_a_scan_and_no_waveform_is(project, shared):
-    outcome = add(project, shared / "formats", read=ReadOptions(rate_hz=1e3))
+    outcome = add(project, shared / "formats", read=ReadOptions(rate_hz=1e3, level_unit="dB"))
     scans = {
         f"scans/{name}" for name in json.loads((shared / "formats/scans/expected.json").read_text("utf-8"))
     }
