@@ -51,7 +51,7 @@ def _describe(recording: Recording) -> dict[str, Any]:
         "channels": len(recording.signals),
         "samples": recording.length,
         "duration_s": recording.length / recording.rate_hz,
-        "profile": guess_profile(recording.rate_hz, recording.length),
+        "profile": "emi" if recording.frames else guess_profile(recording.rate_hz, recording.length),
         "layout": recording.details.layout,
         "frames": len(recording.frames) if recording.frames else None,
         "mains_hz": recording.details.mains_hz,

@@ -190,11 +190,11 @@ def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:
     if not {"start_sample", "start_s"} & set(columns) or not {"stop_sample", "stop_s"} & set(columns):
         for place, column in spans.span_columns(list(map(plain_heading, headings)), lines).items():
             columns[place] = column
-    if header.is_raven:
+    if is_raven := header.is_raven:
         _check_raven(path, header, lines)
     if twice := next((column for column in columns if column and columns.count(column) > 1), None):
         raise EmilabError(f"{path.name} has two columns named “{twice}”. Delete or rename one.")
-    ignored = {} if header.is_raven else header.ignored
+    ignored = {} if is_raven else header.ignored
     unknown = {plain_heading(heading): heading for heading in ignored.values() if "label" in columns}
     vague = unknown.get(spans.span_key(unknown) or "")
     has_spans = any(column.startswith("start_") for column in columns)
@@ -219,7 +219,7 @@ def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:
             row = _row(
                 f"Row {number}", {**implied, **dict(zip(columns, cells, strict=False))}, sheet.separator
             )
-            if header.is_raven:
+            if is_raven:
                 row = row._replace(channel=str(_whole(row.channel, "") - 1) if row.channel else "")
                 # Raven lists a selection once for each view.
                 if rows and row[1:] == rows[-1][1:]:

@@ -50,7 +50,8 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recording]:
     """Yield the recordings in `text`. The line that the user names serves only a table whose start is in doubt."""
-    if scan := not options.prps_hz and scan_in(text, options):
+    is_bare_column = re.fullmatch(r"[-+.\deE\n]*", text[:_LONGEST_HEADER_CHARS])
+    if scan := not (options.prps_hz or is_bare_column) and scan_in(text, options):
         raise HoldsScan(scan)
     if first := _SEGMENT_HEADER.search(text, 0, _LONGEST_HEADER_CHARS):
         # As empty rows, which the time column bridges, so that lines keep their numbers.

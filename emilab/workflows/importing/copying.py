@@ -105,7 +105,7 @@ def _copy(
     profile = settings.profile or ("line" if stated else None)
     try:
         for recording, source, phase_files, replaced in recordings_of(entry, settings, earlier):
-            info = project.stage(recording, source, profile)
+            info = project.stage(recording, source, profile or ("emi" if recording.frames else None))
             give(Copied(info, phase_files, stated.get(recording.part, ()), replaced))
             if stopped():
                 return
