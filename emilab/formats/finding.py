@@ -49,7 +49,10 @@ def find_signal_files(
     """
     found = Found([], [])
     seen: set[Path] = set()
-    for path in expanded(paths):
+    given = dict.fromkeys(expanded(paths))
+    for path in given:
+        if _other_half(path) in given:
+            continue
         entries = _walk(path, "", set(), known) if path.is_dir() else [SignalFile(path, path.name)]
         for entry in entries:
             if progress:
@@ -97,15 +100,15 @@ def _walk(
             yield from _walk(path, f"{prefix}{entry.name}/", visited, known)
         elif reason := _reason_to_skip(path):
             yield Skipped(path, prefix + entry.name, reason)
-        elif not _is_read_with_another(path):
+        elif not _other_half(path):
             yield SignalFile(path, prefix + entry.name)
 
 
-def _is_read_with_another(path: Path) -> bool:
-    """Rohde & Schwarz save settings and samples apart. Of a.bin and a.Wfm.bin the first is read, of CSV the second."""
-    if path.suffix.lower() == ".csv":
-        return path.with_suffix(f".Wfm{path.suffix}").exists()
-    return path.suffix.lower() == ".bin" and settings_beside(path) is not None
+def _other_half(path: Path) -> Path | None:
+    """Return the file through which this half of a Rohde & Schwarz pair is read: a.bin, or a.Wfm.csv."""
+    if path.suffix.lower() == ".csv" and (samples := path.with_suffix(f".Wfm{path.suffix}")).exists():
+        return samples
+    return settings_beside(path) if path.suffix.lower() == ".bin" else None
 
 
 def _reason_to_skip(path: Path) -> str | None:

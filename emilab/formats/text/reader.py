@@ -64,7 +64,9 @@ def from_text(text: str, options: ReadOptions, part: str = "") -> Iterator[Recor
             count = HEAD_LINES if question.option == "first_line" else _PREVIEW_LINES
             question.preview = question.preview or _preview(_lines_from(text, 0, count), 1)
             raise
-        yield from _from_table(text, find_table(text, options, options.first_line), options, part)
+        for recording in _from_table(text, find_table(text, options, options.first_line), options, part):
+            note = f"Read from line {options.first_line}. {recording.details.note}".strip()
+            yield replace(recording, details=recording.details._replace(note=note))
 
 
 def _from_table(text: str, table: TextTableLayout, options: ReadOptions, part: str) -> Iterator[Recording]:

@@ -15,6 +15,7 @@ from emilab.formats.labels.table import label_rows
 from emilab.formats.options import ReadOptions
 from emilab.formats.spreadsheet import write_table
 from emilab.project.project import Project
+from emilab.workflows.assets.names import join
 from emilab.workflows.importing.batch import Import
 from emilab.workflows.importing.labels import read_labels
 from emilab.workflows.importing.plan import free_bytes, look_through, plan_entries
@@ -193,6 +194,17 @@ def test_a_scan_is_added_as_a_recording_is(project, tmp_path):
     (scan,) = project.snapshot.scans.values()
     assert (scan.details.asset, scan.details.point) == ("G1", "neutral")
     assert "takes no label" in outcome.notes[0] and not project.snapshot.labels
+
+
+def test_a_scans_asset_is_compared_with_the_others(project, tmp_path):
+    add(project, write_signals(tmp_path / "in", "G1_a.wav"), pattern="{asset}_*")
+    write_scan(tmp_path / "g 1_scan.csv")
+    work = begin(project, tmp_path / "g 1_scan.csv", pattern="{asset}_*")
+    work.copy(Progress())
+    (pair,) = work.near_duplicates()
+    project.commit("", join(project.snapshot, pair))
+    assert not work.near_duplicates()
+    assert [scan.details.asset for scan in project.snapshot.scans.values()] == ["G1"]
 
 
 def test_the_unit_of_scans_is_asked_once(project, tmp_path):

@@ -5,10 +5,10 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QAbstractButton, QDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QAbstractButton, QDialog, QMessageBox, QPushButton, QWidget
 
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
@@ -181,6 +181,8 @@ class ImportFlow(QObject):
         while pairs := (yield _Work("Importing", lambda _: work.near_duplicates())):
             box = self._question(pairs[0].question, "The same", "Decide later")
             different = box.addButton("Different", QMessageBox.ButtonRole.YesRole)
+            # It may come up while the expert labels, and a stray Enter must rename nothing.
+            box.setDefaultButton(cast(QPushButton, box.escapeButton()))
             clicked: list[QAbstractButton] = []
             box.buttonClicked.connect(clicked.append)
             if not (yield box):
@@ -219,7 +221,7 @@ class ImportFlow(QObject):
         box = message_box(self._window, text)
         box.setIcon(QMessageBox.Icon.Question)
         box.setDefaultButton(box.addButton(yes, QMessageBox.ButtonRole.AcceptRole))
-        box.addButton(no, QMessageBox.ButtonRole.RejectRole)
+        box.setEscapeButton(box.addButton(no, QMessageBox.ButtonRole.RejectRole))
         return box
 
     def _enqueue(self, steps: _Steps) -> None:
