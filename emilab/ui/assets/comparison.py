@@ -3,31 +3,31 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
-from emilab.core.asset import Asset
 from emilab.ui.assets.timeline import Marking
 from emilab.ui.controls import bold, button, check_box
 from emilab.ui.panels import Panel
-from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.plots.pattern import Pattern
 from emilab.ui.plots.scatter import Points
-from emilab.workflows.assets.comparing import MOST_COMPARED, ComparedSignal
+from emilab.ui.review.views.controls import Caption
+from emilab.workflows.assets.comparing import ComparedSignal
 from emilab.workflows.assets.visits import moment_text
 
 
 class _Pane(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.figures, self.pattern = plain_label(), plain_label(), Pattern()
+        self.heading, self.figures, self.pattern = Caption(), Caption(), Pattern()
         self.figures.setFont(bold(self.font()))
+        self.pattern.setToolTip("Click to open, Ctrl+click to take it out of the comparison")
+        self.pattern.x_axis.setTicks([[(degrees, f"{degrees}°") for degrees in (0, 180, 360)]])
         self.pattern.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for label in (self.heading, self.figures):
-            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            column.addWidget(label)
+        column.addWidget(self.heading)
+        column.addWidget(self.figures)
         column.addWidget(self.pattern, 1)
 
 
@@ -52,7 +52,7 @@ class ComparisonPanel(Panel):
         self.log.toggled.connect(self._set_log)
 
     def show_signals(self, signals: Sequence[ComparedSignal], marking: Marking) -> None:
-        self.signals = signals[:MOST_COMPARED]
+        self.signals = signals
         while len(self.panes) < len(self.signals):
             self._add_pane(len(self.panes))
         columns = len(signals) if len(signals) < 4 else (len(signals) + 1) // 2
@@ -72,38 +72,26 @@ class ComparisonPanel(Panel):
         pane.pattern.region_drawn.connect(lambda: self.picked.emit(*self.signals[number].reading.key))
 
     def _fill(self, pane: _Pane, signal: ComparedSignal, marking: Marking) -> None:
-        names = [_names(each) for each in self.signals]
-        own = _names(signal)
+        """The heading names only what differs between the signals."""
+        one_year = len({each.reading.day[:4] for each in self.signals}) == 1
+        own, *names = (_names(each, year=not one_year) for each in (signal, *self.signals))
         telling = [name for index, name in enumerate(own) if len({each[index] for each in names}) > 1]
-        heading = " · ".join(
-            filter(None, (*(telling or own[-1:]), marking.text(signal.reading, signal.class_id)))
-        )
-        level = f"{'≥ ' * signal.clipped}{signal.level}" if signal.level else "No level"
+        heading = (*(telling or own[-1:]), marking.text(signal.reading, signal.class_id))
+        pane.heading.set_text(" · ".join(filter(None, heading)), signal.reading.info.title)
+        level = f"{'≥ ' * signal.clipped}{signal.level}" if signal.level else "Too few pulses"
         rise = "" if signal.rise_db is None else f"{signal.rise_db:+.1f} dB".replace("-", "−")
-        pane.heading.setText(heading)
-        pane.figures.setText(f"{level}   {'not comparable' if signal.obstacle else rise}")
-        against = (
-            f"Not comparable with the first: {signal.obstacle}."
-            if signal.obstacle
-            else rise and f"{rise} against the first"
-        )
-        lines = (
-            signal.reading.info.title,
-            " · ".join(filter(None, own)),
-            heading,
-            level,
-            against,
-            "Click to open, Ctrl+click to take out",
-        )
-        pane.setToolTip(plain_tooltip("\n".join(filter(None, lines))))
+        if signal.obstacle:
+            pane.figures.set_text(f"{level}   not comparable", f"Against the first, {signal.obstacle}.")
+        else:
+            pane.figures.set_text(
+                f"{level}   {rise}" * (not signal.problem), "Differences are from the first."
+            )
         top = max(each.height.max(initial=0) for each in self.signals if each.setup.unit == signal.setup.unit)
-        points = Points(signal.phase_deg, signal.height)
+        points, limits = Points(signal.phase_deg, signal.height, signal.source), (0, 1.08 * top or 1)
         pane.pattern.show_message(signal.problem)
-        pane.pattern.show_points(
-            points, signal.setup.unit, relative=signal.relative_phase, limits=(0, 1.08 * top or 1)
-        )
+        pane.pattern.show_points(points, signal.setup.unit, relative=signal.relative_phase, limits=limits)
 
 
-def _names(signal: ComparedSignal) -> tuple[str, ...]:
-    asset = Asset.of(signal.reading.info.details)
-    return asset.site, asset.name, signal.setup.point, signal.setup.phase, moment_text(signal.reading.moment)
+def _names(signal: ComparedSignal, *, year: bool) -> tuple[str, ...]:
+    details, moment = signal.reading.info.details, signal.reading.moment
+    return details.site, details.asset, signal.setup.title, moment_text(moment, year=year)

@@ -1,4 +1,4 @@
-"""A visit's conditions, as one line and as a form."""
+"""A visit's conditions, as text and as a form."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +12,7 @@ from emilab.formats.typed_values import frequency_hz, number
 from emilab.project.edits import put_record
 from emilab.project.project import Project
 from emilab.ui.controls import Dialog, check_box, muted_label, warning_label
+from emilab.workflows.assets.ranking import AssetStatus
 from emilab.workflows.assets.visits import day_text
 
 _FIELDS: dict[str, tuple[str, str, Callable[[str], Any]]] = {
@@ -24,9 +25,13 @@ _FIELDS: dict[str, tuple[str, str, Callable[[str], Any]]] = {
 }
 
 
-def conditions_text(conditions: Conditions) -> str:
-    known = (f"{_FIELDS[name][0]} {text}" for name, text in _texts(conditions).items() if text)
-    return " · ".join(known) or "No conditions are noted."
+def visit_text(status: AssetStatus) -> str:
+    """Return the visit's day and conditions, and whatever was unpaired, not comparable or unreadable."""
+    before = f"after that of {day_text(status.earlier[0])}" if status.earlier else "its first"
+    known = (f"{_FIELDS[name][0]} {text}" for name, text in _texts(status.conditions).items() if text)
+    lines = [f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.", *status.remarks]
+    lines += [*map(str, status.notes), *status.problems.values()]
+    return "\n".join([*lines, " · ".join(known) or "No conditions are noted."])
 
 
 class ConditionsDialog(Dialog):

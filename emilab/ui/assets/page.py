@@ -14,12 +14,13 @@ from emilab.learn.results import Predictions
 from emilab.project.edits import Edit
 from emilab.ui.assets.assessment import AssessmentPanel
 from emilab.ui.assets.comparison import ComparisonPanel
-from emilab.ui.assets.conditions import ConditionsDialog, conditions_text
+from emilab.ui.assets.conditions import ConditionsDialog, visit_text
 from emilab.ui.assets.timeline import Marking, StationGrid, TrendPlot
 from emilab.ui.assets.tree import AssetTree
 from emilab.ui.assets.worker import AssetsWorker
 from emilab.ui.controls import ComboBox, button, check_box, muted_label, row_of, show_text, warning_label
 from emilab.ui.panels import Panel, Splitter
+from emilab.ui.review.views.controls import Caption
 from emilab.workflows.assets import comparing, names
 from emilab.workflows.assets.comparing import MOST_COMPARED, SignalKey
 from emilab.workflows.assets.ranking import ORDER, Ranking
@@ -44,7 +45,7 @@ class AssetsPage(QWidget):
         self._picked: list[SignalKey] = []
         self._several: tuple[str, ...] = ()
         self._first_station = 0
-        self._stay = False
+        self._stay = self._has_chosen = False
         self._lull = QTimer(self, singleShot=True, interval=_LULL_MS)
 
         self.tree, self.trend, self.grid = AssetTree(), TrendPlot(), StationGrid()
@@ -53,7 +54,7 @@ class AssetsPage(QWidget):
         self.day.setMinimumContentsLength(13)
         self.by_site = check_box("By site")
         self.measure = ComboBox([(False, "Level"), (True, "Pulse rate")], lambda _: self._show_row())
-        self.question, self.activity, self.subject = warning_label(), muted_label(), muted_label(wrap=False)
+        self.question, self.activity, self.subject = warning_label(), muted_label(), Caption(colour="muted")
         self.join = button("Join them", lambda: self._answer("Join", names.join))
         self.keep_apart = button("Keep apart", lambda: self._answer("Keep apart", names.keep_apart))
         self.edit_conditions = button("Conditions…", self._edit_conditions)
@@ -75,8 +76,7 @@ class AssetsPage(QWidget):
             self._several = review.selection.several
             infos = review.selected_infos if 0 < len(self._several) <= MOST_COMPARED else []
             self._picked = [(info.id, info.channels[0]) for info in infos]
-        if not review.blind:
-            self.worker.follow(*self._asked())
+        self.worker.pause() if review.blind else self.worker.follow(*self._asked())
 
     def shutdown(self) -> None:
         self.assessment.end_sitting()
@@ -92,6 +92,7 @@ class AssetsPage(QWidget):
         if not event.spontaneous():
             self.assessment.end_sitting()
             self.worker.pause()
+            self._stay = self._has_chosen
 
     def _asked(self) -> tuple[Snapshot, tuple[Predictions, ...], str]:
         return self._review.project.snapshot, tuple(self._review.suggestions.values()), self.day.value
@@ -108,7 +109,7 @@ class AssetsPage(QWidget):
         ranked.body.addWidget(muted_label(ORDER))
         visit.header.addLayout(row_of(None, self.edit_conditions))
         visit.body.addWidget(self.notes, 1)
-        trend.header.addLayout(row_of(self.subject, None, self.measure))
+        trend.header.addLayout(row_of(self.subject, self.measure))
         trend.body.addWidget(self.trend, 1)
         self.stations.body.addWidget(self.grid, 1)
         for each in (self.stations, self.question, self.join, self.keep_apart, self.activity):
@@ -116,7 +117,7 @@ class AssetsPage(QWidget):
         left = Splitter("assets left", (ranked, 4), (visit, 1), vertical=True)
         bottom = Splitter("assets bottom", (self.comparison, 13), (self.assessment, 7))
         right = Splitter("assets right", (self.stations, 5), (trend, 6), (bottom, 8), vertical=True)
-        whole = Splitter("assets", (left, 2), (right, 3))
+        whole = Splitter("assets", (left, 17), (right, 23))
         whole.setContentsMargins(6, 4, 6, 2)
         return whole
 
@@ -169,7 +170,7 @@ class AssetsPage(QWidget):
         return reveals
 
     def _choose_row(self) -> None:
-        self._picked, self._stay = [], True
+        self._picked, self._stay, self._has_chosen = [], True, True
         self.worker.cancel("trend levels")
         self._show_row()
         self._show_stations(None)
@@ -180,25 +181,13 @@ class AssetsPage(QWidget):
         self.edit_conditions.setEnabled(row is not None)
         self._show_stations(0)
         self._show_comparison()
-        if ranking and row and (setup := row.setup):
-            status = row.status
-            self.subject.setText(
-                " · ".join(filter(None, (status.asset.title, setup._replace(phase="").title)))
-            )
-            self.worker.run("trend", lambda _: trend_of(ranking, status, setup), self._show_trend)
-        else:
-            self.subject.clear()
-            self.worker.run("trend", lambda _: None, self._show_trend)
-        lines = []
-        if row:
-            status = row.status
-            before = f"after that of {day_text(status.earlier[0])}" if status.earlier else "its first"
-            lines = [
-                f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.",
-                *status.remarks,
-            ]
-            lines += [conditions_text(status.conditions), *map(str, status.notes), *status.problems.values()]
-        if (text := "\n".join(lines)) != self.notes.toPlainText():
+        self.subject.set_text(row.setup._replace(phase="").title if row and row.setup else "")
+        self.worker.run(
+            "trend",
+            lambda _: trend_of(ranking, row.status, row.setup) if ranking and row and row.setup else None,
+            self._show_trend,
+        )
+        if (text := visit_text(row.status) if row else "") != self.notes.toPlainText():
             self.notes.setPlainText(text)
 
     def _show_trend(self, trend: PointTrend | None) -> None:

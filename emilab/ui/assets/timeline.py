@@ -201,7 +201,7 @@ class TrendPlot(_Timeline):
         keys += ["○ suggested"] * any(item and not labelled for item, labelled in shown)
         keys += [f"{_ink()}: not judged or unlike"] * any(item is None for item, _ in shown)
         keys += ["↑ clipped"] * any(each.measurement and each.measurement.clipped for each in points)
-        keys += ["at the foot: no level"] * any(each.level is None for each in points)
+        keys += ["at the foot: too few pulses"] * any(each.level is None for each in points)
         self.draw_classes(
             painter, line, list(dict.fromkeys(item for item, _ in shown if item)), " · ".join(keys)
         )

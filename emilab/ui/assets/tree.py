@@ -115,7 +115,7 @@ class AssetTree(QTreeWidget):
     def _asset_row(self, status: AssetStatus, name: str) -> TreeRow:
         row = self._row(TreeKey(status.asset.site, status.asset), status, status.leading, name)
         row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-        shown = (each for each in status.findings if each is status.leading or each.present)
+        shown = (each for each in status.findings if each is status.leading or each.present or not each.tier)
         found = ", ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
         row.setText(_FOUND, found)
         row.setText(_SEVERITY, status.severity_text)

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emilab.core.asset import Visit
 from emilab.core.errors import EmilabError
@@ -39,6 +40,7 @@ class ComparedSignal(NamedTuple):
     obstacle: str
     phase_deg: Floats
     height: Floats
+    source: NDArray[np.int32] | None = None
     relative_phase: bool = True
     problem: str = ""
 
@@ -116,4 +118,6 @@ def _with_pulses(ranking: Ranking, signal: ComparedSignal, progress: Progress) -
         return signal._replace(problem=str(error))
     kept = found.pulses[counted_pulses(found) & np.isfinite(found.pulses.phase_deg)]
     height = kept.height * (microvolts_per(info.unit(channel)) or 1.0)
-    return signal._replace(phase_deg=kept.phase_deg, height=height, relative_phase=found.mains.relative)
+    return signal._replace(
+        phase_deg=kept.phase_deg, height=height, source=kept.source, relative_phase=found.mains.relative
+    )

@@ -24,8 +24,10 @@ from emilab.workflows.analysis import detection
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.verdicts import SignalVerdict
 
-VERSION = 2
+VERSION = 3
 """Of what `_measured` returns. A new one leaves the cached levels unused."""
+# Nearly every capture has a stray pulse or two.
+_FEWEST_PULSES = 3
 _ROW = np.dtype([("key", "S48"), ("values", "f8", 5)])
 
 
@@ -58,7 +60,7 @@ class Measurement(NamedTuple):
     def description(self, level: Level | None) -> str:
         """Return what `level` is the level of, with the pulse rate."""
         if math.isnan(self.pulse_db):
-            return f"No pulses. RMS {level}" if level else "No pulses"
+            return "Too few pulses" + f". RMS {level}" * bool(level)
         whose = "Its own source's pulses" if self.separated else "Pulses"
         rate = f", {self.pulses_per_s:,.0f} a second" * math.isfinite(self.pulses_per_s)
         return f"{whose} at {level}{rate}{', clipped' * self.clipped}"
@@ -217,7 +219,8 @@ def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: Si
     ]
     chosen = within & (np.isin(pulses.source, numbers) == bool(part.sources))
     duration_s = sum(map(found.duration_s, spans))
-    height = pulse_level(pulses.height[chosen], duration_s)
+    count = int(np.count_nonzero(chosen))
+    height = pulse_level(pulses.height[chosen], duration_s) if count >= _FEWEST_PULSES else None
     # On a line the RMS is that of the mains sine, and the RMS of a signal says nothing of one source in it.
     rms_db = math.nan
     if info.profile == "emi" and not numbers:
@@ -226,7 +229,7 @@ def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: Si
     return Measurement(
         level_of(height, signal.unit).decibels if height else math.nan,
         rms_db,
-        np.count_nonzero(chosen) / duration_s,
+        count / duration_s if duration_s else math.nan,
         signal.clipped or found.clipped_samples > 0,
         bool(numbers),
     )

@@ -113,9 +113,11 @@ def day_text(day: str) -> str:
 
 
 def moment_text(moment: datetime | None, *, year: bool = True) -> str:
-    """Return such as "3 Nov 2026 14:00". Midnight is left out with the year, as it may stand for the day."""
+    """Return such as "3 Nov 2026 14:00". Midnight is left out, as it may stand for the whole day."""
     if moment is None:
         return "no date"
-    if not year:
-        return f"{moment.day} {moment:%b %H:%M}"
-    return day_text(moment.isoformat()) + ("" if moment.time() == time.min else f" {moment:%H:%M}")
+    return (
+        f"{moment.day} {moment:%b}"
+        + f" {moment:%Y}" * year
+        + f" {moment:%H:%M}" * (moment.time() != time.min)
+    )
