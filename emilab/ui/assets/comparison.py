@@ -69,7 +69,9 @@ class ComparisonPanel(Panel):
     def _add_pane(self, number: int) -> None:
         self.panes.append(pane := _Pane())
         pane.pattern.log = self.log.isChecked()
-        pane.pattern.region_drawn.connect(lambda: self.picked.emit(*self.signals[number].reading.key))
+        pane.pattern.region_drawn.connect(
+            lambda region: None if region else self.picked.emit(*self.signals[number].reading.key)
+        )
 
     def _fill(self, pane: _Pane, signal: ComparedSignal, marking: Marking) -> None:
         """The heading names only what differs between the signals."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedLayout, QWidget
 
@@ -94,6 +94,14 @@ class AssetsPage(QWidget):
             self.worker.pause()
             self._stay = self._has_chosen
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._show_again()
+
+    def _show_again(self) -> None:
+        if self.ranking and self.isVisible():
+            self._show_ranking(self.ranking)
+
     def _asked(self) -> tuple[Snapshot, tuple[Predictions, ...], str]:
         return self._review.project.snapshot, tuple(self._review.suggestions.values()), self.day.value
 
@@ -125,7 +133,7 @@ class AssetsPage(QWidget):
         self._lull.timeout.connect(lambda: self.worker.warm_up(*self._asked()))
         self.worker.ranked.connect(self._show_ranking)
         self.worker.jobs.failed.connect(lambda text: show_text(self.activity, text))
-        self.by_site.toggled.connect(lambda: self._show_ranking(self.ranking) if self.ranking else None)
+        self.by_site.toggled.connect(self._show_again)
         self.tree.currentItemChanged.connect(self._choose_row)
         self.grid.scrolled.connect(self._show_stations)
         for view in (self.tree, self.trend, self.grid):

@@ -90,7 +90,8 @@ class Finding(NamedTuple):
         """Such as "L2 harmful since 3 Nov 14:00", or nothing."""
         if self.since is None:
             return ""
-        return f"{self.setup.phase} harmful since {moment_text(self.since, year=False)}".lstrip()
+        harmful = f"{self.setup.phase} harmful" if self.setup.phase else "Harmful"
+        return f"{harmful} since {moment_text(self.since, year=False)}"
 
 
 class PairingNote(NamedTuple):
@@ -124,7 +125,7 @@ def visit_findings(history: AssetHistory, *, with_undated: bool) -> tuple[list[F
                 )
             )
             findings += (
-                each._replace(basis="unjudged", change="not measured")
+                each._replace(basis="unjudged", change="not measured", since=None)
                 for each in _Comparison(history, setup, readings, iter(())).findings()
                 if each.label_class
             )
