@@ -118,27 +118,27 @@ class _RowPainter(QStyledItemDelegate):
         review, ink, font = self._rows.review, colours(), painter.font()
         visible = review.visible
         review.note_seen(info)
-        long, short = (suggestion_text(visible, info, short=short) for short in (False, True))
+        long, short, alarming = suggestion_text(visible, info)
         if review.saves.holds(info.id):
             draw_text(painter, line, "saving…", ink.muted, _LEFT)
             return
-        advice = [f"⚠ {each.text}" if each.alarming else each.text for each in (long, short)]
+        advice = [f"⚠ {each}" if alarming else each for each in (long, short)]
         if classes := visible.classes_of(info):
             line = draw_swatch(painter, line, classes[0])
             painter.setFont(bold(font))
             colour = ink.warning if visible.state(info) == "disputed" else ink.text
-            texts = [label_text(visible, info, short=short) for short in (False, True)]
             beside = line.adjusted(0, 0, -painter.fontMetrics().horizontalAdvance(advice[1]) - 8, 0)
-            taken = draw_text(painter, line, first_fitting(painter, beside, texts) or texts[1], colour, _LEFT)
+            text = first_fitting(painter, beside, [label_text(visible, info)])
+            taken = draw_text(painter, line, text or label_text(visible, info, short=True), colour, _LEFT)
         else:
-            painter.setFont(bold(font, long.alarming))
+            painter.setFont(bold(font, alarming))
             is_tight = not first_fitting(painter, line, [f"no label   {advice[0]}"])
             painter.setFont(font)
             taken = draw_text(painter, line, "" if is_tight else "no label", ink.muted, _LEFT)
-        painter.setFont(bold(font, long.alarming))
+        painter.setFont(bold(font, alarming))
         rest = line.adjusted(taken + 8 * bool(taken), 0, 0, 0)
-        text = first_fitting(painter, rest, advice) or ("⚠" * long.alarming if classes else advice[1])
-        draw_text(painter, rest, text, ink.warning if long.alarming else ink.muted, _RIGHT)
+        text = first_fitting(painter, rest, advice) or ("⚠" * alarming if classes else advice[1])
+        draw_text(painter, rest, text, ink.warning if alarming else ink.muted, _RIGHT)
 
 
 class RecordingsList(QTableView):

@@ -1,7 +1,9 @@
 """An open project: its two pages, the work that goes on behind them, and the one door for what the user asks."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -11,7 +13,6 @@ from emilab.core.profile import Profile
 from emilab.learn.results import Request
 from emilab.project.database import DamagedProject
 from emilab.project.project import Project
-from emilab.ui.assets.page import AssetsPage
 from emilab.ui.dialogs.choosing import confirm
 from emilab.ui.dialogs.importing.flow import ImportFlow
 from emilab.ui.jobs import Jobs
@@ -27,6 +28,9 @@ from emilab.workflows.review.changes import NothingToDo, WouldReplace
 from emilab.workflows.review.queue import Shortlist
 from emilab.workflows.review.state import Review
 from emilab.workflows.training.runs import choose_request, chosen_request
+
+if TYPE_CHECKING:
+    from emilab.ui.assets.page import AssetsPage
 
 _PREFETCHED = 2
 # Training starts with seconds of imports, which must not come before the first waveform.
@@ -57,15 +61,25 @@ class Workspace(QStackedWidget):
         )
         self.advisor = Advisor(review, self.chores, self)
         self.housekeeping = Housekeeping(self.project, self.chores, self)
-        self.page, self.assets = ReviewPage(review, self.do), AssetsPage(review, self.do)
+        self.page = ReviewPage(review, self.do)
         self.addWidget(self.page)
-        self.addWidget(self.assets)
         restore_layout(self, preferences.layout)
         self._work_ahead = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._connect()
         self._work_ahead.start(_FIRST_TRAINING_DELAY_MS)
         self.refresh()
         status.show_saved(True)
+
+    @cached_property
+    def assets(self) -> "AssetsPage":
+        """The second page, which is built only after the first waveform has shown."""
+        from emilab.ui.assets.page import AssetsPage
+
+        page = AssetsPage(self.review, self.do)
+        self.addWidget(page)
+        restore_layout(page, self.preferences.layout)
+        page.opened.connect(self.show_recording)
+        return page
 
     @property
     def key(self) -> str:
@@ -80,7 +94,7 @@ class Workspace(QStackedWidget):
             not (working or self.review.saves.waiting)
             and self.training.idle
             and self.advisor.idle
-            and (self.assets.isHidden() or self.assets.worker.idle)
+            and (self.currentWidget() is self.page or self.assets.worker.idle)
             and self.page.views.is_idle()
         )
 
@@ -134,8 +148,8 @@ class Workspace(QStackedWidget):
 
     def show_page(self, index: int) -> None:
         """Show the Review page, 0, or the Assets page, 1."""
-        if index != self.currentIndex() and (page := self.widget(index)):
-            self.setCurrentIndex(index)
+        if index != self.currentIndex():
+            self.setCurrentWidget(page := self.assets if index else self.page)
             page.setFocus()
             self.do()
 
@@ -171,7 +185,8 @@ class Workspace(QStackedWidget):
         visible = review.visible
         colour_classes(visible.snapshot.classes.values())
         self.page.show_review()
-        self.assets.show_review()
+        if self.currentWidget() is not self.page:
+            self.assets.show_review()
         self.status.pages.setCurrentIndex(self.currentIndex())
         self.status.pages.show()
         if info := review.info:
@@ -232,7 +247,6 @@ class Workspace(QStackedWidget):
         model.matrix.cell_chosen.connect(lambda *cell: self.do(lambda: self._list_cell(*cell)))
         self.page.views.failed.connect(self.failed)
         self.page.views.sources_changed.connect(self.refresh)
-        self.assets.opened.connect(self.show_recording)
         self._work_ahead.timeout.connect(self._prefetch_and_retrain)
         for changed in (self.imports.committed, self.advisor.changed, self.housekeeping.changed):
             changed.connect(self.refresh)
@@ -249,6 +263,7 @@ class Workspace(QStackedWidget):
 
     def _prefetch_and_retrain(self) -> None:
         self.training.follow_project(self.review.profile)
+        self.assets.show_review()
         self.page.views.prefetch(self.review.upcoming(_PREFETCHED))
         self._show_model()
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -27,6 +28,7 @@ _MOST_SIGNALS_NAMED = 2
 
 class SuggestionText(NamedTuple):
     text: str = ""
+    short: str = ""
     alarming: bool = False
     """It names a harmful class, or is unlike anything labelled."""
 
@@ -127,10 +129,10 @@ def label_text(visible: VisibleState, info: RecordingInfo, *, short: bool = Fals
     return ("Bulk: " if is_bulk else _STATE_TEXTS.get(state, "")) + where + names
 
 
-def suggestion_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> SuggestionText:
+def suggestion_text(visible: VisibleState, info: RecordingInfo) -> SuggestionText:
     """Return "agrees" if the model finds just the labelled classes in each signal, or else its worst other finding."""
     if visible.hides(info):
-        return SuggestionText("hidden" if short else "suggestion hidden")
+        return SuggestionText("suggestion hidden", "hidden")
     found = {channel: each for channel in info.channels if (each := visible.suggestion(info, channel))}
     differing = {
         channel: each
@@ -138,15 +140,16 @@ def suggestion_text(visible: VisibleState, info: RecordingInfo, *, short: bool =
         if not _agrees(each, visible.stretches(info, channel))
     }
     if not differing:
-        return SuggestionText("agrees" if found else "")
+        return SuggestionText("agrees", "agrees") if found else SuggestionText()
     worst = max(differing.values(), key=lambda each: each.concern)
     alike = [
         c for c, each in differing.items() if (each.class_ids, each.unlike) == (worst.class_ids, worst.unlike)
     ]
     where = _signals(info, alike) if len(alike) < len(info.channels) else ""
-    names = joined((visible.snapshot.classes[each] for each in worst.class_ids), short=short)
+    classes = [visible.snapshot.classes[each] for each in worst.class_ids]
     chance = "unlike" if worst.unlike else f"{min(worst.probability, 0.99):.0%}"
-    return SuggestionText(f"{where}{names}? {chance}", worst.is_harmful or worst.unlike)
+    long, short = (f"{where}{joined(classes, short=short)}? {chance}" for short in (False, True))
+    return SuggestionText(long, short, worst.is_harmful or worst.unlike)
 
 
 def _class_ids(stretches: Sequence[Stretch]) -> list[str]:
@@ -164,7 +167,8 @@ def _signals(info: RecordingInfo, channels: Sequence[int]) -> str:
     return f"{', '.join(info.signals[channel].name for channel in channels)}: "
 
 
-def _parts(info: RecordingInfo) -> list[str]:
+@lru_cache(maxsize=256)
+def _parts(info: RecordingInfo) -> tuple[str, ...]:
     """Return the details, and those folders and file names that say more than the details do."""
     about, path = info.details, PurePosixPath(info.name)
     tuned = with_prefix(about.tuned_hz, "Hz") if about.tuned_hz else ""
@@ -188,7 +192,7 @@ def _parts(info: RecordingInfo) -> list[str]:
 
     folders, stem = filter(says_more, path.parent.parts), path.stem * says_more(path.stem)
     parts = (*headings(info), *folders, about.point, about.sensor, tuned, about.time[11:16], stem, info.part)
-    return list(dict.fromkeys(filter(None, parts)))
+    return tuple(dict.fromkeys(filter(None, parts)))
 
 
 def _squashed(text: str) -> str:

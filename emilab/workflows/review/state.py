@@ -214,7 +214,7 @@ class Review:
 
     def note_seen(self, info: RecordingInfo) -> None:
         """Call when a recording is drawn, as a row or in full."""
-        if self.visible.shows_suggestion(info):
+        if info.id not in self.seen and self.visible.shows_suggestion(info):
             self.seen.add(info.id)
 
     def take_suggestions(self, suggestions: dict[Profile, Predictions]) -> None:

@@ -35,7 +35,7 @@ def suggest(review, *by_channel, unlike=False):
 
 def row(review, number):
     info = infos_of(review.project)[number]
-    return label_text(review.visible, info), *suggestion_text(review.visible, info)
+    return label_text(review.visible, info), *suggestion_text(review.visible, info)[::2]
 
 
 def labels(review, info):
@@ -107,7 +107,7 @@ def test_a_drawn_recording_gives_nothing_away_until_it_is_labelled(review):
     suggest(review, PD)
     info = drawn(review)
     assert review.suggestion() is None and not review.offered()
-    assert suggestion_text(review.visible, info) == ("suggestion hidden", False)
+    assert suggestion_text(review.visible, info)[::2] == ("suggestion hidden", False)
     assert info.id not in matching(review.visible, Filter("suggested:pd"))
     with pytest.raises(NothingToDo, match="by lot"):
         review.accept()
