@@ -37,6 +37,7 @@ class CloseUpPlot(Plot):
         self.setToolTip(_CLEANED_TIP if shown and shown.recorded is not None else "")
         self.show_message(message)
         self.show_axes(bool(shown), bool(shown))
+        self.redraw()
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         shown = self.shown

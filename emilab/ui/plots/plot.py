@@ -93,8 +93,12 @@ class Plot(pg.GraphicsView):
     @property
     def frame(self) -> Frame:
         size = self.box.size()
-        (left, right), (bottom, top) = self.box.state["viewRange"]
-        return Frame(left, right, bottom, top, max(size.width(), 1), max(size.height(), 1))
+        bottom, top = self.box.state["viewRange"][1]
+        return Frame(*self.x_range(), bottom, top, max(size.width(), 1), max(size.height(), 1))
+
+    def x_range(self) -> tuple[float, float]:
+        left, right = self.box.state["viewRange"][0]
+        return left, right
 
     def show_axes(self, x: bool, y: bool) -> None:
         """A hidden axis keeps its room."""
@@ -103,9 +107,10 @@ class Plot(pg.GraphicsView):
 
     def show_message(self, text: str) -> None:
         """Shown in place of the data until it is set to nothing again."""
-        self.message = text
-        self.show_axes(not text, not text)
-        self.redraw()
+        if text != self.message:
+            self.message = text
+            self.show_axes(not text, not text)
+            self.redraw()
 
     def redraw(self) -> None:
         self.viewport().update()

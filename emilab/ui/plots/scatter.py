@@ -57,8 +57,9 @@ class Scatter(Plot):
 
     def mark(self, region: Region | None, chosen: tuple[Any, Any] | None) -> None:
         """`chosen` is the place of the selected pulse."""
-        self._region, self._chosen = region, chosen
-        self.redraw()
+        if (region, chosen) != (self._region, self._chosen):
+            self._region, self._chosen = region, chosen
+            self.redraw()
 
     def abandon_gesture(self) -> None:
         super().abandon_gesture()

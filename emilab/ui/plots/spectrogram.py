@@ -47,6 +47,10 @@ class SpectrogramPlot(TimePlot):
         self.y_axis.set_unit("Hz", scale=self.timeline.rate_hz / 2)
         self.redraw()
 
+    def follow(self) -> None:
+        self.box.setXRange(*self.x_range(), padding=0)
+        super().follow()
+
     def show_span(self, span: Span | None) -> None:
         self._span = span
         self.redraw()

@@ -87,9 +87,10 @@ class TimePlot(Plot):
         timeline.rescaled.connect(self.follow)
         timeline.cursor_moved.connect(self.redraw)
 
+    def x_range(self) -> tuple[float, float]:
+        return self.timeline.left, self.timeline.right
+
     def follow(self) -> None:
-        """Take the timeline's range."""
-        self.box.setXRange(self.timeline.left, self.timeline.right, padding=0)
         frames, length = self.timeline.frames, self.timeline.length
         self.x_axis.set_unit("pulses" if frames else "s", scale=frames / length or 1 / self.timeline.rate_hz)
         self.redraw()
@@ -140,15 +141,15 @@ class Overview(TimePlot):
     def show_signal(self, pyramid: Pyramid | None) -> None:
         if pyramid is not self._pyramid:
             self._pyramid, self._drawn = pyramid, None
-        self.redraw()
+            self.redraw()
 
     def show_spans(self, spans: Spans) -> None:
-        self._spans = spans
-        self.redraw()
+        if spans is not self._spans:
+            self._spans = spans
+            self.redraw()
 
-    def follow(self) -> None:
-        self.box.setXRange(0, self.timeline.length, padding=0)
-        self.redraw()
+    def x_range(self) -> tuple[float, float]:
+        return 0, self.timeline.length
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         if self._pyramid is None:

@@ -14,7 +14,7 @@ from emilab.dsp.arrays import nearest
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import draw_tag
 from emilab.ui.plots.plot import Frame
-from emilab.ui.plots.ticks import Axis, Ticks
+from emilab.ui.plots.ticks import Ticks
 from emilab.ui.plots.time_plot import Timeline, TimePlot
 from emilab.ui.plots.waveform_scene import (
     NO_TAGS,
@@ -49,20 +49,27 @@ class Waveform(TimePlot):
 
     def __init__(self, timeline: Timeline, name: str = "Waveform") -> None:
         self.shown = WaveformScene()
+        self.fixed_ticks: Ticks = []
+        """In place of times."""
         self._laid_out: tuple[object, list[Lane]] = (None, [])
         self._grip = _Grip(0)
         self._chosen_id = ""
         self._dragged_span: Span | None = None
         super().__init__(name, timeline)
-        self._scale = Axis("left")
-        self.y_axis.setTicks([])
+        self.show_axes(False, False)
+
+    def show_axes(self, x: bool, y: bool) -> None:
+        """It paints its own: each lane has a scale, and pyqtgraph's would take half as long again for a frame."""
+        super().show_axes(False, False)
 
     def change(self, **changes: Any) -> None:
         """Set fields of the `WaveformScene`."""
-        if changes.get("pyramids", self.shown.pyramids) != self.shown.pyramids:
-            self._laid_out = (None, [])
-        self.shown = replace(self.shown, **changes)
-        self.redraw()
+        for name, value in changes.items():
+            old = getattr(self.shown, name)
+            if value is not old and (name == "markers" or value != old):
+                setattr(self.shown, name, value)
+                self._laid_out = (None, []) if name == "pyramids" else self._laid_out
+                self.redraw()
 
     def abandon_gesture(self) -> None:
         super().abandon_gesture()
@@ -79,8 +86,8 @@ class Waveform(TimePlot):
         """Return the ticks of every lane's own scale, in pixels from the top."""
         ticks = []
         for lane in self.lanes():
-            curve, self._scale.unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
-            own = self._scale.ticks(curve.bottom, curve.top, curve.height)
+            curve, self.y_axis.unit = lane.frame, self.shown.pyramids[lane.channel].signal.unit
+            own = self.y_axis.ticks(curve.bottom, curve.top, curve.height)
             # A low lane has room for its outermost ticks alone.
             if len(own) * self.fontMetrics().height() > curve.height:
                 own = own[:: max(len(own) - 1, 1)]
@@ -88,13 +95,24 @@ class Waveform(TimePlot):
         return ticks
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
-        painter.setPen(QColor(colours().muted))
+        frame, metrics, up = self.frame, painter.fontMetrics(), self.lane_ticks()
+        ticks = self.fixed_ticks or self.x_axis.ticks(frame.left, frame.right, frame.width)
+        across = [(frame.x(value), text) for value, text in ticks]
         painter.translate(line.left(), line.bottom() + 1)
-        metrics = painter.fontMetrics()
-        for y, text in self.lane_ticks():
-            left = max(-6 - metrics.horizontalAdvance(text), -line.left())
+        painter.setPen(QColor(colours().border))
+        painter.drawLines(
+            [QLineF(-1, 0, -1, frame.height), QLineF(-1, frame.height, frame.width, frame.height)]
+            + [QLineF(x, frame.height, x, frame.height + 3) for x, _ in across]
+            + [QLineF(-4, y, -1, y) for y, _ in up]
+        )
+        painter.setPen(QColor(colours().muted))
+        for x, text in across:
+            width = metrics.horizontalAdvance(text)
+            left = min(x - width / 2, self.width() - line.left() - width - 1)
+            painter.drawText(QPointF(left, frame.height + 4 + metrics.ascent()), text)
+        for y, text in up:
+            left = max(-7 - metrics.horizontalAdvance(text), -line.left())
             painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
-            painter.drawLine(QLineF(-3, y, -1, y))
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
         scene = replace(self.shown, span=self._dragged_span) if self._dragged_span else self.shown

@@ -29,7 +29,6 @@ from emilab.ui.plots.plot import Frame
 from emilab.ui.theme import colours, translucent
 
 _STRIP_ROW = 15
-_MOST_LANES = 4
 _HEADROOM = MARKER_SIZE + 3
 _PIXELS_PER_SPAN = 25
 
@@ -93,6 +92,7 @@ class Lane(NamedTuple):
 class WaveformScene:
     pyramids: Sequence[Pyramid] = ()
     channel: int = 0
+    most_lanes: int = 4
     reference_channel: int | None = None
     markers: Mapping[int, Markers] = field(default_factory=dict)
     tags: Mapping[int, Tags] = field(default_factory=dict)
@@ -105,8 +105,8 @@ class WaveformScene:
 
 def lay_out(scene: WaveformScene, frame: Frame, pixel_ratio: float) -> list[Lane]:
     """Each lane fits what is in view. Measurements of one unit share a scale, so that heights compare."""
-    first = max(min(scene.channel - 1, len(scene.pyramids) - _MOST_LANES), 0)
-    channels = range(first, min(first + _MOST_LANES, len(scene.pyramids)))
+    first = max(min(scene.channel - (scene.most_lanes > 1), len(scene.pyramids) - scene.most_lanes), 0)
+    channels = range(first, min(first + scene.most_lanes, len(scene.pyramids)))
     columns = max(round(frame.width * pixel_ratio), 1)
     outlines = {each: outline_of(scene.pyramids[each], frame.left, frame.right, columns) for each in channels}
     extremes = {each: (float(line.low.min()), float(line.high.max())) for each, line in outlines.items()}

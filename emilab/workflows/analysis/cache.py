@@ -9,10 +9,12 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from emilab.core.progress import Progress
+from emilab.core.source import Source
 
 Result = TypeVar("Result")
 _MOST_RESULTS = 60
 _MOST_BYTES = 200 << 20
+_BYTES_PER_INT = 40
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ def _size_bytes(result: object) -> int:
         item = waiting.pop()
         if isinstance(item, np.ndarray):
             arrays[id(item)] = item.nbytes
+        elif isinstance(item, Source):
+            arrays[id(item)] = _BYTES_PER_INT * len(item.samples)
         elif isinstance(item, tuple | list):
             waiting.extend(item)
         elif isinstance(item, dict):

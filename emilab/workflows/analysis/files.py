@@ -24,7 +24,7 @@ def proposed_name(name: str, ending: str) -> str:
 
 
 def save_pulses(path: Path, info: RecordingInfo, channel: int, found: SignalPulses, rows: Rows) -> None:
-    """These rows, in this order. The ratio is left empty where AMP2 is 0."""
+    """Write these rows, in this order. The ratio is left empty where AMP2 is 0."""
     from emilab.formats.spreadsheet import write_table
 
     pulses = found.pulses[rows]
@@ -32,7 +32,7 @@ def save_pulses(path: Path, info: RecordingInfo, channel: int, found: SignalPuls
         "recording": [info.title] * len(rows),
         "channel": [channel] * len(rows),
         "sample": pulses.sample.tolist(),
-        "time_s": (pulses.sample / info.rate_hz).tolist(),
+        "time_s": [time if math.isfinite(time) else None for time in found.time_s(pulses.sample).tolist()],
         "phase_deg": pulses.phase_deg.tolist(),
         "phase_is_relative": [found.mains.relative] * len(rows),
         "amp1": pulses.amp1.tolist(),
@@ -41,6 +41,7 @@ def save_pulses(path: Path, info: RecordingInfo, channel: int, found: SignalPuls
         "ratio": [ratio if math.isfinite(ratio) else None for ratio in pulses.ratio.tolist()],
         "rejected_by": pulses.rejected_by,
         "verdict": [VERDICT_TEXTS[code] for code in pulses.verdict.tolist()],
+        "source": [number if number >= 0 else None for number in pulses.source.tolist()],
     }
     write_table(path, list(columns), zip(*columns.values(), strict=True))
 

@@ -64,6 +64,8 @@ class Listed(NamedTuple):
     """Those of them that lie in the span."""
     around: Rows
     """Those in the span from which the box picks."""
+    kept: int
+    """How many of `rows` are kept."""
 
 
 class Focus(NamedTuple):
@@ -84,7 +86,8 @@ def listed_pulses(selection: Selection, found: SignalPulses | None) -> Listed:
         x, y = pulses.shape_map.T if box.on_map else (pulses.phase_deg, pulses.height)
         chosen = around[box.holds(x[around], y[around])]
     ends = np.searchsorted(pulses.sample, selection.span) if selection.span else (0, len(pulses))
-    return Listed(chosen, *(rows[slice(*np.searchsorted(rows, ends))] for rows in (chosen, around)))
+    rows, around = (each[slice(*np.searchsorted(each, ends))] for each in (chosen, around))
+    return Listed(chosen, rows, around, int(np.count_nonzero(pulses.kept[rows])))
 
 
 def source_numbers(pulses: Pulses, rows: Rows) -> NDArray[np.int32]:
@@ -118,7 +121,7 @@ def segment_number(segment: Span, segment_length: int) -> int:
 
 def _tallest(pulses: Pulses, rows: Rows) -> int | None:
     """Of the kept ones, if there are any."""
-    kept = rows[pulses.kept[rows]]
+    kept = rows[pulses.verdict[rows] == 0]
     candidates = kept if len(kept) else rows
     return (
         int(candidates[np.maximum(pulses.amp1[candidates], pulses.amp2[candidates]).argmax()])

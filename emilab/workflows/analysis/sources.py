@@ -47,12 +47,13 @@ def summarise_sources(
     pulses, records, summaries = found.pulses, {record.id: record for record in stored}, []
     for number, source_id in enumerate(found.source_ids):
         own = pulses.source == number
-        rows, samples = np.flatnonzero(own & pulses.kept), pulses.sample[own].astype("<i8")
+        rows, samples = np.flatnonzero(own & pulses.kept), pulses.sample[own].astype(np.int64)
         if source_id:
             source = records[source_id]
         else:
             name = derived_id(recording_id, str(channel), hashlib.sha256(samples.data).hexdigest())
-            source = Source(name, recording_id, channel, tuple(samples.tolist()), "", "")
+            # Not by `tolist`, which would keep the interpreter from the window until it is done.
+            source = Source(name, recording_id, channel, tuple(int(each) for each in samples.data), "", "")
         if len(rows):
             level = pulse_level(pulses.height[rows], found.duration_s()) or 0.0
             mean = _mean_pulse(recording, channel, found, rows[spread_indices(len(rows), _MOST_AVERAGED)])

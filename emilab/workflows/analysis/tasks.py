@@ -1,7 +1,8 @@
 """What the views show of a recording, as tasks for an `AnalysisCache`. Each key begins with its id."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ _FLATTEST_FIELD = 1e-6
 _MOST_STAGE_SAMPLES = 100_000_000
 
 
-class Subject(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Subject:
     """A recording with all that its analysis depends on. `problem` says why its settings cannot be read."""
 
     search: PulseSearch
@@ -67,10 +69,12 @@ class Subject(NamedTuple):
 
     def pulses_key(self, *rest: Hashable) -> tuple[Hashable, ...]:
         """Return the key of a result that depends on the pulses too."""
+        return *self._of_pulses, *rest
+
+    @cached_property
+    def _of_pulses(self) -> tuple[Hashable, ...]:
         search = self.search
-        return self.key(
-            search.key, self.info.profile, search.settings, self.problem, hash(search.stored), *rest
-        )
+        return self.key(search.key, self.info.profile, search.settings, self.problem, hash(search.stored))
 
 
 class Traces(NamedTuple):

@@ -74,6 +74,10 @@ class Shown(NamedTuple):
             return self.listed.rows
         return np.array([] if self.pulse is None else [self.pulse], np.intp)
 
+    @property
+    def keep_text(self) -> str:
+        return "Keep" if self.pulses.verdict[self.pointed_at].any() else "Reject"
+
 
 class ViewContext(QObject):
     outdated = Signal()

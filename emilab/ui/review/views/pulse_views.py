@@ -52,7 +52,7 @@ class PulsesView(View):
             self.note.set_text(shown.message)
         self.table.select_pulse(shown.pulse)
         self.show_all.setVisible(bool(selection.span or selection.box or selection.source))
-        self.keep.setText("Reject" if shown.pulses.kept[shown.pointed_at].all() else "Keep")
+        self.keep.setText(shown.keep_text)
         self.save.setEnabled(found is not None)
 
     def show_nothing(self, message: str) -> None:
@@ -95,7 +95,7 @@ def show_all_button(context: ViewContext) -> QToolButton:
 def summary_text(shown: Shown) -> str:
     """Return how many of the listed pulses are kept and rejected, and where."""
     selection, rows, pulses = shown.selection, shown.listed.rows, shown.pulses
-    kept = int(np.count_nonzero(pulses.kept[rows]))
+    kept = shown.listed.kept
     counts = f"{counted(kept, 'pulse')} kept" + f", {len(rows) - kept:,} rejected" * (kept < len(rows))
     parts = {"span": selection.span, "box" if selection.box else "source": selection.box or selection.source}
     places = " and ".join(name for name, part in parts.items() if part)

@@ -112,7 +112,7 @@ class SourcesView(View):
         self.make.setText("Make a source" if selection.box else "Join")
         self.make.setEnabled(source is not None and source not in review.sources)
         self.split.setEnabled(source is not None)
-        self.keep.setText("Reject" if shown.pulses.kept[shown.pointed_at].all() else "Keep")
+        self.keep.setText(shown.keep_text)
         self.keep.setEnabled(bool(len(shown.pointed_at)))
         hint = "A class key labels them." if source else "Select a source, or drag a box in the pattern."
         self.note.set_text(

@@ -27,7 +27,7 @@ from emilab.ui.review.views.view import View
 from emilab.ui.theme import class_colour, colours
 from emilab.workflows.analysis import tasks
 from emilab.workflows.analysis.cache import Task
-from emilab.workflows.analysis.selection import Listed, Rows, listed_pulses, source_numbers
+from emilab.workflows.analysis.selection import REJECTED, Listed, Rows, listed_pulses, source_numbers
 from emilab.workflows.analysis.sources import CLICK_RATE_HZ, as_clicks
 
 _STAGES = {"clean": "Interference removed", "raw": "Raw", "filtered": "Filtered", "denoised": "Denoised"}
@@ -46,6 +46,7 @@ class WaveformView(View):
         self._labels: tuple[object, ...] = ()
         self.waveform, self.overview = Waveform(timeline), Overview(timeline)
         self.cycles = Waveform(Timeline(self), "Three mains cycles")
+        self.cycles.shown.most_lanes = 1
         self.play, self.loop = PlayButton(timeline), tick_box("Loop", "Play over and over")
         self.readouts, self.clipped = Caption(), Caption("▲ Clipped", colour="warning", heading=True)
         self.stage = Chooser(
@@ -251,12 +252,15 @@ class WaveformView(View):
             mains.turns_at(about) // 1 - 1, math.ceil(mains.turns[0]), mains.turns[-1] // 1 - _CYCLES
         )
         starts = mains.samples_at(first + np.arange(_CYCLES + 1)).tolist()
-        self.cycles.timeline.reset(found.length, found.rate_hz)
-        self.cycles.timeline.show(starts[0], starts[-1])
-        self.cycles.x_axis.setTicks([[(start, f"{360 * turn}°") for turn, start in enumerate(starts[:-1])]])
+        ticks = [(start, f"{360 * turn}°") for turn, start in enumerate(starts)]
+        if (ticks, found.length) != (self.cycles.fixed_ticks, self.cycles.timeline.length):
+            self.cycles.fixed_ticks = ticks
+            self.cycles.timeline.reset(found.length, found.rate_hz)
+            self.cycles.timeline.show(starts[0], starts[-1])
         self.cycles.change(
-            pyramids=(scene.pyramids[scene.channel],),
-            markers={0: scene.markers.get(scene.channel, {})},
+            pyramids=scene.pyramids,
+            channel=scene.channel,
+            markers=scene.markers,
             span=scene.span,
             pulse_sample=scene.pulse_sample,
         )
@@ -272,7 +276,8 @@ def _has_stages(info: RecordingInfo) -> bool:
 
 def _markers(pulses: Pulses, rows: Rows) -> Markers:
     numbers, samples = source_numbers(pulses, rows), pulses.sample[rows]
-    return {number: samples[numbers == number] for number in np.unique(numbers).tolist()}
+    present = np.flatnonzero(np.bincount(numbers - REJECTED)) + REJECTED
+    return {number: samples[numbers == number] for number in present.tolist()}
 
 
 def _areas(found: SignalPulses | None, info: RecordingInfo) -> list[Span]:
