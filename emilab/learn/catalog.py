@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
-from emilab.learn.method import SEGMENT_LENGTHS, Method, Options
+from emilab.learn.methods.base import SEGMENT_LENGTHS, Method, Options
 
 
 class MethodInfo(NamedTuple):
@@ -15,16 +15,6 @@ class MethodInfo(NamedTuple):
     description: str
     options: tuple[str, ...] = ("class_weights",)
     """The fields of `Options` that it heeds."""
-
-    @property
-    def reads_samples(self) -> bool:
-        """Whether its models call `Item.source`."""
-        return self.module == "papers.lz.methods"
-
-    @property
-    def compares_phases(self) -> bool:
-        """Whether a signal's features depend on the other signals of its recording."""
-        return self.module == "pulse_pattern"
 
     def heeded(self, options: Options) -> Options:
         return Options(**{name: getattr(options, name) for name in self.options})
@@ -36,7 +26,10 @@ _LINE_PAPER = ("wavelet_by_energy", "class_weights")
 # The first of each profile is its default.
 _ENTRIES = (
     MethodInfo(
-        "fingerprint", "emi", "fingerprint", "Spectrum, rhythm, level and the pattern over the mains cycle"
+        "fingerprint",
+        "emi",
+        "default.fingerprint",
+        "Spectrum, rhythm, level and the pattern over the mains cycle",
     ),
     MethodInfo("gaf-lbp", "emi", "papers.gaf", "Binary patterns of Gramian fields, in a forest", _EMI_PAPER),
     MethodInfo(
@@ -46,7 +39,7 @@ _ENTRIES = (
         "alif-entropy", "emi", "papers.alif_entropy", "Entropies of ALIF modes, in an SVM", _EMI_PAPER
     ),
     MethodInfo(
-        "pulse-pattern", "line", "pulse_pattern", "Pulses by phase and shape, beside the other phases"
+        "pulse-pattern", "line", "default.pulse_pattern", "Pulses by phase and shape, beside the other phases"
     ),
     MethodInfo(
         "pulse-forest",

@@ -1,4 +1,4 @@
-"""Finds labelled recordings that share samples, as one capture saved twice does, so that no split parts them.
+"""Finds recordings that share samples, as one capture saved twice does, so that no split parts them.
 
 A signal's marks are the signs of its noise just after its strongest peaks. They survive a change of gain,
 unit or file format, and a cut at either end. Two captures of one source have like peaks, but other noise.
@@ -10,16 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError
-from emilab.core.progress import Progress
-from emilab.core.recording import Floats, Span
-from emilab.core.snapshot import FeatureCache
-from emilab.learn.features import FeatureStore
-from emilab.learn.ledger import Groups, IndexedRecording
-from emilab.learn.method import Flags, Ints
+from emilab.core.recording import Floats, RecordingInfo, Span
+from emilab.core.snapshot import FeatureCache, SampleStore
+from emilab.learn.dataset import Flags, Ints
+from emilab.learn.extraction import prepared
 
 Marks = NDArray[np.uint32]
 
-_FORMAT = "marks 1"
+VERSION = 1
 _SAMPLES_READ = 1 << 17
 _ORDER = 24
 _FLOOR = 1e-3
@@ -30,45 +28,18 @@ _SIGN_CHANGES = (10, 21)
 _SHARED_MARKS = 2
 
 
-class Copies:
-    def __init__(self, store: FeatureStore, cache: FeatureCache) -> None:
-        self._store, self._cache = store, cache
-        self._marks: dict[str, Marks] = {}
-
-    def originals(
-        self, entries: Sequence[IndexedRecording], progress: Progress
-    ) -> dict[IndexedRecording, Groups]:
-        """The groups that copies join. A recording whose asset is known stays with that."""
-        if all(entry.groups.has_asset for entry in entries):
-            return {}
-        marks = []
-        for done, entry in enumerate(entries):
-            if entry.info.id not in self._marks:
-                progress.report(done, len(entries), "Looking for copies")
-            marks.append(self._marks_of(entry, progress))
-        joined: dict[IndexedRecording, Groups] = {}
-        for family in _families(_sharing(marks)):
-            members = [entries[index] for index in family]
-            groups = min((entry.groups for entry in members), key=lambda each: (not each.has_asset, each))
-            joined |= {entry: groups for entry in members if not entry.groups.has_asset}
-        return joined
-
-    def _marks_of(self, entry: IndexedRecording, progress: Progress) -> Marks:
-        info = entry.info
-        if info.id not in self._marks:
-            rate_hz = self._store.recipe.rate_hz or info.rate_hz
-            key = f"{_FORMAT} {info.id} {info.channels} {info.rate_hz / rate_hz:.4g}"
-            if (marks := self._cache.get(key)) is None:
-                span = Span(0, min(info.length, round(_SAMPLES_READ * info.rate_hz / rate_hz)))
-                try:
-                    recording = self._store.samples(info, entry.origin, span)(progress).recording
-                except EmilabError:
-                    return np.zeros(0, np.uint32)
-                found = [signal_marks(recording.signals[channel].values) for channel in info.channels]
-                marks = np.unique(np.concatenate(found))
-                self._cache.put(key, marks)
-            self._marks[info.id] = marks
-        return self._marks[info.id]
+def recording_marks(info: RecordingInfo, rate_hz: float, files: SampleStore, cache: FeatureCache) -> Marks:
+    """Return the marks of all its signals at `rate_hz`, and none if it cannot be read."""
+    key = f"marks {VERSION} {info.id} {info.channels} {info.rate_hz / rate_hz:.4g}"
+    if (marks := cache.get(key)) is None:
+        span = Span(0, min(info.length, round(_SAMPLES_READ * info.rate_hz / rate_hz)))
+        try:
+            signals = prepared(files.load(info), span, rate_hz).signals
+        except EmilabError:
+            return np.zeros(0, np.uint32)
+        marks = np.unique(np.concatenate([signal_marks(signals[one].values) for one in info.channels]))
+        cache.put(key, marks)
+    return marks
 
 
 def signal_marks(values: Floats) -> Marks:
@@ -102,7 +73,7 @@ def _unpredictable(values: Floats) -> Floats:
 
 
 def _sharing(marks: Sequence[Marks]) -> Ints:
-    """(pairs, 2): indices that share marks. Those that share one are paired with the first of them."""
+    """Return indices that share marks, shape (pairs, 2). Those that share one are paired with the first of them."""
     indices = np.repeat(np.arange(len(marks), dtype=np.uint64), [len(each) for each in marks])
     tagged = np.sort(np.concatenate(marks).astype(np.uint64) << 32 | indices)
     values, owners = tagged >> 32, tagged & 0xFFFFFFFF
@@ -112,9 +83,10 @@ def _sharing(marks: Sequence[Marks]) -> Ints:
     return pairs[counts >= _SHARED_MARKS].astype(np.int64)
 
 
-def _families(pairs: Ints) -> list[set[int]]:
+def families_of(marks: Sequence[Marks]) -> list[set[int]]:
+    """Return the sets of indices whose recordings are copies of each other."""
     families: dict[int, set[int]] = {}
-    for one, other in pairs.tolist():
+    for one, other in _sharing(marks).tolist():
         small, large = sorted((families.setdefault(index, {index}) for index in (one, other)), key=len)
         if small is not large:
             large |= small

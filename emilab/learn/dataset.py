@@ -35,6 +35,19 @@ class Bag(NamedTuple):
     def empty(cls, reason: str) -> "Bag":
         return cls(np.empty((0, 0), np.float32), np.empty((0, 2), np.int64), reason)
 
+    @property
+    def mean(self) -> Matrix:
+        """The mean row, with each segment weighed by its length."""
+        lengths = np.diff(self.spans)[:, 0]
+        return (lengths @ self.rows / lengths.sum()).astype(np.float32)
+
+    def segments(self) -> list["Bag"]:
+        """Return a bag for each row."""
+        return [
+            self._replace(rows=self.rows[row : row + 1], spans=self.spans[row : row + 1])
+            for row in range(len(self.rows))
+        ]
+
 
 class Mixture(NamedTuple):
     """A synthetic example, which holds the classes of all its parents. One parent makes a variation.
@@ -66,6 +79,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @property
+    def classes(self) -> Ints:
+        """One class for each example: its first harmful one, or else its first."""
+        return leading_class(self.targets == PRESENT, self.harmful)
 
     def subset(self, chosen: Ints) -> "Dataset":
         """Return the chosen examples, with the mixtures that are made of them alone."""
@@ -100,3 +118,8 @@ class Selection(Sequence[Bag]):
 
     def __getitem__(self, index: int) -> Bag:  # type: ignore[override]
         return self._bags[self._chosen[index]]
+
+
+def leading_class(among: Flags, harmful: Flags, probabilities: NDArray[np.float64] | float = 0.0) -> Ints:
+    """Return each row's likeliest harmful class of those flagged in `among`, or else its likeliest."""
+    return np.where(among, 2 * harmful + probabilities, -1).argmax(axis=1)

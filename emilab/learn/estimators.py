@@ -1,64 +1,103 @@
-"""What several methods share: weighted rows to train on, and votes averaged over a signal."""
+"""emilab's features and its forest as scikit-learn estimators. Only the Python API imports this."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emilab.core.progress import Progress
-from emilab.core.recording import Floats
-from emilab.learn.method import Block, FitTask, Ints, Matrix, Prediction
-
-# More rows of one signal add time and no weight.
-_MOST_ROWS_OF_AN_ITEM = 256
-_LEAST_SHARE = 1e-3
-
-
-class TrainingRows(NamedTuple):
-    rows: Matrix
-    classes: Ints
-    weights: Floats
-    """Their mean is 1."""
+from emilab.core.recording import Floats, Recording, Signal
+from emilab.dsp.features.fingerprint.segment import SHORTEST_SEGMENT
+from emilab.dsp.features.textures import Kind, gaf_features
+from emilab.learn.extraction import ExtractionPlan, extract
+from emilab.learn.methods.base import Options
+from emilab.learn.methods.papers.forest import ForestSettings, fit_forest
 
 
-def training_table(training: Sequence[Block], task: FitTask) -> TrainingRows:
-    """Rows in the order of the blocks' items, weighted so that a long signal counts as a short one does."""
-    items = [item for block in training for item in block.items]
-    parts = [item.rows[:: -(-len(item.rows) // _MOST_ROWS_OF_AN_ITEM)] for item in items]
-    counts = np.array([len(part) for part in parts])
-    classes = np.repeat(np.concatenate([block.classes for block in training]), counts)
-    weights = np.repeat(np.concatenate([block.weights for block in training]) / counts, counts)
-    if task.class_weights:
-        weights /= np.bincount(classes, weights)[classes]
-    return TrainingRows(np.concatenate(parts), classes, weights / weights.mean())
+class _SignalFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes signals of shape (n, samples), and learns nothing. A constant signal gives zeros."""
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        validate_data(self, X)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Return the features, shape (n, features). A signal too short for them is repeated."""
+        check_is_fitted(self)
+        signals = validate_data(self, X, reset=False, dtype=np.float64)
+        features = np.zeros((len(signals), len(self.get_feature_names_out())))
+        for row in np.flatnonzero(np.ptp(signals, axis=1)):
+            features[row] = self._features(np.resize(signals[row], max(signals.shape[1], SHORTEST_SEGMENT)))
+        return features
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        width = len(self._features(np.sin(np.arange(SHORTEST_SEGMENT) ** 2.0)))
+        return np.array(self._plan().extractor.feature_names(width), object)
+
+    def _plan(self) -> ExtractionPlan:
+        raise NotImplementedError
+
+    def _features(self, values: Floats) -> NDArray[Any]:
+        raise NotImplementedError
 
 
-def class_shares(estimator: Any, rows: NDArray[Any], class_count: int) -> Floats:
-    """`predict_proba`, with a column for every class index."""
-    shares = np.zeros((len(rows), class_count))
-    shares[:, estimator.classes_] = estimator.predict_proba(rows)
-    return shares
+class Fingerprint(_SignalFeatures):
+    """The default features of EMI signals that were sampled at `rate_hz`. Give voltages in µV."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self.rate_hz = rate_hz
+
+    def _plan(self) -> ExtractionPlan:
+        return ExtractionPlan("fingerprint", Options(), self.rate_hz, None)
+
+    def _features(self, values: Floats) -> NDArray[Any]:
+        (bag,) = extract(Recording((Signal("", values),), self.rate_hz), self._plan(), None, Progress())
+        if bag.reason:
+            raise ValueError(bag.reason)
+        return bag.mean
 
 
-def scores_from_shares(shares: Floats, seen: Ints) -> Floats:
-    """Votes as `Prediction.scores`. `seen` holds the class indices that were trained on."""
-    scores = np.full(shares.shape, -np.inf)
-    scores[:, seen] = np.log(shares[:, seen] + _LEAST_SHARE)
-    return scores
+class GramianTextures(_SignalFeatures):
+    """The EMI paper's texture histograms of a segment's two Gramian fields. `kind` is "lbp" or "lpq"."""
+
+    def __init__(self, kind: Kind = "lbp") -> None:
+        self.kind = kind
+
+    def _plan(self) -> ExtractionPlan:
+        return ExtractionPlan(f"gaf-{self.kind}", Options(), None, None)
+
+    def _features(self, values: Floats) -> NDArray[Any]:
+        return gaf_features(values, self.kind).ravel()
 
 
-class RowVote(NamedTuple):
-    """The `Model` that averages a fitted estimator's `predict_proba` over each item's rows."""
+class ForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The papers' random forest, by information gain. The defaults are the EMI paper's."""
 
-    estimator: Any
-    class_count: int
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        max_depth: int | None = 5,
+        all_features: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators, self.max_depth = n_estimators, max_depth
+        self.all_features, self.random_state = all_features, random_state
 
-    def predict(self, block: Block, progress: Progress) -> Prediction:
-        rows, step = block.rows(), 8192
-        shares = []
-        for start in range(0, len(rows), step):
-            progress.check()
-            shares.append(class_shares(self.estimator, rows[start : start + step], self.class_count))
-        mean = block.mean_by_item(np.concatenate(shares))
-        return Prediction(scores_from_shares(mean, self.estimator.classes_))
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, names = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(names)
+        self.classes_, classes = np.unique(names, return_inverse=True)
+        settings = ForestSettings(self.n_estimators, self.max_depth or np.inf, self.all_features, np.inf)
+        self.forest_ = fit_forest(rows, classes, np.ones(len(rows)), settings, Progress(), self.random_state)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.forest_.predict_proba(validate_data(self, X, reset=False, dtype=np.float32))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])

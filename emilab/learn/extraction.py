@@ -1,8 +1,8 @@
-"""From samples to a method's rows: units, the working rate, long recordings in pieces, and positions."""
+"""From samples to a method's features: units, the working rate, long recordings in pieces, and positions."""
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
@@ -16,11 +16,14 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal, Span
 from emilab.core.units import microvolts_per
 from emilab.learn.catalog import create_method, find_method
-from emilab.learn.method import SEGMENT_LENGTHS, SILENT, Method, Options, Rows, SampleSource, no_rows
+from emilab.learn.dataset import Bag
+from emilab.learn.methods.base import SEGMENT_LENGTHS, SILENT, Method, Options
 
 _PIECE_SAMPLES = 2_000_000
 _MOST_STORED_SAMPLES_OF_A_PIECE = 8_000_000
 _SAME_RATE = 1e-3
+# The resampling filter has 20 taps for each unit of the ratio's numerator.
+_MOST_NUMERATOR = 5000
 
 TOO_SHORT = "It is too short or too flat for this method."
 
@@ -35,62 +38,57 @@ class ExtractionPlan(NamedTuple):
     apart: bool = False
     """Each signal is analysed as if it had been recorded alone."""
 
-
-@dataclass(frozen=True, slots=True)
-class Samples:
-    """An `Item.source`: loads a recording, or a span of it, as its method gets it."""
-
-    load: Callable[[], Recording]
-    recipe: ExtractionPlan
-    span: Span | None = None
-
-    def __call__(self, progress: Progress) -> SampleSource:
-        recording = self.load()
-        span = self.span or Span(0, recording.length)
-        return SampleSource(_prepared(recording, span, self.recipe.rate_hz), self.recipe.detector, progress)
+    @property
+    def extractor(self) -> Method:
+        return _extractor(self.method, self.options)
 
 
-@lru_cache(maxsize=16)
-def extractor(name: str, options: Options) -> Method:
-    """An instance that only extracts, and so holds no state."""
-    return create_method(name, options)
+_extractor = lru_cache(maxsize=16)(create_method)
 
 
-def extract(
-    recording: Recording, recipe: ExtractionPlan, span: Span | None, progress: Progress
-) -> list[Rows]:
-    """Rows for each measured signal, with spans in stored samples. A signal that gives none has a reason."""
-    if recipe.apart and len(recording.channels) > 1:
-        return [extract(_alone(recording, one), recipe, span, progress)[0] for one in recording.channels]
-    method = extractor(recipe.method, recipe.options)
+def extract(recording: Recording, plan: ExtractionPlan, span: Span | None, progress: Progress) -> list[Bag]:
+    """Return a bag for each measured signal, with spans in stored samples. An empty one has a reason.
+
+    Raises `EmilabError` if the method fails, which may pass.
+    """
+    if plan.apart and len(recording.channels) > 1:
+        return [extract(alone(recording, one), plan, span, progress)[0] for one in recording.channels]
     pieces = []
-    for piece in _pieces(span or Span(0, recording.length), recording.rate_hz, recipe):
+    for piece in _pieces(span or Span(0, recording.length), recording.rate_hz, plan):
         progress.check()
         try:
-            prepared = _prepared(recording, piece, recipe.rate_hz)
-            found = method.extract(SampleSource(prepared, recipe.detector, progress))
-            ratio = float(_ratio(recording.rate_hz, prepared.rate_hz))
-            pieces.append([_placed(rows, piece, prepared.length, ratio) for rows in found])
-        except Cancelled:
-            raise
-        except EmilabError as error:
-            pieces.append([no_rows(str(error))] * len(recording.channels))
+            ready = prepared(recording, piece, plan.rate_hz)
+            found = plan.extractor.extract(ready, plan.detector, progress)
         except (ArithmeticError, ValueError, IndexError, MemoryError) as error:
-            logging.getLogger(__name__).warning(
-                "%s failed on %s", recipe.method, recording.name, exc_info=True
-            )
-            pieces.append(
-                [no_rows(f"{recipe.method} could not analyse it ({error!r}).")] * len(recording.channels)
-            )
+            logging.getLogger(__name__).warning("%s failed on %s", plan.method, recording.name, exc_info=True)
+            raise EmilabError(f"{plan.method} could not analyse it ({error!r}).") from error
+        ratio = float(_ratio(recording.rate_hz, ready.rate_hz))
+        pieces.append([_placed(bag, piece, ready.length, ratio) for bag in found])
     whole = slice(*span or (None,))
     return [
-        no_rows(SILENT) if _is_constant(recording.signals[channel].stored[whole]) else _joined(parts)
+        Bag.empty(SILENT) if _is_constant(recording.signals[channel].stored[whole]) else _joined(parts)
         for channel, parts in zip(recording.channels, zip(*pieces, strict=True), strict=True)
     ]
 
 
-def _alone(recording: Recording, channel: int) -> Recording:
-    """With the voltage reference, if there is one."""
+def or_reason(work: Callable[[], list[Bag]]) -> list[Bag] | str:
+    """Return what `work` returns, or else why it failed."""
+    try:
+        return work()
+    except Cancelled:
+        raise
+    except EmilabError as error:
+        return str(error)
+
+
+def first_piece(recording: Recording, plan: ExtractionPlan, span: Span | None) -> Recording:
+    """Return the span as the method gets it, or the first piece of a long one."""
+    piece = _pieces(span or Span(0, recording.length), recording.rate_hz, plan)[0]
+    return prepared(recording, piece, plan.rate_hz)
+
+
+def alone(recording: Recording, channel: int) -> Recording:
+    """Return one signal, with the voltage reference, if there is one."""
     reference = [one for index, one in enumerate(recording.signals) if index not in recording.channels]
     details = recording.details._replace(reference_channel=1 if reference else None)
     return replace(recording, signals=(recording.signals[channel], *reference), details=details)
@@ -101,11 +99,11 @@ def _is_constant(samples: NDArray[Any]) -> bool:
     return len(samples) > 1 and all(part.min() == part.max() for part in (samples[:1024], samples))
 
 
-def _pieces(span: Span, rate_hz: float, recipe: ExtractionPlan) -> list[Span]:
-    """Whole numbers of segments. The last piece takes the remainder."""
-    if recipe.rate_hz is None or find_method(recipe.method).profile == "line":
+def _pieces(span: Span, rate_hz: float, plan: ExtractionPlan) -> list[Span]:
+    """Return pieces of whole numbers of segments. The last piece takes the remainder."""
+    if plan.rate_hz is None or find_method(plan.method).profile == "line":
         return [span]
-    ratio, segment = _ratio(rate_hz, recipe.rate_hz), max(SEGMENT_LENGTHS)
+    ratio, segment = _ratio(rate_hz, plan.rate_hz), max(SEGMENT_LENGTHS)
     segments = max(1, min(_PIECE_SAMPLES, _MOST_STORED_SAMPLES_OF_A_PIECE // ratio) // segment)
     step = int(segments * segment * ratio)
     count = max(1, round((span.stop - span.start) / step))
@@ -115,10 +113,13 @@ def _pieces(span: Span, rate_hz: float, recipe: ExtractionPlan) -> list[Span]:
 
 def _ratio(rate_hz: float, working_hz: float) -> Fraction:
     ratio = rate_hz / working_hz
-    return Fraction(1) if abs(ratio - 1) < _SAME_RATE else Fraction(ratio).limit_denominator(500)
+    if abs(ratio - 1) < _SAME_RATE:
+        return Fraction(1)
+    return Fraction(ratio).limit_denominator(min(max(int(_MOST_NUMERATOR / ratio), 1), 500))
 
 
-def _prepared(recording: Recording, span: Span, working_hz: float | None) -> Recording:
+def prepared(recording: Recording, span: Span, working_hz: float | None) -> Recording:
+    """Return the span at the working rate, with voltages in µV."""
     working_hz = working_hz or recording.rate_hz
     ratio = _ratio(recording.rate_hz, working_hz)
     signals = (
@@ -140,27 +141,29 @@ def _resampled(signal: Signal, ratio: Fraction) -> Signal:
         return signal
     from scipy.signal import resample_poly
 
+    stored = signal.stored
+    if ratio > _MOST_NUMERATOR:
+        # Means of short runs come first. They alias nothing into a band hundreds of times narrower.
+        run = min(int(ratio) // 256, len(stored))
+        stored = stored[: len(stored) // run * run].reshape(-1, run).mean(axis=1, dtype=np.float64)
+        ratio = _ratio(min(float(ratio / run), _MOST_NUMERATOR), 1)
     # Without its mean, an envelope has no step at either end.
-    stored = resample_poly(
-        signal.stored.astype(np.float64), ratio.denominator, ratio.numerator, padtype="mean"
-    )
+    stored = resample_poly(stored.astype(np.float64), ratio.denominator, ratio.numerator, padtype="mean")
     return replace(signal, stored=stored)
 
 
-def _placed(rows: Rows, piece: Span, length: int, stored_per_sample: float) -> Rows:
-    if not len(rows.values):
-        return rows
-    values = np.asarray(rows.values, np.float32)
-    spans = np.minimum(np.rint(rows.spans * stored_per_sample).astype(np.int64) + piece.start, piece.stop)
-    spans[rows.spans == length] = piece.stop
-    finite = np.isfinite(values).all(axis=1)
-    return Rows(values[finite], spans[finite])
+def _placed(bag: Bag, piece: Span, length: int, stored_per_sample: float) -> Bag:
+    if not len(bag.rows):
+        return bag
+    rows = np.asarray(bag.rows, np.float32)
+    spans = np.minimum(np.rint(bag.spans * stored_per_sample).astype(np.int64) + piece.start, piece.stop)
+    spans[bag.spans == length] = piece.stop
+    finite = np.isfinite(rows).all(axis=1)
+    return Bag(rows[finite], spans[finite])
 
 
-def _joined(parts: tuple[Rows, ...]) -> Rows:
-    filled = [rows for rows in parts if len(rows.values)]
+def _joined(parts: tuple[Bag, ...]) -> Bag:
+    filled = [bag for bag in parts if len(bag.rows)]
     if not filled:
-        return no_rows(parts[0].reason or TOO_SHORT)
-    return Rows(
-        np.concatenate([rows.values for rows in filled]), np.concatenate([rows.spans for rows in filled])
-    )
+        return Bag.empty(parts[0].reason or TOO_SHORT)
+    return Bag(np.concatenate([bag.rows for bag in filled]), np.concatenate([bag.spans for bag in filled]))

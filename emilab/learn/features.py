@@ -1,7 +1,9 @@
 """Features kept in the project's cache, and up to a limit in memory, so that a new label only refits."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,184 +11,214 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.errors import EmilabError
-from emilab.core.profile import guess_profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo, Span
-from emilab.core.snapshot import FeatureCache
-from emilab.learn.extraction import ExtractionPlan, Samples, extract, extractor
-from emilab.learn.method import Matrix, Rows, no_rows
+from emilab.core.snapshot import FeatureCache, SampleStore
+from emilab.learn.dataset import Bag
+from emilab.learn.examples import IndexedRecording
+from emilab.learn.extraction import ExtractionPlan, extract, first_piece, or_reason
 from emilab.learn.parallel import Cores
+from emilab.learn.results import SignalRef
 
-# A row serves a span that holds this much of it, if such rows cover this much of the span.
-_ROW_INSIDE = 0.9
-_SPAN_COVERED = 0.5
 _FIELDS = ("signal", "span", "values")
-_MOST_BYTES_HELD = 32 << 20
-_NO_VALUES = no_rows("").values
+_MOST_BYTES_HELD = 256 << 20
+
+Parents = Sequence[tuple[IndexedRecording, SignalRef]]
 
 
-class Origin(NamedTuple):
-    """The project that a recording is in."""
+class _Extraction(NamedTuple):
+    """Some spans of one recording. None stands for all of it."""
 
-    load: Callable[[RecordingInfo], Recording]
+    files: SampleStore
+    info: RecordingInfo
+    plan: ExtractionPlan
+    spans: Sequence[Span | None]
+
+    def run(self, progress: Progress) -> list[list[Bag] | str]:
+        return [or_reason(partial(self._bags, span, progress)) for span in self.spans]
+
+    def samples(self) -> Recording:
+        return first_piece(self.files.load(self.info), self.plan, self.spans[0])
+
+    def _bags(self, span: Span | None, progress: Progress) -> list[Bag]:
+        return extract(self.files.load(self.info), self.plan, span, progress)
+
+
+class _Mixing(NamedTuple):
+    parents: Sequence[tuple[_Extraction, int]]
+    recipe: str
+
+    def run(self, progress: Progress) -> list[Bag] | str:
+        return or_reason(partial(self._bags, progress))
+
+    def _bags(self, progress: Progress) -> list[Bag]:
+        plan, signals = self.parents[0][0].plan, []
+        for source, channel in self.parents:
+            whole = source.samples()
+            details = whole.details._replace(reference_channel=None)
+            signals.append(replace(whole, signals=(whole.signals[channel],), details=details))
+        return extract(plan.extractor.mix(signals, self.recipe), plan, None, progress)
+
+
+class SpilledBag(NamedTuple):
+    """Features that there was no room for in memory."""
+
     cache: FeatureCache
+    key: str
+    source: _Extraction
+    channel: int
+    reason: str = ""
+
+    def read(self) -> Bag:
+        info = self.source.info
+        found = _read(self.cache, self.key, len(info.channels)) or self.source.run(Progress())[0]
+        if isinstance(found, str):
+            raise EmilabError(found)
+        return found[info.channels.index(self.channel)]._replace(recording_id=info.id, channel=self.channel)
 
 
-class Digest(NamedTuple):
-    """What stays in memory of one signal's features."""
+class Bags(Sequence[Bag]):
+    """Bags in memory or on disk, with the `hidden` columns zeroed. It never changes."""
 
-    values: Matrix
-    """Its condensed rows. Empty if they are several and there was no room: `FeatureStore.at` has them."""
-    row_count: int
-    reason: str
+    def __init__(self, stored: Sequence[Bag | SpilledBag], hidden: tuple[int, ...] = ()) -> None:
+        self._stored, self._hidden = stored, hidden
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, index: int) -> Bag:  # type: ignore[override]
+        stored = self._stored[index]
+        bag = stored.read() if isinstance(stored, SpilledBag) else stored
+        if self._hidden:
+            bag = bag._replace(rows=bag.rows.copy())
+            bag.rows[:, self._hidden] = 0
+        return bag
 
 
 class FeatureStore:
-    """The features of one recipe."""
+    """The features of one plan."""
 
-    def __init__(self, recipe: ExtractionPlan, cache: FeatureCache, cores: Cores) -> None:
-        self.recipe = recipe
-        self._cache, self._cores = cache, cores
-        self._method = extractor(recipe.method, recipe.options)
-        self.prefix = json.dumps(["features", self._method.version, *recipe], sort_keys=True)
-        self._digests: dict[str, tuple[Digest, ...]] = {}
-        self._held: dict[str, list[Rows]] = {}
+    def __init__(self, plan: ExtractionPlan, cache: FeatureCache, cores: Cores) -> None:
+        self.plan, self.cache, self.cores = plan, cache, cores
+        self._prefix = json.dumps(["features", plan.extractor.version, *plan], sort_keys=True)
+        self._known: dict[tuple[str, Span | None], Sequence[Bag | SpilledBag]] = {}
+        self._failed: set[tuple[str, Span | None]] = set()
+        self._mixtures: dict[str, Bag | None] = {}
         self._held_bytes = 0
-        self._unreadable: dict[str, str] = {}
 
-    def key(self, info: RecordingInfo, span: Span | None = None) -> str:
-        details = info.details
-        calibration = (details.microvolts_per_unit, [signal.unit for signal in info.signals])
-        mains = (details.mains_hz, details.reference_channel, details.phase_shift_deg)
-        return f"{self.prefix} {info.id} {info.rate_hz} {calibration} {mains} {span}"
+    def forget_failures(self) -> None:
+        """Let the next `fetch` try again whatever failed, since a file may be back or memory free."""
+        for key in self._failed:
+            del self._known[key]
+        self._failed.clear()
 
-    def samples(self, info: RecordingInfo, origin: Origin, span: Span | None = None) -> Samples:
-        return Samples(partial(origin.load, info), self.recipe, span)
-
-    def is_readable(self, info: RecordingInfo) -> bool:
-        return info.id not in self._unreadable
+    def get(self, entry: IndexedRecording, span: Span | None = None) -> Sequence[Bag | SpilledBag]:
+        """Return a bag for each signal, by channel, or none before they are fetched."""
+        return self._known.get((entry.key, span), ())
 
     def fetch(
-        self, wanted: Sequence[tuple[RecordingInfo, Origin]], progress: Progress, text: str
-    ) -> Iterator[int]:
-        """Makes the digests of whole recordings, and yields the index of each as it arrives."""
-        missing: list[int] = []
-        for index, (info, origin) in enumerate(wanted):
-            key = self.key(info)
-            if key not in self._digests and (recalled := self._recall(key, info, origin)):
-                self._digest(key, recalled)
-            if key in self._digests:
-                if index % 256 == 255:
-                    progress.report(index - len(missing), len(wanted), text)
-                yield index
+        self, wanted: Iterable[tuple[IndexedRecording, Span | None]], progress: Progress, text: str
+    ) -> Iterator[None]:
+        """Make them ready, and yield after each recording that had to be analysed."""
+        fresh = dict.fromkeys(pair for pair in wanted if (pair[0].key, pair[1]) not in self._known)
+        missing: dict[IndexedRecording, list[Span | None]] = defaultdict(list)
+        for done, (entry, span) in enumerate(fresh):
+            key, count = self._key(entry, span), len(entry.info.channels)
+            for cache in [self.cache] if entry.own else [self.cache, entry.cache]:
+                if found := _read(cache, key, count):
+                    self._keep(entry, span, found, cache)
+                    break
             else:
-                progress.check()
-                missing.append(index)
-        jobs = [self.samples(*wanted[index]) for index in missing]
-        for done, found in enumerate(self._cores.map(_extract_job, jobs, progress)):
-            info = wanted[missing[done]][0]
-            self._keep(info, None, found)
-            if not isinstance(found, str):
-                self._digest(self.key(info), found)
-            progress.report(len(wanted) - len(missing) + done + 1, len(wanted), text)
-            yield missing[done]
+                missing[entry].append(span)
+            if done % 64 == 63:
+                progress.report(done - len(missing), len(fresh), text)
+        jobs = [self._source(entry, *spans) for entry, spans in missing.items()]
+        results = self.cores.map(_Extraction.run, jobs, progress)
+        for done, ((entry, spans), outcomes) in enumerate(zip(missing.items(), results, strict=True), 1):
+            for span, outcome in zip(spans, outcomes, strict=True):
+                if isinstance(outcome, str):
+                    self._known[entry.key, span] = [Bag.empty(outcome)] * len(entry.info.signals)
+                    self._failed.add((entry.key, span))
+                else:
+                    _write(self.cache, self._key(entry, span), outcome)
+                    self._keep(entry, span, outcome, self.cache)
+            progress.report(done, len(jobs), text)
+            yield
 
-    def digests(self, info: RecordingInfo) -> tuple[Digest, ...]:
-        """For each measured signal of a fetched recording."""
-        known = self._digests.get(self.key(info))
-        return known or (Digest(_NO_VALUES, 0, self._unreadable[info.id]),) * len(info.channels)
+    def mixture(self, parents: Parents, recipe: str) -> Bag | None:
+        """Return a mixture's features, or None before it is made. They are empty if it cannot be."""
+        key = self._mixture_key(parents, recipe)
+        if key not in self._mixtures:
+            self._mixtures[key] = next(iter(_read(self.cache, key, 1)), None)
+        return self._mixtures[key]
 
-    def at(
-        self, info: RecordingInfo, origin: Origin, channel: int, span: Span | None, progress: Progress
-    ) -> Rows:
-        """A span gets the rows inside it or, if too few, features of its own. Any thread may ask."""
-        position = info.channels.index(channel)
-        rows = self._rows(info, origin, None, progress)[position]
-        if span is None or span == (0, info.length):
-            return rows
-        starts, stops = rows.spans.T
-        overlap = np.minimum(stops, span.stop) - np.maximum(starts, span.start)
-        inside = overlap >= _ROW_INSIDE * (stops - starts)
-        length = span.stop - span.start
-        if overlap[inside].sum() >= _SPAN_COVERED * length:
-            return Rows(rows.values[inside], rows.spans[inside])
-        if guess_profile(info.rate_hz, length) != "line" == info.profile:
-            return no_rows("The span is too short: a line method needs a whole mains cycle.")
-        return self._rows(info, origin, span, progress)[position]
+    def make_mixtures(self, wanted: Sequence[tuple[Parents, str]], progress: Progress) -> Iterator[None]:
+        """Yield after each."""
+        jobs = [
+            _Mixing([(self._source(entry, place.span), place.channel) for entry, place in parents], recipe)
+            for parents, recipe in wanted
+        ]
+        results = self.cores.map(_Mixing.run, jobs, progress)
+        for done, (mixture, found) in enumerate(zip(wanted, results, strict=True), 1):
+            bags = [Bag.empty(found)] if isinstance(found, str) else found
+            key = self._mixture_key(*mixture)
+            self._mixtures[key] = bags[0]
+            _write(self.cache, key, bags)
+            progress.report(done, len(jobs), "Learning from mixtures")
+            yield
 
-    def _rows(self, info: RecordingInfo, origin: Origin, span: Span | None, progress: Progress) -> list[Rows]:
-        return self._recall(self.key(info, span), info, origin) or self._keep(
-            info, span, _extract_job(self.samples(info, origin, span), progress)
-        )
+    def _key(self, entry: IndexedRecording, span: Span | None) -> str:
+        return f"{self._prefix} {entry.key} {span}"
 
-    def _recall(self, key: str, info: RecordingInfo, origin: Origin) -> list[Rows] | None:
-        found = self._held.get(key) or _read(self._cache, key, len(info.channels))
-        if found is None and origin.cache is not self._cache:
-            found = _read(origin.cache, key, len(info.channels))
-        if found:
-            self._hold(key, found)
-        return found
+    def _mixture_key(self, parents: Parents, recipe: str) -> str:
+        return f"{self._prefix} mixture {[(entry.key, place[1:]) for entry, place in parents]} {recipe}"
 
-    def _keep(self, info: RecordingInfo, span: Span | None, found: list[Rows] | str) -> list[Rows]:
-        if isinstance(found, str):
-            self._unreadable[info.id] = found
-            return [no_rows(found)] * len(info.channels)
-        self._unreadable.pop(info.id, None)
-        key = self.key(info, span)
-        self._hold(key, found)
-        _write(self._cache, key, found)
-        return found
+    def _source(self, entry: IndexedRecording, *spans: Span | None) -> _Extraction:
+        return _Extraction(entry.files, entry.info, self.plan, spans)
 
-    def _hold(self, key: str, found: list[Rows]) -> None:
-        """The first to come stay. Each run goes through all, so the latest are no likelier to be needed."""
-        size = sum(rows.values.nbytes for rows in found)
-        if key not in self._held and self._held_bytes + size <= _MOST_BYTES_HELD:
-            self._held[key] = found
-            self._held_bytes += size
-
-    def _digest(self, key: str, found: list[Rows]) -> None:
-        digests = []
-        for values, _, reason in found:
-            condensed = self._method.condensed(values) if len(values) > 1 else values
-            has_room = len(condensed) == 1 or key in self._held
-            digests.append(Digest(condensed if has_room else _NO_VALUES, len(values), reason))
-        self._digests[key] = tuple(digests)
+    def _keep(
+        self, entry: IndexedRecording, span: Span | None, found: list[Bag], cache: FeatureCache
+    ) -> None:
+        """The first to come stay in memory. Each run goes through all, so the latest are no likelier needed."""
+        info, reads = entry.info, self.plan.extractor.reads_samples
+        kept: list[Bag | SpilledBag] = [Bag.empty("It is the voltage reference.")] * len(info.signals)
+        for channel, bag in zip(info.channels, found, strict=True):
+            self._held_bytes += bag.rows.nbytes
+            if bag.reason or reads or self._held_bytes <= _MOST_BYTES_HELD:
+                load = self._source(entry, span).samples if reads else None
+                kept[channel] = bag._replace(recording_id=info.id, channel=channel, load=load)
+            else:
+                kept[channel] = SpilledBag(cache, self._key(entry, span), self._source(entry, span), channel)
+        self._known[entry.key, span] = kept
 
 
-def _extract_job(samples: Samples, progress: Progress) -> list[Rows] | str:
-    """A text says why the samples could not be read. That may mend, so it is never cached."""
-    try:
-        recording = samples.load()
-    except EmilabError as error:
-        return str(error)
-    return extract(recording, samples.recipe, samples.span, progress)
-
-
-def _write(cache: FeatureCache, key: str, found: list[Rows]) -> None:
-    filled = [rows for rows in found if len(rows.values)]
+def _write(cache: FeatureCache, key: str, found: list[Bag]) -> None:
+    filled = [bag for bag in found if len(bag.rows)]
     if not filled:
         return
-    kinds = (np.int32, (np.int64, (2,)), (np.float32, filled[0].values.shape[1:]))
+    kinds = (np.int32, (np.int64, (2,)), (np.float32, filled[0].rows.shape[1:]))
     table: NDArray[Any] = np.empty(
-        sum(len(rows.values) for rows in filled), list(zip(_FIELDS, kinds, strict=True))
+        sum(len(bag.rows) for bag in filled), list(zip(_FIELDS, kinds, strict=True))
     )
-    table["signal"] = np.repeat(np.arange(len(found)), [len(rows.values) for rows in found])
-    table["span"] = np.concatenate([rows.spans for rows in filled])
-    table["values"] = np.concatenate([rows.values for rows in filled])
+    table["signal"] = np.repeat(np.arange(len(found)), [len(bag.rows) for bag in found])
+    table["span"] = np.concatenate([bag.spans for bag in filled])
+    table["values"] = np.concatenate([bag.rows for bag in filled])
     cache.put(key, table)
     if len(filled) < len(found):
-        cache.put(f"{key} reasons", np.array([rows.reason for rows in found]))
+        cache.put(f"{key} reasons", np.array([bag.reason for bag in found]))
 
 
-def _read(cache: FeatureCache, key: str, signal_count: int) -> list[Rows] | None:
+def _read(cache: FeatureCache, key: str, signal_count: int) -> list[Bag]:
     table = cache.get(key)
     if table is None or table.dtype.names != _FIELDS:
-        return None
+        return []
     masks = [table["signal"] == position for position in range(signal_count)]
-    found = [Rows(table["values"][mask], table["span"][mask]) for mask in masks]
-    if all(len(rows.values) for rows in found):
+    found = [Bag(table["values"][mask], table["span"][mask]) for mask in masks]
+    if all(len(bag.rows) for bag in found):
         return found
     reasons = cache.get(f"{key} reasons")
-    if reasons is None:
-        return None
-    return [rows._replace(reason=str(reason)) for rows, reason in zip(found, reasons, strict=True)]
+    return (
+        []
+        if reasons is None
+        else [bag._replace(reason=str(why)) for bag, why in zip(found, reasons, strict=True)]
+    )

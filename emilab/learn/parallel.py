@@ -1,184 +1,104 @@
-"""Work on several cores, in processes that start only when they pay and stop at once when cancelled."""
+"""Work on several cores, in a process pool that starts only when it pays and stops at once when cancelled."""
 
 import multiprocessing
 import os
-import queue
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import suppress
-from multiprocessing.connection import wait
+from concurrent.futures import Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 
 _T = TypeVar("_T")
-_Outcome = tuple[Any, Exception | None]
 
-# A helper spends about this long on imports.
-_WORTH_A_HELPER_S = 1.5
+# A worker spends about half of this on imports.
+_WORTH_A_POOL_S = 2.0
 _JOBS_AHEAD = 4
 _POLL_S = 0.05
-_MOST_HELPERS = 15
+_MOST_WORKERS = 16
 
 
 class Cores(NamedTuple):
-    """`helpers` processes. If the caller `rests`, it leaves the work to them, and its GIL to the window."""
+    """How many worker processes there may be. With none, all work is done in the caller's thread."""
 
-    helpers: int = 0
-    rests: bool = False
+    workers: int = 0
 
     @classmethod
     def available(cls, *, beside_window: bool) -> "Cores":
+        """Return all the cores, or all but one for the window."""
         count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return cls(min(count - 1, _MOST_HELPERS), beside_window)
+        return cls(min(count - beside_window, _MOST_WORKERS) if count > 1 else 0)
 
     def map(
         self, work: Callable[[Any, Progress], _T], jobs: Iterable[Any], progress: Progress, about: int = 0
     ) -> Iterator[_T]:
-        """`work(job, progress)` for each job, in order, and never far ahead of the consumer.
+        """Yield `work(job, progress)` for each job, in order, and never far ahead of the consumer.
 
-        `about` estimates the number of jobs, where they are made as needed.
+        All must be picklable. `about` estimates the number of jobs, where they are made as needed.
         """
-        run = _Run(self, work, iter(jobs), len(jobs) if isinstance(jobs, Sized) else about, progress)
+        total, jobs = len(jobs) if isinstance(jobs, Sized) else about, iter(jobs)
+        pool, started, busy_s = None, [], 0.0
         try:
-            while outcome := run.next_outcome():
-                value, error = outcome
-                if error:
-                    raise error
-                yield value
+            for done, job in enumerate(jobs):
+                progress.check()
+                before = time.perf_counter()
+                result = work(job, progress)
+                # The first job also pays for imports. Past the estimate, as many again are likely.
+                busy_s += time.perf_counter() - before if done else 0
+                left = total - done - 1 if done < total else done
+                yield result
+                if self.workers and not pool and busy_s > _POLL_S and busy_s / done * left > _WORTH_A_POOL_S:
+                    # Forking a process that has threads can deadlock; spawning also works in a frozen app.
+                    pool = ProcessPoolExecutor(self.workers, multiprocessing.get_context("spawn"), _serve)
+                    started = [pool.submit(callable, work) for _ in range(min(self.workers, left))]
+                if pool and any(future.done() for future in started):
+                    yield from _in_pool(pool, work, jobs, _JOBS_AHEAD * self.workers, progress)
+        except BrokenProcessPool as error:
+            raise EmilabError(
+                "A background process stopped, perhaps for lack of memory. Please try again."
+            ) from error
         finally:
-            run.stop()
+            if pool:
+                # The executor has no public way to end running work before Python 3.14.
+                for process in list(pool._processes.values()):
+                    process.kill()
+                pool.shutdown(cancel_futures=True)
 
 
-class _Helper:
-    def __init__(self) -> None:
-        # Forking a process that has threads can deadlock; spawning also works in a frozen app.
-        context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        self.process.start()
-        theirs.close()
-        self.ready = False
-        self.waiting: deque[int] = deque()
-
-
-class _Run:
-    def __init__(
-        self, cores: Cores, work: Callable[..., Any], jobs: Iterator[Any], about: int, progress: Progress
-    ) -> None:
-        self._cores, self._work, self._jobs, self._about, self._progress = cores, work, jobs, about, progress
-        self._helpers: list[_Helper] = []
-        self._unstarted = cores.helpers
-        self._done: dict[int, _Outcome] = {}
-        self._taken = self._given = 0
-        self._exhausted = False
-        self._busy_s = 0.0
-
-    def next_outcome(self) -> _Outcome | None:
-        while not (self._exhausted and self._given == self._taken):
-            self._progress.check()
-            self._collect(0)
-            self._hand_out()
-            if self._given in self._done:
-                self._given += 1
-                return self._done.pop(self._given - 1)
-            resting = self._cores.rests and any(helper.ready for helper in self._helpers)
-            if not resting and (job := self._take()):
-                self._work_here(*job)
-            elif self._given < self._taken:
-                self._collect(_POLL_S)
-        return None
-
-    def stop(self) -> None:
-        for helper in self._helpers:
-            helper.process.kill()
-        for helper in self._helpers:
-            helper.process.join()
-            helper.pipe.close()
-
-    @property
-    def _left(self) -> int:
-        """Once the estimate is used up, probably as many again."""
-        return self._about - self._taken if self._taken <= self._about else self._taken
-
-    def _take(self) -> tuple[int, Any] | None:
-        if self._taken - self._given >= 8 * _JOBS_AHEAD * (self._cores.helpers + 1):
-            return None
-        for job in self._jobs:
-            self._taken += 1
-            return self._taken - 1, job
-        self._exhausted = True
-        return None
-
-    def _work_here(self, index: int, job: Any) -> None:
-        started = time.perf_counter()
-        self._done[index] = (self._work(job, self._progress), None)
-        # The first job also pays for imports.
-        if index and self._unstarted:
-            self._busy_s += time.perf_counter() - started
-            worth = (
-                int(self._busy_s / index * self._left / _WORTH_A_HELPER_S) if self._busy_s > _POLL_S else 0
-            )
-            for _ in range(min(self._unstarted, self._left, worth - len(self._helpers))):
-                self._unstarted -= 1
-                self._helpers.append(_Helper())
-
-    def _hand_out(self) -> None:
-        # Towards the end a queue would leave the other cores idle.
-        depth = min(_JOBS_AHEAD, 1 + self._left // (2 * len(self._helpers) + 2))
-        for helper in self._helpers:
-            while helper.ready and len(helper.waiting) < depth and (job := self._take()):
-                helper.waiting.append(job[0])
-                # A helper that has died is reported when it is next read from.
-                with suppress(OSError):
-                    helper.pipe.send((self._work, job[1]))
-
-    def _collect(self, timeout_s: float) -> None:
-        if not self._helpers:
+def _in_pool(
+    pool: ProcessPoolExecutor, work: Callable[..., _T], jobs: Iterator[Any], ahead: int, progress: Progress
+) -> Iterator[_T]:
+    running: deque[Future[_T]] = deque()
+    while True:
+        running.extend(pool.submit(_run, work, job) for job in islice(jobs, ahead - len(running)))
+        if not running:
             return
-        wait([helper.pipe for helper in self._helpers], timeout_s)
-        for helper in list(self._helpers):
-            try:
-                while helper.pipe.poll():
-                    message = helper.pipe.recv()
-                    if helper.ready:
-                        self._done[helper.waiting.popleft()] = message
-                    helper.ready = True
-            except (EOFError, OSError) as error:
-                if helper.ready:
-                    raise EmilabError(
-                        "A background process stopped, perhaps for lack of memory. Please try again."
-                    ) from error
-                self._helpers.remove(helper)
+        progress.check()
+        if wait([running[0]], _POLL_S).done:
+            yield running.popleft().result()
 
 
-def _serve(pipe: Any) -> None:
+def _run(work: Callable[[Any, Progress], _T], job: Any) -> _T:
+    return work(job, Progress())
+
+
+def _serve() -> None:
+    """Set a worker up to use one core, to leave Ctrl+C to its parent, and to end with that."""
     from threadpoolctl import threadpool_limits
 
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(0)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # For the libraries that are loaded already, and for those that the work will load.
     threadpool_limits(1)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(pipe, jobs), daemon=True).start()
-    pipe.send("ready")
-    while True:
-        work, job = jobs.get()
-        try:
-            outcome: _Outcome = (work(job, Progress()), None)
-        except Exception as error:
-            outcome = (None, error)
-        pipe.send(outcome)
-
-
-def _listen(pipe: Any, jobs: "queue.SimpleQueue[Any]") -> None:
-    """Keeps the pipe empty, so that neither side waits to send, and ends the helper with its parent."""
-    try:
-        while True:
-            jobs.put(pipe.recv())
-    finally:
-        os._exit(0)
+    threading.Thread(target=follow_parent, daemon=True).start()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emilab.learn.method import Flags, Ints
+from emilab.learn.dataset import Flags, Ints
 from emilab.learn.results import Split
 
 MOST_FOLDS = 5
@@ -12,48 +12,73 @@ NO_FOLD = -1
 # With this many groups, drawing lots spreads a class well enough, and a new group moves no other.
 _GROUPS_FOR_LOTS = 40
 _GROUPINGS: tuple[Split, ...] = ("site", "asset", "recording")
+_SEGMENT_FOLDS, _HOLDOUT_PARTS = 10, 4
 
 
-class Plan(NamedTuple):
+class Fold(NamedTuple):
+    """Indices of the examples to train on, and of those to test."""
+
+    train: Ints
+    test: Ints
+
+
+class FoldPlan(NamedTuple):
     """The arrays have one value for each example."""
 
     split: Split
     groups: Ints
-    folds: Ints
-    """The headline's folds. A group that holds only rare classes is in none, and always trained on."""
+    numbers: Ints
+    """Its group's fold, from 0 to 4. Exports give this."""
+    folds: list[Fold]
+    """Those of whole groups, and then those that test the rare classes by recording."""
     rare: Flags
-    """Its class has one group, so it is tested in `rare_folds`, or on a later stretch if it is `single`."""
-    rare_folds: Ints
+    """It has a class that is found in one group only."""
     single: Flags
-    optimistic: dict[int, str]
-    """Why, by class index."""
+    """It has a class that is found in one recording only, so no fold can test it."""
 
 
-def plan_folds(split: Split, classes: Ints, codes: Ints) -> Plan:
-    """`codes` is (examples, 3): those of the site, the asset and the recording."""
+def plan_folds(split: Split, present: Flags, codes: Ints, seed: int = 0) -> FoldPlan:
+    """Return the folds for examples with these classes, shape (examples, classes).
+
+    `codes` is (examples, 3): those of the site, the asset and the recording.
+    """
     level = _GROUPINGS.index("asset" if split == "auto" else split)
     while level < 2 and np.array_equal(codes[:, level], codes[:, level + 1]):
         level += 1
+    if seed:
+        distinct, where = np.unique(codes, return_inverse=True)
+        codes = np.random.default_rng(seed).integers(1 << 56, size=len(distinct))[where.reshape(codes.shape)]
     groups, recordings = codes[:, level], codes[:, 2]
-    rare = _group_counts(classes, groups)[classes] == 1
-    single = _group_counts(classes, recordings)[classes] == 1
-    by_recording = f"found on one {_GROUPINGS[level]} only, so tested by recording"
-    optimistic = dict.fromkeys(np.unique(classes[rare]).tolist(), by_recording)
-    on_a_stretch = "found in one recording only, so tested on a later stretch of it"
-    optimistic |= dict.fromkeys(np.unique(classes[single]).tolist(), on_a_stretch)
-    return Plan(
-        "recording" if rare.all() else _GROUPINGS[level],
-        groups,
-        deal(classes, groups, ~rare),
-        rare,
-        deal(classes, recordings, rare & ~single),
-        single,
-        optimistic,
-    )
+    spread = group_counts(present, groups)
+    classes = np.where(present, spread, len(groups) + 1).argmin(axis=1)
+    rare, single = spread[classes] == 1, present @ (group_counts(present, recordings) == 1)
+    whole, by_recording = deal(classes, groups, ~rare), deal(classes, recordings, rare & ~single)
+    folds = [
+        Fold(np.flatnonzero(numbers != number), np.flatnonzero((numbers == number) & tested))
+        for numbers, tested in ((whole, single | ~rare), (by_recording, rare & ~single))
+        for number in np.unique(numbers[numbers != NO_FOLD])
+    ]
+    numbers = np.where(whole == NO_FOLD, deal(classes, groups, whole == NO_FOLD), whole)
+    return FoldPlan("recording" if rare.all() else _GROUPINGS[level], groups, numbers, folds, rare, single)
 
 
-def deal(classes: Ints, groups: Ints, counted: Flags, fold_count: int = MOST_FOLDS) -> Ints:
-    """A fold for each example whose group holds a `counted` one, spreading each class over the folds."""
+def paper_folds(split: Split, classes: Ints, scored: Flags, seed: int = 0) -> list[Fold]:
+    """Return the papers' folds: at random, each class spread evenly, and no regard for where a row is from."""
+    count = _SEGMENT_FOLDS if split == "segment" else _HOLDOUT_PARTS
+    order = np.lexsort((np.random.default_rng(seed).random(len(classes)), classes))
+    numbers = np.full(len(classes), NO_FOLD)
+    numbers[order[scored[order]]] = np.arange(scored.sum()) % count
+    tested = [number for number in np.unique(numbers[scored]) if split == "segment" or number == 1]
+    return [Fold(np.flatnonzero(numbers != one), np.flatnonzero(numbers == one)) for one in tested]
+
+
+def group_counts(present: Flags, groups: Ints) -> Ints:
+    """Return how many groups hold each class."""
+    return np.array([len(np.unique(groups[holding])) for holding in present.T], np.int64)
+
+
+def deal(classes: Ints, groups: Ints, counted: Flags) -> Ints:
+    """Return a fold for each example whose group holds a `counted` one, spreading each class over the folds."""
     if not counted.any():
         return np.full(len(classes), NO_FOLD)
     codes, members = np.unique(groups[counted], return_inverse=True)
@@ -63,10 +88,10 @@ def deal(classes: Ints, groups: Ints, counted: Flags, fold_count: int = MOST_FOL
     holds = holds[:, np.lexsort(holds[: 4 * _GROUPS_FOR_LOTS][::-1])]
     spread = holds.sum(axis=0)
     rarest = np.where(holds, spread, len(codes)).min(axis=1)
-    folds = codes % fold_count
+    folds = codes % MOST_FOLDS
     # Groups that are placed by lot are ignored here, so that adding one moves none of the others.
     scarce = holds & (spread < _GROUPS_FOR_LOTS)
-    placed, sizes = np.zeros((fold_count, holds.shape[1])), np.zeros(fold_count)
+    placed, sizes = np.zeros((MOST_FOLDS, holds.shape[1])), np.zeros(MOST_FOLDS)
     first_class = np.where(holds, spread, len(codes) + 1).argmin(axis=1)
     order = np.lexsort((codes, first_class, rarest))
     for group in order[rarest[order] < _GROUPS_FOR_LOTS]:
@@ -76,28 +101,3 @@ def deal(classes: Ints, groups: Ints, counted: Flags, fold_count: int = MOST_FOL
         sizes[fold] += 1
     position = np.minimum(np.searchsorted(codes, groups), len(codes) - 1)
     return np.where(codes[position] == groups, folds[position], NO_FOLD)
-
-
-def shuffled_folds(classes: Ints, fold_count: int) -> Ints:
-    """The papers' way: at random, with each class spread evenly, and no regard for where a row is from."""
-    order = np.lexsort((np.random.default_rng(0).random(len(classes)), classes))
-    folds = np.empty(len(classes), np.int64)
-    folds[order] = np.arange(len(classes)) % fold_count
-    return folds
-
-
-def classes_in_turn(classes: Ints, lots: Ints) -> Ints:
-    """An order in which the classes take turns, so that any first part of it holds the rare ones.
-
-    Within a class it follows `lots`, which are below 2³².
-    """
-    by_class = np.argsort(classes << 32 | lots)
-    ordered = classes[by_class]
-    turn = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
-    return by_class[np.argsort(turn, kind="stable")]
-
-
-def _group_counts(classes: Ints, groups: Ints) -> Ints:
-    order = np.lexsort((groups, classes))
-    is_new = np.r_[True, (np.diff(groups[order]) != 0) | (np.diff(classes[order]) != 0)]
-    return np.bincount(classes[order][is_new])

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, Protocol
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Recording
+from emilab.core.snapshot import FeatureCache
 from emilab.learn.dataset import Bag, Dataset, Flags, Ints, Matrix, Mixture
+from emilab.learn.parallel import Cores
 
 SEGMENT_LENGTHS = (1000, 2000, 4000)
 SILENT = "It is silent: all its samples are equal."
@@ -33,6 +35,8 @@ class Output(NamedTuple):
     """(bags,): unlike anything labelled."""
     spans: Ints | None = None
     """(bags, classes, 2): the start and stop of a class that is in a part only, and -1 otherwise."""
+    segment_votes: Ints | None = None
+    """(bags, classes): how many segments got each class, where a method has counted that on the way."""
 
 
 class Fitted(Protocol):
@@ -49,12 +53,12 @@ class Fitted(Protocol):
 
 
 class Method(ABC):
-    """Turns recordings into features, and a dataset into a fitted classifier. It keeps no state."""
+    """Turns recordings into features, and a dataset into a fitted classifier."""
 
     version: int = 1
     """Raise it whenever `extract` or `mix` changes its answers."""
-    fitted_type: type | None = None
-    """What `fit` returns, if that can go into a model file."""
+    fitted_type: Any = None
+    """The type, or union of types, of all that `fit` returns, if that can go into a model file."""
     multi_label: bool = False
     """It takes any targets, and its probabilities are calibrated. Otherwise examples have one class each."""
     resampled: bool = True
@@ -83,6 +87,16 @@ class Method(ABC):
     @abstractmethod
     def fit(self, data: Dataset, progress: Progress, seed: int = 0) -> Fitted:
         """Return a classifier that learned from `data` alone, which has two classes or more."""
+
+    def prepare(  # noqa: B027
+        self,
+        labelled: Sequence[Bag],
+        others: Sequence[Bag],
+        cache: FeatureCache,
+        cores: Cores,
+        progress: Progress,
+    ) -> None:
+        """Do ahead, on all cores, long work that ignores classes, such as similarities."""
 
     def plan_mixtures(self, data: Dataset) -> Sequence[Mixture]:
         """Return the synthetic examples that `fit` would like. Each fold gets those of its own examples."""

@@ -11,29 +11,16 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Floats
 from emilab.dsp.features.alif import TIE, alif_modes
 from emilab.dsp.features.entropy import dispersion_entropy, permutation_entropy
-from emilab.learn.estimators import RowVote, TrainingRows, training_table
-from emilab.learn.method import Block, FitTask, Ints, Matrix, Method, Model, Options
+from emilab.learn.dataset import Dataset, Ints, Matrix
+from emilab.learn.methods.base import Method, Options
 from emilab.learn.methods.papers.segments import SegmentMethod
+from emilab.learn.methods.votes import RowVote, Scaling, TrainingRows, training_rows
 
 _COST = 10.0
 # A fit's time grows with the square of its rows and cannot be interrupted.
 _MOST_ROWS_OF_A_CLASS = 1500
 _ROWS_AT_ONCE = 256
 _SHARPNESS = 3.0
-
-
-class AlifEntropy(SegmentMethod):
-    def features(self, segments: Floats) -> Floats:
-        """The permutation entropies of six modes and the remainder, and then their dispersion entropies."""
-        modes = np.array([alif_modes(segment / (np.ptp(segment) or 1.0)) for segment in segments])
-        return np.hstack([permutation_entropy(modes, TIE), dispersion_entropy(modes, TIE)])
-
-    def fit_anew(self, training: Sequence[Block], task: FitTask) -> Model:
-        return RowVote(fit_machines(training_table(training, task), task.progress), len(task.harmful))
-
-
-def create(name: str, options: Options) -> Method:
-    return AlifEntropy(options)
 
 
 class Machines(NamedTuple):
@@ -96,3 +83,25 @@ def _thinned(table: TrainingRows) -> TrainingRows:
         weights.append(table.weights[kept[-1]] * (table.weights[rows].sum() / table.weights[kept[-1]].sum()))
     chosen, weight = np.concatenate(kept), np.concatenate(weights)
     return TrainingRows(table.rows[chosen], table.classes[chosen], weight / weight.mean())
+
+
+class AlifEntropy(SegmentMethod):
+    fitted_type = RowVote | Machines
+
+    def features(self, segments: Floats) -> Floats:
+        """Return the permutation entropies of six modes and the remainder, and then their dispersion entropies."""
+        modes = np.array([alif_modes(segment / (np.ptp(segment) or 1.0)) for segment in segments])
+        return np.hstack([permutation_entropy(modes, TIE), dispersion_entropy(modes, TIE)])
+
+    def feature_names(self, width: int) -> Sequence[str]:
+        return [
+            f"{kind}_entropy_{mode}" for kind in ("permutation", "dispersion") for mode in range(width // 2)
+        ]
+
+    def fit(self, data: Dataset, progress: Progress, seed: int = 0) -> RowVote:
+        table = training_rows(data, self.options.class_weights)
+        return RowVote(fit_machines(table, progress), len(data.harmful), Scaling.of(table.rows))
+
+
+def create(name: str, options: Options) -> Method:
+    return AlifEntropy(options)

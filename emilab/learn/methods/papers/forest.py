@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats
-from emilab.learn.estimators import TrainingRows
-from emilab.learn.method import Flags, Ints, Matrix
+from emilab.learn.dataset import Flags, Ints, Matrix
+from emilab.learn.methods.votes import RowVote, Scaling, TrainingRows
 
 _CANDIDATES_AT_ONCE = 100_000
 _VOTES_AT_ONCE = 60_000
@@ -80,17 +80,25 @@ class Forest(NamedTuple):
         return ends.reshape(len(rows), -1)
 
 
-def fit_forest(table: TrainingRows, recipe: ForestSettings, progress: Progress) -> Forest:
-    """Seeded: equal tables give equal forests."""
-    random = np.random.default_rng(0)
-    grower = Grower(table.rows, table.classes, recipe, random, progress)
-    draws = int(min(len(table.rows), recipe.most_draws))
-    chances = np.cumsum(table.weights)
+def fit_forest(
+    rows: Matrix, classes: Ints, weights: Floats, settings: ForestSettings, progress: Progress, seed: int = 0
+) -> Forest:
+    """Return a forest. Equal rows and seeds give equal forests."""
+    random = np.random.default_rng(seed)
+    grower = Grower(rows, classes, settings, random, progress)
+    draws, chances = int(min(len(rows), settings.most_draws)), np.cumsum(weights)
     step = max(_CANDIDATES_AT_ONCE // (draws * grower.tried), 1)
-    for grown in range(0, recipe.trees, step):
-        lots = np.sort(random.random((min(step, recipe.trees - grown), draws)))
+    for grown in range(0, settings.trees, step):
+        lots = np.sort(random.random((min(step, settings.trees - grown), draws)))
         grower.grow(np.searchsorted(chances[:-1], lots * chances[-1], "right"))
     return grower.forest()
+
+
+def forest_vote(
+    table: TrainingRows, class_count: int, settings: ForestSettings, progress: Progress, seed: int
+) -> RowVote:
+    """Return the forest of these rows, which judges a signal by the mean vote on its rows."""
+    return RowVote(fit_forest(*table, settings, progress, seed), class_count, Scaling.of(table.rows))
 
 
 class Grower:
@@ -100,12 +108,12 @@ class Grower:
         self,
         rows: Matrix,
         classes: Ints,
-        recipe: ForestSettings,
+        settings: ForestSettings,
         random: np.random.Generator,
         progress: Progress,
     ) -> None:
         count, width = rows.shape
-        self._depth, self._random, self._progress = recipe.depth, random, progress
+        self._depth, self._random, self._progress = settings.depth, random, progress
         by_class = np.argsort(classes, kind="stable")
         self._place = np.argsort(by_class)
         self._seen, self._class = np.unique(classes[by_class], return_inverse=True)
@@ -117,7 +125,7 @@ class Grower:
             self._value_of_rank[feature, : len(distinct)] = distinct
         varying = self._ranks.any(axis=1)
         self._features = np.flatnonzero(varying) if varying.any() else np.arange(1)
-        self.tried = min(width if recipe.all_features else math.isqrt(width), len(self._features))
+        self.tried = min(width if settings.all_features else math.isqrt(width), len(self._features))
         # A node, a rank and a change of F share one sorted integer. Integers also make equal gains equal.
         self._rank_bits = count.bit_length()
         node_bits = max(count, _CANDIDATES_AT_ONCE).bit_length() - 1

@@ -15,7 +15,6 @@ from emilab.dsp.features.lempel_ziv import phrase_keys
 from emilab.dsp.features.phrase_index import Keys
 from emilab.dsp.mains import NOMINAL_HZ
 from emilab.dsp.pulses.detector import Detected, Pulses, synchronise
-from emilab.learn.method import SampleSource
 
 LEVEL_COLUMN, CHECKSUM_COLUMN, FIRST_OTHER_COLUMN = range(3)
 
@@ -27,7 +26,7 @@ _STEP_BASE = 4.0
 class Reading(NamedTuple):
     """A signal to parse. A `step` of 0 stands for its own, where its level cannot be compared with others."""
 
-    source: Callable[[Progress], SampleSource]
+    load: Callable[[], Recording]
     channel: int
     step: float
 
@@ -68,9 +67,9 @@ def area_bytes(area: Floats, step: float) -> bytes:
 def read_phrases(readings: Sequence[Reading], progress: Progress) -> list[list[Keys]]:
     """For each signal, the keys of each area."""
     phrases = []
-    for source, channel, step in readings:
+    for load, channel, step in readings:
         progress.check()
-        areas = filtered_areas(source(progress).recording, channel)
+        areas = filtered_areas(load(), channel)
         step = step or step_for(level_of(areas)) or 1.0
         phrases.append([phrase_keys(area_bytes(area, step)) for area in areas])
     return phrases

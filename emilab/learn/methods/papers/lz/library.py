@@ -6,6 +6,7 @@ new capture costs one small shelf and its tiles.
 """
 
 import hashlib
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -16,12 +17,14 @@ from numpy.typing import NDArray
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache
 from emilab.dsp.features.phrase_index import MOST_LISTS, Keys, PhraseIndex
-from emilab.learn.method import FitTask, Ints, Item, Matrix
+from emilab.learn.dataset import Bag, Ints, Matrix
 from emilab.learn.methods.papers.lz.encoding import CHECKSUM_COLUMN, LEVEL_COLUMN, Reading, read_phrases
+from emilab.learn.parallel import Cores
 
 AREAS = 2
 
-_FORMAT = "lempel-ziv 1"
+VERSION = 1
+_FORMAT = f"lempel-ziv {VERSION}"
 _SHELF_SIZE = MOST_LISTS
 _MOST_SMALL_SHELVES = 64
 _SIGNALS_IN_A_JOB = 8
@@ -50,8 +53,10 @@ class _Comparison(NamedTuple):
 class Library:
     """For one `step`, which is what a byte value stands for."""
 
-    def __init__(self, step: float) -> None:
-        self.step = step
+    def __init__(self, step: float, cache: FeatureCache, cores: Cores) -> None:
+        self.step, self._cache, self._cores = step, cache, cores
+        self.lock = threading.RLock()
+        """Hold it from `add` until the similarities have been read."""
         self._catalogue_key = f"{_FORMAT}/shelves/{step!r}"
         self._shelves: dict[str, _Shelf] = {}
         self._places: dict[str, tuple[str, int]] = {}
@@ -59,30 +64,30 @@ class Library:
         self._held: dict[str, list[Packed]] = {}
         self._tiles: dict[tuple[str, str], Matrix] = {}
 
-    def add(self, labelled: Sequence[Item], others: Sequence[Item], task: FitTask) -> None:
-        """Makes ready the similarity of all these items to the labelled ones."""
+    def add(self, labelled: Sequence[Bag], others: Sequence[Bag], progress: Progress) -> None:
+        """Make ready the similarity of all these items to the labelled ones."""
         items = [*labelled, *others]
         members = [self._member(item) for item in items]
         losses = 0
         while True:
             # A cache that forgets what it has just been given is too small to rely on.
-            self._shelve(dict(zip(members, items, strict=True)), task, hold=losses > 1)
+            self._shelve(dict(zip(members, items, strict=True)), progress, hold=losses > 1)
             shelves = [self._places[member][0] for member in members]
-            lost = self._compare(set(shelves), set(shelves[: len(labelled)]), task)
+            lost = self._compare(set(shelves), set(shelves[: len(labelled)]), progress)
             if not lost:
                 return
             self._give_up(lost)
             losses += 1
 
-    def among(self, training: Sequence[Item]) -> "Columns":
+    def among(self, training: Sequence[Bag]) -> "Columns":
         places = [self._place(item) for item in training]
         shelves = list(dict.fromkeys(name for name, _ in places))
         starts = np.cumsum([0, *(len(self._shelves[name].members) for name in shelves)])
         start_of = dict(zip(shelves, starts.tolist(), strict=False))
         return Columns(shelves, np.array([start_of[name] + row for name, row in places]))
 
-    def similarity(self, items: Sequence[Item], columns: "Columns") -> Matrix:
-        """(areas, items, training items)."""
+    def similarity(self, items: Sequence[Bag], columns: "Columns") -> Matrix:
+        """Return the similarities, shape (areas, items, training items)."""
         names, rows = map(np.array, zip(*map(self._place, items), strict=True))
         similarity = np.empty((AREAS, len(items), len(columns.chosen)), np.float32)
         for name in np.unique(names).tolist():
@@ -93,24 +98,24 @@ class Library:
             similarity[:, here] = strip.take(columns.chosen, axis=2)
         return similarity
 
-    def _place(self, item: Item) -> tuple[str, int]:
+    def _place(self, item: Bag) -> tuple[str, int]:
         return self._places[self._member(item)]
 
     def _tile(self, first: str, second: str) -> Matrix:
         return self._tiles[first, second] if first <= second else self._tiles[second, first].swapaxes(1, 2)
 
-    def _step_of(self, item: Item) -> float:
+    def _step_of(self, item: Bag) -> float:
         return self.step if item.rows[0, LEVEL_COLUMN] else 0.0
 
-    def _member(self, item: Item) -> str:
+    def _member(self, item: Bag) -> str:
         return (
             f"{item.recording_id}/{item.channel}/{item.rows[0, CHECKSUM_COLUMN]:.0f}/{self._step_of(item)!r}"
         )
 
-    def _shelve(self, items: dict[str, Item], task: FitTask, *, hold: bool) -> None:
+    def _shelve(self, items: dict[str, Bag], progress: Progress, *, hold: bool) -> None:
         if self._places.keys() >= items.keys():
             return
-        catalogue = task.cache.get(self._catalogue_key)
+        catalogue = self._cache.get(self._catalogue_key)
         for line in [] if catalogue is None else catalogue.tolist():
             shelf = _Shelf.of(line.decode().splitlines())
             if shelf.name not in self._given_up and self._places.keys().isdisjoint(shelf.members):
@@ -119,25 +124,25 @@ class Library:
         if len(small) > _MOST_SMALL_SHELVES:
             self._give_up(small)
         new = [member for member in items if member not in self._places]
-        phrases = self._phrases([items[member] for member in new], task)
+        phrases = self._phrases([items[member] for member in new], progress)
         for start in range(0, len(new), _SHELF_SIZE):
             shelf = _Shelf.of(new[start : start + _SHELF_SIZE])
             indexes = [
                 PhraseIndex.of(lists).packed() for lists in zip(*islice(phrases, _SHELF_SIZE), strict=True)
             ]
             for area, packed in enumerate(indexes):
-                task.cache.put(_index_key(shelf.name, area), packed)
-            if hold or any(task.cache.get(_index_key(shelf.name, area)) is None for area in range(AREAS)):
+                self._cache.put(_index_key(shelf.name, area), packed)
+            if hold or any(self._cache.get(_index_key(shelf.name, area)) is None for area in range(AREAS)):
                 self._held[shelf.name] = indexes
             self._put_up(shelf)
             lines = ["\n".join(each.members) for each in self._shelves.values()]
-            task.cache.put(self._catalogue_key, np.array(lines, np.bytes_))
+            self._cache.put(self._catalogue_key, np.array(lines, np.bytes_))
 
-    def _phrases(self, items: Sequence[Item], task: FitTask) -> Iterator[list[Keys]]:
-        readings = [Reading(item.source, item.channel, self._step_of(item)) for item in items]
+    def _phrases(self, items: Sequence[Bag], progress: Progress) -> Iterator[list[Keys]]:
+        readings = [Reading(item.load, item.channel, self._step_of(item)) for item in items if item.load]
         jobs = [readings[at : at + _SIGNALS_IN_A_JOB] for at in range(0, len(readings), _SIGNALS_IN_A_JOB)]
-        for done, phrases in enumerate(chain.from_iterable(task.map(read_phrases, jobs))):
-            task.progress.report(done, len(items), "Listing Lempel-Ziv phrases")
+        for done, phrases in enumerate(chain.from_iterable(self._cores.map(read_phrases, jobs, progress))):
+            progress.report(done, len(items), "Listing Lempel-Ziv phrases")
             yield phrases
 
     def _put_up(self, shelf: _Shelf) -> None:
@@ -152,25 +157,27 @@ class Library:
                 del self._places[member]
         self._tiles = {pair: tile for pair, tile in self._tiles.items() if self._shelves.keys() >= set(pair)}
 
-    def _compare(self, shelves: set[str], labelled: set[str], task: FitTask) -> set[str]:
-        """Fills in the tiles, and gives the shelves whose index the cache has forgotten."""
+    def _compare(self, shelves: set[str], labelled: set[str], progress: Progress) -> set[str]:
+        """Fill in the tiles, and return the shelves whose index the cache has forgotten."""
         pairs = sorted({(min(a, b), max(a, b)) for a in shelves for b in labelled} - self._tiles.keys())
         jobs = []
         for pair in pairs:
-            task.progress.check()
-            if (tile := task.cache.get(_tile_key(*pair))) is not None:
+            progress.check()
+            if (tile := self._cache.get(_tile_key(*pair))) is not None:
                 self._tiles[pair] = tile
             else:
                 held = {name: self._held[name] for name in pair if name in self._held}
-                jobs.append(_Comparison(*pair, task.cache, held))
+                jobs.append(_Comparison(*pair, self._cache, held))
         lost = set()
-        for done, (job, outcome) in enumerate(zip(jobs, task.map(_compare, jobs), strict=True), 1):
+        for done, (job, outcome) in enumerate(
+            zip(jobs, self._cores.map(_compare, jobs, progress), strict=True), 1
+        ):
             if isinstance(outcome, str):
                 lost.add(outcome)
             else:
                 self._tiles[job.first, job.second] = outcome
-                task.cache.put(_tile_key(job.first, job.second), outcome)
-            task.progress.report(len(pairs) - len(jobs) + done, len(pairs), "Comparing Lempel-Ziv phrases")
+                self._cache.put(_tile_key(job.first, job.second), outcome)
+            progress.report(len(pairs) - len(jobs) + done, len(pairs), "Comparing Lempel-Ziv phrases")
         return lost
 
 
