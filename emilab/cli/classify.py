@@ -1,91 +1,105 @@
 """emilab classify: suggestions for files outside the project."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from emilab.cli.console import console, progress_bar
-from emilab.cli.learning_options import EarlierOption, JsonOption, ProfileOption, ProjectArgument
-from emilab.cli.read_options import with_read_options
+from emilab.cli.console import console, print_json_list, progress_bar
+from emilab.cli.learning_options import EarlierOption, JsonOption, ProfileOption
+from emilab.cli.read_options import PatternOption, with_read_options
 from emilab.core.errors import EmilabError
-from emilab.core.snapshot import Snapshot
-from emilab.core.units import counted
-from emilab.formats.finding import find_signal_files
+from emilab.core.profile import Profile
+from emilab.core.progress import Progress
 from emilab.formats.reading import ReadOptions
+from emilab.learn.model_file import MODEL_SUFFIX
 from emilab.learn.parallel import Cores
+from emilab.learn.training import notes
+from emilab.learn.training.run import Run
+from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
-from emilab.workflows.training.classifying import Classified, Failed, classify_files
-from emilab.workflows.training.runs import Trainer, open_earlier, requests_for
+from emilab.workflows.importing.plan import look_through, plan_entries
+from emilab.workflows.importing.settings import ImportSettings
+from emilab.workflows.training.classifying import Failed, classify_files
+from emilab.workflows.training.model_files import read_model
+from emilab.workflows.training.models import earlier_of
+from emilab.workflows.training.runs import requests_for
 
 
 @with_read_options
 def classify(
-    project: ProjectArgument,
+    source: Annotated[
+        Path, typer.Argument(metavar="PROJECT|MODEL", help="A project's folder, or a model file.")
+    ],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Signal files or folders.")],
     options: ReadOptions,
     method: Annotated[str | None, typer.Option(metavar="M", help="The project's own unless given.")] = None,
     profile: ProfileOption = None,
     learn_from: EarlierOption = None,
+    pattern: PatternOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Suggest a class for each signal of files that are not in the project."""
-    failures: list[Failed] = []
-
-    def noting_failures(results: Iterable[Classified | Failed]) -> Iterator[Classified]:
-        for result in results:
-            if isinstance(result, Classified):
-                yield result
-            else:
-                failures.append(result)
-                console(stderr=True).print(f"emilab: {result.file.path}: {result.cause}")
-
-    with Project.open(project) as opened, progress_bar("Classifying") as progress:
-        snapshot, earlier = opened.snapshot, [open_earlier(folder) for folder in learn_from or ()]
-        requests = requests_for(snapshot, method, profile, earlier)
-        files, skipped = find_signal_files(paths, progress)
-        if not files:
-            raise EmilabError(f"There is no signal file in {', '.join(map(str, paths))}.")
-        trainer = Trainer(opened.cache, Cores.available(beside_window=False))
-        results = classify_files(trainer, snapshot, requests, files, options, progress, earlier)
-        if skipped:
-            example = f"{skipped[0].name}: {skipped[0].reason}"
-            console(stderr=True).print(f"Skipped {counted(len(skipped), 'file')}, such as {example}.")
-        rows = (_described(result, snapshot) for result in noting_failures(results))
-        if as_json:
-            _print_json_list(rows)
+    """Suggest the classes of each signal of files that are not in the project."""
+    errors, failed = console(stderr=True), False
+    with progress_bar("Classifying") as progress:
+        batch = look_through(paths, progress)
+        if not batch.files:
+            raise EmilabError(
+                " ".join([f"There is no signal file in {', '.join(map(str, paths))}.", *batch.passed_over])
+            )
+        settings, runs = batch.completed(ImportSettings(options, pattern=pattern)), {}
+        if source.suffix.lower() == MODEL_SUFFIX and not source.is_dir():
+            if method or learn_from:
+                raise EmilabError(
+                    "A model file is already trained: --method and --learn-from need a project."
+                )
+            models = [read_model(source)[0]]
         else:
-            for row in rows:
+            runs = _runs(source, method, profile, learn_from or [], progress)
+            models = [model for run in runs.values() if (model := run.model(run.scopes.recordings))]
+        for note in (*(each for run in runs.values() for each in notes.unusable(run)), *batch.passed_over):
+            errors.print(note)
+        if not models:
+            raise EmilabError("The project has no model yet. Label recordings of two classes or more.")
+
+        def rows() -> Iterator[dict[str, Any]]:
+            nonlocal failed
+            entries, cores = plan_entries(batch, settings), Cores.available(beside_window=False)
+            for row in classify_files(
+                models,
+                entries,
+                settings,
+                cores,
+                progress,
+                lambda name, scope: runs[name].classifier(scope) if runs else None,
+            ):
+                if isinstance(row, Failed):
+                    failed = True
+                    errors.print(f"emilab: {row.path}: {row.cause}")
+                else:
+                    yield row
+
+        if as_json:
+            print_json_list(rows())
+        else:
+            for row in rows():
                 console().print(_line(row))
-    if failures:
+    if failed:
         raise typer.Exit(1)
 
 
-def _described(result: Classified, snapshot: Snapshot) -> dict[str, Any]:
-    found = result.suggestion
-    return {
-        "file": str(result.file.path),
-        "recording": result.recording,
-        "part": result.part,
-        "channel": result.channel,
-        "label": found and snapshot.classes[found.class_id].name,
-        "probability": found and round(found.probability, 6),
-        "harmful_probability": found and round(found.harmful_probability, 6),
-        "unlike": bool(found and found.unlike),
-        "reason": result.reason or None,
-    }
-
-
-def _print_json_list(rows: Iterable[dict[str, Any]]) -> None:
-    """Row by row, and closed even if the work is stopped."""
-    print("[", end="")
-    try:
-        for number, row in enumerate(rows):
-            print("," if number else "", json.dumps(row), sep="\n", end="", flush=True)
-    finally:
-        print("\n]")
+def _runs(
+    folder: Path, method: str | None, profile: Profile | None, learn_from: list[Path], progress: Progress
+) -> dict[Profile, Run]:
+    with Project.open(folder) as project:
+        snapshot, earlier = project.snapshot, earlier_of(project, learn_from)
+    trainer = Trainer(project.cache, Cores.available(beside_window=False))
+    start = trainer.start if method else trainer.best
+    runs = (
+        start(snapshot, each, progress, earlier) for each in requests_for(snapshot, method, profile, earlier)
+    )
+    return {run.base.profile: run for run in runs}
 
 
 def _line(row: dict[str, Any]) -> str:
@@ -94,4 +108,13 @@ def _line(row: dict[str, Any]) -> str:
         return f"{where}  no suggestion: {row['reason']}"
     if row["unlike"]:
         return f"{where}  unlike anything labelled (nearest: {row['label']})"
-    return f"{where}  {row['label']} {min(row['probability'], 0.99):.0%}"
+    found = (
+        f"{each['label']} {min(each['probability'], 0.99):.0%}"
+        + (
+            ""
+            if each["start_sample"] is None
+            else f" (samples {each['start_sample']} to {each['stop_sample']})"
+        )
+        for each in row["sources"]
+    )
+    return f"{where}  {' + '.join(found)}"

@@ -11,9 +11,13 @@ from emilab.core.errors import EmilabError
 from emilab.core.snapshot import Snapshot
 from emilab.learn.catalog import METHODS, find_method
 from emilab.learn.parallel import Cores
-from emilab.learn.results import NotEnoughLabels, Scores, Split
+from emilab.learn.results import NotEnoughLabels, Split
+from emilab.learn.scores import Scores
+from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
+from emilab.workflows.analysis.detection import detector_settings
 from emilab.workflows.training import runs
+from emilab.workflows.training.models import earlier_of
 
 _ALL = "all"
 _METHOD_HELP = f"{', '.join(METHODS)}, or {_ALL} to compare them. The project's own unless given."
@@ -40,16 +44,17 @@ def evaluate(
     }
     given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     with Project.open(project) as opened, progress_bar("Evaluating") as progress:
-        snapshot, earlier = opened.snapshot, [runs.open_earlier(folder) for folder in learn_from or ()]
+        snapshot, earlier = opened.snapshot, earlier_of(opened, learn_from or ())
         request, *others = runs.requests_for(snapshot, None if method == _ALL else method, profile)
         if method != _ALL and (unheeded := given.keys() - set(find_method(request.method).options)):
             raise EmilabError(f"{request.method} has no --{min(unheeded).replace('_', '-')}.")
         request = request._replace(split=split, options=request.options._replace(**given))
-        trainer = runs.Trainer(opened.cache, Cores.available(beside_window=False))
+        trainer = Trainer(opened.cache, Cores.available(beside_window=False))
+        start = trainer.start if method or given or split != "auto" else trainer.best
         if method == _ALL:
             rows = list(runs.compare(trainer, snapshot, request, progress, earlier))
         else:
-            result = runs.evaluate(trainer, snapshot, request, progress, earlier)
+            result = start(snapshot, request, progress, earlier).scores(count_segments=True)
     if method == _ALL:
         if not any(isinstance(row.honest, Scores) for row in rows):
             _scores(rows[0].honest)
@@ -65,7 +70,7 @@ def evaluate(
     elif as_json:
         print_json(_described(_scores(result), snapshot))
     else:
-        print_scores(_scores(result), snapshot)
+        print_scores(_scores(result))
     for other in others:
         name = find_method(other.method).profile
         console(stderr=True).print(f"The project has labelled {name} recordings too: give --profile {name}.")
@@ -81,18 +86,23 @@ def _described(scores: Scores | NotEnoughLabels, snapshot: Snapshot) -> dict[str
     head = {"method": scores.request.method, "profile": scores.profile}
     if isinstance(scores, NotEnoughLabels):
         return head | {"accuracy": None, "notes": [scores.text]}
-    names, detection = [snapshot.classes[key].name for key in scores.class_ids], scores.detection
+    names, detection = [item.name for item in scores.classes], scores.detection
     figures = ("accuracy", "recall", "precision", "f_score", "matthews")
     return head | {
         "split": scores.split,
         "optimistic": scores.headline_optimistic or scores.tests_one_class,
         "classes": names,
         "confusion": scores.confusion.tolist(),
+        "unlike": scores.unlike_counts.tolist(),
+        "assisted": int(scores.held_out.assisted.sum()),
+        "tested": scores.tested,
         "accuracy": scores.accuracy,
+        "baseline": scores.baseline,
+        "interval": scores.interval,
         "segment_accuracy": scores.segment_accuracy,
         "fold_accuracies": scores.fold_accuracies,
         "variance": scores.variance,
-        "interval_95": scores.interval,
+        "interval_95": scores.margin,
         "precision": scores.mean_over_classes("precision"),
         "recall": scores.mean_over_classes("recall"),
         "f_score": scores.mean_over_classes("f_score"),
@@ -104,6 +114,8 @@ def _described(scores: Scores | NotEnoughLabels, snapshot: Snapshot) -> dict[str
         "options": {
             name: getattr(scores.request.options, name) for name in find_method(head["method"]).options
         },
+        "detector": detector_settings(snapshot, scores.profile).to_json(),
+        "model_file": scores.model_name or None,
         "rate_hz": scores.rate_hz,
         "simulated": scores.simulated,
         "notes": scores.notes,

@@ -28,7 +28,7 @@ def export(
             help=f"One of {', '.join(exporting.EXPORTERS)}. Unless given, labels, or what OUT's ending says.",
         ),
     ] = None,
-    method: Annotated[str, typer.Option(metavar="M", help="Whose features to export.")] = "",
+    method: Annotated[str, typer.Option(metavar="M", help="Whose features or model to export.")] = "",
     segment_length: Annotated[
         int | None, typer.Option(metavar="SAMPLES", help="For npz, mat and pictures.")
     ] = None,
@@ -40,13 +40,20 @@ def export(
     ] = "",
     state: Annotated[_State, typer.Option(help="Only recordings in this state.")] = "all",
     search: Annotated[str, typer.Option(metavar="WORDS", help="Only what the window's search finds.")] = "",
+    examples: Annotated[
+        bool, typer.Option("--examples", help="Put confirmed examples in a model file.")
+    ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace an earlier export.")] = False,
 ) -> None:
-    """Export the labels, or a dataset with folds and a card. The project may be open meanwhile."""
+    """Export the labels, a dataset with folds and a card, or the model. The project may be open meanwhile."""
     exporter = exporting.find_exporter(format_name, out)
-    for option, given in (("method", bool(method)), ("segment_length", segment_length is not None)):
-        if given and exporter.option != option:
-            takers = ", ".join(item.name for item in exporting.EXPORTERS.values() if item.option == option)
+    for option, given in (
+        ("method", bool(method)),
+        ("segment_length", segment_length is not None),
+        ("examples", examples),
+    ):
+        if given and option not in exporter.options:
+            takers = ", ".join(item.name for item in exporting.EXPORTERS.values() if option in item.options)
             raise EmilabError(
                 f"--{option.replace('_', '-')} goes with --format {takers}, not {exporter.name}."
             )
@@ -59,7 +66,7 @@ def export(
         ]
         ids = {recording_id for wanted in filters for recording_id in matching(snapshot, wanted)}
         choice = exporting.choose(
-            opened, ids, segment_length=segment_length, method=method, beside_window=False
+            opened, ids, segment_length=segment_length, method=method, examples=examples, beside_window=False
         )
         saved = exporting.export(exporter, choice, out, progress, replace=replace)
     console().print("\n".join((saved.summary, *saved.cautions)))

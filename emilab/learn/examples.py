@@ -18,6 +18,7 @@ from emilab.learn.copies import Marks, families_of, recording_marks
 from emilab.learn.dataset import ABSENT, PRESENT, UNKNOWN
 from emilab.learn.results import SignalRef
 from emilab.learn.scopes import Condition
+from emilab.learn.splits import MOST_FOLDS, plan_folds
 
 _MAINS_CYCLE_S = 0.016
 _NEARLY_ALL = 0.9
@@ -139,6 +140,26 @@ class LabelIndex:
             joined |= dict.fromkeys(members, min(members, key=lambda each: (not each.has_asset, each)))
         moving = (entry for entry in entries if entry.groups in joined) if joined else ()
         return {entry: joined[entry.groups] for entry in moving if not entry.groups.has_asset}
+
+    def folds(self, progress: Progress) -> dict[str, tuple[str, int]]:
+        """Return the group's name and fold for each recording that has labels, as the default split has them."""
+        entries = [entry for entry in self.own if entry.labels]
+        groups = {entry: entry.groups for entry in entries} | self.copies(entries, progress)
+        numbers: dict[int, int] = {}
+        for kind in sorted({entry.condition.kind for entry in self.labelled}, reverse=True):
+            pairs = [
+                (groups[one], each)
+                for one in self.labelled
+                if one.condition.kind == kind
+                for each in one.examples
+            ]
+            present = np.array([np.frombuffer(example.targets, np.int8) == PRESENT for _, example in pairs])
+            plan = plan_folds("auto", present, np.array([group[:3] for group, _ in pairs]))
+            numbers |= zip(plan.groups.tolist(), plan.numbers.tolist(), strict=True)
+        return {
+            entry.info.id: (one.name, numbers.get(one.asset, one.asset % MOST_FOLDS))
+            for entry, one in groups.items()
+        }
 
     def _matched(self, theirs: Snapshot, ours: Snapshot) -> Mapping[str, int]:
         """Return our class index for each of their class ids."""

@@ -10,7 +10,7 @@ import numpy as np
 from emilab.core.identity import compacted, recording_id
 from emilab.core.profile import LabelClass, Profile
 from emilab.core.progress import Progress
-from emilab.core.recording import Floats, Recording
+from emilab.core.recording import Floats, Recording, Span
 from emilab.learn.catalog import find_method
 from emilab.learn.dataset import Bag, Flags, Ints, Matrix
 from emilab.learn.extraction import extract, first_piece, or_reason
@@ -142,10 +142,12 @@ class Model:
     def profile(self) -> Profile:
         return find_method(self.request.method).profile
 
-    def judge(self, recording: Recording, progress: Progress | None = None) -> dict[int, Suggestion | str]:
+    def judge(
+        self, recording: Recording, progress: Progress | None = None, span: Span | None = None
+    ) -> dict[int, Suggestion | str]:
         """Return, for each of `recording.channels`, its suggestion or the reason why it has none."""
         progress = progress or Progress()
-        return self.suggest(features_of(recording, self.scopes, progress), progress)
+        return self.suggest(features_of(recording, self.scopes, progress, span), progress)
 
     def suggest(self, features: Features, progress: Progress) -> dict[int, Suggestion | str]:
         """Return what `judge` does, from the recording's features."""
@@ -168,7 +170,9 @@ def in_scope(bags: Sequence[Bag | SpilledBag], scope: Scope, scopes: Scopes) -> 
     return Bags(bags, () if scope.uses_level else scopes.plan.extractor.level_columns)
 
 
-def features_of(recording: Recording, scopes: Scopes, progress: Progress) -> Features:
+def features_of(
+    recording: Recording, scopes: Scopes, progress: Progress, span: Span | None = None
+) -> Features:
     """Return the features of a recording that need be in no project."""
     condition = Condition.of(recording)
     scope = scopes.of(condition)
@@ -177,10 +181,10 @@ def features_of(recording: Recording, scopes: Scopes, progress: Progress) -> Fea
     if isinstance(scope, str):
         return Features(None, dict.fromkeys(recording.channels, Bag.empty(scope)))
     plan = scope.applied_to(scopes.plan)
-    found = or_reason(partial(extract, recording, plan, None, progress))
+    found = or_reason(partial(extract, recording, plan, span, progress))
     bags = [Bag.empty(found)] * len(recording.channels) if isinstance(found, str) else found
     if plan.extractor.reads_samples:
-        key, load = recording_id(compacted(recording)), partial(first_piece, recording, plan, None)
+        key, load = recording_id(compacted(recording)), partial(first_piece, recording, plan, span)
         bags = [
             bag._replace(recording_id=key, channel=channel, load=load)
             for channel, bag in zip(recording.channels, bags, strict=True)

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.learn.catalog import methods_of
-from emilab.learn.results import NotEnoughLabels, Scores
+from emilab.learn.results import NotEnoughLabels
+from emilab.learn.scores import Scores
+from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
 from emilab.ui.controls import (
     PROFILE_NAMES,
@@ -24,7 +26,8 @@ from emilab.ui.controls import (
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import plain_label
 from emilab.workflows.training import score_table
-from emilab.workflows.training.runs import Comparison, Trainer, chosen_request, compare, open_earlier
+from emilab.workflows.training.models import open_earlier
+from emilab.workflows.training.runs import Comparison, chosen_request, compare
 
 
 class CompareDialog(Dialog):
@@ -46,7 +49,8 @@ class CompareDialog(Dialog):
         self._names = [entry.name for entry in methods_of(profile)]
         self.rows: list[Comparison] = []
         self.titles = heading("The honest split"), heading("The paper's protocol")
-        self.tables = TextTable(list(score_table.HEADINGS)), TextTable(list(score_table.HEADINGS))
+        papers = score_table.PAPER_HEADINGS if profile == "emi" else score_table.HEADINGS
+        self.tables = TextTable(list(score_table.HEADINGS)), TextTable(list(papers))
         self.status, self.notes = plain_label(wrap=True), muted_label()
         layout = QVBoxLayout(self)
         for title, table in zip(self.titles, self.tables, strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFormLayout,
     QHBoxLayout,
@@ -30,7 +31,7 @@ _FILE_TYPES = {".csv": "CSV", ".xlsx": "Excel workbook", ".parquet": "Parquet"}
 _PROFILES = {"emi": "EMI recordings", "line": "Line captures"}
 _DATASET = (
     "It comes with folds that keep each asset and recording together, and a card that describes it. "
-    "Unsure, mixed and disputed stretches are included and marked."
+    "Unsure, mixed and disputed labels are included and marked."
 )
 
 
@@ -57,6 +58,7 @@ class ExportDialog(SavingDialog):
         self.filtered.setEnabled(0 < len(self._filtered_ids) < len(project.snapshot.recordings))
         self.file_type, self.profile, self.method = QComboBox(), QComboBox(), QComboBox()
         self.segment_length = QSpinBox(minimum=2, maximum=MOST_SAMPLES, singleStep=1000, suffix=" samples")
+        self.examples = QCheckBox("Add outlines of confirmed examples, to show as similar signals")
         self._lay_out()
 
         self.formats.currentRowChanged.connect(self._follow_format)
@@ -74,14 +76,19 @@ class ExportDialog(SavingDialog):
     def exporter(self) -> Exporter:
         return list(EXPORTERS.values())[self.formats.currentRow()]
 
+    @property
+    def _takes_one_profile(self) -> bool:
+        return bool(self.exporter.write_dataset or self.exporter.options)
+
     def prepare(self) -> Save:
         exporter = self.exporter
         choice = choose(
             self._project,
             self._recording_ids(),
-            profile=self.profile.currentData() if exporter.write_dataset else None,
+            profile=self.profile.currentData() if self._takes_one_profile else None,
             segment_length=self.segment_length.value(),
-            method=self.method.currentData(),
+            method=self.method.currentData() if exporter.name == "features" else "",
+            examples=self.examples.isChecked(),
         )
         return lambda path, replace, progress: export(exporter, choice, path, progress, replace=replace)
 
@@ -95,6 +102,7 @@ class ExportDialog(SavingDialog):
         self._form.addRow("&Profile", self.profile)
         self._form.addRow("&Method", self.method)
         self._form.addRow("&Segment length", self.segment_length)
+        self._form.addRow("", self.examples)
         self._form.addRow("File &type", self.file_type)
         side = QVBoxLayout()
         side.addWidget(self._description)
@@ -147,9 +155,12 @@ class ExportDialog(SavingDialog):
 
     def _show_rows(self) -> None:
         exporter = self.exporter
-        self._form.setRowVisible(self.profile, bool(exporter.write_dataset) and self.profile.count() > 1)
-        self._form.setRowVisible(self.method, exporter.option == "method")
-        self._form.setRowVisible(self.segment_length, exporter.option == "segment_length")
+        self._form.setRowVisible(self.profile, self._takes_one_profile and self.profile.count() > 1)
+        self._form.setRowVisible(self.method, exporter.name == "features")
+        self._form.setRowVisible(self.segment_length, "segment_length" in exporter.options)
+        self._form.setRowVisible(self.examples, "examples" in exporter.options)
+        for button in (self.everything, self.filtered):
+            self._form.setRowVisible(button, exporter.name != "model")
         self._form.setRowVisible(self.file_type, len(exporter.suffixes) > 1)
 
     def _suggest(self) -> None:

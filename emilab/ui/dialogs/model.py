@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFormLayout, QListWidget, QVBoxLayout, QWidget
 
 from emilab.learn.catalog import find_method
-from emilab.learn.method import SEGMENT_LENGTHS
+from emilab.learn.methods.base import SEGMENT_LENGTHS
 from emilab.learn.results import SPLIT_TEXTS, Request
 from emilab.project.project import is_project
 from emilab.ui.controls import ComboBox, Dialog, button, check_box, muted_label, row_of, warning_label

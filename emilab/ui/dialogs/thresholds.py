@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from emilab.core.profile import LabelClass
 from emilab.core.units import counted
-from emilab.learn import advice
-from emilab.learn.advice import BulkPreview
-from emilab.learn.results import Suggestions
+from emilab.learn import ranking
+from emilab.learn.ranking import BulkPreview
+from emilab.learn.results import Predictions
 from emilab.ui.controls import Dialog, check_box, heading, muted_label, percent, show_text, warning_label
 from emilab.ui.plain import plain_label
 
-_OPTIMISTIC = "These figures are optimistic: the model could only be tested on assets that it had seen."
+_OPTIMISTIC = "These figures are optimistic: the model may have been tested on assets that it had seen."
 
 
 class _ThresholdDialog(Dialog):
@@ -45,7 +45,7 @@ class _ThresholdDialog(Dialog):
 
 class TriageDialog(_ThresholdDialog):
     def __init__(
-        self, suggestions: Suggestions, on_choice: Callable[[float], object], parent: QWidget
+        self, suggestions: Predictions, on_choice: Callable[[float], object], parent: QWidget
     ) -> None:
         about = "Look first at what is probably harmful. A lower threshold finds more faults and more false alarms."
         super().__init__("Triage", about, "List them, most likely first", 1, 50, parent)
@@ -54,7 +54,7 @@ class TriageDialog(_ThresholdDialog):
         self.preview()
 
     def preview(self) -> None:
-        tested, flagged, optimistic = advice.triage(self._suggestions, self.threshold)
+        tested, flagged = ranking.triage(self._suggestions, self.threshold)
         faults, harmless = tested.found + tested.missed, tested.false_alarms + tested.cleared
         found = (
             f"{tested.found:,} of {faults:,} ({percent(tested.recall)})"
@@ -68,17 +68,18 @@ class TriageDialog(_ThresholdDialog):
         )
         self.threshold_text.setText(f"Probability of anything harmful: {self.threshold:.0%} or more")
         self.effect.setText(
-            f"On labels that the model was not trained on:\n    Faults found: {found}\n    False alarms: {alarms}\n\n"
-            f"This flags {counted(flagged, 'unlabelled recording')}."
+            f"On labels given without a suggestion, which the model was not trained on:\n    Faults found: {found}\n    False alarms: {alarms}\n\n"
+            f"This flags {counted(len(flagged), 'unlabelled signal')} "
+            f"in {counted(len({place.recording_id for place in flagged}), 'recording')}."
         )
-        show_text(self.caution, _OPTIMISTIC if optimistic else "")
-        self.accept_button.setEnabled(flagged > 0)
+        show_text(self.caution, _OPTIMISTIC if self._suggestions.optimistic else "")
+        self.accept_button.setEnabled(bool(flagged))
 
 
 class AcceptDialog(_ThresholdDialog):
     def __init__(
         self,
-        suggestions: Suggestions,
+        suggestions: Predictions,
         classes: Mapping[str, LabelClass],
         listed: set[str] | None,
         on_choice: Callable[[BulkPreview], object],
@@ -100,9 +101,12 @@ class AcceptDialog(_ThresholdDialog):
 
     def preview(self) -> None:
         among = self._listed if self.only_listed.isChecked() else None
-        self.previewed = bulk = advice.bulk_preview(self._suggestions, self.threshold, among)
+        self.previewed = bulk = ranking.bulk_preview(self._suggestions, self.threshold, among)
         self.threshold_text.setText(f"Probability of {self.threshold:.0%} or more")
-        counts = Counter(self._classes[each].name for each in bulk.class_ids if each in self._classes)
+        counts = Counter(
+            " + ".join(self._classes[each].name for each in ids if each in self._classes)
+            for ids in bulk.class_ids
+        )
         by_class = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
         self.effect.setText(
             f"{counted(len(bulk.places), 'signal')}: {by_class}\n\n"
@@ -112,6 +116,6 @@ class AcceptDialog(_ThresholdDialog):
             if bulk.places
             else "No unlabelled signal has a suggestion as probable as that."
         )
-        show_text(self.caution, _OPTIMISTIC if bulk.optimistic else "")
+        show_text(self.caution, _OPTIMISTIC if self._suggestions.optimistic else "")
         self.accept_button.setEnabled(bool(bulk.places))
         self.accept_button.setText(f"Accept {counted(len(bulk.places), 'suggestion')}")

@@ -1,15 +1,17 @@
 """Fetches, in the background, what the model can add about the selection and the order of the queue."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-from emilab.learn.results import Suggestions
+from emilab.learn.results import Predictions, SignalRef
 from emilab.ui.jobs import Job, Jobs
 from emilab.workflows.review.ordering import ordered
 from emilab.workflows.review.state import Review
-from emilab.workflows.training.insight import Lookalike, SignalStrip, lookalikes, strip_of
+from emilab.workflows.training.insight import Lookalike, SignalStrip, lookalikes, span_suggestion
 
 
 class Advisor(QObject):
@@ -19,7 +21,7 @@ class Advisor(QObject):
         super().__init__(parent)
         self.lookalikes: list[Lookalike] = []
         self._review, self._chores = review, chores
-        self._asked: tuple[tuple[str, int], Suggestions] | None = None
+        self._asked: tuple[SignalRef, Predictions] | None = None
         self._job: Job | None = None
         # A moment later, so that the next recording is drawn before this work competes with it.
         self._soon = QTimer(self, singleShot=True, interval=60)
@@ -32,16 +34,18 @@ class Advisor(QObject):
     def follow_review(self) -> None:
         review, info, place = self._review, self._review.info, self._review.place
         model = review.visible.suggestions.get(info.profile) if info else None
-        wanted = (place[:2], model) if place and model else None
+        # Similar signals would give away a suggestion that is hidden.
+        shown = info and place and review.visible.suggestion(info, place.channel)
+        wanted = (place, model) if place and model and shown else None
         if wanted == self._asked:
             return
-        if not (wanted and self._asked and wanted[0] == self._asked[0]):
+        if not (wanted and self._asked and wanted[0][:2] == self._asked[0][:2]):
             review.strip, self.lookalikes = None, []
         self._asked = wanted
         self._soon.start()
 
     def improve_order(self, rows_seen: Callable[[], int]) -> None:
-        """Gives the rows that are still out of sight the newest model's order."""
+        """Give the rows that are still out of sight the newest model's order."""
         queue, outlook = self._review.queue, self._review.visible
         ids = queue.ids
 
@@ -60,8 +64,12 @@ class Advisor(QObject):
         if not (asked and place):
             return
 
-        def work(_: Progress) -> tuple[SignalStrip | None, list[Lookalike]]:
-            return strip_of(asked[1], place), lookalikes(snapshot, asked[1], place)
+        def work(progress: Progress) -> tuple[SignalStrip | None, list[Lookalike]]:
+            # The views report samples that cannot be read.
+            with suppress(EmilabError):
+                strip = SignalStrip(place, span_suggestion(snapshot, asked[1], place, progress))
+                return strip, lookalikes(snapshot, asked[1], place)
+            return None, []
 
         def take(found: tuple[SignalStrip | None, list[Lookalike]]) -> None:
             if asked is self._asked:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from emilab.core.profile import LabelClass
 from emilab.core.units import counted
-from emilab.learn.results import Scores
+from emilab.learn.scores import Scores
 from emilab.ui.controls import bold, draw_text, percent, smaller
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.pictures import add_picture_menu
@@ -19,9 +19,10 @@ _CENTRE, _LEFT, _RIGHT = (
     Qt.AlignmentFlag.AlignLeft,
     Qt.AlignmentFlag.AlignRight,
 )
-_FIGURES = ("Prec", "Rec", "F")
-_LARGEST_CELL = 60
+_FIGURES = ("Found", "Right", "Unlike")
+_LARGEST_CELL = 90
 _MOST_CLASSES_IN_FULL = 5
+_SMALLEST_CELL = 11
 
 
 class MatrixView(QWidget):

@@ -1,69 +1,63 @@
-"""The lower right of the window: the method, its confusion matrix and its scores."""
+"""The lower right of the window: the method, its scores and its confusion matrix."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy
 
 from emilab.core.profile import Profile
 from emilab.core.snapshot import Snapshot
-from emilab.core.units import counted
 from emilab.learn.catalog import find_method, methods_of
-from emilab.learn.results import NotEnoughLabels, Scores
+from emilab.learn.results import NotEnoughLabels
+from emilab.learn.scores import Scores
 from emilab.ui.controls import (
     ComboBox,
     button,
     heading,
     muted_label,
     percent,
-    row_of,
     show_text,
     smaller,
     warning_label,
 )
+from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.review.matrix_view import MatrixView
 from emilab.ui.shell.training import ModelState
+from emilab.workflows.training import score_table
 from emilab.workflows.training.runs import chosen_request
 
 _BLIND = "Blind mode hides the scores, since they would tell where you differ from others."
-_PAPERS_PROTOCOLS = ("segment", "holdout")
 
 
-class ModelPanel(QWidget):
+class ModelPanel(Panel):
     method_chosen = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("Model")
         self.method = ComboBox(on_choice=self.method_chosen.emit)
         self.options = button("Options…", tip="How the model is tested, and the method's settings")
-        self.activity = muted_label(wrap=False)
-        self.problem = warning_label()
-        self.needs = plain_label(wrap=True)
-        self.needs.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.activity, self.problem, self.notes = muted_label(wrap=False), warning_label(), muted_label()
+        self.headline, self.split, self.needs = heading(), plain_label(wrap=True), plain_label(wrap=True)
         self.matrix = MatrixView()
-        self.headline, self.split, self.harm = heading(), plain_label(wrap=True), plain_label(wrap=True)
-        self.notes = muted_label()
-        self.notes.setAlignment(Qt.AlignmentFlag.AlignTop)
-        for label in (self.activity, self.notes):
+        self.headline.setWordWrap(True)
+        for label in (self.activity, self.split, self.notes):
             label.setFont(smaller(label.font()))
-            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.activity.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        title, result = (
-            row_of(heading("Model"), self.method, self.options),
-            row_of(self.headline, self.activity),
-        )
-        title.setStretch(1, 1)
-        result.setStretch(1, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(3)
-        layout.addLayout(title)
-        layout.addWidget(self.problem)
-        layout.addLayout(result)
-        for part in (self.split, self.harm):
-            layout.addWidget(part)
-        layout.addWidget(self.matrix, 1)
-        layout.addWidget(self.needs, 1)
-        layout.addWidget(self.notes)
+        for label in (self.needs, self.notes):
+            label.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._notes_area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self._notes_area.setWidget(self.notes)
+        self._notes_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._notes_area.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._notes_area.setMinimumHeight(2 * self.notes.fontMetrics().lineSpacing())
+        self.header.addWidget(self.method, 1)
+        self.header.addWidget(self.options)
+        self.body.setSpacing(2)
+        for part in (self.problem, self.headline, self.split):
+            self.body.addWidget(part)
+        self.body.addWidget(self.matrix, 100)
+        self.body.addWidget(self.needs, 100)
+        self.body.addWidget(self._notes_area, 1)
+        self.body.addWidget(self.activity)
 
     def show_model(
         self, snapshot: Snapshot, profile: Profile, model: ModelState, *, paused: bool, blind: bool
@@ -77,17 +71,17 @@ class ModelPanel(QWidget):
         scores = outcome if isinstance(outcome, Scores) else None
         self.activity.setText(_activity(model, scores, paused))
         show_text(self.problem, model.problem)
-        self.matrix.show_scores(scores, snapshot.classes)
-        self.matrix.setVisible(scores is not None)
-        self.needs.setVisible(scores is None)
         self.needs.setText(_BLIND if blind else outcome.text if isinstance(outcome, NotEnoughLabels) else "")
-        self.headline.setText(_headline(scores) if scores else "")
-        show_text(self.split, _split_text(scores) if scores else "")
-        show_text(self.harm, _harm_text(scores) if scores else "")
-        notes = _notes(scores) if scores else []
-        more = f" (+{len(notes) - 1} more: point here)" if notes[1:] else ""
-        show_text(self.notes, notes[0] + more if notes else "")
-        self.notes.setToolTip(plain_tooltip("\n".join(notes)))
+        self.needs.setVisible(scores is None)
+        self.matrix.setVisible(scores is not None)
+        self._notes_area.setVisible(scores is not None)
+        is_new = scores is not self.matrix.scores
+        self.matrix.show_scores(scores, snapshot.classes)
+        # The sentences of the last finished test stay meanwhile, so that the matrix does not jump at each fold.
+        if is_new and (scores is None or scores.finished):
+            show_text(self.headline, _headline(scores) if scores else "")
+            show_text(self.split, _explanation(scores) if scores else "")
+            self.notes.setText("\n".join(score_table.score_notes(scores)) if scores else "")
 
 
 def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
@@ -96,35 +90,24 @@ def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
     if not model.awaited:
         return "Out of date" if model.problem else ""
     if scores and not scores.finished:
-        return f"Fold {scores.folds_done} of {scores.fold_count}…"
+        return f"Testing, part {scores.folds_done} of {scores.fold_count}…"
     return model.activity or ("Out of date: retraining…" if scores else "Training…")
 
 
 def _headline(scores: Scores) -> str:
     if scores.tests_one_class:
         return "Only one class is tested"
-    return f"Accuracy {percent(scores.accuracy)}"
+    if not scores.tested:
+        return "No score yet"
+    return ". ".join(score_table.harm_lines(scores)) or f"Accuracy {percent(scores.accuracy)}"
 
 
-def _split_text(scores: Scores) -> str:
-    tested = counted(int(scores.in_headline.sum()), "simulated signal" if scores.simulated else "signal")
-    flattering = (
-        ", which flatters" if scores.split in _PAPERS_PROTOCOLS and not scores.headline_optimistic else ""
-    )
-    return f"{tested}, split {scores.split_text}{flattering}"
-
-
-def _harm_text(scores: Scores) -> str:
-    if scores.harmful.all() or not scores.harmful.any():
-        return ""
+def _explanation(scores: Scores) -> str:
+    if not scores.tested:
+        return "A score needs labels that were given with no suggestion in view."
+    likely = f" (probably {score_table.interval_text(scores)})" if scores.interval else ""
+    split = "by the model file" if scores.model_name else f"split {scores.split_text}"
     return (
-        f"Harmful: recall {percent(scores.detection.recall)}, precision {percent(scores.detection.precision)}"
+        f"Accuracy {percent(scores.accuracy)}{likely} on {score_table.tested_text(scores)}, {split}. "
+        f"{score_table.baseline_text(scores)}"
     )
-
-
-def _notes(scores: Scores) -> list[str]:
-    apart = "" if scores.headline_optimistic else " Not counted in the accuracy."
-    return [
-        *(f"* {why.rstrip('.')}.{apart}" for why in dict.fromkeys(scores.optimistic) if why),
-        *scores.notes,
-    ]

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QAbstractButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractButton
 
-from emilab.ui.controls import bold, draw_swatch, draw_text, heading, smaller
+from emilab.ui.controls import bold, draw_swatch, draw_text, smaller
+from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import Outline, draw_outline
 from emilab.ui.plots.plot import Frame
@@ -15,6 +16,7 @@ from emilab.workflows.review.details import describe
 from emilab.workflows.training.insight import SIMILAR_SHOWN, Lookalike
 
 _SKETCH_WIDTH = 96
+_FROM_A_FILE = "From the model file"
 
 
 class _Row(QAbstractButton):
@@ -28,7 +30,7 @@ class _Row(QAbstractButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.shown is None:
             return
-        _, info, item, low, high = self.shown
+        _, info, item, (low, high) = self.shown
         ink, area = colours(), QRectF(self.rect())
         with QPainter(self) as painter:
             painter.fillRect(area, ink.stripe if self.underMouse() else ink.base)
@@ -41,7 +43,7 @@ class _Row(QAbstractButton):
             draw_text(
                 painter,
                 upper.translated(0, upper.height()),
-                info.title,
+                info.title if info else _FROM_A_FILE,
                 ink.muted,
                 Qt.AlignmentFlag.AlignLeft,
             )
@@ -55,20 +57,19 @@ class _Row(QAbstractButton):
             draw_outline(painter, frame, Outline(low, high), QColor(ink.trace))
 
 
-class SimilarPanel(QWidget):
+class SimilarPanel(Panel):
     place_chosen = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("Most similar labelled signals", "Similar signals")
         self.rows = [_Row() for _ in range(SIMILAR_SHOWN)]
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(heading("Most similar labelled signals"))
+        self.body.setSpacing(2)
         for row in self.rows:
-            layout.addWidget(row)
+            self.body.addWidget(row)
             row.clicked.connect(
-                lambda _, row=row: self.place_chosen.emit(row.shown.place) if row.shown else None
+                lambda _, row=row: (
+                    self.place_chosen.emit(row.shown.place) if row.shown and row.shown.place else None
+                )
             )
 
     def show_lookalikes(self, found: Sequence[Lookalike]) -> None:
@@ -76,7 +77,9 @@ class SimilarPanel(QWidget):
             row.shown = shown = found[number] if number < len(found) else None
             row.setToolTip(
                 plain_tooltip(
-                    f"{shown.info.title}\n{describe(shown.info)}\nClick to open it." if shown else ""
+                    f"{shown.info.title}\n{describe(shown.info)}\nClick to open it."
+                    if shown and shown.info
+                    else ""
                 )
             )
             row.update()

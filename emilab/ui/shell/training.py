@@ -8,7 +8,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from emilab.core.profile import PROFILES, Profile
 from emilab.core.snapshot import Snapshot
-from emilab.learn.results import NotEnoughLabels, Result, Scores, Suggestions
+from emilab.learn.results import NotEnoughLabels, Predictions, Result
+from emilab.learn.scores import Scores
 from emilab.project.project import Project
 from emilab.ui.shell.training_thread import TrainingThread
 from emilab.workflows.training.retraining import TrainingJob, profiles_to_retrain
@@ -17,11 +18,11 @@ from emilab.workflows.training.retraining import TrainingJob, profiles_to_retrai
 @dataclass
 class ModelState:
     outcome: Scores | NotEnoughLabels | None = None
-    suggestions: Suggestions | None = None
+    suggestions: Predictions | None = None
     awaited: TrainingJob | None = None
-    """The newest lesson, until it has ended."""
+    """The newest job, until it has ended."""
     stale: bool = False
-    """The project has changed, and no lesson has been sent."""
+    """The project has changed, and no job has been sent."""
     activity: str = ""
     problem: str = ""
 
@@ -86,12 +87,12 @@ class Training(QObject):
         self._closed = True
         self.worker.stop()
 
-    def _take(self, result: Scores | NotEnoughLabels | Suggestions) -> None:
+    def _take(self, result: Scores | NotEnoughLabels | Predictions) -> None:
         if self._closed:
             return
         model = self.models[result.profile]
         model.activity = model.problem = ""
-        if isinstance(result, Suggestions):
+        if isinstance(result, Predictions):
             model.suggestions = result
             self.suggested.emit()
         else:
@@ -103,8 +104,8 @@ class Training(QObject):
             self.models[profile].activity = text
             self.changed.emit()
 
-    def _note_end(self, lesson: TrainingJob, problem: str) -> None:
-        model = self.models[lesson.profile]
-        if model.awaited is lesson and not self._closed:
+    def _note_end(self, job: TrainingJob, problem: str) -> None:
+        model = self.models[job.profile]
+        if model.awaited is job and not self._closed:
             model.awaited, model.activity, model.problem = None, "", problem
             self.changed.emit()

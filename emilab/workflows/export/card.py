@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 
 from emilab import __version__
+from emilab.core.asset import Asset
 from emilab.core.units import counted, with_prefix
 from emilab.workflows.export.dataset import COLUMNS, ExportDataset, ExportItem, Written
 
-_STATES = ("agreed", "unsure", "mixed", "disputed")
+_STATES = ("agreed", "unsure", "mixed", "disputed", "partial")
 
 
 def card(title: str, dataset: ExportDataset, written: Written, checksums: str) -> str:
     items = [item for item, rows in zip(dataset.items, written.rows, strict=True) if rows]
     written = written._replace(rows=[rows for rows in written.rows if rows])
-    assets = {item.info.details.asset for item in items} - {""}
+    assets = {Asset.of(item.info.details) for item in items if item.info.details.asset}
     sections = [
         f"# {title}",
         f"{counted(sum(written.rows), written.noun)} from {_recordings(items)} of "
@@ -26,7 +27,7 @@ def card(title: str, dataset: ExportDataset, written: Written, checksums: str) -
         written.contents,
         _table(("Column", "Meaning"), ((f"`{name}`", text) for name, text in COLUMNS.items()), escape=False),
         "## Classes",
-        f"The number of {written.noun}s. Train on `agreed` ones only.",
+        f"The number of {written.noun}s. With one class a row, train on `agreed` ones only.",
         _classes(items, written),
         "## Folds",
         "Split by asset where known, else by recording: all rows of a `group` are in one fold. Test on each "

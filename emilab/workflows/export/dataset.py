@@ -1,7 +1,7 @@
 """What is to be exported, and the labelled stretches in it with their groups and folds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,16 +13,19 @@ from emilab.core.label import Stretch
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo
-from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted, microvolts_per
-from emilab.learn.ledger import group_name
-from emilab.learn.method import Ints
+from emilab.learn.dataset import Ints
+from emilab.learn.examples import IndexedRecording, LabelIndex
 from emilab.learn.parallel import Cores
-from emilab.workflows.training.runs import group_safe_folds
+from emilab.project.project import Project
 
 COLUMNS = {
     "label": "The class. Mixed sources read `A + B`, and a dispute `A or B`",
-    "state": "`agreed`, `unsure`, `mixed` or `disputed`",
+    "state": "`agreed`, `unsure`, `mixed`, `disputed`, or `partial` where only some sources have labels",
+    "agreed": "The classes that every expert found, as `A + B`. emilab trains on these",
+    "sources": "The classes of the sources of pulses that have labels of their own",
+    "independent": "Labelled with no suggestion in view",
     "checked": "Agreed, and not merely accepted in bulk",
     "fold": "The fold in which it is tested, from 0",
     "group": "Its asset, or else its recording. Keep a group together in any split of your own",
@@ -36,24 +39,32 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class ExportSelection:
-    """`segment_length` and `method` matter only to the exports that say so; None and "" are the defaults."""
+    """The fields with defaults matter only to the exports that say so."""
 
+    project: Project
     snapshot: Snapshot
-    cache: FeatureCache
     cores: Cores
     recordings: Sequence[RecordingInfo]
     segment_length: int | None = None
     method: str = ""
+    examples: bool = False
 
 
 class ExportItem(NamedTuple):
     """A labelled stretch of a signal."""
 
-    info: RecordingInfo
+    entry: IndexedRecording
     channel: int
     stretch: Stretch
     label: str
-    fold: int = 0
+    agreed: str
+    sources: str
+    group: str
+    fold: int
+
+    @property
+    def info(self) -> RecordingInfo:
+        return self.entry.info
 
     @property
     def checked(self) -> bool:
@@ -81,7 +92,7 @@ class ExportDataset:
         groups: dict[str, set[str]] = defaultdict(set)
         for item in self.items:
             if item.checked:
-                groups[item.label].add(group_name(item.info))
+                groups[item.label].add(item.group)
         cautions = []
         if alone := sum(len(found) == 1 for found in groups.values()):
             cautions.append(
@@ -106,7 +117,7 @@ class ExportDataset:
         return ["The units differ, so levels compare only within one `unit`."] if differ else []
 
     def columns(self, all_spans: Sequence[Ints]) -> dict[str, NDArray[Any]]:
-        """With a row for each of each item's spans. Text is an array of objects."""
+        """Return the columns, with a row for each of each item's spans. Text is an array of objects."""
         blocks = [columns_of(item, spans) for item, spans in zip(self.items, all_spans, strict=True)]
         counts = [len(spans) for spans in all_spans]
 
@@ -129,27 +140,31 @@ class Written(NamedTuple):
 
 def dataset_of(choice: ExportSelection, progress: Progress) -> ExportDataset:
     snapshot = choice.snapshot
-    found: list[ExportItem] = []
-    for info in choice.recordings:
-        progress.check()
-        for channel in info.channels:
-            stretches = snapshot.stretches(info, channel)
-            found += (
-                ExportItem(info, channel, stretch, label_text(snapshot, stretch)) for stretch in stretches
-            )
-    if not found:
+    infos = [
+        info for info in choice.recordings if any(snapshot.labels_of(info, one) for one in info.channels)
+    ]
+    if not infos:
         raise nothing_labelled(choice)
-    profile = found[0].info.profile
-    if any(item.info.profile != profile for item in found):
+    if len({info.profile for info in infos}) > 1:
         raise EmilabError(
             "A dataset holds one profile, and both EMI and line recordings are labelled here. "
             "Give --profile emi or --profile line."
         )
-    classes = [item.label if item.checked else "" for item in found]
-    folds = group_safe_folds([item.info for item in found], classes).tolist()
-    return ExportDataset(
-        choice, profile, [item._replace(fold=fold) for item, fold in zip(found, folds, strict=True)]
-    )
+    index = LabelIndex(infos[0].profile, choice.project.cache)
+    index.update(snapshot)
+    entries, folds, items = {entry.info.id: entry for entry in index.own}, index.folds(progress), []
+    for info in infos:
+        progress.check()
+        for channel in info.channels:
+            for stretch in snapshot.stretches(info, channel):
+                sources = {label.class_id for label in stretch.labels if label.source_id}
+                texts = (
+                    label_text(snapshot, stretch),
+                    class_names(snapshot, stretch.agreed_ids),
+                    class_names(snapshot, sources),
+                )
+                items.append(ExportItem(entries[info.id], channel, stretch, *texts, *folds[info.id]))
+    return ExportDataset(choice, infos[0].profile, items)
 
 
 def nothing_labelled(choice: ExportSelection) -> EmilabError:
@@ -160,8 +175,11 @@ def nothing_labelled(choice: ExportSelection) -> EmilabError:
 
 
 def label_text(snapshot: Snapshot, stretch: Stretch) -> str:
-    names = sorted(snapshot.classes[class_id].name for class_id in stretch.class_ids)
-    return (" + " if stretch.state == "mixed" else " or ").join(names)
+    return class_names(snapshot, stretch.class_ids, " or " if stretch.state == "disputed" else " + ")
+
+
+def class_names(snapshot: Snapshot, class_ids: Iterable[str], between: str = " + ") -> str:
+    return between.join(sorted(snapshot.classes[class_id].name for class_id in class_ids))
 
 
 def each_item(dataset: ExportDataset, progress: Progress, text: str) -> Iterator[ExportItem]:
@@ -171,14 +189,17 @@ def each_item(dataset: ExportDataset, progress: Progress, text: str) -> Iterator
 
 
 def columns_of(item: ExportItem, spans: Ints) -> dict[str, Any]:
-    """The `COLUMNS` for these spans of the item: an array, or one value for them all."""
+    """Return the `COLUMNS` for these spans of the item: an array, or one value for them all."""
     info, stretch = item.info, item.stretch
     return {
         "label": item.label,
         "state": stretch.state,
+        "agreed": item.agreed,
+        "sources": item.sources,
+        "independent": all(label.independent for label in stretch.labels),
         "checked": item.checked,
         "fold": item.fold,
-        "group": group_name(info),
+        "group": item.group,
         "file": info.title,
         "recording_id": info.id,
         "channel": item.channel,

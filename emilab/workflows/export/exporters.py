@@ -12,9 +12,10 @@ from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted
 from emilab.formats.long_table import LONG_TABLE_SUFFIXES
 from emilab.formats.spreadsheet import TABLE_SUFFIXES
+from emilab.learn.model_file import MODEL_SUFFIX
 from emilab.learn.parallel import Cores
 from emilab.project.project import Project
-from emilab.workflows.export import features, tables
+from emilab.workflows.export import features, model, tables
 from emilab.workflows.export import samples as export_samples
 from emilab.workflows.export.card import card
 from emilab.workflows.export.dataset import ExportDataset, ExportSelection, Written, dataset_of
@@ -38,8 +39,8 @@ class Exporter(NamedTuple):
     """Of its file, the default first. Without any it is a folder."""
     write: Callable[[ExportSelection, Path, Progress], str] | None = None
     write_dataset: Callable[[ExportDataset, Path, Progress], Written] | None = None
-    option: str = ""
-    """The field of `ExportSelection` that it heeds."""
+    options: tuple[str, ...] = ()
+    """The fields of `ExportSelection` that it heeds."""
 
 
 _EXPORTERS = (
@@ -56,7 +57,7 @@ _EXPORTERS = (
         "The labelled samples in pieces of one length, as a NumPy file.",
         (".npz",),
         write_dataset=export_samples.write_npz,
-        option="segment_length",
+        options=("segment_length",),
     ),
     Exporter(
         "mat",
@@ -64,7 +65,7 @@ _EXPORTERS = (
         "The labelled samples in pieces of one length, as a MAT file.",
         (".mat",),
         write_dataset=export_samples.write_mat,
-        option="segment_length",
+        options=("segment_length",),
     ),
     Exporter(
         "features",
@@ -72,7 +73,7 @@ _EXPORTERS = (
         "The numbers that a method learns from, for each labelled segment.",
         LONG_TABLE_SUFFIXES,
         write_dataset=features.write_features,
-        option="method",
+        options=("method",),
     ),
     Exporter(
         "pulses",
@@ -87,7 +88,7 @@ _EXPORTERS = (
         "Both Gramian fields of each labelled segment as PNG, in a folder for each class.",
         (),
         write_dataset=export_samples.write_pictures,
-        option="segment_length",
+        options=("segment_length",),
     ),
     Exporter(
         "wav",
@@ -103,12 +104,28 @@ _EXPORTERS = (
         (),
         tables.write_tracks,
     ),
+    Exporter(
+        "verdicts",
+        "The model's verdicts",
+        "A row for each signal, with its asset, its time and what the model finds in it.",
+        TABLE_SUFFIXES,
+        model.write_verdicts,
+    ),
+    Exporter(
+        "model",
+        "Model file",
+        "What the model has learned from all labels, to drop on the window on another computer. "
+        "It holds no samples, and no names but those of the classes.",
+        (MODEL_SUFFIX,),
+        model.write_model,
+        options=("method", "examples"),
+    ),
 )
 EXPORTERS = {exporter.name: exporter for exporter in _EXPORTERS}
 
 
 def find_exporter(name: str | None, out: Path) -> Exporter:
-    """Without a name, the first that writes a file with this ending."""
+    """Return the one named, or else the first that writes a file with this ending."""
     if name is None:
         return next((item for item in _EXPORTERS if out.suffix.lower() in item.suffixes), _EXPORTERS[0])
     if name.casefold() not in EXPORTERS:
@@ -123,17 +140,17 @@ def choose(
     profile: Profile | None = None,
     segment_length: int | None = None,
     method: str = "",
+    examples: bool = False,
     beside_window: bool = True,
 ) -> ExportSelection:
-    """From the project as it is now: labelling may go on while this is exported."""
+    """Return the selection from the project as it is now: labelling may go on while this is exported."""
     snapshot = project.snapshot
     wanted = snapshot.recordings if recording_ids is None else set(recording_ids)
     infos = [
         info for info in snapshot.recordings.values() if info.id in wanted and profile in (None, info.profile)
     ]
-    return ExportSelection(
-        snapshot, project.cache, Cores.available(beside_window=beside_window), infos, segment_length, method
-    )
+    cores = Cores.available(beside_window=beside_window)
+    return ExportSelection(project, snapshot, cores, infos, segment_length, method, examples)
 
 
 def labelled_profiles(snapshot: Snapshot, recording_ids: Iterable[str]) -> list[Profile]:
@@ -145,7 +162,7 @@ def labelled_profiles(snapshot: Snapshot, recording_ids: Iterable[str]) -> list[
 def export(
     exporter: Exporter, choice: ExportSelection, out: Path, progress: Progress, *, replace: bool = False
 ) -> Saved:
-    """Raises `AlreadyThere` if `out` exists and `replace` would allow it."""
+    """Write the export. Raises `AlreadyThere` if `out` exists and `replace` would allow it."""
     if exporter.suffixes and not out.suffix:
         check_target(out, folder=False, replace=True)
         out = out.with_suffix(exporter.suffixes[0])

@@ -16,7 +16,8 @@ from emilab.dsp.features.gramian import gaf_images
 from emilab.formats import segment_arrays
 from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import distinct_names
-from emilab.learn.method import Ints, Options
+from emilab.learn.dataset import Ints
+from emilab.learn.methods.base import Options
 from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of, each_item
 from emilab.workflows.export.target import check_free_space
 
@@ -33,7 +34,7 @@ _PADDING = "A shorter stretch gives one segment, filled up with zeros after `sto
 
 
 def default_segment_length(labelled: Iterable[RecordingInfo]) -> int:
-    """The EMI paper's 2,000 samples, unless most recordings are shorter. For a line, a whole capture."""
+    """Return the EMI paper's 2,000 samples, unless most recordings are shorter. For a line, a whole capture."""
     paper = Options().segment_length
     lengths = Counter(min(info.length, paper if info.profile == "emi" else MOST_SAMPLES) for info in labelled)
     return min(lengths, key=lambda length: (-lengths[length], length), default=paper)
@@ -79,7 +80,7 @@ def write_pictures(dataset: ExportDataset, draft: Path, progress: Progress) -> W
         raise EmilabError("Every labelled segment is constant, and a constant segment has no Gramian field.")
     contents = (
         "`gasf/<class>/` and `gadf/<class>/` hold the agreed segments as 224 × 224 greyscale PNG, with "
-        "−1 black and 1 white. The others lie likewise under `unsure/`, `mixed/` and `disputed/`. "
+        "−1 black and 1 white. The others lie likewise under `unsure/`, `mixed/`, `disputed/` and `partial/`. "
         f"{_CUTTING.format(length=length)} A shorter stretch is drawn whole. "
         "`metadata.csv` has a row for each segment, with its two pictures and these columns."
     )
@@ -200,7 +201,7 @@ def _draw(
     pool: ThreadPoolExecutor,
     progress: Progress,
 ) -> Any:
-    """Gives a flag for each span: whether it had a field to draw."""
+    """Return a flag for each span: whether it had a field to draw."""
     from PIL import Image
 
     def draw(row: int) -> bool:

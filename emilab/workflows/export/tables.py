@@ -19,7 +19,7 @@ from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import safe_name
 from emilab.formats.spreadsheet import write_table
 from emilab.workflows.analysis.detection import PulseSearch
-from emilab.workflows.export.dataset import ExportSelection, label_text, nothing_labelled
+from emilab.workflows.export.dataset import ExportSelection, class_names, label_text, nothing_labelled
 
 
 def write_labels(choice: ExportSelection, draft: Path, progress: Progress) -> str:
@@ -29,11 +29,11 @@ def write_labels(choice: ExportSelection, draft: Path, progress: Progress) -> st
 
 
 def write_pulses(choice: ExportSelection, draft: Path, progress: Progress) -> str:
-    """Of labelled and unlabelled recordings alike, false hits included."""
+    """Write those of labelled and unlabelled recordings alike, false hits included."""
     counts = []
 
     def blocks() -> Iterator[dict[str, Any]]:
-        searches = [PulseSearch.of(choice.snapshot, info) for info in choice.recordings]
+        searches = [PulseSearch.of(choice.snapshot, info, choice.project.cache) for info in choice.recordings]
         results = choice.cores.map(PulseSearch.run, searches, InnerProgress(progress))
         for info, by_channel in zip(_counting(choice, progress, "Finding pulses"), results, strict=True):
             for channel, found in by_channel.items():
@@ -45,7 +45,7 @@ def write_pulses(choice: ExportSelection, draft: Path, progress: Progress) -> st
 
 
 def write_tracks(choice: ExportSelection, draft: Path, progress: Progress) -> str:
-    """A track for each labelled signal, under its recording's own folders and name."""
+    """Write a track for each labelled signal, under its recording's own folders and name."""
     taken: set[str] = set()
     for info in _counting(choice, progress, "Writing label tracks"):
         for channel in info.channels:
@@ -76,6 +76,11 @@ def _pulse_columns(
     for stretch in snapshot.stretches(info, channel):
         within = slice(*np.searchsorted(samples, stretch.span))
         labels[within], states[within] = label_text(snapshot, stretch), stretch.state
+    named = [label for label in snapshot.labels_of(info, channel) if label.source_id]
+    by_source = [
+        class_names(snapshot, {one.class_id for one in named if one.source_id == key}, " or ")
+        for key in found.source_ids
+    ]
     return {
         "file": info.title,
         "channel": channel,
@@ -86,6 +91,7 @@ def _pulse_columns(
         "relative_phase": found.mains.relative,
         "label": labels,
         "state": states,
+        "source_label": np.array([*by_source, ""], object)[found.pulses.source],
         "site": info.details.site,
         "asset": info.details.asset,
         "simulated": info.details.simulated,

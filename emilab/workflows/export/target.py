@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emilab.core.errors import EmilabError, explain_os_error
-from emilab.core.files import atomic_write
+from emilab.core.files import atomic_write, rename
 from emilab.core.progress import Progress
 from emilab.core.units import with_prefix
 from emilab.workflows.preferences import data_folder, projects_folder
@@ -41,7 +41,7 @@ def usual_folder(project_folder: Path) -> Path:
 
 
 def check_target(path: Path, *, folder: bool, replace: bool) -> None:
-    """Raises unless a file, or a folder, may be written at `path`."""
+    """Raise unless a file, or a folder, may be written at `path`."""
     with explain_os_error(f"write {path}"):
         if not path.exists():
             return
@@ -60,7 +60,7 @@ def check_target(path: Path, *, folder: bool, replace: bool) -> None:
 
 @contextmanager
 def new_file(path: Path, *, replace: bool) -> Iterator[Path]:
-    """Yields a draft to write, which becomes `path` if nothing goes wrong."""
+    """Yield a draft to write, which becomes `path` if nothing goes wrong."""
     check_target(path, folder=False, replace=replace)
     with explain_os_error(f"write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def new_file(path: Path, *, replace: bool) -> Iterator[Path]:
 
 @contextmanager
 def new_folder(path: Path, progress: Progress, *, replace: bool) -> Iterator[Path]:
-    """Yields a draft to fill, and adds its checksums. An earlier export goes once the new one stands."""
+    """Yield a draft to fill, and add its checksums. An earlier export goes once the new one stands."""
     check_target(path, folder=True, replace=replace)
     path = path.resolve()
     if path == Path.cwd():
@@ -93,10 +93,10 @@ def new_folder(path: Path, progress: Progress, *, replace: bool) -> Iterator[Pat
                 (draft / CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
                 check_target(path, folder=True, replace=replace)
                 if path.exists():
-                    path.rename(earlier)
+                    rename(path, earlier)
         except BaseException:
             if earlier.exists():
-                earlier.rename(path)
+                rename(earlier, path)
             raise
     shutil.rmtree(earlier, ignore_errors=True)
 

@@ -1,103 +1,77 @@
-"""What the model can add about the selected signal: its suggestions along it, and labelled signals like it."""
+"""What the model can add about the selection: its suggestion for a span, and labelled signals like it."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from emilab.core.errors import EmilabError
 from emilab.core.profile import LabelClass
-from emilab.core.recording import Floats, RecordingInfo, Span
+from emilab.core.progress import Progress
+from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
-from emilab.dsp.pyramid import Pyramid
-from emilab.learn import advice
-from emilab.learn.results import SignalRef, Strip, Suggestion, Suggestions, suggestion_from
+from emilab.learn import ranking
+from emilab.learn.dataset import Matrix
+from emilab.learn.results import Predictions, SignalRef, Suggestion
 
 SIMILAR_SHOWN = 3
-_SKETCH_COLUMNS = 96
-_SKETCH_SAMPLES = 1_000_000
+_OUTLINE_COLUMNS = 96
+_OUTLINE_SAMPLES = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class SignalStrip:
-    suggestions: Suggestions
-    recording_id: str
-    channel: int
-    strip: Strip
-    stretches: Sequence[tuple[Span, Suggestion]] = ()
+class SignalStrip(NamedTuple):
+    place: SignalRef
+    suggestion: Suggestion | None
 
     def is_of(self, recording_id: str, channel: int) -> bool:
-        return (self.recording_id, self.channel) == (recording_id, channel)
+        return self.place[:2] == (recording_id, channel)
 
     def over(self, span: Span) -> Suggestion | None:
-        """The segments' probabilities, each weighed by how much of it lies in the span.
-
-        A span of all segments is the signal itself, and gets the suggestion that stands beside the keys.
-        """
-        starts, stops = self.strip.spans.T
-        weights = np.maximum(np.minimum(stops, span.stop) - np.maximum(starts, span.start), 0)
-        whole = self.suggestions.of(self.recording_id, self.channel)
-        if whole is None or not weights.any():
-            return None
-        if (weights == stops - starts).all():
-            return whole
-        shares = np.average(self.strip.probabilities, axis=0, weights=weights)
-        unlike = bool(np.average(self.strip.unlike, weights=weights) >= 0.5)
-        return suggestion_from(shares, self.suggestions.class_ids, self.suggestions.harmful, unlike)
+        return self.suggestion if span == self.place.span else None
 
     def runs(self, snapshot: Snapshot) -> list[tuple[Span, LabelClass | None, float]]:
-        """No class stands for a stretch unlike any label."""
-        return [
-            (span, None if found.unlike else snapshot.classes.get(found.class_id), found.probability)
-            for span, found in self.stretches
-        ]
+        return []
 
 
 class Lookalike(NamedTuple):
-    """A labelled signal or span. `low` and `high` sketch its waveform."""
+    """A labelled signal or span, or with no place an example from a model file."""
 
-    place: SignalRef
-    info: RecordingInfo
+    place: SignalRef | None
+    info: RecordingInfo | None
     label_class: LabelClass
-    low: Floats
-    high: Floats
+    outline: Matrix
 
 
-def strip_of(suggestions: Suggestions, place: SignalRef) -> SignalStrip | None:
-    strip = suggestions.strip(place.recording_id, place.channel)
-    if strip is None or not len(strip.spans):
+def span_suggestion(
+    snapshot: Snapshot, predictions: Predictions, place: SignalRef, progress: Progress
+) -> Suggestion | None:
+    """Return the suggestion for a span, judged by itself as a labelled span is."""
+    info, model = snapshot.recordings.get(place.recording_id), predictions.model_for(place.recording_id)
+    if not (info and model and place.span):
         return None
-    signal = SignalStrip(suggestions, place.recording_id, place.channel, strip)
-    return replace(
-        signal, stretches=[(span, found) for span in _joined(strip) if (found := signal.over(span))]
-    )
+    if place.span == (0, info.length):
+        return predictions.of(*place[:2])
+    found = model.judge(snapshot.load(info), progress, place.span)[place.channel]
+    return None if isinstance(found, str) else found
 
 
-def _joined(strip: Strip) -> list[Span]:
-    """Neighbouring segments of one class become one span."""
-    starts, stops = strip.spans.T
-    best = np.where(strip.unlike, -1, strip.probabilities.argmax(axis=1))
-    changes = (np.diff(best) != 0) | (starts[1:] > stops[:-1])
-    return list(map(Span, starts[np.r_[True, changes]].tolist(), stops[np.r_[changes, True]].tolist()))
-
-
-def lookalikes(snapshot: Snapshot, suggestions: Suggestions, place: SignalRef) -> list[Lookalike]:
+def lookalikes(snapshot: Snapshot, predictions: Predictions, place: SignalRef) -> list[Lookalike]:
     found = []
-    for other, class_id, _ in advice.most_similar(
-        suggestions, place.recording_id, place.channel, SIMILAR_SHOWN
-    ):
-        info, item = snapshot.recordings.get(other.recording_id), snapshot.classes.get(class_id)
-        if info and item:
+    for other, class_id, _ in ranking.most_similar(predictions, *place[:2], SIMILAR_SHOWN):
+        item = snapshot.classes.get(class_id)
+        if item and not isinstance(other, SignalRef):
+            found.append(Lookalike(None, None, item, other.outline))
+        elif item and isinstance(other, SignalRef) and (info := snapshot.recordings.get(other.recording_id)):
             # A lost signal file is reported when its own recording is shown.
             with suppress(EmilabError):
-                signal = snapshot.load(info).signals[other.channel]
-                part = signal.stored[slice(*other.span or (None,))][:_SKETCH_SAMPLES]
-                pyramid = Pyramid(replace(signal, stored=part))
-                found.append(
-                    Lookalike(
-                        other, info, item, *pyramid.columns(0, len(part), min(_SKETCH_COLUMNS, len(part)))
-                    )
-                )
+                found.append(Lookalike(other, info, item, outline_of(snapshot, other)))
     return found
+
+
+def outline_of(snapshot: Snapshot, place: SignalRef) -> Matrix:
+    """Return the lowest and the highest sample in each column of a small plot, shape (2, columns)."""
+    signal = snapshot.load(snapshot.recordings[place.recording_id]).signals[place.channel]
+    values = replace(signal, stored=signal.stored[slice(*place.span or (None,))][:_OUTLINE_SAMPLES]).values
+    starts = np.linspace(0, len(values), min(_OUTLINE_COLUMNS, len(values)), endpoint=False).astype(int)
+    return np.array([np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)], np.float32)

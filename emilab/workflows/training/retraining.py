@@ -1,17 +1,13 @@
-"""When the window retrains, and what its training thread then does."""
+"""When the window retrains."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache as once
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from emilab.core.errors import EmilabError
 from emilab.core.profile import PROFILES, Profile
-from emilab.core.progress import Progress
-from emilab.core.snapshot import FeatureCache, Snapshot
-from emilab.learn.results import Request, Result, Suggestions
-from emilab.workflows.analysis.detection import settings_key
-from emilab.workflows.training.runs import Earlier, Trainer, chosen_request, open_earlier
+from emilab.core.snapshot import Snapshot
+from emilab.learn.results import Request
+from emilab.workflows.training.runs import chosen_request
 
 
 class TrainingJob(NamedTuple):
@@ -33,7 +29,7 @@ class TrainingJob(NamedTuple):
 
 
 def profiles_to_retrain(old: Snapshot | None, new: Snapshot) -> set[Profile]:
-    """Those whose labels, recordings, classes, method or detector differ."""
+    """Return those whose labels, recordings, classes, method, detector or model file differ."""
     if old is None:
         return {info.profile for info in new.recordings.values()}
     touched = {
@@ -47,31 +43,5 @@ def profiles_to_retrain(old: Snapshot | None, new: Snapshot) -> set[Profile]:
 
 def _rules(snapshot: Snapshot, profile: Profile) -> object:
     classes = [item for item in snapshot.classes.values() if item.profile == profile]
-    return classes, chosen_request(snapshot, profile), snapshot.settings.get(settings_key(profile))
-
-
-class Retrainer:
-    """Lives on the training thread. Each earlier project is read once."""
-
-    def __init__(self, cache: FeatureCache) -> None:
-        self._trainer = Trainer(cache)
-        self._earlier = once(_opened)
-
-    def run(
-        self, lesson: TrainingJob, progress: Progress, has_successor: Callable[[TrainingJob], bool]
-    ) -> Iterator[Result]:
-        """Leaves a long first analysis to the next lesson, once one waits. None of it is lost."""
-        earlier = [self._earlier(folder) for folder in lesson.earlier]
-        for result in self._trainer.run(lesson.snapshot, lesson.request, progress, earlier):
-            yield result
-            if isinstance(result, Suggestions) and result.pending and has_successor(lesson):
-                return
-
-
-def _opened(folder: Path) -> Earlier:
-    try:
-        return open_earlier(folder)
-    except EmilabError as error:
-        raise EmilabError(
-            f"Cannot learn from an earlier project. {error} See Model ▸ Earlier projects."
-        ) from error
+    settings = (snapshot.settings.get(f"{name}/{profile}") for name in ("detector", "model"))
+    return classes, chosen_request(snapshot, profile), *settings

@@ -1,48 +1,21 @@
-"""Training, evaluating and comparing methods on a project, and its features and folds for an export.
-
-The window keeps one `Trainer(project.cache)`, and drives `trainer.run(snapshot, request, progress, earlier)`
-from its training thread. `emilab.learn.advice` turns the suggestions into orders, previews and suspects.
-"""
+"""Which method a project uses, and comparing methods on it."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from emilab.core.errors import EmilabError
 from emilab.core.profile import PROFILES, Profile
 from emilab.core.progress import Progress
-from emilab.core.recording import RecordingInfo
-from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.core.snapshot import Snapshot
 from emilab.learn.catalog import default_method, find_method, methods_of
-from emilab.learn.extraction import extractor
-from emilab.learn.features import FeatureStore, Origin
-from emilab.learn.ledger import Earlier, Groups
-from emilab.learn.method import SEGMENT_LENGTHS, Ints, Options, Rows
-from emilab.learn.parallel import Cores
-from emilab.learn.results import SPLITS, NotEnoughLabels, Request, Scores, SignalRef, Split
-from emilab.learn.splits import deal
-from emilab.learn.trainer import Trainer, recipe_for
+from emilab.learn.examples import Earlier
+from emilab.learn.methods.base import SEGMENT_LENGTHS, Options
+from emilab.learn.results import PAPER_SPLITS, SPLITS, NotEnoughLabels, Request
+from emilab.learn.scores import Scores
+from emilab.learn.training.trainer import Trainer as Trainer
 from emilab.project import edits
 from emilab.project.project import Project
-
-__all__ = [
-    "Comparison",
-    "Earlier",
-    "Trainer",
-    "choose_request",
-    "chosen_request",
-    "compare",
-    "evaluate",
-    "group_safe_folds",
-    "method_features",
-    "open_earlier",
-    "requests_for",
-]
-
-_PAPER_SPLIT: dict[Profile, Split] = {"emi": "segment", "line": "holdout"}
 
 
 class Comparison(NamedTuple):
@@ -54,7 +27,7 @@ class Comparison(NamedTuple):
 
 
 def chosen_request(snapshot: Snapshot, profile: Profile) -> Request:
-    """The project's choice, with the default for whatever it lacks or this version does not know."""
+    """Return the project's choice, with the default for whatever it lacks or this version does not know."""
     stored = snapshot.settings.get(f"method/{profile}")
     stored = stored if isinstance(stored, dict) else {"method": stored}
     known = [entry.name for entry in methods_of(profile)]
@@ -69,7 +42,7 @@ def chosen_request(snapshot: Snapshot, profile: Profile) -> Request:
 
 
 def choose_request(project: Project, request: Request) -> None:
-    """Keeps the choice in the project, as one undo step."""
+    """Keep the choice in the project, as one undo step."""
     value = {"method": request.method, "split": request.split, **request.options._asdict()}
     setting = edits.set_setting(f"method/{find_method(request.method).profile}", value)
     project.commit(f"Choose {request.method}", [setting])
@@ -78,7 +51,7 @@ def choose_request(project: Project, request: Request) -> None:
 def requests_for(
     snapshot: Snapshot, method: str | None, profile: Profile | None, earlier: Sequence[Earlier] = ()
 ) -> list[Request]:
-    """For a command: what it names, or else the choice of each labelled profile, the most labelled first."""
+    """Return what a command names, or else the choice of each labelled profile, the most labelled first."""
     if method:
         its_profile = find_method(method).profile
         if profile not in (None, its_profile):
@@ -90,6 +63,7 @@ def requests_for(
         for info in each.recordings.values()
         if info.id in each.labels
     )
+    counts.update(name for name in PROFILES if snapshot.settings.get(f"model/{name}"))
     if profile and counts and not counts[profile]:
         (other,) = counts
         names = ", ".join(entry.name for entry in methods_of(other))
@@ -103,24 +77,6 @@ def requests_for(
     return [Request(method or request.method, "auto", request.options) for request in chosen]
 
 
-def open_earlier(folder: Path) -> Earlier:
-    """Another project as it is now. Nothing in its folder is ever written, and nothing stays open."""
-    with Project.open(folder, read_only=True) as project:
-        return Earlier(project.snapshot, project.cache)
-
-
-def evaluate(
-    trainer: Trainer,
-    snapshot: Snapshot,
-    request: Request,
-    progress: Progress,
-    earlier: Sequence[Earlier] = (),
-) -> Scores | NotEnoughLabels:
-    """The finished scores, with those by segment. Unlabelled recordings are not analysed."""
-    *_, last = trainer.start(snapshot, request, progress, earlier).test(count_segments=True)
-    return last
-
-
 def compare(
     trainer: Trainer,
     snapshot: Snapshot,
@@ -128,48 +84,13 @@ def compare(
     progress: Progress,
     earlier: Sequence[Earlier] = (),
 ) -> Iterator[Comparison]:
-    """Every method of the request's profile, on the same folds and with its options, each as it finishes.
+    """Yield every method of the request's profile, on the same folds and with its options, each as it finishes.
 
     Give it a trainer of its own, as the window's is busy.
     """
     profile = find_method(request.method).profile
-    honest = "auto" if request.split in _PAPER_SPLIT.values() else request.split
-    paper = request.split if request.split in _PAPER_SPLIT.values() else _PAPER_SPLIT[profile]
+    papers = request.split in PAPER_SPLITS.values()
+    splits = ("auto", request.split) if papers else (request.split, PAPER_SPLITS[profile])
     for entry in methods_of(profile):
-        results = (
-            evaluate(trainer, snapshot, Request(entry.name, split, request.options), progress, earlier)
-            for split in (honest, paper)
-        )
-        yield Comparison(entry.name, *results)
-
-
-def method_features(
-    snapshot: Snapshot,
-    cache: FeatureCache,
-    cores: Cores,
-    request: Request,
-    places: Sequence[SignalRef],
-    progress: Progress,
-) -> tuple[list[Rows], float | None]:
-    """For each signal or span, the rows that training would use, with their spans in stored samples.
-
-    Also the rate that all were taken at, so that they compare: that of the slowest recording.
-    It is None for a method that takes each recording at its own. Empty rows give their reason.
-    """
-    infos = {place.recording_id: snapshot.recordings[place.recording_id] for place in places}
-    recipe = recipe_for(snapshot, request)
-    if infos and extractor(recipe.method, recipe.options).resampled:
-        recipe = recipe._replace(rate_hz=min(info.rate_hz for info in infos.values()))
-    store, origin = FeatureStore(recipe, cache, cores), Origin(snapshot.load, cache)
-    for _ in store.fetch([(info, origin) for info in infos.values()], progress, "Taking features"):
-        pass
-    return [
-        store.at(infos[key], origin, channel, span, progress) for key, channel, span in places
-    ], recipe.rate_hz
-
-
-def group_safe_folds(infos: Sequence[RecordingInfo], class_ids: Sequence[str]) -> Ints:
-    """A fold from 0 to 4 for each recording and class. An asset, or else a recording, stays whole."""
-    groups = np.array([Groups.of(info).asset for info in infos], np.int64)
-    _, classes = np.unique(np.array(class_ids, str), return_inverse=True)
-    return deal(classes, groups, np.ones(len(infos), bool))
+        run = trainer.start(snapshot, request._replace(method=entry.name), progress, earlier)
+        yield Comparison(entry.name, *(run.scores(split, count_segments=True) for split in splits))

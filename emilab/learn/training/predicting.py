@@ -9,15 +9,16 @@ import numpy as np
 
 from emilab.learn import ranking
 from emilab.learn.dataset import Bag
-from emilab.learn.evaluation import OneClass, Study
+from emilab.learn.evaluation import OneClass
 from emilab.learn.examples import IndexedRecording
 from emilab.learn.features import Bags, SpilledBag
 from emilab.learn.model import Classifier, Model, blank_output, in_scope, predict_into
 from emilab.learn.results import Answers, Predictions, ScopeFeatures
-from emilab.learn.run import Run, headline_of
 from emilab.learn.scopes import Scope
 from emilab.learn.scores import HeldOut
 from emilab.learn.splits import NO_FOLD
+from emilab.learn.training.run import Run, headline_of
+from emilab.learn.training.study import Study
 
 TOO_FEW = "Too few of the labelled signals could be analysed. Label more, of two classes or more."
 _ONLY_RECORDING = "No model could learn its class without it. Label another recording of that class."

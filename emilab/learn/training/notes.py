@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from emilab.core.profile import LabelClass
 from emilab.core.units import counted, with_prefix
 from emilab.learn.dataset import PRESENT
-from emilab.learn.evaluation import Study
 from emilab.learn.results import Split
 from emilab.learn.scopes import Scope
 from emilab.learn.scores import HeldOut, Scores
+from emilab.learn.training.study import Study
 
 if TYPE_CHECKING:
-    from emilab.learn.run import Run
+    from emilab.learn.training.run import Run
 
 
 def what_is_needed(run: "Run", has_model: bool) -> str:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emilab.core.progress import Progress
-from emilab.learn import notes
 from emilab.learn.dataset import PRESENT
-from emilab.learn.evaluation import Fitter, Setup, Study, bag_of
+from emilab.learn.evaluation import Fitter
 from emilab.learn.examples import LabelIndex
 from emilab.learn.extraction import ExtractionPlan
 from emilab.learn.features import FeatureStore
@@ -19,9 +18,11 @@ from emilab.learn.model import Classifier, Model
 from emilab.learn.results import PAPER_SPLITS, NotEnoughLabels, Result, Split
 from emilab.learn.scopes import Condition, Scope, Scopes
 from emilab.learn.scores import HeldOut, Scores, accuracy_interval
+from emilab.learn.training import notes
+from emilab.learn.training.study import Setup, Study, bag_of
 
 if TYPE_CHECKING:
-    from emilab.learn.trainer import Trainer
+    from emilab.learn.training.trainer import Trainer
 
 
 class Run:

@@ -15,11 +15,11 @@ from emilab.learn.features import FeatureStore
 from emilab.learn.methods.base import Method
 from emilab.learn.model_file import stored_model
 from emilab.learn.parallel import Cores
-from emilab.learn.predicting import analyse_unlabelled, predictions_of
 from emilab.learn.results import NotEnoughLabels, Predictions, Request, Result
-from emilab.learn.run import Run
 from emilab.learn.scopes import Scope
 from emilab.learn.scores import Scores
+from emilab.learn.training.predicting import analyse_unlabelled, predictions_of
+from emilab.learn.training.run import Run
 
 _SECONDS_BETWEEN_PREDICTIONS = 3.0
 
