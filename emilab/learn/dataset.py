@@ -39,7 +39,7 @@ class Bag(NamedTuple):
     def mean(self) -> Matrix:
         """The mean row, with each segment weighed by its length."""
         lengths = np.diff(self.spans)[:, 0]
-        return (lengths @ self.rows / lengths.sum()).astype(np.float32)
+        return np.asarray(lengths @ self.rows / lengths.sum(), np.float32)
 
     def segments(self) -> list["Bag"]:
         """Return a bag for each row."""
@@ -122,4 +122,4 @@ class Selection(Sequence[Bag]):
 
 def leading_class(among: Flags, harmful: Flags, probabilities: NDArray[np.float64] | float = 0.0) -> Ints:
     """Return each row's likeliest harmful class of those flagged in `among`, or else its likeliest."""
-    return np.where(among, 2 * harmful + probabilities, -1).argmax(axis=1)
+    return np.asarray(np.where(among, 2 * harmful + probabilities, -1).argmax(axis=1))

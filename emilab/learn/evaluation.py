@@ -68,7 +68,9 @@ class Fitter:
         digest = hashlib.sha1(b"".join(array.tobytes() for array in arrays), usedforsecurity=False)
         digest.update(repr([mixture for mixture, _ in data.mixtures]).encode())
         key = digest.digest()
-        self._fits[key] = self._fits.pop(key, None) or self.method.fit(data, progress, self.seed)
+        self._fits[key] = (
+            self._fits.pop(key) if key in self._fits else self.method.fit(data, progress, self.seed)
+        )
         if len(self._fits) > self._kept:
             del self._fits[next(iter(self._fits))]
         return self._fits[key]

@@ -78,9 +78,10 @@ def model_bytes(model: Model) -> bytes:
 def model_from_bytes(content: bytes, name: str) -> Model:
     """Return the model of a file called `name`, or raise `EmilabError` if it is damaged or newer."""
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > _MOST_BYTES_UNPACKED:
+        with zipfile.ZipFile(io.BytesIO(content)) as members:
+            if sum(member.file_size for member in members.infolist()) > _MOST_BYTES_UNPACKED:
                 raise ValueError("too large")
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             return replace(_decoded_model(dict(archive), name), name=name)
     except (
         zipfile.BadZipFile,

@@ -119,8 +119,10 @@ class Answers(NamedTuple):
     """(signals, classes, 2): start and stop, or -1 for all of the signal."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(cls, parts: Sequence["Answers"], class_count: int) -> "Answers":
+        table, none = np.zeros((0, class_count)), np.zeros(0)
+        blank = (table, table > 0, none > 0, none, np.zeros((0, class_count, 2), np.int64))
+        return cls(*map(np.concatenate, zip(blank, *parts, strict=True)))
 
     def select(self, chosen: Flags | Ints) -> "Answers":
         return Answers._make(array[chosen] for array in self)
@@ -219,8 +221,8 @@ Suggestions = Predictions
 
 
 def found_classes(probabilities: Floats, harmful: Flags) -> Flags:
-    return (probabilities >= FOUND_FROM) | (
-        probabilities == probabilities.max(axis=1, keepdims=True, initial=0)
+    return np.asarray(
+        (probabilities >= FOUND_FROM) | (probabilities == probabilities.max(1, keepdims=True, initial=0))
     )
 
 

@@ -82,14 +82,13 @@ class HeldOut(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"], class_count: int) -> "HeldOut":
-        table, column = np.zeros((0, class_count), np.int8), np.zeros(0, bool)
-        none = Answers(table * 1.0, table > 0, column, column * 1.0, np.zeros((0, class_count, 2), np.int64))
-        blank = (np.zeros(0, object), table, column * 0, column * 0, column, column, table)
+        table, none = np.zeros((0, class_count), np.int8), np.zeros(0, bool)
+        blank = (np.zeros(0, object), table, none * 0, none * 0, none, none, table)
         arrays = map(np.concatenate, zip(blank, *(part[1:] for part in parts), strict=True))
-        return cls(Answers.joined([none, *(part.answers for part in parts)]), *arrays)
+        return cls(Answers.joined([part.answers for part in parts], class_count), *arrays)
 
     def select(self, chosen: Flags) -> "HeldOut":
-        return HeldOut(self.answers.select(chosen), *(array[chosen] for array in self[1:]))
+        return HeldOut._make([self.answers.select(chosen), *(array[chosen] for array in self[1:])])
 
     def entries(self, harmful: Flags) -> tuple[Ints, Ints, Ints]:
         """Return the example, the class and the answer, for each labelled class of each tested example.
@@ -178,7 +177,7 @@ class Scores(Result):
 
     @property
     def commonest(self) -> LabelClass:
-        return self.classes[self._headline_matrix.sum(axis=1).argmax()]
+        return self.classes[int(self._headline_matrix.sum(axis=1).argmax())]
 
     @property
     def baseline(self) -> float | None:

@@ -12,5 +12,6 @@ def spy(monkeypatch):
     monkeypatch.setitem(METHODS, "spy", MethodInfo("spy", "emi", "spy", ""))
     monkeypatch.setitem(sys.modules, "emilab.learn.methods.spy", spy_module)
     spy_module.extracted.clear()
+    spy_module.fitted.clear()
     spy_module.judged.clear()
     return spy_module

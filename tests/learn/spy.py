@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.recording import Details, Recording, Signal
-from emilab.learn.estimators import training_table
-from emilab.learn.method import Method, Prediction, Rows, no_rows
+from emilab.learn.dataset import PRESENT, Bag
+from emilab.learn.methods.base import Method, Output
 
 ROW = 400
 RATE_HZ = 8000.0
 PITCHES_HZ = {"low": 500, "mid": 1100, "high": 1700, "top": 3100}
-extracted, judged = [], []
+extracted, fitted, judged = [], [], []
 
 
 def tone(name, pitch, rows=4, rate_hz=RATE_HZ, gain=1.0, unit=None, **details):
@@ -36,41 +36,43 @@ class Centroids(NamedTuple):
     centres: np.ndarray
     training: list
 
-    def predict(self, block, progress):
-        judged.append((self.training, block.items))
-        distances = np.linalg.norm(block.means[:, None] - self.centres, axis=2)
-        return Prediction(np.where(np.isnan(distances), -np.inf, -distances), np.nanmin(distances, axis=1))
+    def predict(self, bags):
+        judged.append((self.training, bags))
+        distances = np.linalg.norm(self.embed(bags)[:, None] - self.centres, axis=2)
+        odds = np.nan_to_num(np.exp(-5 * distances))
+        return Output(odds / odds.sum(axis=1, keepdims=True), np.nanmin(distances, axis=1) > 1)
+
+    def embed(self, bags):
+        return np.array([bag.mean for bag in bags])
 
 
 class Spy(Method):
     """A row is the level, and the shares of 20 bands."""
 
     level_columns = (0,)
-    quick = True
 
-    def extract(self, source):
-        recording = source.recording
+    def extract(self, recording, detector, progress):
         extracted.append(recording)
         return [_rows(recording.signals[channel].values) for channel in recording.channels]
 
-    def fit(self, training, task):
-        rows, classes, weights = training_table(training, task)
-        centres = np.full((len(task.harmful), rows.shape[1]), np.nan)
-        for index in set(classes):
-            centres[index] = np.average(rows[classes == index], axis=0, weights=weights[classes == index])
-        return Centroids(centres, [item for block in training for item in block.items])
+    def fit(self, data, progress, seed=0):
+        fitted.append(data)
+        weights = (data.targets == PRESENT).T * data.weights
+        with np.errstate(invalid="ignore"):
+            centres = weights @ np.array([bag.mean for bag in data.bags]) / weights.sum(axis=1, keepdims=True)
+        return Centroids(centres, list(data.bags))
 
 
 def _rows(values):
     length = ROW if len(values) >= ROW else ROW // 2
     starts = np.arange(len(values) // length) * length
     if not len(starts) or not values.any():
-        return no_rows("The spy needs 200 samples that are not all zero.")
+        return Bag.empty("The spy needs 200 samples that are not all zero.")
     segments = values[: len(starts) * length].reshape(len(starts), length)
     bands = (np.abs(np.fft.rfft(segments)[:, : length // 2]) ** 2).reshape(len(starts), 20, -1).sum(axis=2)
     features = np.column_stack([np.log10(segments.std(axis=1)), bands / bands.sum(axis=1, keepdims=True)])
-    return Rows(features, np.column_stack([starts, starts + length]))
+    return Bag(features, np.column_stack([starts, starts + length]))
 
 
 def create(name, options):
-    return Spy()
+    return Spy(options)

@@ -10,8 +10,8 @@ from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo, SignalInfo
 from emilab.core.snapshot import Snapshot
 from emilab.learn.parallel import Cores
-from emilab.learn.results import Request
-from emilab.learn.trainer import Trainer
+from emilab.learn.results import Predictions, Request
+from emilab.learn.training.trainer import Trainer
 
 
 class MemoryCache(dict):
@@ -81,9 +81,5 @@ def new_trainer(cache=None):
 def train(snapshot, method="fingerprint", split="auto", trainer=None, earlier=(), **options):
     """The last scores, or what is needed instead, and the suggestions."""
     request = Request(method, split, Request(method).options._replace(**options))
-    *_, scores, suggestions = (
-        result
-        for result in (trainer or new_trainer()).run(snapshot, request, Progress(), earlier)
-        if not getattr(result, "pending", 0)
-    )
-    return scores, suggestions
+    results = list((trainer or new_trainer()).run(snapshot, request, Progress(), earlier))
+    return next(one for one in reversed(results) if not isinstance(one, Predictions)), results[-1]

@@ -86,7 +86,7 @@ def predictions_of(run: Run) -> Predictions:
         classes=run.classes,
         signals=signals,
         rows={signal: row for row, signal in enumerate(signals)},
-        answers=Answers.joined([HeldOut.joined([], size).answers, *(part.answers for part in parts)]),
+        answers=Answers.joined([part.answers for part in parts], size),
         labelled=np.fromiter(labelled, bool),
         reasons=reasons,
         pending=len({key for (key, _), why in reasons.items() if why == _WAITING}),

@@ -70,7 +70,7 @@ class Study:
 
     @cached_property
     def untested(self) -> Flags:
-        return group_counts(self.data.targets == PRESENT, self.codes[:, 1]) == 1
+        return np.asarray(group_counts(self.data.targets == PRESENT, self.codes[:, 1]) == 1)
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -104,7 +104,7 @@ class Study:
             state.output, self.at_home(self.codes[:, 1])
         )
         votes = (
-            np.zeros_like(self.data.targets)
+            np.zeros_like(self.data.targets, np.int64)
             if state.output.segment_votes is None
             else state.output.segment_votes
         )
@@ -215,7 +215,7 @@ class Study:
             owners = np.repeat(owners, counts)
             spans = (Span(*bag.spans[0].tolist()) for bag in bags)
             places = np.fromiter(
-                (SignalRef(*one[:2], span) for one, span in zip(places[owners], spans, strict=True)), object
+                (one._replace(span=span) for one, span in zip(places[owners], spans, strict=True)), object
             )
             lots = data.lots[owners] ^ np.arange(len(owners)) - np.searchsorted(owners, owners)
             data = Dataset(

@@ -68,7 +68,8 @@ class TriageDialog(_ThresholdDialog):
         )
         self.threshold_text.setText(f"Probability of anything harmful: {self.threshold:.0%} or more")
         self.effect.setText(
-            f"On labels given without a suggestion, which the model was not trained on:\n    Faults found: {found}\n    False alarms: {alarms}\n\n"
+            "On labels given without a suggestion, which the model was not trained on:\n"
+            f"    Faults found: {found}\n    False alarms: {alarms}\n\n"
             f"This flags {counted(len(flagged), 'unlabelled signal')} "
             f"in {counted(len({place.recording_id for place in flagged}), 'recording')}."
         )

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QScrollBar, QSizePolicy, QToolTip, QWidget
 
 from emilab.core.profile import LabelClass
 from emilab.core.units import counted
@@ -19,14 +19,16 @@ _CENTRE, _LEFT, _RIGHT = (
     Qt.AlignmentFlag.AlignLeft,
     Qt.AlignmentFlag.AlignRight,
 )
-_FIGURES = ("Found", "Right", "Unlike")
-_LARGEST_CELL = 90
-_MOST_CLASSES_IN_FULL = 5
-_SMALLEST_CELL = 11
+_FIGURES, _SHORT_FIGURES = ("Precision", "Recall", "F-score", "Unlike"), ("Prec", "Rec", "F", "?")
+_LARGEST_CELL, _SMALLEST_CELL, _TALLEST = 96, 13, 1.5
+_ROOMY_WIDTH, _BAR = 620, 10
 
 
 class MatrixView(QWidget):
-    """Rows are the experts' labels and columns the model's answers. A star marks an optimistic row."""
+    """Rows are the experts' labels and columns the model's answers. A star marks an optimistic row.
+
+    Where the classes are too many for the room, the cells scroll under their headings.
+    """
 
     cell_chosen = Signal(int, int)
 
@@ -34,6 +36,11 @@ class MatrixView(QWidget):
         super().__init__()
         self.scores: Scores | None = None
         self._classes: list[LabelClass] = []
+        self._down, self._across = (
+            QScrollBar(way, self) for way in (Qt.Orientation.Vertical, Qt.Orientation.Horizontal)
+        )
+        for bar in (self._down, self._across):
+            bar.valueChanged.connect(lambda _: self.update())
         self.setFont(smaller(self.font(), 0.88))
         self.setAccessibleName("Confusion matrix")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
@@ -44,33 +51,52 @@ class MatrixView(QWidget):
         return QSize(200, 110)
 
     def show_scores(self, scores: Scores | None, classes: Mapping[str, LabelClass]) -> None:
-        if scores and not all(each in classes for each in scores.class_ids):
-            scores = None
-        shown = [classes[each] for each in scores.class_ids] if scores else []
+        shown = [classes.get(item.id, item) for item in scores.classes] if scores else []
         if scores is not self.scores or shown != self._classes:
             self.scores, self._classes = scores, shown
             if scores:
-                self._counts, self._by_class = scores.confusion, scores.by_class
+                self._counts, self._by_class, self._unlike = (
+                    scores.confusion,
+                    scores.by_class,
+                    scores.unlike_counts,
+                )
+                self._lay_out()
             self.update()
 
     def cell_area(self, row: int, column: int) -> QRectF:
-        first = self._first_cell()
-        return first.translated(column * first.width(), row * first.height())
+        across, down = column - self._across.value(), row - self._down.value()
+        return self._first.translated(across * self._first.width(), down * self._first.height())
+
+    def cell_title(self, row: int, column: int) -> str:
+        return f"Labelled {self._classes[row].name}, answered {self._classes[column].name}"
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._classes:
+            self._lay_out()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        QApplication.sendEvent(self._across if event.angleDelta().x() else self._down, event)
+        event.accept()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._classes:
             return
-        first, ink = self._first_cell(), colours()
+        ink, first = colours(), self._first
         with QPainter(self) as painter:
-            self._draw_headings(painter, first)
-            for row, (name, score) in enumerate(zip(self._captions(), self._by_class, strict=True)):
-                line = QRectF(0, first.top() + row * first.height(), first.left() - 4, first.height())
+            self._draw_headings(painter)
+            for row in _in_view(self._down):
+                score, top = self._by_class[row], self.cell_area(row, 0).top()
                 painter.setFont(self.font())
-                draw_text(painter, line, name + ("*" if score.optimistic else ""), ink.text, _RIGHT)
-                for number, figure in enumerate((score.precision, score.recall, score.f_score)):
-                    area = self._figure_area(first, number).translated(0, row * first.height())
-                    draw_text(painter, area, percent(figure).rstrip("%"), ink.muted, _RIGHT)
-                self._draw_counts(painter, first.translated(0, row * first.height()), row)
+                name = self._captions[row] + "*" * bool(score.optimistic)
+                draw_text(painter, QRectF(0, top, first.left() - 4, first.height()), name, ink.text, _RIGHT)
+                shares = (
+                    percent(each).rstrip("%") for each in (score.precision, score.recall, score.f_score)
+                )
+                for (_, left, width), text in zip(
+                    self._figures, (*shares, str(self._unlike[row] or "")), strict=False
+                ):
+                    draw_text(painter, QRectF(left, top, width, first.height()), text, ink.muted, _RIGHT)
+                self._draw_counts(painter, row)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         cell = self._cell_at(event.position())
@@ -88,81 +114,76 @@ class MatrixView(QWidget):
             return True
         return super().event(event)
 
-    def cell_title(self, row: int, column: int) -> str:
-        return f"Labelled {self._classes[row].name}, answered {self._classes[column].name}"
-
     def _explain(self, point: QPointF) -> str:
         if cell := self._cell_at(point):
             return (
                 f"{self.cell_title(*cell)}: {counted(int(self._counts[cell]), 'signal')}. Click to list them."
             )
-        first = self._first_cell()
-        row = int((point.y() - first.top()) // first.height())
-        if not 0 <= row < len(self._classes):
+        if not (cell := self._cell_at(QPointF(self._first.left(), point.y()))):
             return (
                 "Rows are your labels. Columns are the model's answers on signals that it was not trained on."
             )
-        score = self._by_class[row]
+        score = self._by_class[row := cell[0]]
         return (
             f"{self._classes[row].name}\nPrecision {percent(score.precision)}: of the answers with this class, "
             f"those that are right.\nRecall {percent(score.recall)}: of the labels with this class, those that "
-            f"were found.\nF-score {percent(score.f_score)}: both in one.\n{score.optimistic}"
+            f"were found.\nF-score {percent(score.f_score)}: both in one.\n{self._unlike[row]} unlike anything else "
+            f"that is labelled, and counted by the nearest class.\n{score.optimistic.capitalize()}"
         ).strip()
 
     def _cell_at(self, point: QPointF) -> tuple[int, int] | None:
         if not self._classes:
             return None
-        first, size = self._first_cell(), len(self._classes)
-        row, column = (point.y() - first.top()) // first.height(), (point.x() - first.left()) // first.width()
-        return (int(row), int(column)) if 0 <= row < size and 0 <= column < size else None
+        row = int((point.y() - self._first.top()) // self._first.height()) + self._down.value()
+        column = int((point.x() - self._first.left()) // self._first.width()) + self._across.value()
+        return (row, column) if row in _in_view(self._down) and column in _in_view(self._across) else None
 
-    def _figure_width(self) -> int:
-        return self.fontMetrics().horizontalAdvance("Prec") + 4
-
-    def _figure_area(self, first: QRectF, number: int) -> QRectF:
-        left = first.left() + len(self._classes) * first.width() + number * self._figure_width()
-        return QRectF(left, first.top(), self._figure_width(), first.height())
-
-    def _captions(self) -> list[str]:
-        """Among few classes, a name that has room is not abbreviated."""
-        few = len(self._classes) <= _MOST_CLASSES_IN_FULL
-        room = min(self.width(), self.height()) // 4 - 11 if few else 0
-        width_of = self.fontMetrics().horizontalAdvance
-        return [item.name if width_of(item.name) <= room else item.short_name for item in self._classes]
-
-    def _name_width(self) -> int:
-        return max(map(self.fontMetrics().horizontalAdvance, self._captions())) + 1
-
-    def _first_cell(self) -> QRectF:
-        size, line = len(self._classes), self.fontMetrics().height()
-        left = min(
-            max(self._name_width() + 10, self.fontMetrics().horizontalAdvance("Label") + 6), self.width() // 4
+    def _lay_out(self) -> None:
+        """Work out the captions, the first cell, the figures' columns and what has to scroll."""
+        size, line, width_of = (
+            len(self._classes),
+            self.fontMetrics().height(),
+            self.fontMetrics().horizontalAdvance,
         )
-        width = max(min((self.width() - left - 3 * self._figure_width()) / size, _LARGEST_CELL), 1)
-        slanted = self._name_width() > width + 2
-        top = line + (min(self._name_width(), self.height() // 4) + 3 if slanted else line)
-        return QRectF(left, top, width, max(min((self.height() - top) / size, width, _LARGEST_CELL), 1))
+        # A name is abbreviated only where it lacks room.
+        room = self.width() // 4 - 11 if size <= 5 or self.width() >= _ROOMY_WIDTH else 0
+        self._captions = [one.name if width_of(one.name) <= room else one.short_name for one in self._classes]
+        longest = max(map(width_of, self._captions)) + 1
+        left = min(max(longest + 10, width_of("Label") + 6), self.width() // 4)
+        names = (_FIGURES if self.width() >= _ROOMY_WIDTH else _SHORT_FIGURES)[: 3 + self._unlike.any()]
+        widths = [max(width_of(name), width_of("100")) + 5 for name in names]
+        across = self.width() - left - sum(widths) - _BAR
+        width = min(max(across / size, _SMALLEST_CELL + 3 * (size > 12)), _LARGEST_CELL)
+        top = line + (min(longest, self.width() // 5) + 3 if longest > width + 2 else line)
+        columns = min(max(int(across / width + 1e-6), 1), size)
+        down = self.height() - top - _BAR * (columns < size)
+        tallest = min(_TALLEST * width, _LARGEST_CELL)
+        self._first = first = QRectF(left, top, width, min(max(down / size, _SMALLEST_CELL), tallest))
+        self.setMaximumHeight(max(round(top + size * tallest) + _BAR, self.minimumSizeHint().height()))
+        right = left + columns * width
+        self._figures = [
+            (name, right + sum(widths[:index]), widths[index]) for index, name in enumerate(names)
+        ]
+        self._down.setGeometry(self.width() - _BAR, top, _BAR, down)
+        self._across.setGeometry(left, self.height() - _BAR, round(columns * width), _BAR)
+        for bar, shown in (
+            (self._down, min(max(int(down / first.height() + 1e-6), 1), size)),
+            (self._across, columns),
+        ):
+            bar.setRange(0, size - shown)
+            bar.setPageStep(shown)
+            bar.setVisible(shown < size)
 
-    def _draw_headings(self, painter: QPainter, first: QRectF) -> None:
-        ink, line, size = colours(), self.fontMetrics().height(), len(self._classes)
+    def _draw_headings(self, painter: QPainter) -> None:
+        ink, line, first = colours(), self.fontMetrics().height(), self._first
         painter.setFont(self.font())
-        draw_text(
-            painter,
-            QRectF(first.left(), 0, max(size * first.width(), 110), line),
-            "Model's answer",
-            ink.muted,
-            _LEFT,
-        )
-        draw_text(painter, QRectF(0, first.top() - line, first.left() - 4, line), "Label", ink.muted, _RIGHT)
-        for number, text in enumerate(_FIGURES):
-            area = self._figure_area(first, number)
-            draw_text(
-                painter, QRectF(area.left(), first.top() - line, area.width(), line), text, ink.muted, _RIGHT
-            )
-        for column, name in enumerate(self._captions()):
-            middle = first.left() + (column + 0.5) * first.width()
+        draw_text(painter, QRectF(first.left(), 0, self.width(), line), "Model's answer", ink.muted, _LEFT)
+        for text, left, width in [("Label", 0, first.left() - 4), *self._figures]:
+            draw_text(painter, QRectF(left, first.top() - line, width, line), text, ink.muted, _RIGHT)
+        for column in _in_view(self._across):
+            middle, name = self.cell_area(0, column).center().x(), self._captions[column]
             if first.top() <= 2 * line:
-                draw_text(painter, QRectF(middle - 40, line, 80, line), name, ink.text, _CENTRE)
+                draw_text(painter, QRectF(middle - 50, line, 100, line), name, ink.text, _CENTRE)
                 continue
             painter.save()
             painter.translate(middle, first.top() - 3)
@@ -170,10 +191,10 @@ class MatrixView(QWidget):
             draw_text(painter, QRectF(0, -line / 2, first.top() - line - 3, line), name, ink.text, _LEFT)
             painter.restore()
 
-    def _draw_counts(self, painter: QPainter, first: QRectF, row: int) -> None:
+    def _draw_counts(self, painter: QPainter, row: int) -> None:
         ink, total = colours(), max(int(self._counts[row].sum()), 1)
-        for column, count in enumerate(self._counts[row].tolist()):
-            area = first.translated(column * first.width(), 0).adjusted(0, 0, -1, -1)
+        for column in _in_view(self._across):
+            area, count = self.cell_area(row, column).adjusted(0, 0, -1, -1), int(self._counts[row, column])
             painter.fillRect(area, ink.base)
             if count:
                 strength = 0.14 + 0.46 * count / total
@@ -183,3 +204,7 @@ class MatrixView(QWidget):
                 needed = painter.fontMetrics().horizontalAdvance(str(count))
                 painter.setFont(smaller(font, max(min(area.width() / needed, 1), 0.5)))
                 draw_text(painter, area.adjusted(-9, -4, 9, 4), str(count), ink.text, _CENTRE)
+
+
+def _in_view(bar: QScrollBar) -> range:
+    return range(bar.value(), bar.value() + bar.pageStep())

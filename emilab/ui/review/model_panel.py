@@ -44,7 +44,8 @@ class ModelPanel(Panel):
         for label in (self.needs, self.notes):
             label.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._notes_area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self._notes_area = QScrollArea(widgetResizable=True)
+        self._notes_area.setFrameShape(QFrame.Shape.NoFrame)
         self._notes_area.setWidget(self.notes)
         self._notes_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._notes_area.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)

@@ -59,7 +59,8 @@ def write_features(dataset: ExportDataset, draft: Path, progress: Progress) -> W
                 bag = Bags(found.get(item.entry, _span(item)))[item.channel]
             else:
                 bag = Bag.empty(
-                    f"{item.info.title} is far slower than the rest, at {with_prefix(item.info.rate_hz, 'Hz')}. Check its rate."
+                    f"{item.info.title} is far slower than the rest, "
+                    f"at {with_prefix(item.info.rate_hz, 'Hz')}. Check its rate."
                 )
             counts.append(len(bag.rows))
             if len(bag.rows):

@@ -34,7 +34,7 @@ def write_verdicts(choice: ExportSelection, draft: Path, progress: Progress) -> 
     for profile in PROFILES:
         if infos := [info for info in choice.recordings if info.profile == profile]:
             found = project_predictions(choice.project, profile, progress)
-            for info, channel in ((info, channel) for info in infos for channel in info.channels):
+            for info, channel in ((one, channel) for one in infos for channel in one.channels):
                 fields = described(
                     found.of(info.id, channel) or found.why_none(info.id, channel), found.classes
                 )

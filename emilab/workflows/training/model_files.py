@@ -26,14 +26,12 @@ def exported_model(run: Run, snapshot: Snapshot, *, with_examples: bool) -> tupl
         for unit in (condition.unit, "", "µV")
         for several in (False, True)
     ]
-    for conditions in (others, []):
-        if (model := run.model(conditions)) is None:
-            raise EmilabError("The project has no model yet. Label recordings of two classes or more.")
-        model = replace(
-            model, specimens=[*model.specimens, *_specimens(run, snapshot)] if with_examples else ()
-        )
-        if len(content := model_bytes(model)) < MOST_BYTES:
-            break
+    if (model := run.model(others)) is None:
+        raise EmilabError("The project has no model yet. Label recordings of two classes or more.")
+    model = replace(model, specimens=[*model.specimens, *_specimens(run, snapshot)] if with_examples else ())
+    if len(content := model_bytes(model)) >= MOST_BYTES:
+        needed = {scope: one for scope, one in model.classifiers.items() if scope in run.homes.values()}
+        content = model_bytes(model := replace(model, classifiers=needed))
     return model, content
 
 

@@ -11,7 +11,7 @@ from emilab.core.snapshot import Snapshot
 from emilab.learn.catalog import default_method, find_method, methods_of
 from emilab.learn.examples import Earlier
 from emilab.learn.methods.base import SEGMENT_LENGTHS, Options
-from emilab.learn.results import PAPER_SPLITS, SPLITS, NotEnoughLabels, Request
+from emilab.learn.results import PAPER_SPLITS, SPLITS, NotEnoughLabels, Request, Split
 from emilab.learn.scores import Scores
 from emilab.learn.training.trainer import Trainer as Trainer
 from emilab.project import edits
@@ -90,7 +90,9 @@ def compare(
     """
     profile = find_method(request.method).profile
     papers = request.split in PAPER_SPLITS.values()
-    splits = ("auto", request.split) if papers else (request.split, PAPER_SPLITS[profile])
+    splits: tuple[Split, Split] = (
+        ("auto", request.split) if papers else (request.split, PAPER_SPLITS[profile])
+    )
     for entry in methods_of(profile):
         run = trainer.start(snapshot, request._replace(method=entry.name), progress, earlier)
         yield Comparison(entry.name, *(run.scores(split, count_segments=True) for split in splits))

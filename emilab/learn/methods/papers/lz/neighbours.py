@@ -44,7 +44,7 @@ class Neighbours:
         self._one_hot = np.eye(len(data.harmful))
         self._recordings = {item.recording_id: number for number, item in enumerate(training)}
         self._recording_numbers = self._numbers(training)
-        self.seen: Flags = self._one_hot[self._classes].any(axis=0)
+        self.seen: Flags = np.isin(np.arange(len(data.harmful)), self._classes)
 
     def in_each_area(self, items: Sequence[Bag]) -> Nearest:
         return self._nearest(items, pooled=False)
