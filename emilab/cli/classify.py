@@ -21,7 +21,7 @@ from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
 from emilab.workflows.importing.plan import look_through, plan_entries
 from emilab.workflows.importing.settings import ImportSettings
-from emilab.workflows.training.classifying import Failed, classify_files
+from emilab.workflows.training.classifying import Failed, classify_files, suggestion_text
 from emilab.workflows.training.model_files import read_model
 from emilab.workflows.training.models import earlier_of
 from emilab.workflows.training.runs import requests_for
@@ -104,17 +104,4 @@ def _runs(
 
 def _line(row: dict[str, Any]) -> str:
     where = row["file"] + (f" [{row['part']}]" if row["part"] else "") + f"  channel {row['channel']}"
-    if row["reason"]:
-        return f"{where}  no suggestion: {row['reason']}"
-    if row["unlike"]:
-        return f"{where}  unlike anything labelled (nearest: {row['label']})"
-    found = (
-        f"{each['label']} {min(each['probability'], 0.99):.0%}"
-        + (
-            ""
-            if each["start_sample"] is None
-            else f" (samples {each['start_sample']} to {each['stop_sample']})"
-        )
-        for each in row["sources"]
-    )
-    return f"{where}  {' + '.join(found)}"
+    return f"{where}  {suggestion_text(row)}"

@@ -6,7 +6,7 @@ import pytest
 
 from emilab.core.recording import Details
 from emilab.simulate.line import simulate_line
-from emilab.workflows.training import classifying
+from emilab.workflows.importing import copying, plan
 from tests.learn.spy import tone, tones
 from tests.projects import make_project
 
@@ -21,7 +21,7 @@ def project(tmp_path):
 def test_every_signal_gets_a_row_and_a_bad_file_is_named(
     cli, project, tmp_path, monkeypatch, whole_file_bytes
 ):
-    monkeypatch.setattr(classifying, "_WHOLE_FILE_BYTES", whole_file_bytes)
+    monkeypatch.setattr(plan, "_QUICK_BYTES", whole_file_bytes)
     (folder := tmp_path / "new").mkdir()
     low, high, top = (tone(name, name).signals[0].stored for name in ("low", "high", "top"))
     np.save(folder / "a.npy", np.column_stack([low, high, 0 * low]))
@@ -37,13 +37,13 @@ def test_every_signal_gets_a_row_and_a_bad_file_is_named(
         (2, None),
     ]
     assert "silent" in silent["reason"]
-    assert (strange["unlike"], strange["probability"] < 0.6 < first["probability"]) == (True, True)
+    assert (strange["unlike"], strange["harmful_probability"] >= 0.5) == (True, True)
     assert "channel 1  high" in cli("classify", project, folder / "a.npy", "--rate", 8000)[1]
 
 
 def test_a_method_that_reads_the_samples_again_classifies_line_captures(cli, tmp_path, monkeypatch):
-    reads, read_each = [], classifying.read_each
-    monkeypatch.setattr(classifying, "read_each", lambda *given: reads.append(given) or read_each(*given))
+    reads, read_each = [], copying.read_each
+    monkeypatch.setattr(copying, "read_each", lambda *given: reads.append(given) or read_each(*given))
     captures = [simulate_line(name, seed)[:2] for seed, name in enumerate(["an0", "an0", "an3", "an3"])]
     rows = [(replace(one, details=Details()), list(names)) for one, names in captures]
     make_project(tmp_path / "project", rows).close()

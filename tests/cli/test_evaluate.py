@@ -69,7 +69,8 @@ def test_text_names_the_split_and_the_other_profile(cli, tmp_path):
     make_project(tmp_path, [*tones(3, ["low", "mid"]), *captures]).close()
     code, out, err = cli("evaluate", tmp_path)
     assert code == 0
-    assert "Split: by recording\nAccuracy: 100.0% of 6 labelled" in out
+    assert "Split: by recording (optimistic)\nAccuracy: 100.0% of 6 labels" in out
+    assert "Always answering low would score 50%." in out
     assert "2 mid 0 3 100.0% 100.0% 100.0%" in " ".join(out.split())
     assert "--profile line" in err
 

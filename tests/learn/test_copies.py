@@ -37,7 +37,7 @@ def test_copies_under_other_names_cannot_lift_arbitrary_labels_above_chance(sour
     ]
     scores, _ = train(snapshot_of(rows))
     assert (scores.split, scores.accuracy < 0.75) == ("recording", True)
-    (note,) = scores.notes
+    note = scores.notes[0]
     assert note.startswith("Copies or overlapping cuts of one capture were kept together")
     assert int(note.split()[-2]) >= (30 if "rate" in how else 40)
 
@@ -57,4 +57,4 @@ def test_a_copy_joins_the_asset_of_its_original(spy, sources):
 
 def test_captures_of_one_steady_source_are_no_copies(spy):
     rows = [(tone(f"{pitch} {n}", pitch), str(pitch)) for pitch in (1700, 2000) for n in range(30)]
-    assert train(snapshot_of(rows), "spy")[0].notes == ()
+    assert not any("Copies" in note for note in train(snapshot_of(rows), "spy")[0].notes)

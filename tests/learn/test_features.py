@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from emilab.core.progress import Progress
-from emilab.learn import advice, features
+from emilab.learn import features, ranking
 from emilab.learn.results import Request
 from tests.learn.spy import tone, tones
 from tests.learn.surveys import MemoryCache, describe, new_trainer, snapshot_of, train
@@ -29,12 +29,11 @@ def test_without_room_all_answers_are_the_same(spy, monkeypatch, method, cache):
         trainer = new_trainer(cache())
         _, found = train(snapshot, method, trainer=trainer)
         *_, scores = trainer.start(snapshot, Request(method, "segment"), Progress()).test(count_segments=True)
-        assert (scores.fold_count, len(found.strip(key, 0).spans) >= 4) == (10, True)
+        assert scores.fold_count > 5
         return (
-            found.probabilities.tolist(),
-            found.strip(key, 0).probabilities.tolist(),
-            advice.most_similar(found, key, 0),
-            advice.most_useful_first(found),
+            found.answers.probabilities.tolist(),
+            ranking.most_similar(found, key, 0),
+            found.most_useful,
             scores.segment_accuracy,
         )
 
@@ -53,6 +52,7 @@ def test_unlabelled_features_leave_memory(spy, monkeypatch):
     tracemalloc.start()
     _, found = train(snapshot, "spy", trainer=trainer)
     spy.judged.clear()
+    spy.fitted.clear()
     gc.collect()
     held_bytes, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()

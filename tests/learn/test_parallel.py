@@ -11,23 +11,23 @@ from emilab.learn.parallel import Cores
 
 
 def slow(job, progress):
-    """In a helper it does what the job says."""
-    number, in_helper = job
+    """In a worker it does what the job says."""
+    number, in_worker = job
     time.sleep(0.02)
     if multiprocessing.parent_process():
         {"work": int, "hang": lambda: time.sleep(600), "die": lambda: os._exit(1), "fail": lambda: 1 / 0}[
-            in_helper
+            in_worker
         ]()
     return number, os.getpid()
 
 
-def endless(in_helper, progress, rests=True):
-    return Cores(1, rests).map(slow, ((number, in_helper) for number in count()), progress, about=10_000)
+def endless(in_worker, progress):
+    return Cores(2).map(slow, ((number, in_worker) for number in count()), progress, about=10_000)
 
 
-def test_both_cores_work_in_order_and_the_helper_ends_with_the_work():
-    results, pids = endless("work", Progress(), rests=False), []
-    while len(set(pids[-20:])) < 2:
+def test_both_cores_work_in_order_and_the_worker_ends_with_the_work():
+    results, pids = endless("work", Progress()), []
+    while len(set(pids) - {os.getpid()}) < 2:
         number, pid = next(results)
         assert number == len(pids)
         pids.append(pid)
@@ -35,12 +35,12 @@ def test_both_cores_work_in_order_and_the_helper_ends_with_the_work():
     assert not multiprocessing.active_children()
 
 
-def test_little_work_starts_no_helper():
+def test_little_work_starts_no_worker():
     jobs = [(number, "die") for number in range(5)]
     assert list(Cores(4).map(slow, jobs, Progress())) == [(number, os.getpid()) for number in range(5)]
 
 
-def test_cancelling_does_not_wait_for_a_helper():
+def test_cancelling_does_not_wait_for_a_worker():
     class Impatient(Progress):
         checks = 0
 
@@ -56,7 +56,7 @@ def test_cancelling_does_not_wait_for_a_helper():
     assert not multiprocessing.active_children()
 
 
-@pytest.mark.parametrize(("in_helper", "error"), [("die", EmilabError), ("fail", ZeroDivisionError)])
-def test_a_helpers_trouble_reaches_the_caller(in_helper, error):
+@pytest.mark.parametrize(("in_worker", "error"), [("die", EmilabError), ("fail", ZeroDivisionError)])
+def test_a_workers_trouble_reaches_the_caller(in_worker, error):
     with pytest.raises(error):
-        list(endless(in_helper, Progress()))
+        list(endless(in_worker, Progress()))

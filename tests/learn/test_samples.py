@@ -7,9 +7,9 @@ import pytest
 
 from emilab.core.profile import class_id
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording, Signal
+from emilab.core.recording import Recording, Signal, Span
 from emilab.learn import extraction
-from emilab.learn.method import Options
+from emilab.learn.methods.base import Options
 from emilab.simulate.line import simulate_line
 from tests.learn.spy import RATE_HZ, ROW, tone, tones
 from tests.learn.surveys import describe, label, new_trainer, relabelled, snapshot_of, train
@@ -21,20 +21,18 @@ def suggestion_for(recording, rows):
     return train(snapshot_of([*rows, (recording, None)]), "spy")[1].of(describe(recording).id, 0)
 
 
-def test_spans_use_their_rows_and_a_short_one_gets_its_own_or_is_reported(spy):
+def test_a_span_is_analysed_by_itself_or_reported_as_too_short(spy):
     mixed = tone("mixed", ["low", "mid", "high"])
     info = describe(mixed)
     spans = {"low": (0, 4 * ROW), "mid": (4 * ROW + 300, 4 * ROW + 550), "high": (9 * ROW, 9 * ROW + 50)}
     labels = [label(info, name, span=span) for name, span in spans.items()]
     scores, suggestions = train(relabelled(snapshot_of([*tones(), (mixed, None)]), {info.id: labels}), "spy")
-    assert {place.span for place in scores.places} == {None, spans["low"], spans["mid"]}
+    assert {place.span for place in scores.held_out.places} == {None, spans["low"], spans["mid"]}
     assert scores.accuracy == 1
     assert "1 label could not be used. The spy needs 200" in scores.notes[0]
-    assert sorted(one.length for one in spy.extracted if one.name == "mixed") == [50, 250, 12 * ROW]
-    strip = suggestions.strip(info.id, 0)
-    assert strip.spans[:, 0].tolist() == list(range(0, 12 * ROW, ROW))
-    along = [suggestions.class_ids[index] for index in strip.probabilities.argmax(axis=1)]
-    assert along == [class_id("emi", name) for name in ("low", "mid", "high") for _ in range(4)]
+    assert sorted(one.length for one in spy.extracted if one.name == "mixed") == [50, 250, 4 * ROW, 12 * ROW]
+    judged = suggestions.model_for(info.id).judge(mixed, span=Span(8 * ROW, 12 * ROW))
+    assert judged[0].class_ids == (class_id("emi", "high"),)
 
 
 def test_a_long_recording_weighs_as_much_as_a_short_one():
@@ -56,7 +54,7 @@ def test_a_long_recording_in_pieces_gives_the_rows_of_the_whole(monkeypatch, rat
     (pieces,) = extraction.extract(recording, recipe, None, Progress())
     assert np.abs(whole.spans[:, 0] - np.arange(34) * ROW * rate_hz / RATE_HZ).max() <= 1
     assert np.abs(pieces.spans - whole.spans).max() <= 2
-    assert pieces.values == pytest.approx(whole.values, abs=0.02)
+    assert pieces.rows == pytest.approx(whole.rows, abs=0.02)
 
 
 def test_faster_recordings_are_resampled_to_the_commonest_rate(spy):
@@ -68,19 +66,7 @@ def test_faster_recordings_are_resampled_to_the_commonest_rate(spy):
 def test_rates_that_differ_in_their_last_digits_are_one():
     rows = [(replace(one, rate_hz=RATE_HZ + index * 1e-4), name) for index, (one, name) in enumerate(tones())]
     scores, _ = train(snapshot_of(rows), "spy")
-    assert (scores.rate_hz, scores.fold_count, scores.notes) == (RATE_HZ, 5, ())
-
-
-def test_the_rows_of_a_familiar_signal_are_not_taken_for_strangers():
-    fresh = tone("new", "mid", rows=60)
-    _, suggestions = train(snapshot_of([*tones(10, rows=60), (fresh, None)]), "spy")
-    assert np.median(suggestions.strip(describe(fresh).id, 0).probabilities.max(axis=1)) > 0.8
-
-
-def test_an_unknown_source_is_unlike_all_along_its_strip():
-    fresh = tone("new", 3900, rows=20)
-    _, suggestions = train(snapshot_of([*tones(10), (fresh, None)]), "spy")
-    assert suggestions.strip(describe(fresh).id, 0).unlike.tolist() == [True] * 20
+    assert (scores.rate_hz, scores.fold_count, len(scores.notes)) == (RATE_HZ, 5, 1)
 
 
 def test_a_slow_recording_is_judged_and_scored_on_the_band_that_it_shares():
@@ -139,7 +125,7 @@ def test_a_dead_sensor_is_not_called_a_healthy_line():
     (rows,) = extraction.extract(
         dead, extraction.ExtractionPlan("pulse-pattern", Options(), None, None), None, Progress()
     )
-    assert (len(rows.values), "silent" in rows.reason) == (0, True)
+    assert (len(rows.rows), "silent" in rows.reason) == (0, True)
 
 
 def test_voltages_are_converted_and_a_relative_level_is_never_compared_with_them():

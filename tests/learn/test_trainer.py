@@ -7,9 +7,10 @@ import pytest
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.profile import class_id
 from emilab.core.progress import Progress
-from emilab.learn import trainer as trainer_module
-from emilab.learn.ledger import Earlier
-from emilab.learn.results import NotEnoughLabels, Request, Scores, Suggestions
+from emilab.learn.examples import Earlier
+from emilab.learn.results import NotEnoughLabels, Predictions, Request
+from emilab.learn.scores import Scores
+from emilab.learn.training import trainer as trainer_module
 from tests.learn.spy import ROW, tone, tones
 from tests.learn.surveys import MemoryCache, describe, label, new_trainer, relabelled, snapshot_of, train
 
@@ -51,11 +52,15 @@ def test_no_model_judges_a_recording_or_an_asset_that_it_has_seen(spy):
     )
     assert (scores.split, scores.fold_count, len(suggestions.signals)) == ("asset", 4, len(rows))
     assert len(spy.judged) > 4
-    for training, items in spy.judged:
-        assert not {item.group for item in training} & {item.group for item in items}
+    for sides in spy.judged:
+        seen, tested = (
+            {snapshot.recordings[bag.recording_id].details.asset[-1] for bag in side} for side in sides
+        )
+        assert not seen & tested
 
 
-def test_a_label_cannot_sway_the_probabilities_of_its_own_fold():
+def test_a_label_cannot_sway_the_probabilities_of_its_own_fold(spy, monkeypatch):
+    monkeypatch.setattr(spy.Spy, "multi_label", True)
     rows = on_assets(classes=("low", "mid"))
     rows += [(tone(f"extra {number}", "low", asset="T0"), "low") for number in range(3)]
     wrong = [(recording, "mid" if "extra" in recording.name else name) for recording, name in rows]
@@ -93,7 +98,7 @@ def test_rare_classes_are_tested_optimistically_and_leave_the_headline_alone():
     rare = [(tone(f"rare {n}", 3900, asset="X"), "one asset") for n in range(2)]
     snapshot = snapshot_of([*rows, *rare, (tone("lone", 100, asset="Y"), "one recording")])
     scores, _ = train(snapshot, "spy")
-    assert (scores.split, scores.headline_optimistic, scores.in_headline.sum()) == ("asset", False, 27)
+    assert (scores.split, scores.headline_optimistic, scores.tested) == ("asset", False, 27)
     assert scores.accuracy <= train(snapshot_of(rows), "spy")[0].accuracy < 0.5
     by_name = dict(zip(names(snapshot, scores), scores.by_class, strict=True))
     assert (by_name["one asset"].recall, by_name["one recording"].recall, by_name["a"].optimistic) == (
@@ -129,7 +134,7 @@ def test_a_site_split_keeps_sites_whole(spy):
         for one, name in on_assets()
     ]
     snapshot = snapshot_of(rows)
-    *_, scores = new_trainer().start(snapshot, Request("spy", "site"), Progress()).test(False)
+    *_, scores = new_trainer().start(snapshot, Request("spy", "site"), Progress()).test()
     assert (scores.split, scores.fold_count) == ("site", 2)
     for sides in spy.judged:
         seen, tested = (
@@ -143,9 +148,9 @@ def test_the_papers_protocols_are_marked_and_suggestions_stay_honest():
     (shuffled, suggestions), (holdout, _) = (
         train(snapshot, "spy", split) for split in ("segment", "holdout")
     )
-    assert (shuffled.fold_count, shuffled.confusion.sum(), shuffled.headline_optimistic) == (10, 24, True)
+    assert (shuffled.fold_count, shuffled.confusion.sum(), shuffled.headline_optimistic) == (10, 4 * 24, True)
     assert (holdout.fold_count, holdout.confusion.sum(axis=1).tolist()) == (1, [2, 2, 2])
-    assert np.array_equal(suggestions.probabilities, train(snapshot, "spy")[1].probabilities)
+    assert np.array_equal(suggestions.answers.probabilities, train(snapshot, "spy")[1].answers.probabilities)
 
 
 def test_it_says_what_is_needed_and_suggests_from_one_label_in_each_of_two_classes():
@@ -161,7 +166,7 @@ def test_it_says_what_is_needed_and_suggests_from_one_label_in_each_of_two_class
     assert "two classes" in suggestions.why_none(describe(low).id, 0)
     needs, suggestions = train(snapshot_of([(low, "low"), (same, None), (other, None)]), "spy")
     assert "Only low has labels" in needs.text
-    assert suggestions.unfamiliar == (describe(other).id, describe(same).id)
+    assert suggestions.most_useful == [describe(other).id, describe(same).id]
     needs, suggestions = train(snapshot_of([(low, "low"), (mid, "mid"), (other, None)]), "spy")
     assert "second recording" in needs.text
     assert suggested(suggestions, other).class_id == class_id("emi", "mid")
@@ -203,7 +208,8 @@ def test_a_missing_or_unusable_signal_costs_only_itself_and_may_come_back():
     missing, snapshot, trainer = {"lost"}, replace(whole, files=SimpleNamespace(load=load)), new_trainer()
     scores, suggestions = train(snapshot, "spy", trainer=trainer)
     assert scores.confusion.sum() == 15
-    assert "2 labels could not be used" in scores.notes[0]
+    assert "1 label could not be used. The samples are missing." in scores.notes
+    assert "1 label could not be used. It is silent: all its samples are equal." in scores.notes
     assert suggestions.why_none(describe(lost).id, 0) == "The samples are missing."
     assert "silent" in suggestions.why_none(describe(flat).id, 0)
     missing.clear()
@@ -221,12 +227,12 @@ def test_cancelling_loses_no_analysis(spy):
 
 
 def test_suggestions_come_while_a_long_analysis_runs(monkeypatch):
-    monkeypatch.setattr(trainer_module, "_SECONDS_BETWEEN_SUGGESTIONS", -1)
+    monkeypatch.setattr(trainer_module, "_SECONDS_BETWEEN_PREDICTIONS", -1)
     snapshot = snapshot_of([*tones(), *((one, None) for one, _ in tones(2, prefix="new"))])
     results = [
         one for one in new_trainer().run(snapshot, Request("spy"), Progress()) if not isinstance(one, Scores)
     ]
-    assert all(isinstance(one, Suggestions) for one in results)
+    assert all(isinstance(one, Predictions) for one in results)
     assert [(one.pending, len(one.signals)) for one in (results[0], results[-1])] == [(5, 16), (0, 21)]
 
 
@@ -244,7 +250,7 @@ def test_an_earlier_project_teaches_but_is_never_listed_or_scored(spy):
     theirs = MemoryCache()
     scores, suggestions = train(ours, "spy", earlier=[Earlier(earlier, theirs)])
     assert suggested(suggestions, fresh).class_id == "renamed to this"
-    assert (scores.confusion.sum(), scores.accuracy, scores.headline_optimistic) == (1, 1, False)
+    assert (scores.confusion.sum(), scores.accuracy, scores.headline.rare.any()) == (1, 1, False)
     assert {key for key, _ in suggestions.signals} == ours.recordings.keys()
     assert len(suggestions.held_out.places) == 1
     taught = {item.recording_id for training, _ in spy.judged for item in training}

@@ -5,9 +5,9 @@ import shutil
 import subprocess
 import sys
 
+from emilab.learn.trainer import Trainer
 from PySide6.QtWidgets import QMessageBox, QPlainTextEdit
 
-from emilab.learn.trainer import Trainer
 from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows.error_log import start_logging

@@ -89,6 +89,24 @@ def described(answer: Suggestion | str, classes: Iterable[LabelClass]) -> dict[s
     }
 
 
+def suggestion_text(row: Mapping[str, Any]) -> str:
+    """Return the fields of `described` in words, such as "PD 88% + Exciter 97%"."""
+    if row["reason"]:
+        return f"no suggestion: {row['reason']}"
+    if row["unlike"]:
+        return f"unlike anything labelled (nearest: {row['label']})"
+    found = (
+        f"{each['label']} {min(each['probability'], 0.99):.0%}"
+        + (
+            ""
+            if each["start_sample"] is None
+            else f" (samples {each['start_sample']} to {each['stop_sample']})"
+        )
+        for each in row["sources"]
+    )
+    return " + ".join(found)
+
+
 def _jobs(whole: _Job) -> Iterable[_Job]:
     return (whole._replace(given=given) for given in _recordings(whole)) if whole.entry.is_large else [whole]
 

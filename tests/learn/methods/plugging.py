@@ -1,43 +1,34 @@
-"""What the engine hands a method, built by hand."""
+"""What training hands a method, built by hand. An example is a bag and its class index."""
 
 import numpy as np
 
 from emilab.core.progress import Progress
-from emilab.learn.method import FitTask, Item, SampleSource
+from emilab.learn.dataset import Dataset
 
 
-class Cache(dict):
-    def put(self, key, array):
-        self[key] = array.copy()
+def bags_of(method, recording):
+    return method.extract(recording, None, Progress())
 
 
-def make_task(harmful=(False, True, True), *, cache=None, progress=None, class_weights=False):
-    progress = progress or Progress()
-
-    def in_turn(work, jobs):
-        return (work(job, progress) for job in jobs)
-
-    return FitTask(np.array(harmful), class_weights, Cache() if cache is None else cache, in_turn, progress)
-
-
-def rows_of(method, recording):
-    return method.extract(SampleSource(recording, None, Progress()))
-
-
-def items_of(method, recording, classes, loads=None):
+def examples_of(method, recording, classes, loads=None):
     """`loads` gets the recording's name each time that its samples are loaded."""
 
-    def source(progress):
+    def load():
         if loads is not None:
             loads.append(recording.name)
-        return SampleSource(recording, None, progress)
+        return recording
 
-    name = recording.name
     return [
-        Item(f"{name} {channel}", name, channel, rows.values, source, name, class_index)
-        for channel, (rows, class_index) in enumerate(zip(rows_of(method, recording), classes, strict=True))
+        (bag._replace(recording_id=recording.name, channel=channel, load=load), index)
+        for channel, (bag, index) in enumerate(zip(bags_of(method, recording), classes, strict=True))
     ]
 
 
-def answers(model, block):
-    return model.predict(block, Progress()).scores.argmax(axis=1)
+def dataset(examples, harmful=(False, True, True)):
+    bags, classes = zip(*examples, strict=True)
+    targets, every = np.eye(len(harmful), dtype=np.int8)[list(classes)], np.arange(len(bags))
+    return Dataset(list(bags), targets, np.ones(len(bags)), every, every, np.array(harmful))
+
+
+def answers(fitted, data):
+    return fitted.predict(data.bags).probabilities.argmax(axis=1)

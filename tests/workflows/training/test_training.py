@@ -1,16 +1,12 @@
-import numpy as np
 import pytest
 
 from emilab.core.errors import EmilabError
-from emilab.core.progress import Progress
-from emilab.core.recording import Span
-from emilab.learn.method import Options
-from emilab.learn.parallel import Cores
-from emilab.learn.results import Request, SignalRef
+from emilab.learn.methods.base import Options
+from emilab.learn.results import Request
 from emilab.project import edits
-from emilab.workflows.training import runs
+from emilab.workflows.training import models, runs
 from tests.learn.spy import tone, tones
-from tests.learn.surveys import describe, train
+from tests.learn.surveys import train
 from tests.projects import make_project
 
 
@@ -31,28 +27,6 @@ def test_an_earlier_project_is_left_untouched(tmp_path):
     make_project(tmp_path / "old", tones(3, ["low", "mid"])).close()
     before = {path: path.stat().st_mtime_ns for path in (tmp_path / "old").rglob("*")}
     with make_project(tmp_path / "new", [(tone("a", "mid"), "mid"), (tone("b", "low"), "low")]) as project:
-        scores, _ = train(project.snapshot, earlier=[runs.open_earlier(tmp_path / "old")])
-    assert (scores.accuracy, scores.confusion.sum(), scores.headline_optimistic) == (1, 2, False)
+        scores, _ = train(project.snapshot, earlier=[models.open_earlier(tmp_path / "old")])
+    assert (scores.accuracy, scores.confusion.sum(), scores.headline.rare.any()) == (1, 2, False)
     assert before == {path: path.stat().st_mtime_ns for path in (tmp_path / "old").rglob("*")}
-
-
-def test_features_come_with_their_stored_positions(tmp_path):
-    rows = [(tone("slow", "low", rows=10), None), (tone("fast", "low", rows=15, rate_hz=16000), None)]
-    with make_project(tmp_path, rows) as project:
-        slow, fast = project.snapshot.recordings
-        places = [SignalRef(slow, 0), SignalRef(fast, 0, Span(4000, 12000))]
-        found, rate_hz = runs.method_features(
-            project.snapshot, project.cache, Cores(), Request("gaf-lbp"), places, Progress()
-        )
-    assert (rate_hz, [rows.values.shape for rows in found]) == (8000, [(2, 118), (2, 118)])
-    assert [rows.spans.tolist() for rows in found] == [
-        [[0, 2000], [2000, 4000]],
-        [[4000, 8000], [8000, 12000]],
-    ]
-
-
-def test_exported_folds_keep_assets_whole_and_spread_the_classes():
-    infos = [describe(tone(str(number), "low", asset=f"T{number % 10}")) for number in range(30)]
-    folds = runs.group_safe_folds(infos, ["ab"[number % 2] for number in range(30)]).reshape(3, 10)
-    assert np.all(folds == folds[0])
-    assert sorted(folds[0, ::2]) == sorted(folds[0, 1::2]) == [0, 1, 2, 3, 4]

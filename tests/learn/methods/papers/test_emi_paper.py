@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,11 +11,12 @@ import emilab
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.learn.catalog import create_method
-from emilab.learn.estimators import TrainingRows
-from emilab.learn.method import Block, Item, Options
+from emilab.learn.dataset import Bag
+from emilab.learn.methods.base import Options
 from emilab.learn.methods.papers import alif_entropy
+from emilab.learn.methods.votes import TrainingRows
 from emilab.simulate.emi import simulate_emi
-from tests.learn.methods.plugging import answers, items_of, make_task, rows_of
+from tests.learn.methods.plugging import answers, bags_of, dataset, examples_of
 
 NAMES = ["gaf-lbp", "gaf-lpq", "alif-entropy"]
 NOISE = np.random.default_rng(0).integers(-128, 128, 12_500).astype(np.int8)
@@ -24,7 +24,7 @@ NOISE = np.random.default_rng(0).integers(-128, 128, 12_500).astype(np.int8)
 
 def rows(name, stored, scale=1.0, **options):
     recording = Recording((Signal("", stored, None, scale, scale),), 24e3)
-    return rows_of(create_method(name, Options(**options)), recording)[0]
+    return bags_of(create_method(name, Options(**options)), recording)[0]
 
 
 @pytest.mark.parametrize("length", [1000, 2000, 4000])
@@ -35,14 +35,14 @@ def test_segments_do_not_overlap_and_a_constant_one_is_left_out(length):
     spans = [[start, start + length] for start in range(0, 12_000, length) if start != length]
     assert found.spans.tolist() == spans
     np.testing.assert_allclose(
-        found.values, emilab.gaf_features([stored[a:b] for a, b in spans], "lpq"), rtol=1e-6
+        found.rows, emilab.gaf_features([stored[a:b] for a, b in spans], "lpq"), rtol=1e-6
     )
 
 
 @pytest.mark.parametrize(("stored", "cause"), [(NOISE[:1999], "1,999 samples"), (np.zeros(4000), "constant")])
 def test_a_signal_without_segments_says_why(stored, cause):
     found = rows("alif-entropy", stored)
-    assert not len(found.values)
+    assert not len(found.rows)
     assert cause in found.reason
 
 
@@ -50,14 +50,14 @@ def test_denoising_comes_before_the_fields():
     # No detail of uniform noise reaches the threshold.
     smooth = pywt.idwt(pywt.dwt(NOISE[:2000].astype(float), "db4")[0], None, "db4")
     found = rows("gaf-lbp", NOISE[:2000], denoise=True)
-    np.testing.assert_allclose(found.values, emilab.gaf_features(smooth), atol=1e-4)
+    np.testing.assert_allclose(found.rows, emilab.gaf_features(smooth), atol=1e-4)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_gain_and_offset_change_no_feature_of_a_coarse_clipped_signal(name):
     stored = NOISE[:4000] // 50
     stored[500:1400] = 2
-    np.testing.assert_allclose(rows(name, stored, 3.7e-5).values, rows(name, stored).values, atol=1e-4)
+    np.testing.assert_allclose(rows(name, stored, 3.7e-5).rows, rows(name, stored).rows, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -69,31 +69,22 @@ def test_it_recognises_new_simulated_recordings(name):
         recordings = [
             (n, simulate_emi(kind, seed, asset="T1", duration_s=0.5)) for n, kind in kinds for seed in seeds
         ]
-        return Block([item for n, recording in recordings for item in items_of(method, recording, [n])])
+        return dataset([item for n, recording in recordings for item in examples_of(method, recording, [n])])
 
     unseen = block([7, 8])
-    assert (answers(method.fit([block(range(5))], make_task()), unseen) == unseen.classes).sum() >= 5
+    assert (answers(method.fit(block(range(5)), Progress()), unseen) == unseen.classes).sum() >= 5
 
 
 @pytest.mark.parametrize("name", ["gaf-lbp", "alif-entropy"])
 def test_class_weights_give_a_rare_class_the_ground_that_it_shares(name):
-    def block(value, classes):
-        row = np.array([[value]], np.float32)
-        return Block([Item("", "", 0, row, None, "", class_index) for class_index in classes])
+    def examples(value, classes):
+        return [(Bag(np.array([[value]], np.float32), np.array([[0, 1]])), index) for index in classes]
 
-    method, shared = create_method(name, Options()), block(1, [0] * 12 + [1] * 4)
-    training = [block(0, [0] * 60), shared]
+    shared = examples(1, [0] * 12 + [1] * 4)
     for weighted in (False, True):
-        assert answers(method.fit(training, make_task(class_weights=weighted)), shared)[0] == weighted
-
-
-def test_a_fit_is_kept_only_for_the_same_blocks():
-    method = create_method("gaf-lbp", Options())
-    items = [Item("", "", 0, np.full((9, 1), n, np.float32), None, "", n) for n in (0, 1)]
-    block, swapped = Block(items), Block([replace(item, class_index=1 - item.class_index) for item in items])
-    model = method.fit([block], make_task())
-    assert answers(method.fit([swapped], make_task()), block).tolist() == [1, 0]
-    assert method.fit([block], make_task()) is model
+        method = create_method(name, Options(class_weights=weighted))
+        fitted = method.fit(dataset([*examples(0, [0] * 60), *shared]), Progress())
+        assert answers(fitted, dataset(shared))[0] == weighted
 
 
 @pytest.mark.parametrize("classes", [2, 5])

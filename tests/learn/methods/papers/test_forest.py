@@ -8,8 +8,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from emilab.core.errors import Cancelled
 from emilab.core.progress import Progress
-from emilab.learn.estimators import TrainingRows
 from emilab.learn.methods.papers.forest import EMI_FOREST, LINE_FOREST, Grower, fit_forest
+from emilab.learn.methods.votes import TrainingRows
 
 
 def table_of(rows, classes, weights=None):
@@ -57,7 +57,7 @@ def test_votes_are_those_of_scikit_learns_forest_but_for_chance(recipe, settings
     table, unseen = table_of(rows[:200], classes[:200]), rows[200:].astype(np.float32)
     peer = RandomForestClassifier(200, criterion="entropy", random_state=0, **settings).fit(*table[:2])
     expected = np.mean([np.eye(4)[tree.predict(unseen).astype(int)] for tree in peer], axis=0)
-    forest = fit_forest(table, recipe, Progress())
+    forest = fit_forest(*table, recipe, Progress())
     assert len(forest.roots) == recipe.trees
     # Chance alone leaves about 0.03 between two forests of 200 trees.
     assert np.abs(forest.predict_proba(unseen) - expected).mean() < 0.035
@@ -66,27 +66,27 @@ def test_votes_are_those_of_scikit_learns_forest_but_for_chance(recipe, settings
 def test_an_emi_tree_has_at_most_32_leaves():
     random = np.random.default_rng(0)
     table = table_of(random.normal(size=(600, 9)), random.integers(0, 9, 600))
-    leaves = fit_forest(table, EMI_FOREST._replace(trees=40), Progress()).leaves(table.rows)
+    leaves = fit_forest(*table, EMI_FOREST._replace(trees=40), Progress()).leaves(table.rows)
     assert max(len(set(tree)) for tree in leaves.T) == 32
 
 
 def test_weights_decide_between_rows_that_cannot_be_told_apart():
     classes = np.array([1] * 40 + [4] * 10)
     for weights, shares in ((np.ones(50), [1, 0]), (np.where(classes == 4, 20.0, 1), [0, 1])):
-        forest = fit_forest(table_of(np.zeros((50, 3)), classes, weights), LINE_FOREST, Progress())
+        forest = fit_forest(*table_of(np.zeros((50, 3)), classes, weights), LINE_FOREST, Progress())
         assert forest.classes_.tolist() == [1, 4]
         assert forest.predict_proba(np.zeros((1, 3))).tolist() == [shares]
 
 
 def test_neighbouring_floats_are_told_apart():
     rows = np.repeat([[np.nextafter(np.float32(1), 0)], [1]], 20, axis=0).astype(np.float32)
-    forest = fit_forest(table_of(rows, np.repeat([0, 1], 20)), LINE_FOREST, Progress())
+    forest = fit_forest(*table_of(rows, np.repeat([0, 1], 20)), LINE_FOREST, Progress())
     assert forest.predict_proba(rows[[0, -1]]).tolist() == [[1, 0], [0, 1]]
 
 
 def test_a_fit_is_seeded_and_can_be_cancelled():
     table = table_of(*make_classification(60, random_state=1))
-    first, second = (fit_forest(table, EMI_FOREST, Progress()).predict_proba(table.rows) for _ in range(2))
+    first, second = (fit_forest(*table, EMI_FOREST, Progress()).predict_proba(table.rows) for _ in range(2))
     np.testing.assert_array_equal(first, second)
     progress = Progress()
     grower = Grower(*table[:2], EMI_FOREST, np.random.default_rng(0), progress)

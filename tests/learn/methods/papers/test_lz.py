@@ -8,14 +8,16 @@ from emilab.core.errors import Cancelled
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.learn.catalog import create_method
-from emilab.learn.method import UNLABELLED, Block, Options
+from emilab.learn.methods.base import Options
 from emilab.learn.methods.papers.lz import library as lz_library
 from emilab.learn.methods.papers.lz import methods as lz
 from emilab.learn.methods.papers.lz.encoding import area_bytes, filtered_areas, step_for
 from emilab.learn.methods.papers.lz.library import Library
 from emilab.learn.methods.papers.lz.neighbours import Neighbours
+from emilab.learn.parallel import Cores
 from tests.dsp import literal
-from tests.learn.methods.plugging import Cache, answers, items_of, make_task
+from tests.learn.methods.plugging import answers, dataset, examples_of
+from tests.learn.surveys import MemoryCache as Cache
 
 NAMES = ["lz-knn", "lz-forest", "lz-vote"]
 # A slow rate keeps the literal parse quick.
@@ -33,9 +35,13 @@ def capture(seed, start=0, gain=1.0):
 
 
 @cache
-def items(seeds, name="lz-knn"):
+def examples(seeds, name="lz-knn"):
     method = create_method(name, Options())
-    return [item for seed in seeds for item in items_of(method, capture(seed), [seed % 3] * 2, LOADS)]
+    return [one for seed in seeds for one in examples_of(method, capture(seed), [seed % 3] * 2, LOADS)]
+
+
+def items(seeds, name="lz-knn"):
+    return [bag for bag, _ in examples(seeds, name)]
 
 
 @cache
@@ -51,9 +57,9 @@ def similarity(library, chosen):
     return library.similarity(chosen, library.among(chosen))
 
 
-def filled(labelled, others=(), **task):
-    library = Library(STEP)
-    library.add(labelled, others, make_task(**task))
+def filled(labelled, others=(), cache=None, progress=None):
+    library = Library(STEP, Cache() if cache is None else cache, Cores())
+    library.add(labelled, others, progress or Progress())
     return library
 
 
@@ -113,9 +119,9 @@ def test_one_more_capture_parses_only_itself_whichever_method_came_first():
 
 def test_many_small_shelves_are_merged(monkeypatch):
     monkeypatch.setattr(lz_library, "_MOST_SMALL_SHELVES", 3)
-    library, task = Library(STEP), make_task()
+    library = Library(STEP, Cache(), Cores())
     for count in range(2, 20, 2):
-        library.add(items(range(9))[:count], [], task)
+        library.add(items(range(9))[:count], [], Progress())
     assert len(library.among(items(range(9))).shelves) <= 5
     np.testing.assert_array_equal(similarity(library, items(range(9))), literal_similarity(9))
 
@@ -128,71 +134,66 @@ def test_a_cache_that_forgets_changes_no_similarity(capacity):
             if len(self) > capacity:
                 del self[next(iter(self))]
 
-    library, task = Library(STEP), make_task(cache=Small())
+    library = Library(STEP, Small(), Cores())
     for count in (10, 18):
-        library.add(items(range(9))[:count], [], task)
+        library.add(items(range(9))[:count], [], Progress())
     np.testing.assert_array_equal(similarity(library, items(range(9))), literal_similarity(9))
 
 
 def test_without_a_comparable_level_each_signal_takes_its_own_scale():
     method = create_method("lz-knn", Options())
-    pair = [items_of(method, replace(capture(1, gain=gain), name=str(gain)), [0, 0])[0] for gain in (1, 4096)]
+    pair = [
+        examples_of(method, replace(capture(1, gain=gain), name=str(gain)), [0, 0])[0][0]
+        for gain in (1, 4096)
+    ]
     assert similarity(filled(pair), pair)[0, 0, 1] < 0.5
-    hidden = [replace(item, rows=item.rows * np.float32([0, 1])) for item in pair]
+    hidden = [item._replace(rows=item.rows * np.float32([0, 1])) for item in pair]
     assert similarity(filled(hidden), hidden)[0, 0, 1] == 1
 
 
 @pytest.mark.parametrize("count", [3, 18])
 def test_neighbours_are_the_six_nearest_of_other_recordings(count):
     chosen = items(range(9))[:count]
-    neighbours = Neighbours(filled(chosen), chosen, 3)
-    each, both = neighbours.in_each_area(chosen, Progress()), neighbours.over_both_areas(chosen, Progress())
+    neighbours = Neighbours(filled(chosen), dataset(examples(range(9))[:count]))
+    each, both = neighbours.in_each_area(chosen), neighbours.over_both_areas(chosen)
     matrices = [*literal_similarity(9), literal_similarity(9).mean(axis=0)]
     for matrix, shares in zip(matrices, [*each.class_shares(), *both.class_shares()], strict=True):
         for row, found in enumerate(shares):
             others = [other for other in range(count) if other // 2 != row // 2]
             nearest = sorted(others, key=lambda other: -matrix[row, other])[:6]
-            np.testing.assert_allclose(
-                found, np.eye(3)[[chosen[n].class_index for n in nearest]].mean(axis=0)
-            )
+            np.testing.assert_allclose(found, np.eye(3)[[n // 2 % 3 for n in nearest]].mean(axis=0))
     np.testing.assert_allclose(
         each.faulty_shares(np.array([False, True, True])).T, 1 - each.class_shares()[..., 0]
     )
 
 
 def fitted(name, training, held_out):
-    method, task = create_method(name, Options()), make_task()
-    method.prepare([training, held_out], [], task)
-    return method, method.fit([training], task)
+    method = create_method(name, Options())
+    method.prepare([*training.bags, *held_out.bags], [], Cache(), Cores(), Progress())
+    return method.fit(training, Progress())
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_recognises_new_captures(name):
-    training, unseen = Block(items(range(12), name)), Block(items(range(12, 15), name))
-    method, model = fitted(name, training, unseen)
-    blind = Block([replace(item, class_index=UNLABELLED) for item in unseen.items])
-    assert answers(model, blind).tolist() == unseen.classes.tolist()
-    points = method.embed(model, unseen)
+    training, unseen = dataset(examples(range(12), name)), dataset(examples(range(12, 15), name))
+    model = fitted(name, training, training)
+    assert answers(model, unseen).tolist() == unseen.classes.tolist()
+    points = model.embed(unseen.bags)
     assert np.linalg.norm(points[0] - points[1]) < np.linalg.norm(points[0] - points[4])
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_no_fold_sees_its_test_recordings(name):
     """Held-out twins of the training signals, with wrong classes, would be everyone's nearest neighbours."""
-    training, probes = Block(items(range(9), name)), items(range(12, 15), name)
-    twins = [
-        replace(item, recording_id=f"twin of {item.recording_id}", class_index=(item.class_index + 1) % 3)
-        for item in training.items
-    ]
-    (_, plain), (_, tempted) = (fitted(name, training, Block(held)) for held in (probes, probes + twins))
-    for block in (training, Block(probes)):
-        np.testing.assert_array_equal(
-            *(model.predict(block, Progress()).scores for model in (plain, tempted))
-        )
+    training, probes = examples(range(9), name), examples(range(12, 15), name)
+    twins = [(bag._replace(recording_id=f"twin of {bag.recording_id}"), (n + 1) % 3) for bag, n in training]
+    plain, tempted = (fitted(name, dataset(training), dataset(held)) for held in (probes, probes + twins))
+    for data in map(dataset, (training, probes)):
+        np.testing.assert_array_equal(*(model.predict(data.bags).probabilities for model in (plain, tempted)))
     if name == "lz-vote":
         np.testing.assert_array_equal(plain.weights, tempted.weights)
     if name == "lz-forest":
-        np.testing.assert_equal(plain.forest.estimator.nodes, tempted.forest.estimator.nodes)
+        np.testing.assert_equal(plain.forest.classifier.nodes, tempted.forest.classifier.nodes)
 
 
 def test_weights_evolve_on_answers_that_the_forest_could_not_memorise(monkeypatch):
@@ -200,16 +201,14 @@ def test_weights_evolve_on_answers_that_the_forest_could_not_memorise(monkeypatc
     classes = random.integers(0, 2, 12).repeat(2)
     # Both signals of a recording have the same meaningless row.
     noise = random.random((12, 1, 14), np.float32).repeat(2, axis=0)
-    block = Block(
-        [
-            replace(item, class_index=class_index, rows=np.hstack([item.rows, row]))
-            for item, class_index, row in zip(items(range(12)), classes, noise, strict=True)
-        ]
-    )
+    bags = [
+        bag._replace(rows=np.hstack([bag.rows, row]))
+        for bag, row in zip(items(range(12)), noise, strict=True)
+    ]
+    data = dataset(zip(bags, classes, strict=True))
     monkeypatch.setattr(lz, "evolved_weights", lambda ballots, *_: seen.append(ballots) or np.ones(7))
-    _, model = fitted("lz-vote", block, block)
+    assert fitted("lz-vote", data, data).weights.tolist() == [1] * 7
     assert np.mean(seen[0][:, :, -1].argmax(axis=1) == classes) < 0.8
-    assert model.weights.tolist() == [1] * 7
 
 
 def test_evolution_finds_the_one_voter_that_is_right():
@@ -223,8 +222,10 @@ def test_evolution_finds_the_one_voter_that_is_right():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_one_recording_with_two_classes_gives_finite_scores(name):
-    first, second = items(range(1), name)
-    training, unseen = Block([first, replace(second, class_index=2)]), Block(items(range(1, 2), name))
-    scores = fitted(name, training, unseen)[1].predict(unseen, Progress()).scores
-    assert np.isfinite(scores).tolist() == [[True, False, True]] * 2
+def test_one_recording_with_two_classes_gives_votes_to_those_alone(name):
+    training, unseen = (
+        dataset(zip(items(range(1), name), (0, 2), strict=True)),
+        dataset(examples(range(1, 2), name)),
+    )
+    shares = fitted(name, training, unseen).predict(unseen.bags).probabilities
+    assert (shares > 0).tolist() == [[True, False, True]] * 2

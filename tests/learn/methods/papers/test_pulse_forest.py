@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.dsp import denoise
 from emilab.learn.catalog import create_method
-from emilab.learn.method import Block, Options
+from emilab.learn.methods.base import Options
 from emilab.simulate.line import simulate_line
-from tests.learn.methods.plugging import answers, items_of, make_task, rows_of
+from tests.learn.methods.plugging import answers, bags_of, dataset, examples_of
 
 METHOD = create_method("pulse-forest", Options())
 HEIGHTS = {10: 20, 31: 40, 64: 30, 120: 50, 200: -25}
@@ -25,8 +26,8 @@ def capture(rate_hz=10e6, start_deg=0.0, cycles=1):
 
 @pytest.mark.parametrize("settings", [{}, {"rate_hz": 20e6}, {"start_deg": 50}, {"cycles": 2}])
 def test_the_statistics_are_those_of_the_pulses_in_each_area(settings):
-    (rows,) = rows_of(METHOD, capture(**settings))
-    areas = rows.values.reshape(2, 7)
+    (rows,) = bags_of(METHOD, capture(**settings))
+    areas = rows.rows.reshape(2, 7)
     np.testing.assert_allclose(areas[:, 0], [3, 1], rtol=1e-3)
     np.testing.assert_allclose(areas[:, 1:4], 0.47, atol=0.1)
     np.testing.assert_allclose(areas[:, 4:], [[30, 40, 20], [25, 25, 25]], rtol=0.06)
@@ -35,7 +36,7 @@ def test_the_statistics_are_those_of_the_pulses_in_each_area(settings):
 def test_only_the_level_columns_change_with_gain():
     recording = capture()
     louder = replace(recording, signals=(replace(recording.signals[0], scale=8.0),))
-    ratio = rows_of(METHOD, louder)[0].values[0] / rows_of(METHOD, recording)[0].values[0]
+    ratio = bags_of(METHOD, louder)[0].rows[0] / bags_of(METHOD, recording)[0].rows[0]
     assert tuple(np.flatnonzero(~np.isclose(ratio, 1))) == METHOD.level_columns
 
 
@@ -46,29 +47,29 @@ def test_the_wavelet_is_chosen_by_energy_on_request(monkeypatch):
         denoise, "wavelet_denoise", lambda values, name: used.append(name) or original(values, name)
     )
     for by_energy in (False, True):
-        rows_of(create_method("pulse-forest", Options(wavelet_by_energy=by_energy)), capture())
+        bags_of(create_method("pulse-forest", Options(wavelet_by_energy=by_energy)), capture())
     assert used == ["db4", "sym8"]
 
 
 @pytest.mark.parametrize("name", ["pulse-forest", "lz-knn"])
 def test_half_a_cycle_is_refused_and_a_dead_signal_is_not(name):
     method = create_method(name, Options())
-    assert "10 ms" in rows_of(method, capture(cycles=0.5))[0].reason
-    (dead,) = rows_of(method, Recording((Signal("", np.zeros(100_000, np.int8)),), 5e6))
-    assert dead.values[0, 0] == 0
-    assert np.isfinite(dead.values).all()
+    assert "10 ms" in bags_of(method, capture(cycles=0.5))[0].reason
+    (dead,) = bags_of(method, Recording((Signal("", np.zeros(100_000, np.int8)),), 5e6))
+    assert dead.rows[0, 0] == 0
+    assert np.isfinite(dead.rows).all()
 
 
 def test_it_finds_the_faulted_phases_of_new_simulated_captures():
     def block(seeds):
         captures = [simulate_line("an5", seed, asset="mast", radio=0.2) for seed in seeds]
-        return Block(
+        return dataset(
             [
                 item
                 for each in captures
-                for item in items_of(METHOD, each.recording, [int(name != "an0") for name in each.classes])
+                for item in examples_of(METHOD, each.recording, [int(name != "an0") for name in each.classes])
             ]
         )
 
     unseen = block([8, 9])
-    assert answers(METHOD.fit([block(range(4))], make_task()), unseen).tolist() == unseen.classes.tolist()
+    assert answers(METHOD.fit(block(range(4)), Progress()), unseen).tolist() == unseen.classes.tolist()
