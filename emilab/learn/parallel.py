@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from emilab.core.cores import usable_cores
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 
@@ -32,7 +33,7 @@ class Cores(NamedTuple):
     @classmethod
     def available(cls, *, beside_window: bool) -> "Cores":
         """Return all the cores, or all but one for the window."""
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        count = usable_cores()
         return cls(min(count - beside_window, _MOST_WORKERS) if count > 1 else 0)
 
     def map(

@@ -10,6 +10,7 @@ from emilab.learn.methods.votes import Scaling
 from emilab.learn.model import Specimen
 from emilab.learn.results import Answers, Predictions, SignalRef
 from emilab.learn.scores import Detection
+from emilab.learn.splits import turns
 
 # Bounds that keep the order and the search quick in a project of any size.
 _CANDIDATES, _REFERENCES, _SPREAD_OUT = 600, 400, 40
@@ -54,9 +55,7 @@ def most_useful_first(predictions: Predictions) -> list[str]:
         here = np.flatnonzero((part.rows.start <= rows) & (rows < part.rows.stop))[:_CANDIDATES]
         if len(here):
             # The classes take turns, so that the references hold the rare ones.
-            by_class = np.argsort(part.classes, kind="stable")
-            turns = np.arange(len(by_class)) - np.searchsorted(part.classes[by_class], part.classes[by_class])
-            references = by_class[np.argsort(turns, kind="stable")[:_REFERENCES]].tolist()
+            references = np.argsort(turns(part.classes), kind="stable")[:_REFERENCES].tolist()
             bags = [
                 *(part.bags[row - part.rows.start] for row in rows[here]),
                 *(part.labelled_bags[i] for i in references),

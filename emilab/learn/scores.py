@@ -90,6 +90,10 @@ class HeldOut(NamedTuple):
     def select(self, chosen: Flags) -> "HeldOut":
         return HeldOut._make([self.answers.select(chosen), *(array[chosen] for array in self[1:])])
 
+    def headline(self) -> "HeldOut":
+        """Return those that were tested, less the rare classes unless all are rare."""
+        return self.select((self.folds >= 0) & (self.rare.all() | ~self.rare))
+
     def entries(self, harmful: Flags) -> tuple[Ints, Ints, Ints]:
         """Return the example, the class and the answer, for each labelled class of each tested example.
 

@@ -72,6 +72,14 @@ def paper_folds(split: Split, classes: Ints, scored: Flags, seed: int = 0) -> li
     return [Fold(np.flatnonzero(numbers != one), np.flatnonzero(numbers == one)) for one in tested]
 
 
+def turns(classes: Ints) -> Ints:
+    """Return how many of its class come before each example."""
+    by_class = np.argsort(classes, kind="stable")
+    return (np.arange(len(classes)) - np.searchsorted(classes[by_class], classes[by_class]))[
+        np.argsort(by_class)
+    ]
+
+
 def group_counts(present: Flags, groups: Ints) -> Ints:
     """Return how many groups hold each class."""
     return np.array([len(np.unique(groups[holding])) for holding in present.T], np.int64)

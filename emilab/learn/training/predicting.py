@@ -17,7 +17,7 @@ from emilab.learn.results import Answers, Predictions, ScopeFeatures
 from emilab.learn.scopes import Scope
 from emilab.learn.scores import HeldOut
 from emilab.learn.splits import NO_FOLD
-from emilab.learn.training.run import Run, headline_of
+from emilab.learn.training.run import Run
 from emilab.learn.training.study import Study
 
 TOO_FEW = "Too few of the labelled signals could be analysed. Label more, of two classes or more."
@@ -92,7 +92,7 @@ def predictions_of(run: Run) -> Predictions:
         pending=len({key for (key, _), why in reasons.items() if why == _WAITING}),
         most_useful=(),
         held_out=held_out,
-        independent=(headline := headline_of(independent)),
+        independent=(headline := independent.headline()),
         optimistic=bool(headline.rare.any())
         or not all(one.groups.has_asset for one in run.index.labelled if one.own),
         model=model,

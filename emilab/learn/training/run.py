@@ -84,7 +84,10 @@ class Run:
     def study(self, scope: Scope, *, independent: bool = False) -> Study | None:
         """Return the study of all a scope's labels or of its independent ones, if they hold two classes."""
         if (scope, independent) not in self._studies:
-            study = self._independent(self.study(scope)) if independent else self._study(scope)
+            study = self.study(scope) if independent else self._study(scope)
+            # A label given beside a suggestion may repeat what the tested labels taught, so it must not train.
+            if independent and study and study.assisted.any():
+                study = None if study.assisted.all() else study.part(np.flatnonzero(~study.assisted))
             enough = study and (self.given or (study.data.targets == PRESENT).any(axis=0).sum() > 1)
             self._studies[scope, independent] = study if enough else None
             for _ in self.make_mixtures() if self._wait else ():
@@ -94,9 +97,7 @@ class Run:
     def make_mixtures(self) -> Iterator[None]:
         """Make those that are missing, and yield after each."""
         for study in dict.fromkeys(self._studies.values()):
-            if study and study.missing_mixtures:
-                yield from study.setup.store.make_mixtures(study.missing_mixtures, self.progress)
-                study.take_mixtures()
+            yield from study.make_mixtures() if study else ()
 
     def classifier(self, scope: Scope) -> Classifier | None:
         if not self.given:
@@ -150,7 +151,7 @@ class Run:
                 HeldOut.joined([tested[one] for one in side if one in tested], size)
                 for side in (every, honest)
             )
-            headline = headline_of(headline)
+            headline = headline.headline()
             rows, truth, answers = headline.entries(self.harmful)
             has_interval = done == total and used not in PAPER_SPLITS.values()
             scores = Scores(
@@ -213,16 +214,3 @@ class Run:
         )
         fitter.method.prepare(study.data.bags, (), store.cache, store.cores, self.progress)
         return study
-
-    def _independent(self, study: Study | None) -> Study | None:
-        """A label given beside a suggestion may repeat what the tested labels taught, so it must not train."""
-        if study is None or not study.assisted.any():
-            return study
-        kept = np.flatnonzero(~study.assisted).tolist()
-        labelled, groups = [study.labelled[i] for i in kept], [study.groups[i] for i in kept]
-        return Study(study.setup, labelled, groups, study.scored[kept]) if kept else None
-
-
-def headline_of(tests: HeldOut) -> HeldOut:
-    """Return those that were tested, less the rare classes unless all are rare."""
-    return tests.select((tests.folds >= 0) & (tests.rare.all() | ~tests.rare))

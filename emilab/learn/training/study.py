@@ -18,7 +18,7 @@ from emilab.learn.methods.base import Fitted, Output
 from emilab.learn.model import Classifier, DecisionRule, blank_output, predict_into
 from emilab.learn.results import PAPER_SPLITS, SignalRef, Split
 from emilab.learn.scores import HeldOut
-from emilab.learn.splits import NO_FOLD, Fold, FoldPlan, group_counts, paper_folds, plan_folds
+from emilab.learn.splits import NO_FOLD, Fold, FoldPlan, group_counts, paper_folds, plan_folds, turns
 
 Labelled = tuple[IndexedRecording, Example]
 
@@ -53,9 +53,20 @@ class Study:
         self._planned = () if setup.given else setup.fitter.method.plan_mixtures(self.data)
         self._validated: OutOfFold | None = None
         self.missing_mixtures: list[tuple[Parents, str]] = []
-        self.take_mixtures()
+        self._take_mixtures()
 
-    def take_mixtures(self) -> None:
+    def part(self, chosen: Ints) -> "Study":
+        """Return the study of some examples, which plans mixtures of its own."""
+        labelled, groups = [self.labelled[i] for i in chosen], [self.groups[i] for i in chosen]
+        return Study(self.setup, labelled, groups, self.scored[chosen])
+
+    def make_mixtures(self) -> Iterator[None]:
+        """Make those that are missing, and yield after each."""
+        if self.missing_mixtures:
+            yield from self.setup.store.make_mixtures(self.missing_mixtures, self.setup.progress)
+            self._take_mixtures()
+
+    def _take_mixtures(self) -> None:
         """Use those that are ready, and forget all that was learned without them."""
         ready: list[tuple[Mixture, Bag]] = []
         self.missing_mixtures = []
@@ -130,6 +141,18 @@ class Study:
                 yield self._with_later_halves(state, plan, halves).select(self.scored)
 
         return StudyTest(plan.split, len(plan.folds) + bool(halves), steps())
+
+    def test_with(self, most: int) -> HeldOut:
+        """Return the default split's test, where each fold learns from at most this many labels of a class."""
+        random, state = np.random.default_rng(self.setup.fitter.seed), self._blank(self.data)
+        for number, (train, test) in enumerate(self.plan.folds):
+            drawn = random.permutation(train)
+            part = self.part(np.sort(drawn[turns(self.data.classes[drawn]) < most]))
+            for _ in part.make_mixtures():
+                pass
+            predict_into(state.output, test, part.fit(part.data), self.data.bags, self.setup.progress)
+            state.folds[test] = number
+        return self.held_out(state, self.plan).select(self.scored)
 
     def _plan(self, split: Split) -> FoldPlan:
         if not self.setup.given:

@@ -10,6 +10,7 @@ from emilab.core.progress import Progress
 from emilab.learn.results import Predictions, SignalRef
 from emilab.ui.jobs import Job, Jobs
 from emilab.workflows.review.ordering import ordered
+from emilab.workflows.review.rows import RowNames
 from emilab.workflows.review.state import Review
 from emilab.workflows.training.insight import Lookalike, SignalStrip, lookalikes, span_suggestion
 
@@ -68,7 +69,7 @@ class Advisor(QObject):
             # The views report samples that cannot be read.
             with suppress(EmilabError):
                 strip = SignalStrip(place, span_suggestion(snapshot, asked[1], place, progress))
-                return strip, lookalikes(snapshot, asked[1], place)
+                return strip, lookalikes(snapshot, asked[1], place, RowNames(snapshot.recordings.values()).of)
             return None, []
 
         def take(found: tuple[SignalStrip | None, list[Lookalike]]) -> None:

@@ -16,7 +16,6 @@ from emilab.workflows.review.details import describe
 from emilab.workflows.training.insight import SIMILAR_SHOWN, Lookalike
 
 _SKETCH_WIDTH = 96
-_FROM_A_FILE = "From the model file"
 
 
 class _Row(QAbstractButton):
@@ -30,7 +29,7 @@ class _Row(QAbstractButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.shown is None:
             return
-        _, info, item, (low, high) = self.shown
+        _, _, title, item, (low, high) = self.shown
         ink, area = colours(), QRectF(self.rect())
         with QPainter(self) as painter:
             painter.fillRect(area, ink.stripe if self.underMouse() else ink.base)
@@ -43,7 +42,7 @@ class _Row(QAbstractButton):
             draw_text(
                 painter,
                 upper.translated(0, upper.height()),
-                info.title if info else _FROM_A_FILE,
+                title,
                 ink.muted,
                 Qt.AlignmentFlag.AlignLeft,
             )

@@ -15,7 +15,7 @@ from emilab.formats.spreadsheet import TABLE_SUFFIXES
 from emilab.learn.model_file import MODEL_SUFFIX
 from emilab.learn.parallel import Cores
 from emilab.project.project import Project
-from emilab.workflows.export import features, model, tables
+from emilab.workflows.export import features, model, tables, waveforms
 from emilab.workflows.export import samples as export_samples
 from emilab.workflows.export.card import card
 from emilab.workflows.export.dataset import ExportDataset, ExportSelection, Written, dataset_of
@@ -81,6 +81,13 @@ _EXPORTERS = (
         "Every pulse of every recording, labelled or not, with its phase, AMP1, AMP2 and verdict.",
         LONG_TABLE_SUFFIXES,
         tables.write_pulses,
+    ),
+    Exporter(
+        "waveforms",
+        "Labelled pulse waveforms",
+        "The waveform of every pulse whose source has a label, as a NumPy file.",
+        (".npz",),
+        waveforms.write_waveforms,
     ),
     Exporter(
         "pictures",

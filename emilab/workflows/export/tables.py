@@ -19,7 +19,8 @@ from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import safe_name
 from emilab.formats.spreadsheet import write_table
 from emilab.workflows.analysis.detection import PulseSearch
-from emilab.workflows.export.dataset import ExportSelection, class_names, label_text, nothing_labelled
+from emilab.workflows.export.dataset import ExportSelection, label_text, nothing_labelled
+from emilab.workflows.export.waveforms import pulse_classes
 
 
 def write_labels(choice: ExportSelection, draft: Path, progress: Progress) -> str:
@@ -76,11 +77,6 @@ def _pulse_columns(
     for stretch in snapshot.stretches(info, channel):
         within = slice(*np.searchsorted(samples, stretch.span))
         labels[within], states[within] = label_text(snapshot, stretch), stretch.state
-    named = [label for label in snapshot.labels_of(info, channel) if label.source_id]
-    by_source = [
-        class_names(snapshot, {one.class_id for one in named if one.source_id == key}, " or ")
-        for key in found.source_ids
-    ]
     return {
         "file": info.title,
         "channel": channel,
@@ -91,7 +87,7 @@ def _pulse_columns(
         "relative_phase": found.mains.relative,
         "label": labels,
         "state": states,
-        "source_label": np.array([*by_source, ""], object)[found.pulses.source],
+        "source_label": pulse_classes(snapshot, info, channel, found),
         "site": info.details.site,
         "asset": info.details.asset,
         "simulated": info.details.simulated,

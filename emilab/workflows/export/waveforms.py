@@ -43,7 +43,7 @@ def write_waveforms(choice: ExportSelection, draft: Path, progress: Progress) ->
     """Write a NumPy file of `waveforms`, shape (pulses, samples) and padded with NaN, and their columns."""
     snapshot, waveforms, blocks = choice.snapshot, [], []
     infos = [info for info in choice.recordings if info.id in snapshot.labels]
-    searches = [PulseSearch.of(snapshot, info, choice.cache) for info in infos]
+    searches = [PulseSearch.of(snapshot, info, choice.project.cache) for info in infos]
     results = choice.cores.map(PulseSearch.run, searches, InnerProgress(progress))
     for done, (info, by_channel) in enumerate(zip(infos, results, strict=True)):
         progress.report(done, len(infos), "Cutting out pulses")

@@ -1,5 +1,6 @@
 """What the model can add about the selection: its suggestion for a span, and labelled signals like it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -39,6 +40,7 @@ class Lookalike(NamedTuple):
 
     place: SignalRef | None
     info: RecordingInfo | None
+    title: str
     label_class: LabelClass
     outline: Matrix
 
@@ -56,16 +58,23 @@ def span_suggestion(
     return None if isinstance(found, str) else found
 
 
-def lookalikes(snapshot: Snapshot, predictions: Predictions, place: SignalRef) -> list[Lookalike]:
+def lookalikes(
+    snapshot: Snapshot,
+    predictions: Predictions,
+    place: SignalRef,
+    name_of: Callable[[RecordingInfo], list[str]],
+) -> list[Lookalike]:
     found = []
     for other, class_id, _ in ranking.most_similar(predictions, *place[:2], SIMILAR_SHOWN):
         item = snapshot.classes.get(class_id)
         if item and not isinstance(other, SignalRef):
-            found.append(Lookalike(None, None, item, other.outline))
+            found.append(Lookalike(None, None, "From the model file", item, other.outline))
         elif item and isinstance(other, SignalRef) and (info := snapshot.recordings.get(other.recording_id)):
             # A lost signal file is reported when its own recording is shown.
             with suppress(EmilabError):
-                found.append(Lookalike(other, info, item, outline_of(snapshot, other)))
+                found.append(
+                    Lookalike(other, info, " · ".join(name_of(info)), item, outline_of(snapshot, other))
+                )
     return found
 
 
