@@ -173,7 +173,7 @@ class Scores(Result):
     @property
     def tests_one_class(self) -> bool:
         """Always answering that class would then score 100%."""
-        return self.finished and np.count_nonzero(self._headline_matrix.sum(axis=1)) == 1
+        return self.finished and int(np.count_nonzero(self._headline_matrix.sum(axis=1))) == 1
 
     @property
     def accuracy(self) -> float | None:
