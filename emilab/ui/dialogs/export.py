@@ -160,7 +160,7 @@ class ExportDialog(SavingDialog):
         self._form.setRowVisible(self.segment_length, "segment_length" in exporter.options)
         self._form.setRowVisible(self.examples, "examples" in exporter.options)
         for button in (self.everything, self.filtered):
-            self._form.setRowVisible(button, exporter.name != "model")
+            self._form.setRowVisible(button, exporter.name not in ("model", "scans"))
         self._form.setRowVisible(self.file_type, len(exporter.suffixes) > 1)
 
     def _suggest(self) -> None:

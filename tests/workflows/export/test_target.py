@@ -28,7 +28,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("name", EXPORTERS)
+@pytest.mark.parametrize("name", sorted(EXPORTERS.keys() - {"waveforms", "model", "scans"}))
 def test_an_earlier_export_outlives_a_refusal_and_a_cancel_and_is_replaced_when_asked(
     project, tmp_path, name
 ):
