@@ -50,6 +50,13 @@ BANDS = {
 }
 
 
+def band_named(name: str) -> Band:
+    key = "CD" if name.upper() in ("C", "D", "C/D") else name.upper()
+    if key not in BANDS:
+        raise EmilabError(f"There is no band {name!r}. Give one of: {', '.join(BANDS)}.")
+    return BANDS[key]
+
+
 class ReceiverInput(NamedTuple):
     """Samples that are converted piece by piece.
 
@@ -138,3 +145,7 @@ class ReceiverInput(NamedTuple):
         limits = f"{with_prefix(band.start_hz, 'Hz')} to {with_prefix(band.stop_hz, 'Hz')}"
         about = f" about {with_prefix(self.centre_hz, 'Hz')}" if self.centre_hz else ""
         return f"A capture at {with_prefix(self.rate_hz, 'S/s')}{about} does not reach band {band.name}, {limits}."
+
+    def bands(self) -> list[Band]:
+        """Return the bands that can be scanned, the most telling first."""
+        return [BANDS[key] for key in ("B", "CD", "A") if not self.why_not(BANDS[key])]

@@ -16,7 +16,7 @@ from emilab.core.recording import Floats
 from emilab.core.scan import Trace
 from emilab.dsp.arrays import Singles
 from emilab.dsp.receiver import detectors
-from emilab.dsp.receiver.bands import BANDS, Band, ReceiverInput
+from emilab.dsp.receiver.bands import Band, ReceiverInput, band_named
 from emilab.dsp.receiver.filters import FilterBank, click_limit, decimated
 
 if TYPE_CHECKING:
@@ -60,9 +60,7 @@ def scan(
     """
     import pandas
 
-    chosen = BANDS.get("CD" if band.upper() in ("C", "D", "C/D") else band.upper())
-    if chosen is None:
-        raise EmilabError(f"There is no band {band!r}. Give one of: {', '.join(BANDS)}.")
+    chosen = band_named(band)
     source = ReceiverInput.of_volts(volts, rate_hz, centre_hz)
     table = pandas.DataFrame(scan_band(source, chosen, step_hz, progress)._asdict())
     table.attrs["estimate"] = source.duration_s < chosen.settling_s

@@ -94,7 +94,9 @@ def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
                 "It holds a scan, and does not state the unit of its levels.", "level_unit", preview
             )
         traces = [replace(trace, unit=trace.unit or options.level_unit) for trace in traces]
-    return Scan(tuple(traces), details=Details(time=settings.stated_day(parts[0][0].context)))
+    top = parts[0][0].context
+    simulated = bool(top) and top[0][0] == "Simulated scan"
+    return Scan(tuple(traces), details=Details(time=settings.stated_day(top), simulated=simulated))
 
 
 def _parts(text: str) -> Iterator[_Described]:

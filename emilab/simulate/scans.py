@@ -1,0 +1,83 @@
+"""Simulated scans that agree with a survey's recordings: at its tuned frequency, each reads what its recording does."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from emilab.core.asset import Visit
+from emilab.core.recording import Details, Floats, Recording
+from emilab.core.scan import Scan, Trace
+from emilab.dsp.receiver.tuning import LISTENING, meter_readings
+
+_FREQUENCY_HZ = np.geomspace(100e3, 110e6, 1500).round(-2)
+_STATIONS_HZ = (198e3, 693e3, 909e3, 6.07e6, 13.56e6, 15.2e6, 27.12e6, 94.9e6, 101.3e6)
+_UNRECORDED_HZ = (240e3, 2.1e6, 5.3e6, 12e6)
+_HUMP_DECADES, _CARRIER_DECADES = 0.09, 0.002
+_NOISE_ABOVE_RMS_DB = np.array([[10.5], [4.5]])  # Its peak and its quasi-peak.
+
+
+class _Heard(NamedTuple):
+    details: Details
+    levels_dbuv: Floats
+    noise_dbuv: float
+    decades: float
+
+
+class SurveyScans:
+    """Give it each recording of a survey, and it has a scan of every point at every visit."""
+
+    def __init__(self) -> None:
+        self._heard: dict[tuple[Visit, str], list[_Heard]] = defaultdict(list)
+
+    def add(self, recording: Recording, classes: tuple[str, ...]) -> None:
+        """A recording that is not tuned is passed over."""
+        if (details := recording.details).tuned_hz:
+            read = meter_readings(recording.signals[0], recording.rate_hz)
+            levels = np.array([[read.peak.decibels], [read.quasi_peak.decibels]])
+            decades = _CARRIER_DECADES if set(classes) == {"Data modulation"} else _HUMP_DECADES
+            self._heard[Visit.of(details), details.point].append(
+                _Heard(details, levels, read.noise_floor.decibels, decades)
+            )
+
+    def __iter__(self) -> Iterator[Scan]:
+        for number, heard in enumerate(self._heard.values(), 1):
+            yield _scan(heard, f"scan-{number:03}")
+
+
+def _scan(heard: list[_Heard], name: str) -> Scan:
+    details = heard[0].details
+    place, sweep = (np.random.default_rng(zlib.crc32(repr(seed).encode())) for seed in (details[:3], details))
+    hz = np.union1d(_FREQUENCY_HZ, [*_STATIONS_HZ, *(each.details.tuned_hz or 0.0 for each in heard)])
+
+    def bell(centre_hz: float | None, decades: float) -> Floats:
+        return np.asarray(np.exp(-((np.log10(hz / (centre_hz or 1.0)) / decades) ** 2)))
+
+    levels = min(each.noise_dbuv for each in heard) + _NOISE_ABOVE_RMS_DB + np.zeros(len(hz))
+    levels += place.uniform(9, 15) * bell(place.choice(_UNRECORDED_HZ), _HUMP_DECADES)
+    # Of two recordings at one frequency the louder shows, as in a scan that holds its highest reading.
+    loudest = {each.details.tuned_hz: each for each in sorted(heard, key=lambda each: each.levels_dbuv[1, 0])}
+    for station_hz in _STATIONS_HZ:
+        levels += place.uniform(10, 25) * bell(station_hz, _CARRIER_DECADES / 2)
+    levels += sweep.normal(0, 0.4, levels.shape)
+    # A second round takes out what each hump has added at its neighbour's frequency.
+    for tuned_hz, each in [*loudest.items()] * 2:
+        levels += bell(tuned_hz, each.decades) * (each.levels_dbuv - levels[:, hz == tuned_hz])
+    traces = (
+        Trace(detector, detector, "dBuV", hz, level.round(2), LISTENING.bandwidth_hz)
+        for detector, level in zip(("Peak", "Quasi-peak"), levels, strict=True)
+    )
+    return Scan(tuple(traces), name, Details(*details[:5], visit=details.visit, simulated=True))
+
+
+def scan_table(scan: Scan) -> list[list[str | float]]:
+    """Return the rows of a file that reads back as this scan."""
+    first = scan.traces[0]
+    return [
+        ["Simulated scan", "", ""],
+        ["RBW", first.bandwidth_hz or "", "Hz"],
+        ["Frequency (Hz)", *(f"{trace.detector} (dBuV)" for trace in scan.traces)],
+        *np.column_stack([first.frequency_hz, *(trace.level for trace in scan.traces)]).tolist(),
+    ]
