@@ -10,7 +10,7 @@ from emilab.core.scan import Trace, detector_kind
 from emilab.core.units import with_prefix
 from emilab.dsp.receiver.bands import band_named
 from emilab.workflows.analysis.cache import AnalysisCache, Task
-from emilab.workflows.review.rows import label_text, suggestion_text
+from emilab.workflows.review.rows import label_text
 from emilab.workflows.review.visible import VisibleState
 from emilab.workflows.scans import catalog
 from emilab.workflows.scans.catalog import ScanRef
@@ -55,6 +55,11 @@ class ScanScene(NamedTuple):
     cautions: list[str]
     own: list[ScanRef]
     companions: dict[str, list[ScanRef]]
+
+    @property
+    def is_unlike(self) -> bool:
+        """The `changes` may come of how the two were measured."""
+        return bool(self.overlays and _unlike(self.scan, self.trace, *self.overlays[0]))
 
 
 def scan_scene(
@@ -110,6 +115,8 @@ def remarks(scene: ScanScene) -> list[str]:
     is_short = isinstance(info, RecordingInfo) and info.duration_s < band_named(scene.scan.band).settling_s
     if is_short and detector_kind(scene.trace.detector) == "quasi-peak":
         said.append("The quasi-peak is an estimate, from the short capture repeated.")
+    if scene.changes:
+        said.append(f"Differences are against {scene.overlays[0][0].title(info.details)}.")
     if humps:
         said.append(
             f"Broadband, with no recording yet: {', '.join(with_prefix(hump.hz, 'Hz', 3) for hump in humps)}."
@@ -129,4 +136,4 @@ def _marker(visible: VisibleState, info: RecordingInfo) -> ScanMarker:
         return ScanMarker(info, hz, label_text(visible, info, short=True), classes[0], True)
     found = [each for channel in info.channels if (each := visible.suggestion(info, channel))]
     worst = visible.snapshot.classes[max(found, key=lambda each: each.concern).class_id] if found else None
-    return ScanMarker(info, hz, suggestion_text(visible, info, short=True).text, worst, False)
+    return ScanMarker(info, hz, f"{worst.short_name}?" if worst else "", worst, False)

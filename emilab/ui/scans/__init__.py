@@ -1,0 +1,1 @@
+"""The Spectrum view, which both pages show."""

@@ -1,0 +1,64 @@
+"""The Spectrum tab of the Review page."""
+
+from emilab.ui.review.views.context import Shown, ViewContext
+from emilab.ui.review.views.view import View
+from emilab.ui.scans.panel import ScanPanel
+from emilab.ui.scans.tuner import Tuner
+
+
+class SpectrumView(View):
+    title = "Spectrum"
+
+    def __init__(self, context: ViewContext) -> None:
+        super().__init__(context)
+        review = context.review
+        self.panel = ScanPanel(review, context.ask)
+        self.tuner: Tuner | None = None
+        self.header.addWidget(self.panel.controls)
+        self.body.addWidget(self.panel)
+        self.panel.opened.connect(lambda chosen: context.ask(lambda: review.show_recording(chosen)))
+        self.panel.plot.frequency_clicked.connect(self.tune)
+
+    def show_signal(self, shown: Shown) -> None:
+        self._follow()
+        if self.tuner:
+            self.tuner.refresh()
+
+    def show_nothing(self, message: str) -> None:
+        """With no recording selected, as in a project of scans alone, it shows the latest scan."""
+        if self.isVisible():
+            self._follow()
+
+    def show_scan(self, scan_id: str) -> None:
+        """Show a stored scan of any point, until another recording is selected."""
+        self._follow()
+        self.panel.choose(scan=(scan_id, 0, ""), overlays=None)
+
+    def is_idle(self) -> bool:
+        return self.panel.idle and (self.tuner is None or self.tuner.analyser.is_idle())
+
+    def shutdown(self) -> None:
+        self.panel.shutdown()
+        if self.tuner:
+            self.tuner.shutdown()
+
+    def tune(self, hz: float) -> None:
+        shown, scene, plot = self.context.shown, self.panel.shown, self.panel.plot
+        if not (shown and scene and any(each.band for each in scene.own)):
+            self.panel.remarks.set_text(
+                "Only a wideband recording can be tuned. Click a marker to open its recording."
+            )
+            return
+        if self.tuner is None:
+            self.tuner = Tuner(self.context.review, self.context.ask, self)
+            self.tuner.finished.connect(lambda: plot.mark_tuned(None))
+            # Above the spectrum if there is room, so that the next click can reach it.
+            self.tuner.move(self.window().mapToGlobal(self.window().rect().topLeft()))
+        plot.mark_tuned(hz)
+        self.tuner.tune(shown.subject, shown.selection.channel, hz)
+
+    def _follow(self) -> None:
+        review = self.context.review
+        self.panel.show_point(
+            review.info.details if review.info else None, review.info, review.selection.channel
+        )
