@@ -71,7 +71,7 @@ class Finding(NamedTuple):
             return open_.capitalize()
         name = "A fault" if withheld else self.label_class.name
         if self.basis in ("labelled", "possible", "suggested"):
-            return name if self.basis == "labelled" else f"{name} ({self.basis})"
+            return name if self.basis == "labelled" or self.change == "gone" else f"{name} ({self.basis})"
         return f"{name} before" + ("" if self.change == "not measured" else f", now {open_}")
 
     @property
@@ -83,7 +83,7 @@ class Finding(NamedTuple):
         """Such as "▲ 16 dB" or "new"."""
         if self.change in ("worse", "better") and self.change_db is not None:
             return f"{'▲' if self.change == 'worse' else '▼'} {abs(self.change_db):.0f} dB"
-        return self.change
+        return "likely gone" if (self.change, self.basis) == ("gone", "suggested") else self.change
 
     @property
     def since_text(self) -> str:
@@ -180,28 +180,33 @@ class _Comparison:
         for class_id, readings in now.items():
             basis = min((each.verdict.harmful[class_id] for each in readings), key=BASES.index)
             finding = self._compared(class_id, basis, readings)
-            # A fault that is called by another class as it fades is no new one.
-            if self.known and class_id not in known and not (lost and finding.change == "better"):
-                finding = finding._replace(change="new")
-            yield finding
+            # A fault that a model calls by another class, or that changes its class as it fades, is no new one.
+            renamed = lost and (basis == "suggested" or finding.change == "better")
+            yield (
+                finding._replace(change="new")
+                if self.known and class_id not in known and not renamed
+                else finding
+            )
         rest: Basis = min((each.verdict.rest for each in open_), key=BASES.index, default=UNJUDGED.rest)
+        by_model = any(each.verdict.rest == "suggested" for each in self.readings)
         for class_id in lost:
+            item, last = self.history.snapshot.classes[class_id], known[class_id][-1]
             if open_ or self.obstacles:
                 finding = self._compared(class_id, rest, open_ or self.readings)
                 yield finding if open_ else finding._replace(change="not measured")
+            elif now and by_model:
+                text = f"the fault was called {item.name} on {day_text(last.day)}."
+                self.notes.append(PairingNote(self.setup, text, compared=True))
             else:
-                bases = [each.verdict.rest for each in self.readings]
-                bases.append(
-                    min((each.verdict.harmful[class_id] for each in known[class_id]), key=BASES.index)
+                basis = (
+                    "suggested" if by_model or last.verdict.harmful[class_id] == "suggested" else "labelled"
                 )
-                basis = "suggested" if "suggested" in bases else "labelled"
-                item, last = self.history.snapshot.classes[class_id], known[class_id][-1]
                 yield Finding(
                     self.setup, item, basis, "gone", self.readings[-1], (), len(self.readings), last
                 )
         if not lost and (unnamed := [each for each in open_ if not each.verdict.harmful]):
             yield self._compared("", rest, unnamed)
-        if self.obstacles and not self.notes:
+        if self.obstacles and all(note.compared for note in self.notes):
             self._note("not comparable with {}, as " + "; ".join(self.obstacles))
 
     def _compared(self, class_id: str, basis: Basis, readings: list[Reading]) -> Finding:
@@ -218,9 +223,13 @@ class _Comparison:
         level, own = measured.level(self.setup.unit == "µV"), _is_own(reading, measured, class_id)
         finding = finding._replace(level=level, clipped=measured.clipped, own_level=own)
         pair = like_for_like((history, reading), (history, before), class_id) if before else None
-        if before is None or pair is None or (rise := pair[0].rise_from(pair[1])) is None:
+        if before is None or pair is None:
             return finding
         measured, earlier = pair
+        if (rise := measured.rise_from(earlier)) is None:
+            if item and (class_id in before.verdict.harmful or not self.known):
+                self._note("not comparable with {}, as one has too few pulses for a level")
+            return finding
         alone = _is_own(reading, measured, class_id) and _is_own(before, earlier, class_id)
         if not alone and all(class_id in each.verdict.harmful for each in (reading, before)):
             self._note(

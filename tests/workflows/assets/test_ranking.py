@@ -110,9 +110,16 @@ def test_suggestions_count_but_never_read_as_labels(survey):
     assert [told(each) for each in ranked(project, model).assets] == [
         [("PD (suggested)", "▲ 16 dB")],
         [("Corona (suggested)", "not compared")],
-        [("PD (suggested)", "gone")],
+        [("PD", "likely gone")],
         [],
     ]
+
+
+def test_a_fault_that_the_model_calls_by_another_class_is_neither_new_nor_gone(survey):
+    project = survey(*two_visits("A/T1", (45, "PD"), (45, None)))
+    (status,) = ranked(project, suggesting(project, {(infos_of(project)[1], 0): "Corona"})).assets
+    assert told(status) == [("Corona (suggested)", "steady")]
+    assert "was called PD on 2 Mar 2026" in str(status.notes[0])
 
 
 def test_experts_who_differ_leave_a_class_possible(survey):
