@@ -1,9 +1,11 @@
 """The Spectrum tab of the Review page."""
 
+from emilab.core.snapshot import Snapshot
 from emilab.ui.review.views.context import Shown, ViewContext
 from emilab.ui.review.views.view import View
 from emilab.ui.scans.panel import ScanPanel
 from emilab.ui.scans.tuner import Tuner
+from emilab.workflows.scans.catalog import stored_scans
 
 
 class SpectrumView(View):
@@ -14,6 +16,7 @@ class SpectrumView(View):
         review = context.review
         self.panel = ScanPanel(review, context.ask)
         self.tuner: Tuner | None = None
+        self._known: Snapshot | None = None
         self.header.addWidget(self.panel.controls)
         self.body.addWidget(self.panel)
         self.panel.opened.connect(lambda chosen: context.ask(lambda: review.show_recording(chosen)))
@@ -29,10 +32,22 @@ class SpectrumView(View):
         if self.isVisible():
             self._follow()
 
-    def show_scan(self, scan_id: str) -> None:
-        """Show a stored scan of any point, until another recording is selected."""
-        self._follow()
-        self.panel.choose(scan=(scan_id, 0, ""), overlays=None)
+    def wants_attention(self) -> bool:
+        """Return True once when scans have come without recordings, and show the latest of them."""
+        old, new = self._known, self.context.review.project.snapshot
+        self._known = new
+        if old and (new.scans is old.scans or len(new.recordings) != len(old.recordings)):
+            return False
+        had = {scan.key for scan in stored_scans(old)} if old else set()
+        fresh = (
+            [scan.key for scan in stored_scans(new) if scan.key not in had]
+            if old or not new.recordings
+            else []
+        )
+        if fresh:
+            self._follow()
+            self.panel.choose(scan=fresh[0], overlays=None)
+        return bool(fresh)
 
     def is_idle(self) -> bool:
         return self.panel.idle and (self.tuner is None or self.tuner.analyser.is_idle())
