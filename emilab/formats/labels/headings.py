@@ -89,6 +89,8 @@ def find_header(sheet: Sheet, *, strict: bool) -> LabelHeader | None:
     # With the wrong separator, quotation marks are out of place.
     with suppress(EmilabError):
         for number, row in enumerate(islice(sheet.rows, sheet.title_rows + 1), 1):
+            if not re.search("[b-df-zB-DF-Z]", "".join(map(str, row))):  # Only numbers.
+                continue
             keys = [plain_heading(cell) for cell in row]
             header = LabelHeader(number, [str(cell).strip() for cell in row], _columns(keys))
             named = set(header.columns)
