@@ -224,15 +224,3 @@ def found_classes(probabilities: Floats, harmful: Flags) -> Flags:
     return np.asarray(
         (probabilities >= FOUND_FROM) | (probabilities == probabilities.max(1, keepdims=True, initial=0))
     )
-
-
-if TYPE_CHECKING:
-    from emilab.learn.scores import Scores as Scores
-
-
-def __getattr__(name: str) -> object:
-    if name != "Scores":
-        raise AttributeError(name)
-    from emilab.learn.scores import Scores
-
-    return Scores

@@ -1,7 +1,7 @@
 """Two choices of a probability, each with what it would cost: triage, and accepting in bulk."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
@@ -85,14 +85,16 @@ class AcceptDialog(_ThresholdDialog):
         listed: set[str] | None,
         on_choice: Callable[[BulkPreview], object],
         parent: QWidget,
+        hidden: Set[str] = frozenset(),
     ) -> None:
-        """`listed` are the recordings that a filter has left, if there is one."""
+        """`listed` are the recordings that a filter has left, if there is one. The `hidden` ones are spared."""
         about = (
             "Unlabelled signals get their suggestion as a label, in one undo step. Such labels are marked as "
             "accepted in bulk: they are exported, but the model neither learns from them nor is tested on them."
         )
         super().__init__("Accept suggestions", about, "Accept", 50, 95, parent)
         self._suggestions, self._classes, self._listed = suggestions, classes, listed
+        self._shown = {key for key, _ in suggestions.signals} - hidden
         self.only_listed = check_box("Only the recordings in the list", checked=True)
         self.only_listed.toggled.connect(lambda _: self.preview())
         self.column.insertWidget(3, self.only_listed)
@@ -101,7 +103,11 @@ class AcceptDialog(_ThresholdDialog):
         self.preview()
 
     def preview(self) -> None:
-        among = self._listed if self.only_listed.isChecked() else None
+        among = (
+            self._shown & self._listed
+            if self._listed is not None and self.only_listed.isChecked()
+            else self._shown
+        )
         self.previewed = bulk = ranking.bulk_preview(self._suggestions, self.threshold, among)
         self.threshold_text.setText(f"Probability of {self.threshold:.0%} or more")
         counts = Counter(

@@ -12,7 +12,7 @@ from emilab.ui.jobs import Job, Jobs
 from emilab.workflows.review.ordering import ordered
 from emilab.workflows.review.rows import RowNames
 from emilab.workflows.review.state import Review
-from emilab.workflows.training.insight import Lookalike, SignalStrip, lookalikes, span_suggestion
+from emilab.workflows.training.insight import Lookalike, SpanSuggestion, lookalikes, span_suggestion
 
 
 class Advisor(QObject):
@@ -65,14 +65,14 @@ class Advisor(QObject):
         if not (asked and place):
             return
 
-        def work(progress: Progress) -> tuple[SignalStrip | None, list[Lookalike]]:
+        def work(progress: Progress) -> tuple[SpanSuggestion | None, list[Lookalike]]:
             # The views report samples that cannot be read.
             with suppress(EmilabError):
-                strip = SignalStrip(place, span_suggestion(snapshot, asked[1], place, progress))
+                strip = SpanSuggestion(place, span_suggestion(snapshot, asked[1], place, progress))
                 return strip, lookalikes(snapshot, asked[1], place, RowNames(snapshot.recordings.values()).of)
             return None, []
 
-        def take(found: tuple[SignalStrip | None, list[Lookalike]]) -> None:
+        def take(found: tuple[SpanSuggestion | None, list[Lookalike]]) -> None:
             if asked is self._asked:
                 self._review.strip, self.lookalikes = found
                 self.changed.emit()

@@ -21,7 +21,7 @@ _OUTLINE_COLUMNS = 96
 _OUTLINE_SAMPLES = 1_000_000
 
 
-class SignalStrip(NamedTuple):
+class SpanSuggestion(NamedTuple):
     place: SignalRef
     suggestion: Suggestion | None
 
@@ -31,8 +31,8 @@ class SignalStrip(NamedTuple):
     def over(self, span: Span) -> Suggestion | None:
         return self.suggestion if span == self.place.span else None
 
-    def runs(self, snapshot: Snapshot) -> list[tuple[Span, LabelClass | None, float]]:
-        return []
+
+SignalStrip = SpanSuggestion
 
 
 class Lookalike(NamedTuple):
