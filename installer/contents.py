@@ -6,16 +6,15 @@ from pathlib import Path, PurePath
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# pyqtgraph imports the first two by name, and compiled code imports the last.
-UNSEEN_IMPORTS = ("PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets", "skimage._shared.transform")
+# pyqtgraph imports these by name.
+UNSEEN_IMPORTS = ("PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets")
 # Libraries offer these or import them if they can, and the app uses none.
 LEFT_OUT_MODULES = (
     # Only `emilab.find_pulses`, for programmers, gives a DataFrame.
     "pandas",
-    *("tkinter", "setuptools", "pkg_resources", "wheel", "networkx", "imageio", "tifffile"),
+    *("tkinter", "setuptools", "pkg_resources", "wheel"),
     *("PIL.AvifImagePlugin", "PIL.WebPImagePlugin", "PIL._avif", "PIL._webp", "PIL.ImageTk", "PIL.ImageQt"),
     *("pyarrow.flight", "pyarrow._flight", "pyarrow._s3fs", "pyarrow._gcsfs", "pyarrow._azurefs"),
-    *(f"skimage.{part}" for part in ("filters", "restoration", "morphology", "measure", "transform", "io")),
     *("pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtTest", "PySide6.QtUiTools", "readline"),
 )
 # Qt draws by itself on a desktop, reads only PNG and SVG, and uses no network.
@@ -25,7 +24,7 @@ _UNUSED_QT_PLUGIN = re.compile(
     r"|/(lib)?q(eglfs|linuxfb|minimal|vkkhrdisplay|vnc|direct2d|gtk3|tvirtualkeyboard)[^/]*$"
 )
 _UNUSED_FILE = re.compile(
-    r"PySide6/(Qt/)?translations/|PySide6/opengl32sw|sklearn/datasets/|skimage/data/.*(?<!\.pyi)$"
+    r"PySide6/(Qt/)?translations/|PySide6/opengl32sw|sklearn/datasets/"
     r"|matplotlib/mpl-data/(sample_data|images|fonts/(afm|pdfcorefonts))/|.*\.(pyx|pxd|pxi|tp|h|c|cpp|lib|a)$"
     # These must match the computer's own C library, drivers and fonts, and every Linux desktop has them.
     r"|lib(mvec|stdc\+\+|gcc_s|fontconfig|freetype|png16|X11|X11-xcb)\.so"

@@ -11,5 +11,6 @@ COMMANDS = (
     "merge",
     "assets",
     "report",
+    "scan",
     "simulate",
 )

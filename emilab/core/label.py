@@ -4,6 +4,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
@@ -14,6 +15,7 @@ Origin = Literal["typed", "accepted", "bulk", "imported"]
 State = Literal["agreed", "unsure", "mixed", "disputed", "partial"]
 CERTAINTIES: tuple[Certainty, ...] = get_args(Certainty)
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
+_MANY_LABELS = 50
 _NAMESPACE = uuid.UUID("0b6f3f0e-52d1-4c0b-a6f4-7c1e2d9a8b35")
 
 
@@ -98,6 +100,11 @@ def resolve(labels: Sequence[Label], length: int) -> tuple[Stretch, ...]:
         if only.certainty == "unsure":
             return (Stretch(only.extent(length), "unsure", found, (only,), ()),)
         return (Stretch(only.extent(length), "agreed", found, (only,), found),)
+    # Every view asks for the shown signal's stretches, and thousands of spans take a tenth of a second.
+    return (_remembered if len(labels) > _MANY_LABELS else _stretches)(tuple(labels), length)
+
+
+def _stretches(labels: tuple[Label, ...], length: int) -> tuple[Stretch, ...]:
     turning: dict[int, set[int]] = defaultdict(set)
     for index, label in enumerate(labels):
         for edge in label.extent(length):
@@ -113,6 +120,9 @@ def resolve(labels: Sequence[Label], length: int) -> tuple[Stretch, ...]:
             start = stretches.pop().span.start
         stretches.append(_stretch(Span(start, stop), holding))
     return tuple(stretches)
+
+
+_remembered = lru_cache(maxsize=8)(_stretches)
 
 
 def _class_ids(labels: Iterable[Label]) -> tuple[str, ...]:
