@@ -1,6 +1,6 @@
 """The defaults' classifier: one kernel ridge, one temperature and a conformal limit of novelty.
 
-The last two come from examples of groups that a first fit did not see.
+The last two come from how examples fare without their own group.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _THRESHOLD = 0.45
 _CLASS_ALLOWANCE, _HARM_ALLOWANCE = 0.15, 0.05
 _FOLDS, _MOST_ROWS_IN_FOLDS, _ENOUGH_HELD_OUT = 3, 1000, 100
 _TEMPERATURES = np.geomspace(0.04, 0.6, 40, dtype=np.float32)
-_NOVEL_SHARE, _NOVELTY_MARGIN, _FEWEST_DISTANCES = 0.05, 1.1, 4
+_NOVEL_SHARE, _FEW_EXAMPLES = 0.05, 30
 
 
 class DefaultClassifier(NamedTuple):
@@ -79,11 +79,16 @@ def fit_classifier(data: Dataset, balanced: bool, progress: Progress) -> Default
         np.full(len(known), _THRESHOLD), _THRESHOLD + 0.5 * min(known.sum() / len(data), 1)
     )
     rows, parents = _training_rows(data, balanced)
-    first = np.arange(len(parents)) < _MOST_ROWS_IN_FOLDS
-    held = _held_out(rows.select(first), parents[first], data.groups, thresholds, progress)
-    limit = _novelty_limit(held.distances)
+    groups = data.groups[parents]
+    # A lone group can only be split by example.
+    units = groups if np.ptp(data.groups) else parents
+    # Rows of one asset say much the same, so n examples count as √n, together with their mixtures.
+    _, own, sizes = np.unique(groups[:, 0], return_inverse=True, return_counts=True)
+    evidence = (np.sqrt(np.bincount(own, ~rows.synthetic)) / sizes)[own]
+    temperature = _temperature(*_held_out_margins(rows, units, evidence, thresholds, progress))
+    ridge = fit_kernel_ridge(rows)
     return DefaultClassifier(
-        fit_kernel_ridge(rows), thresholds, known, data.harmful, _temperature(held), limit
+        ridge, thresholds, known, data.harmful, temperature, _novelty_limit(ridge, rows, units)
     )
 
 
@@ -118,52 +123,45 @@ def _any(targets: Targets) -> Targets:
     return np.where((targets == PRESENT).any(axis=1), PRESENT, unsure).astype(np.int8)
 
 
-class _HeldOut(NamedTuple):
-    """`margins` are by how much each score was on the right side of its threshold. `distances` has one a row."""
-
-    margins: Floats
-    weights: Floats
-    distances: Floats
-
-
-def _held_out(rows: Rows, parents: Ints, groups: Ints, thresholds: Floats, progress: Progress) -> _HeldOut:
-    """Return what fits say of rows whose groups they did not see. A lone group is split by example."""
-    units = groups[parents] if np.ptp(groups) else parents
+def _held_out_margins(
+    rows: Rows, units: Ints, evidence: Floats, thresholds: Floats, progress: Progress
+) -> tuple[Floats, Floats]:
+    """Return by how much scores were on the right side in fits without their `units`, and the weight of each."""
     _, first_rows, numbers = np.unique(units, return_index=True, return_inverse=True)
     folds = (np.argsort(np.argsort(first_rows)) % _FOLDS)[numbers]
-    # Rows of one asset say much the same, so n examples count as √n, together with their mixtures.
-    _, own, row_counts = np.unique(groups[parents[:, 0]], return_inverse=True, return_counts=True)
-    weights = (np.sqrt(np.bincount(own, ~rows.synthetic)) / row_counts)[own]
-    found = _HeldOut(np.zeros(0), np.zeros(0), np.zeros(0))
+    is_used = np.arange(len(units)) < _MOST_ROWS_IN_FOLDS
+    margins, weights, count = np.zeros(0), np.zeros(0), 0
     for fold in range(_FOLDS):
         progress.check()
-        training = rows.select((folds != fold).all(axis=1))
+        training = rows.select((folds != fold).all(axis=1) & is_used)
         seen = (training.targets == PRESENT).any(axis=0)
-        tested = (folds == fold).all(axis=1) & ~(rows.targets[:, ~seen] == PRESENT).any(axis=1)
-        if len(found.distances) >= _ENOUGH_HELD_OUT or seen[:-1].sum() < 2 or training.synthetic.all():
+        tested = (folds == fold).all(axis=1) & is_used & ~(rows.targets[:, ~seen] == PRESENT).any(axis=1)
+        if seen[:-1].sum() < 2 or training.synthetic.all():
             continue
-        scores, distances = fit_kernel_ridge(training).predict(rows.features[tested])
+        above = fit_kernel_ridge(training).predict(rows.features[tested])[0] - thresholds
         targets = rows.targets[tested]
-        margins = np.where(targets == PRESENT, scores - thresholds, thresholds - scores)
         row, column = np.nonzero((targets != UNKNOWN) & seen & (training.targets == ABSENT).any(axis=0))
-        more = margins[row, column], weights[tested][row], distances
-        found = _HeldOut(*(np.append(old, new) for old, new in zip(found, more, strict=True)))
-    return found
+        margins = np.append(margins, np.where(targets == PRESENT, above, -above)[row, column])
+        weights = np.append(weights, evidence[tested][row])
+        if (count := count + len(targets)) >= _ENOUGH_HELD_OUT:
+            break
+    return margins, weights
 
 
-def _temperature(held: _HeldOut) -> float:
+def _temperature(margins: Floats, weights: Floats) -> float:
     """Return that of least cross-entropy. Before any evidence, a full score was right three times in four."""
-    margins, weights = (
-        np.append(held.margins, [0.5, -0.5]).astype(np.float32),
-        np.append(held.weights, [3, 1]),
-    )
-    losses = np.log1p(np.exp(np.outer(-1 / _TEMPERATURES, margins.clip(-2, 2)))) @ weights
+    margins, weights = np.append(margins.clip(-2, 2), [0.5, -0.5]), np.append(weights, [3, 1])
+    losses = np.log1p(np.exp(np.outer(-1 / _TEMPERATURES, margins.astype(np.float32)))) @ weights
     return float(_TEMPERATURES[losses.argmin()])
 
 
-def _novelty_limit(distances: Floats) -> float:
-    """Return the conformal quantile of held-out distances, times a margin that is wider while they are few."""
-    if len(distances) < _FEWEST_DISTANCES:
-        return float(np.finfo(np.float32).max)
-    rank = min(int(np.ceil((1 - _NOVEL_SHARE) * (len(distances) + 1))), len(distances))
-    return float(np.sort(distances)[rank - 1] * (_NOVELTY_MARGIN + _FEWEST_DISTANCES / len(distances)) + 0.01)
+def _novelty_limit(ridge: KernelRidge, rows: Rows, units: Ints) -> float:
+    """Return the conformal quantile of the landmarks' distances to those of other units.
+
+    It is widened while examples are few, as the metric then fits them closely.
+    """
+    count = len(ridge.landmarks)
+    related = np.any([one[:, None] == other for one in units[:count].T for other in units[:count].T], axis=0)
+    distances = np.sort(ridge.predict(rows.features[:count], related)[1])
+    rank = min(int(np.ceil((1 - _NOVEL_SHARE) * (count + 1))), count)
+    return float(distances[rank - 1] * (1 + (_FEW_EXAMPLES / np.count_nonzero(~rows.synthetic)) ** 2) + 0.01)

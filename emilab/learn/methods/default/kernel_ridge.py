@@ -43,11 +43,14 @@ class KernelRidge(NamedTuple):
         offsets -= self.centre
         return offsets @ self.projection
 
-    def predict(self, features: Matrix) -> tuple[Matrix, Matrix]:
-        """Return scores of about 0 to 1, shape (n, columns), and the distance to the nearest landmark."""
+    def predict(self, features: Matrix, ignored: Flags | None = None) -> tuple[Matrix, Matrix]:
+        """Return scores of about 0 to 1, shape (n, columns), and the distance to the nearest landmark.
+
+        `ignored`, shape (n, landmarks), marks those that do not count as nearest.
+        """
         kernel = _kernel(self.place(features), self.landmarks)
-        distances = np.sqrt(np.abs(1 / kernel.max(axis=1) - 1))
-        return kernel @ self.coefficients + self.intercepts, distances
+        nearest = (kernel if ignored is None else kernel * ~ignored).max(axis=1)
+        return kernel @ self.coefficients + self.intercepts, np.sqrt(np.abs(1 / (nearest + 1e-9) - 1))
 
 
 def fit_kernel_ridge(rows: Rows) -> KernelRidge:
