@@ -44,8 +44,7 @@ def suggesting(project, answers):
         class_ids=tuple(item.id for item in classes),
         harmful=np.array([item.harmful for item in classes]),
         signals=[(info.id, channel) for info, channel in answers],
-        probabilities=0.9 * found,
-        unlike=np.array([name == "unlike" for name in answers.values()]),
+        answers=Mock(found=found, unlike=np.array([name == "unlike" for name in answers.values()])),
     )
 
 

@@ -1,7 +1,6 @@
 """The expert's severity, recommendation and retest date for a visit, saved as they are typed, and their history."""
 
 import time
-from collections.abc import Callable
 
 from PySide6.QtCore import QDate, QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QDateEdit, QPlainTextEdit
@@ -9,7 +8,7 @@ from PySide6.QtWidgets import QDateEdit, QPlainTextEdit
 from emilab.core.asset import SEVERITIES, Assessment, Visit
 from emilab.core.errors import EmilabError
 from emilab.project.project import Project
-from emilab.ui.controls import ComboBox, check_box, muted_label, row_of, show_text, warning_label
+from emilab.ui.controls import Ask, ComboBox, check_box, muted_label, row_of, show_text, warning_label
 from emilab.ui.panels import Panel
 from emilab.workflows.assets import assessments
 from emilab.workflows.assets.visits import day_text
@@ -22,7 +21,7 @@ _USUAL_RETEST_MONTHS = 6
 class AssessmentPanel(Panel):
     """One sitting at a visit makes one version. What could not be saved is kept, and tried again."""
 
-    def __init__(self, project: Project, ask: Callable[[Callable[[], object]], None]) -> None:
+    def __init__(self, project: Project, ask: Ask) -> None:
         super().__init__("Assessment")
         self.unsaved: dict[Visit, tuple[str, str, str]] = {}
         self._project, self._ask = project, ask

@@ -18,15 +18,17 @@ from emilab.ui.assets.conditions import ConditionsDialog, visit_text
 from emilab.ui.assets.timeline import Marking, StationGrid, TrendPlot
 from emilab.ui.assets.tree import AssetTree
 from emilab.ui.assets.worker import AssetsWorker
-from emilab.ui.controls import ComboBox, button, check_box, muted_label, row_of, show_text, warning_label
+from emilab.ui.controls import Ask, ComboBox, button, check_box, muted_label, row_of, show_text, warning_label
 from emilab.ui.panels import Panel, Splitter
 from emilab.ui.review.views.controls import Caption
+from emilab.ui.scans.panel import ScanPanel
 from emilab.workflows.assets import comparing, names
 from emilab.workflows.assets.comparing import MOST_COMPARED, SignalKey
 from emilab.workflows.assets.ranking import ORDER, Ranking
 from emilab.workflows.assets.trends import PointTrend, recent_captures, trend_of
 from emilab.workflows.assets.visits import conditions_of, day_text
 from emilab.workflows.review.state import Review
+from emilab.workflows.scans.catalog import stored_scans
 
 _LULL_MS = 2000
 _BLIND = "This page shows every expert's labels and the model's suggestions, so it is closed in blind mode."
@@ -36,7 +38,7 @@ class AssetsPage(QWidget):
     opened = Signal(str, int)
     """A recording's id and channel, to show on the Review page."""
 
-    def __init__(self, review: Review, ask: Callable[[Callable[[], object]], None]) -> None:
+    def __init__(self, review: Review, ask: Ask) -> None:
         super().__init__()
         self.ranking: Ranking | None = None
         self.marking = Marking({})
@@ -50,6 +52,7 @@ class AssetsPage(QWidget):
 
         self.tree, self.trend, self.grid = AssetTree(), TrendPlot(), StationGrid()
         self.comparison, self.assessment = ComparisonPanel(), AssessmentPanel(review.project, ask)
+        self.spectrum = ScanPanel(review, ask)
         self.day = ComboBox([("", "Latest visits")], lambda _: self.show_review())
         self.day.setMinimumContentsLength(13)
         self.by_site = check_box("By site")
@@ -65,6 +68,10 @@ class AssetsPage(QWidget):
         closed.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setFocusProxy(self.tree)
         self._connect()
+
+    @property
+    def idle(self) -> bool:
+        return self.worker.idle and self.spectrum.idle
 
     def show_review(self) -> None:
         review = self._review
@@ -83,6 +90,7 @@ class AssetsPage(QWidget):
         self._lull.stop()
         self.worker.pause()
         self.worker.jobs.close()
+        self.spectrum.shutdown()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._lull.stop()
@@ -107,7 +115,9 @@ class AssetsPage(QWidget):
 
     def _panels(self) -> Splitter:
         ranked, visit, trend = Panel("Worst first"), Panel("Visit"), Panel("Trend")
-        self.stations = Panel("Stations")
+        self.stations, self.scans = Panel("Stations"), Panel("Scans")
+        self.scans.header.addWidget(self.spectrum.controls)
+        self.scans.body.addWidget(self.spectrum, 1)
         ranked.header.addLayout(row_of(None, self.by_site, self.day))
         question = row_of(self.question, self.join, self.keep_apart)
         question.setStretch(0, 1)
@@ -120,11 +130,13 @@ class AssetsPage(QWidget):
         trend.header.addLayout(row_of(self.subject, self.measure))
         trend.body.addWidget(self.trend, 1)
         self.stations.body.addWidget(self.grid, 1)
-        for each in (self.stations, self.question, self.join, self.keep_apart, self.activity):
+        for each in (self.scans, self.stations, self.question, self.join, self.keep_apart, self.activity):
             each.hide()
         left = Splitter("assets left", (ranked, 4), (visit, 1), vertical=True)
         bottom = Splitter("assets bottom", (self.comparison, 13), (self.assessment, 7))
-        right = Splitter("assets right", (self.stations, 5), (trend, 6), (bottom, 8), vertical=True)
+        right = Splitter(
+            "assets right", (self.scans, 7), (self.stations, 5), (trend, 5), (bottom, 8), vertical=True
+        )
         whole = Splitter("assets", (left, 17), (right, 23))
         whole.setContentsMargins(6, 4, 6, 2)
         return whole
@@ -139,6 +151,9 @@ class AssetsPage(QWidget):
         for view in (self.tree, self.trend, self.grid):
             view.opened.connect(self.opened)
             view.added.connect(self._toggle)
+        self.spectrum.opened.connect(
+            lambda key: self.opened.emit(key, self._review.visible.snapshot.recordings[key].channels[0])
+        )
         self.comparison.picked.connect(self._open_or_take_out)
         for key, control, change in (
             ("V", self.comparison.previous, comparing.with_previous_visit),
@@ -187,6 +202,7 @@ class AssetsPage(QWidget):
         ranking, row = self.ranking, self.tree.row
         self.assessment.show_visit(row.status.visit if row else None)
         self.edit_conditions.setEnabled(row is not None)
+        self._show_scans()
         self._show_stations(0)
         self._show_comparison()
         self.subject.set_text(row.setup._replace(phase="").title if row and row.setup else "")
@@ -202,6 +218,16 @@ class AssetsPage(QWidget):
         self.trend.show_trend(trend, self.marking, of_rate=self.measure.value)
         if trend and self.ranking:
             self.worker.measure("trend levels", self.ranking.snapshot, trend.unmeasured)
+
+    def _show_scans(self) -> None:
+        """Show the latest scan of the row's point up to its visit, or else of any point of its asset."""
+        row, scans = self.tree.row, stored_scans(self._review.project.snapshot)
+        asset, day = row.status.visit if row else (None, "")
+        own = [each.info.details for each in scans if each.visit.asset == asset and each.visit.day <= day]
+        at_point = [each for each in own if row and row.setup and each.point == row.setup.point]
+        self.scans.setVisible(bool(own))
+        if own:
+            self.spectrum.show_point((at_point or own)[0])
 
     def _show_stations(self, step: int | None) -> None:
         """Scroll by `step` stations, or with None just so far that the selected one is in view."""

@@ -11,7 +11,7 @@ from emilab.core.label import Label, resolve
 from emilab.core.profile import LabelClass
 from emilab.core.recording import RecordingInfo
 from emilab.core.snapshot import Snapshot
-from emilab.learn.results import Predictions, found_classes
+from emilab.learn.results import Predictions
 
 Basis = Literal["labelled", "possible", "suggested", "unlike", "partial", "unjudged"]
 """What a statement rests on, the firmest first. `possible` is unsure or disputed, `unlike` is unlike anything
@@ -48,7 +48,7 @@ def suggested_verdicts(predictions: Iterable[Predictions], classes: Mapping[str,
     for each in predictions:
         if not (each.signals and each.harmful.any()):
             continue
-        flags = np.column_stack([found_classes(each.probabilities, each.harmful), each.unlike])
+        flags = np.column_stack([each.answers.found, each.answers.unlike])
         packed = np.packbits(flags, axis=1)
         _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
         items = [classes.get(class_id) for class_id in each.class_ids]
