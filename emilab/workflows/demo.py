@@ -9,7 +9,7 @@ from emilab.core.label import Label, new_id, now
 from emilab.core.profile import Profile, class_id
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo
-from emilab.project.edits import put_label
+from emilab.project.edits import put_label, put_record
 from emilab.project.project import Project, is_project
 from emilab.workflows.preferences import data_folder
 
@@ -38,17 +38,19 @@ def prepare_demo(progress: Progress) -> Path:
 
 
 def _fill(project: Project, progress: Progress) -> None:
+    from emilab.simulate.scans import SurveyScans
     from emilab.simulate.survey import Known, simulate_survey, simulate_visits
 
     captures = map(Known.of, simulate_survey("line", _LINE_CAPTURES))
     made: dict[Profile, Iterable[Known]] = {"emi": simulate_visits(_DURATION_S), "line": captures}
     infos: list[RecordingInfo] = []
-    labels = []
+    labels, scans = [], SurveyScans()
     for profile, recordings in made.items():
         for recording, truths in recordings:
             progress.report(len(infos), _RECORDINGS)
             info = project.stage(recording, f"/{recording.name}", profile)
             infos.append(info)
+            scans.add(recording, tuple(truth.class_name for truth in truths))
             is_first_visit = profile == "emi" and info.details.time < _SECOND_VISIT
             if not is_first_visit and len(infos) % _ONE_UNLABELLED_IN[profile] == 0:
                 continue
@@ -59,4 +61,5 @@ def _fill(project: Project, progress: Progress) -> None:
                 start, stop = span or (None, None)
                 labels.append(label._replace(start=start, stop=stop, origin="imported"))
     project.add(infos)
-    project.commit("Label the demo", map(put_label, labels), undoable=False)
+    records = [edit for scan in scans for edit in put_record(project.stage_scan(scan, f"/{scan.name}"))]
+    project.commit("Label the demo", [*map(put_label, labels), *records], undoable=False)

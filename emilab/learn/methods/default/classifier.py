@@ -23,12 +23,16 @@ _NOVEL_SHARE, _FEW_EXAMPLES = 0.05, 30
 
 
 class DefaultClassifier(NamedTuple):
-    """`ridge` and `thresholds` have a column for each class, and a last one for "any harmful class"."""
+    """`ridge` and `thresholds` have a column for each class, and a last one for "any harmful class".
+
+    A class is `clearing` if no example has shown it beside a fault, as with a line's "no fault".
+    """
 
     ridge: KernelRidge
     thresholds: Floats
     known: Flags
     harmful: Flags
+    clearing: Flags
     temperature: float
     novelty_limit: float
 
@@ -45,8 +49,8 @@ class DefaultClassifier(NamedTuple):
         by_chance = np.outer(np.sqrt(np.log(counts)), allowances)
         probabilities = self._probabilities(np.maximum(throughout, highest - by_chance))
 
-        longest = np.maximum.reduceat(lengths, firsts)
-        is_place = (margins == highest[owner]) & (throughout < 0)[owner] & (2 * lengths < longest[owner])
+        extents = np.maximum.reduceat(spans[:, 1:], firsts) - np.minimum.reduceat(spans[:, :1], firsts)
+        is_place = (margins == highest[owner]) & (throughout < 0)[owner] & (lengths < extents[owner])
         row, column = np.nonzero(is_place[:, :-1])
         places = np.full((*probabilities.shape, 2), -1)
         places[owner[row], column] = spans[row]
@@ -65,7 +69,8 @@ class DefaultClassifier(NamedTuple):
         if (self.known & ~self.harmful).any():
             faults = classes[:, self.harmful].sum(axis=1, keepdims=True)
             classes[:, self.harmful] *= chances[:, -1:] / np.clip(faults, 1e-300, 1)
-        return classes
+        rest = np.maximum(1 - classes @ self.harmful, 0)[:, None]
+        return np.where(self.clearing, np.minimum(classes, rest), classes)
 
 
 def fit_classifier(data: Dataset, balanced: bool, progress: Progress) -> DefaultClassifier:
@@ -87,8 +92,9 @@ def fit_classifier(data: Dataset, balanced: bool, progress: Progress) -> Default
     evidence = (np.sqrt(np.bincount(own, ~rows.synthetic)) / sizes)[own]
     temperature = _temperature(*_held_out_margins(rows, units, evidence, thresholds, progress))
     ridge = fit_kernel_ridge(rows)
+    clearing = ~data.harmful & ~(rows.targets[rows.targets[:, -1] == PRESENT, :-1] == PRESENT).any(axis=0)
     return DefaultClassifier(
-        ridge, thresholds, known, data.harmful, temperature, _novelty_limit(ridge, rows, units)
+        ridge, thresholds, known, data.harmful, clearing, temperature, _novelty_limit(ridge, rows, units)
     )
 
 
