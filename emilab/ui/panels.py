@@ -26,6 +26,15 @@ class Splitter(QSplitter):
             self.setStretchFactor(index, 1)
         self.setSizes([100 * share for _, share in parts])
 
+    def fit_folded(self) -> None:
+        """Once all its panels are folded, a row gives up its height and a column its width."""
+        parts = [part for part in map(self.widget, range(self.count())) if part and not part.isHidden()]
+        all_folded = all(isinstance(part, Panel) and part.folded for part in parts)
+        turned = all_folded and isinstance(self.parentWidget(), Splitter)
+        for part in parts:
+            if isinstance(part, Panel):
+                part.take_room(sideways=(self.orientation() == Qt.Orientation.Horizontal) != turned)
+
 
 class _Title(QAbstractButton):
     """A panel's name behind an arrow. It stands upright in a panel that is folded to the side."""
@@ -110,6 +119,7 @@ class Panel(QWidget):
     def setVisible(self, visible: bool) -> None:
         if self._shown_when_back is None:
             super().setVisible(visible)
+            self._refit()
         else:
             self._shown_when_back = visible
 
@@ -118,19 +128,26 @@ class Panel(QWidget):
         super().setVisible(not away and bool(self._shown_when_back))
         self._shown_when_back = was_shown if away else None
 
+    def take_room(self, *, sideways: bool) -> None:
+        """A folded panel keeps only its title's width if `sideways`, and else its height."""
+        self.title.upright = self.folded and sideways
+        self.title.updateGeometry()
+        least = self.title.sizeHint().grownBy(self.contentsMargins())
+        self.setMaximumWidth(least.width() if self.title.upright else _UNBOUNDED)
+        self.setMaximumHeight(least.height() if self.folded and not sideways else _UNBOUNDED)
+
     def _fold(self, folded: bool) -> None:
         self.enlarge.setChecked(False)
-        holder = self.parentWidget()
-        sideways = isinstance(holder, QSplitter) and holder.orientation() == Qt.Orientation.Horizontal
-        self.title.upright = folded and sideways
-        self.title.updateGeometry()
         for part in (self._controls, self.enlarge, self._contents):
             part.setHidden(folded)
-        margins = self.contentsMargins()
-        least = self.title.sizeHint().grownBy(margins)
-        self.setMaximumWidth(least.width() if folded and sideways else _UNBOUNDED)
-        self.setMaximumHeight(least.height() if folded and not sideways else _UNBOUNDED)
+        self._refit()
         self.changed.emit()
+
+    def _refit(self) -> None:
+        if isinstance(holder := self.parentWidget(), Splitter):
+            holder.fit_folded()
+        else:
+            self.take_room(sideways=False)
 
     def _fill_page(self, enlarged: bool) -> None:
         if enlarged:

@@ -26,6 +26,7 @@ def test_folded_panels_and_the_tree_survive_a_restart_and_keys_stay_keys(user, s
         user.click(panel.title)
     user.press("7")
     assert label_names(user.project)[12] == ["Exciter"] and user.page.labels.height() < 30
+    assert user.page.views.x() + user.page.views.parentWidget().x() < 60
     user.window.close_project()
     assert Preferences.load().layout == user.window.preferences.layout
     again = Driver()

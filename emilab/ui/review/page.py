@@ -53,6 +53,8 @@ class ReviewPage(QWidget):
             self
         ):
             column.addWidget(self.similar)
+            for each in (self._left, self._right):
+                each.fit_folded()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.take_keyboard()

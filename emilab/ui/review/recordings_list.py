@@ -45,6 +45,11 @@ class _Rows(QAbstractTableModel):
         self.rows: Sequence[str | Heading] = []
         self.names = RowNames(())
 
+    @property
+    def lines(self) -> int:
+        """Of each recording's row. A long name's site, asset and visit take one of their own."""
+        return 3 if self.names.need_two_lines and not self.review.queue.grouped else 2
+
     def info(self, row: int) -> RecordingInfo | None:
         entry = self.rows[row] if 0 <= row < len(self.rows) else None
         return self.review.visible.info(entry) if isinstance(entry, str) else None
@@ -93,20 +98,27 @@ class _RowPainter(QStyledItemDelegate):
             draw_text(painter, line.adjusted(0, 0, -taken - 6, 0), text, ink.text, _LEFT)
         elif info:
             left = 9 + _INDENT * self._rows.review.queue.grouped
-            upper = QRectF(cell.left() + left, cell.top() + 3, cell.width() - left - 6, cell.height() / 2 - 3)
+            height = (cell.height() - 6) / self._rows.lines
+            upper = QRectF(cell.left() + left, cell.top() + 3, cell.width() - left - 6, height)
+            if self._rows.lines > 2:
+                painter.setFont(smaller(option.font))
+                draw_text(painter, upper, " · ".join(self._rows.names.visit_of(info)), ink.muted, _LEFT)
+                upper.translate(0, height)
             painter.setFont(option.font)
             draw_text(painter, upper, self._name(painter, upper, info, index.row()), ink.text, _LEFT)
             painter.setFont(smaller(option.font))
             self._paint_standing(painter, upper.translated(0, upper.height()), info)
 
     def _name(self, painter: QPainter, line: QRectF, info: RecordingInfo, row: int) -> str:
-        rows, in_tree = self._rows, self._rows.review.queue.grouped
+        rows, less_visit = self._rows, self._rows.review.queue.grouped or self._rows.lines > 2
 
         def fitting(
             info: RecordingInfo, around: Iterable[RecordingInfo | None], most: int | None
         ) -> list[str]:
-            neighbours = [rows.names.of(other, in_tree=in_tree) for other in around if other]
-            for parts in shortened(rows.names.of(info, in_tree=in_tree), neighbours, info.details.asset):
+            neighbours = [rows.names.of(other, less_visit=less_visit) for other in around if other]
+            for parts in shortened(
+                rows.names.of(info, less_visit=less_visit), neighbours, info.details.asset
+            ):
                 if len(parts) <= (most or len(parts)) and first_fitting(painter, line, [" · ".join(parts)]):
                     break
             return parts
@@ -168,7 +180,6 @@ class RecordingsList(QTableView):
         self.horizontalHeader().setStretchLastSection(True)
         self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(1)
-        self.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 8)
         self.selectionModel().selectionChanged.connect(self._tell)
 
     def keyboardSearch(self, search: str) -> None:
@@ -197,6 +208,10 @@ class RecordingsList(QTableView):
         if has_moved and info and (above := self._folded & {headings(info)[:depth] for depth in (1, 2, 3)}):
             self._folded -= above
             self._ids = []
+        if (
+            height := self._rows.lines * self.fontMetrics().height() + 7
+        ) != self.verticalHeader().defaultSectionSize():
+            self.verticalHeader().setDefaultSectionSize(height)
         scrolled = self.verticalScrollBar().value()
         if queue.ids is not self._ids:
             self._take_rows()

@@ -23,6 +23,7 @@ HIDDEN_BY_LOT = (
 _STATE_TEXTS = {"partly": "Partly: ", "unsure": "Unsure: ", "disputed": "Disputed: "}
 _UNNAMED = ("No site named", "No asset named", "No date")
 _MOST_COMPARED = 500
+_MOST_PARTS_ON_A_LINE = 3
 _MOST_SIGNALS_NAMED = 2
 
 
@@ -60,10 +61,17 @@ class RowNames:
         by_length = sorted(zip(parts, sample, strict=True), key=lambda pair: sum(map(len, pair[0])))
         self.long = by_length[len(sample) * 9 // 10][1] if sample else None
         """A recording with a longer name than most. Rows read best if all show as many parts as it can."""
+        self.need_two_lines = bool(
+            self.long and len(self.of(self.long)) > _MOST_PARTS_ON_A_LINE and self.visit_of(self.long)
+        )
 
-    def of(self, info: RecordingInfo, *, in_tree: bool = False) -> list[str]:
+    def visit_of(self, info: RecordingInfo) -> list[str]:
+        """Return the parts that the tree has in its headings."""
+        return [part for part in headings(info) if part and part not in self._shared]
+
+    def of(self, info: RecordingInfo, *, less_visit: bool = False) -> list[str]:
         """Return the parts of a recording's name, from the general to the particular."""
-        known = self._shared | (set(headings(info)) if in_tree else set())
+        known = self._shared | (set(headings(info)) if less_visit else set())
         return [part for part in _parts(info) if part not in known] or [PurePosixPath(info.title).name]
 
 

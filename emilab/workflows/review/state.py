@@ -46,7 +46,7 @@ class Review:
         self.seen: set[str] = set()
         """The recordings whose suggestions have been in view. Hiding those again makes no label independent."""
         self.saves = SaveQueue()
-        self._sources_labelled: dict[str, Source] = {}
+        self._sources_labelled: dict[str, Selection] = {}
         self.selection = Selection()
         self.draft = Draft()
         self.queue = Queue(self.visible)
@@ -284,7 +284,8 @@ class Review:
             if has_stayed and action.place and action.place[0] in self.project.snapshot.recordings:
                 recording_id, channel, span, *source_id = action.place
                 self.select(SignalRef(recording_id, channel, span and Span(*span)))
-                self.narrow(source=self._sources_labelled.get("".join(source_id)), box=None)
+                then = self._sources_labelled.get("".join(source_id), Selection())
+                self.narrow(source=then.source, box=then.box)
             return f"{verb}: {action.text}"
 
         return self.saves.save(verb, self.project.redo if redo else self.project.undo, done)
@@ -323,7 +324,7 @@ class Review:
             return change.text
         place = (*press.selection[:3], source.id) if source else self.place
         if source:
-            self._sources_labelled[source.id] = source
+            self._sources_labelled[source.id] = press.selection
 
         def plan(snapshot: Snapshot) -> Change:
             if snapshot is press.visible.snapshot:
@@ -356,7 +357,9 @@ class Review:
             raise
         self.draft = Draft(mixed=self.draft.mixed)
         if selection.source and not selection.several:
-            if not selection.box and self.sources:
+            if selection.box:
+                self.narrow(box=None)
+            elif self.sources:
                 self.narrow(source=next(iter(press.open_sources), None), sample=None)
             info = plan.targets[0].info
             done = {label.channel for label in press.visible.labels(info) if not label.source_id}

@@ -27,7 +27,7 @@ def test_names_leave_out_what_all_share_and_what_the_details_repeat(project):
         ["G2", "2026-03-31", "23:59", "retake"],
         ["loose", "2"],
     ]
-    assert RowNames(infos).of(infos[0], in_tree=True) == ["8 MHz"]
+    assert RowNames(infos).of(infos[0], less_visit=True) == ["8 MHz"]
 
 
 def test_a_short_name_keeps_what_differs_from_the_rows_around_it():

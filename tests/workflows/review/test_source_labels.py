@@ -42,6 +42,8 @@ def test_boxed_pulses_are_labelled_and_never_their_recording(review):
     give(review, "Exciter")
     assert standing(review) == ("Partly: Exciter", ["partial"]) and review.labelled_count == 0
     assert review.info.name == "a" and review.project.snapshot.sources["boxed"].samples == (10, 20)
+    review.undo()
+    assert review.selection.box is A_BOX
     review.narrow(source=None)
     with pytest.raises(NothingToDo, match="box"):
         give(review, "Exciter")
