@@ -1,6 +1,7 @@
 """The upper right of the window: the class keys, the suggestion, and who has said what."""
 
 from collections import defaultdict
+from operator import is_
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
@@ -29,6 +30,7 @@ class LabelPanel(Panel):
     def __init__(self, review: Review, ask: Ask, page: QWidget) -> None:
         super().__init__("Label")
         self._review = review
+        self._standing_basis: tuple[object, ...] = (self,)
         self.target = muted_label(wrap=False)
         self.target.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.keys = ClassKeys(page)
@@ -84,6 +86,11 @@ class LabelPanel(Panel):
         target = _target_text(info, selection, plan) if info else ""
         self.target.setText(f"a key settles {target}" if disputed else target)
         self._show_offer(found, given)
+        # A signal can have thousands of labels, and stepping through its pulses changes none of them.
+        basis = plan, review.project.snapshot, selection.several, review.suggestions, review.hides_by_lot
+        if all(map(is_, basis, self._standing_basis)):
+            return
+        self._standing_basis = basis
         standing = _standing(review, info) if info else ""
         self.standing.setText(f"Disputed. {standing}" if disputed else standing)
         self.standing.setToolTip(plain_tooltip(standing.replace(" · ", "\n")))

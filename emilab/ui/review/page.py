@@ -39,6 +39,7 @@ class ReviewPage(QWidget):
         layout.addWidget(Splitter("review", (self._left, 18), (middle, 59), (self._right, 23)))
         # A click on a plot or button ends typing, or the next class key would land in the note or the search.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.recordings.changed.connect(self._place_similar)
         for panel in self.findChildren(Panel):
             panel.changed.connect(self.take_keyboard)
 
@@ -47,8 +48,11 @@ class ReviewPage(QWidget):
         (self.recordings.list if self.recordings.list.isVisibleTo(self) else self).setFocus()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """On a tall screen the similar signals leave the list its column, and fill the room under the matrix."""
-        column = self._right if self.height() >= _TALL_PX else self._left
+        self._place_similar()
+
+    def _place_similar(self) -> None:
+        """Put them under the matrix where that leaves room, or where the list's column is to be freed."""
+        column = self._right if self.height() >= _TALL_PX or self.recordings.folded else self._left
         if self.similar.parent() is not column and self._left.isVisibleTo(self) == self._right.isVisibleTo(
             self
         ):

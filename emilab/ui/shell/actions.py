@@ -230,6 +230,8 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         _project("compare", "Compare methods…", "", commands.compare_methods),
         _project("options", "Options…", "", commands.model_options),
         _project("earlier", "Earlier projects…", "", commands.earlier_projects),
+        _project("model_file", "Use a model file…", "", commands.choose_model_file),
+        _project("no_model_file", "Stop using the model file", "", commands.drop_model_file),
         _project(
             "pause",
             "Pause training",

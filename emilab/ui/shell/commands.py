@@ -1,10 +1,11 @@
 """The menu commands that need a dialog or a background job. The largest dialogs load on first use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from emilab.core.units import counted
-from emilab.learn.results import Suggestions
+from emilab.learn.results import Predictions
 from emilab.ui.controls import DeleteWhenDone
 from emilab.ui.dialogs import expert
 from emilab.ui.dialogs.choosing import choose_files, choose_folder, confirm
@@ -27,6 +28,7 @@ from emilab.workflows.review.queue import Shortlist
 from emilab.workflows.training.runs import chosen_request
 
 _KAPPA = "Kappa is 1 for full agreement, and 0 for no more than chance would give."
+_MODELS = "emilab models (*.emimodel)"
 _TABLES = "Label tables and tracks (*.csv *.tsv *.txt *.xlsx *.parquet);;All files (*)"
 
 
@@ -176,6 +178,37 @@ def earlier_projects(workspace: Workspace) -> None:
     EarlierDialog(workspace.project.folder, workspace.training.earlier, learn_from, workspace).open()
 
 
+def take_files(workspace: Workspace, paths: Sequence[Path], *, with_options: bool = False) -> None:
+    """Take suggestions from the model files, and import the rest."""
+    from emilab.learn.model_file import MODEL_SUFFIX
+
+    models = [path for path in paths if path.suffix.lower() == MODEL_SUFFIX]
+    use_model_files(workspace, models)
+    if rest := [path for path in paths if path not in models]:
+        (workspace.imports.start_with_options if with_options else workspace.imports.start)(rest)
+
+
+def use_model_files(workspace: Workspace, paths: Sequence[Path]) -> None:
+    from emilab.workflows.training.model_files import use_model_file
+
+    for path in paths:
+        _in_background(workspace, "Reading the model", partial(use_model_file, workspace.project, path))
+
+
+def choose_model_file(workspace: Workspace) -> None:
+    choose_files(workspace, "Use a model file", partial(use_model_files, workspace), _MODELS, one=True)
+
+
+def drop_model_file(workspace: Workspace) -> str:
+    from emilab.workflows.training.model_files import forget_model_file
+
+    profile = workspace.review.profile
+    if not workspace.project.snapshot.settings.get(f"model/{profile}"):
+        raise NothingToDo("No model file is in use for recordings of this kind.")
+    forget_model_file(workspace.project, profile)
+    return "Stop using the model file"
+
+
 def compare_methods(workspace: Workspace) -> None:
     profile = workspace.review.profile
     CompareDialog(
@@ -207,10 +240,11 @@ def accept_many(workspace: Workspace) -> None:
         listed,
         lambda preview: _in_background(workspace, "Accepting", lambda: accept_in_bulk(project, preview)),
         workspace,
+        {info.id for info in filter(workspace.review.visible.hides, project.snapshot.recordings.values())},
     ).open()
 
 
-def _suggestions(workspace: Workspace) -> Suggestions:
+def _suggestions(workspace: Workspace) -> Predictions:
     suggestions = workspace.review.visible.suggestions.get(workspace.review.profile)
     if not (suggestions and suggestions.signals):
         raise NothingToDo(

@@ -21,7 +21,7 @@ from emilab.project.project import is_project
 from emilab.ui.dialogs.choosing import ask_text, choose_files, choose_folder, confirm
 from emilab.ui.jobs import Jobs
 from emilab.ui.plain import message_box
-from emilab.ui.shell.commands import name_expert
+from emilab.ui.shell.commands import name_expert, take_files
 from emilab.ui.shell.menus import Menus
 from emilab.ui.shell.status_bar import StatusBar
 from emilab.ui.shell.welcome import Welcome
@@ -69,13 +69,13 @@ class MainWindow(QMainWindow):
         self._show_welcome()
 
     def take_paths(self, paths: Sequence[Path], *, with_options: bool = False) -> None:
-        """A project is opened. Anything else is imported: with no project open, into a new one."""
+        """A project is opened. Anything else is added to the open project, or to a new one."""
         if project := opening.project_among(paths):
             self.open_project(project)
             return
 
         def start(workspace: Workspace) -> None:
-            (workspace.imports.start_with_options if with_options else workspace.imports.start)(paths)
+            take_files(workspace, paths, with_options=with_options)
 
         if self.workspace and self.workspace.project.folder != demo_folder():
             start(self.workspace)

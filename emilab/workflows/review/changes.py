@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from emilab.core.errors import EmilabError
-from emilab.core.label import Certainty, Label, Origin, now
+from emilab.core.label import Certainty, Label, Origin
 from emilab.core.recording import RecordingInfo
 from emilab.core.source import Source
 from emilab.core.units import counted
@@ -99,7 +99,7 @@ class KeyPress:
                 continue
             if self.visible.hides(info):
                 raise NothingToDo("This recording's suggestion is hidden by lot. Press the key of its class.")
-            if not (class_ids := self._offer(target)):
+            if not (class_ids := self._offer(target, self.plan)):
                 raise NothingToDo(f"There is no suggestion to accept for {_signals_text(info, [channel])}.")
             edits += self._giving(target, class_ids, "bulk" if several else "accepted")
             names.append(self._names(class_ids))
@@ -113,9 +113,9 @@ class KeyPress:
                 raise WouldReplace(f"{text}?")
         return self._labelling(text, edits)
 
-    def offered(self) -> list[str]:
+    def offered(self, plan: KeyPlan) -> list[str]:
         """Return what `accept` would give each signal, once if all get the same. Empty if any gets nothing."""
-        offers = [self._offer(target) for target in self.plan.accepting]
+        offers = [self._offer(target, plan) for target in plan.accepting]
         names = [self._names(class_ids) for class_ids in offers] if all(offers) else []
         return names[:1] if len(set(names)) == 1 else names
 
@@ -143,7 +143,6 @@ class KeyPress:
         opinion, settling = self._opinion(target, class_ids, origin), self.plan.settles
         if not (source and target.source_id):
             return labelling.assign(snapshot, target, opinion, settling=settling)
-        source = source._replace(expert=opinion.expert, when=now())
         stored = storing(snapshot, source)
         edits = labelling.assign(
             snapshot,
@@ -170,13 +169,13 @@ class KeyPress:
         said = ({each.class_id for each in labelling.own_labels(snapshot, target, name)} for name in experts)
         return [class_ids for class_ids in said if len(class_ids) > 1]
 
-    def _offer(self, target: Target) -> tuple[str, ...]:
+    def _offer(self, target: Target, plan: KeyPlan) -> tuple[str, ...]:
         """Return the classes that accepting gives. While it keeps the label in view, it changes no other."""
         found = self.visible.suggestion(*target)
         in_view = self.visible.suggestion(
             *target._replace(channel=self.selection.channel, span=self.selection.span)
         )
-        given = {label.class_id for label in self.plan.in_view if label.channel == target.channel}
+        given = {label.class_id for label in plan.in_view if label.channel == target.channel}
         if in_view and given == set(in_view.class_ids):
             found = in_view
         if not found or found.unlike:

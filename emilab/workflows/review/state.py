@@ -22,7 +22,7 @@ from emilab.workflows.review.keys import Draft, KeyPlan, plan_key
 from emilab.workflows.review.queue import Queue, Shortlist
 from emilab.workflows.review.saving import SaveQueue
 from emilab.workflows.review.visible import Tally, VisibleState
-from emilab.workflows.training.insight import SignalStrip
+from emilab.workflows.training.insight import SpanSuggestion
 
 _REACTION_S = 0.5
 
@@ -39,7 +39,7 @@ class Review:
         self.hides_by_lot = False
         self.suggestions: dict[Profile, Predictions] = {}
         """Replaced, never mutated."""
-        self.strip: SignalStrip | None = None
+        self.strip: SpanSuggestion | None = None
         self.sources: Sequence[Source] = ()
         """All of the selected signal's, automatic ones too, once its views have found them."""
         self.source_suggestions: Mapping[str, Suggestion] = {}
@@ -51,6 +51,7 @@ class Review:
         self.draft = Draft()
         self.queue = Queue(self.visible)
         self._tally = Tally()
+        self._planned: tuple[object, KeyPlan] | None = None
         self._offer_changed: tuple[SignalRef | None, float] = None, 0.0
         self.follow_project()
 
@@ -99,8 +100,13 @@ class Review:
         place, when = self._offer_changed
         return place is not None and place == self.place and time.monotonic() - when < _REACTION_S
 
-    def plan(self, *, one_signal: bool = False) -> KeyPlan:
-        return plan_key(self.visible, self.selection, self.draft, one_signal=one_signal)
+    def plan(self) -> KeyPlan:
+        """Return what a key would label. It is the same object for as long as that stands."""
+        selection = self.selection._replace(sample=None)
+        basis = self.project.snapshot, self.project.expert, self.blind, selection, self.draft
+        if not self._planned or self._planned[0] != basis:
+            self._planned = basis, plan_key(self.visible, selection, self.draft)
+        return self._planned[1]
 
     def shown(self) -> Label | Draft:
         """Return whose note and certainty show: the expert's label on the selection, or else the draft."""
@@ -113,7 +119,7 @@ class Review:
 
     def offered(self) -> list[str]:
         """Return what Enter would give each signal of one recording, such as "PD + Exciter"."""
-        return [] if self.selection.several else self._press().offered()
+        return [] if self.selection.several else self._press().offered(self.plan())
 
     def upcoming(self, count: int) -> list[RecordingInfo]:
         return self.queue.upcoming(self.visible, self.selection, count)

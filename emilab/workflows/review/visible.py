@@ -11,7 +11,7 @@ from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
 from emilab.learn.results import Predictions, Suggestion
 from emilab.workflows.analysis.selection import Selection
-from emilab.workflows.training.insight import SignalStrip
+from emilab.workflows.training.insight import SpanSuggestion
 
 RecordingState = Literal["unlabelled", "partly", "labelled", "unsure", "mixed", "disputed"]
 _ONE_IN = 5
@@ -23,7 +23,7 @@ class VisibleState:
     expert: str = ""
     suggestions: Mapping[Profile, Predictions] = field(default_factory=dict)
     """Empty in blind mode."""
-    strip: SignalStrip | None = None
+    strip: SpanSuggestion | None = None
     source_suggestions: Mapping[str, Suggestion] = field(default_factory=dict)
     blind: bool = False
     hides_by_lot: bool = False

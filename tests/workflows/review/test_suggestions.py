@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from emilab.learn.results import suggestion_from
+from emilab.learn.results import Answers
 from emilab.project import edits
 from emilab.workflows.review.changes import NothingToDo, WouldReplace
 from emilab.workflows.review.filtering import Filter, matching
@@ -28,8 +28,10 @@ def review(tmp_path):
 
 def suggest(review, *by_channel, unlike=False):
     """Every recording gets the same probabilities."""
-    ids = [class_named(review.project, name).id for name in NAMES]
-    found = [suggestion_from(np.array(each), ids, np.array([0, 1, 1], bool), unlike) for each in by_channel]
+    classes, shares = [class_named(review.project, name) for name in NAMES], np.array(by_channel)
+    spans = np.full((*shares.shape, 2), -1)
+    answers = Answers(shares, shares > 0.5, np.full(len(shares), unlike), shares[:, 1:].max(axis=1), spans)
+    found = [answers.suggestion(row, classes) for row in range(len(shares))]
     review.suggestions = {"emi": SimpleNamespace(of=lambda _, channel: found[channel % len(found)])}
 
 
