@@ -65,7 +65,7 @@ def picture_file(widget: QWidget, suffix: str) -> bytes:
     file.open(QBuffer.OpenModeFlag.WriteOnly)
     device: QSvgGenerator | QPdfWriter
     if suffix == "svg":
-        device = QSvgGenerator()
+        device = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
         device.setOutputDevice(file)
         device.setSize(page.size())
         device.setViewBox(page)
