@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,15 @@ from emilab.dsp.pulses.detector import recording_pulses
 from emilab.dsp.pulses.settings import DEFAULT
 from emilab.learn.parallel import Cores
 from emilab.project import edits
+from emilab.project.project import Project
 from emilab.ui.review.views.sources_view import SourcesView
 from emilab.workflows.analysis.sources import without_other_pulses
 from emilab.workflows.export.dataset import ExportSelection
 from emilab.workflows.export.waveforms import write_waveforms
+from emilab.workflows.merging import apply_merge, preview_merge
 from emilab.workflows.review.changes import NothingToDo
 from emilab.workflows.review.source_commands import dissolve_source, make_source
+from emilab.workflows.review.state import Review
 from tests.projects import class_named
 from tests.ui.views.bench import LEFT, at, click, drag, pixels
 
@@ -208,3 +212,20 @@ def test_the_cycles_start_at_zero_degrees_and_all_samples_need_no_threshold(benc
     )
     phases = bench.shown.found.mains.phase_deg(np.r_[HIGH, LOW])
     assert (degrees.min(), degrees.max()) == pytest.approx((phases.min(), phases.max()), abs=4)
+
+
+def test_two_experts_who_label_one_automatic_source_meet_on_it_in_a_merge(bench, tmp_path):
+    bench.show(two_clouds())
+    bench.board.bring_forward(SourcesView)
+    shutil.copytree(bench.project.folder, tmp_path / "copy")
+    click_source(bench, 0)
+    source = bench.selection.source
+    label(bench, "PD")
+    with Project.open(tmp_path / "copy", expert="bob") as copy:
+        review = Review(copy)
+        review.narrow(source=source)
+        review.assign(class_named(copy, "Corona").id)
+    preview = preview_merge(bench.project, tmp_path / "copy", Progress())
+    do(bench, lambda: apply_merge(bench.project, preview, Progress()))
+    assert set(rows(bench, 6)[0][0].split(", ")) == {"PD", "Corona (bob)"}
+    assert {stretch.state for stretch in bench.project.snapshot.stretches(bench.info, 0)} == {"disputed"}
