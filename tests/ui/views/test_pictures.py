@@ -55,7 +55,7 @@ def test_the_spectrogram_is_linked_to_the_waveform(bench):
     bench.show(Recording((Signal("", tones),), 24_000.0, "tones"))
     tabs, plot = bench.tabs, bench.spectrogram
     assert not plot.layers
-    click(tabs, tabs.tabRect(1).center())
+    click(tabs, tabs.tabRect(2).center())
 
     def loudest_hz(sample):
         bench.settle()

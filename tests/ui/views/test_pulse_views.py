@@ -232,7 +232,7 @@ def test_unreadable_settings_say_so_and_can_be_replaced(bench):
 
 def test_legends_lie_above_the_data(bench, monkeypatch):
     bench.show(pulse_train(repeats=2))
-    for tab, plot in enumerate((bench.pattern, bench.spectrogram)):
+    for tab, plot in ((0, bench.pattern), (2, bench.spectrogram)):
         bench.tabs.setCurrentIndex(tab)
         bench.settle()
         with_legend = pixels(plot)

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit, QWidget
 from emilab.core.recording import Recording, Signal, Span
 from emilab.formats.reading import read
 from emilab.project import edits
+from emilab.ui.review.views.pattern_views import SpectrogramView
 from emilab.ui.theme import LIGHT
 from emilab.workflows.analysis.detection import PulseSearch
 from tests.projects import make_label
@@ -37,7 +38,7 @@ def endless_detection(monkeypatch):
 def test_a_prefetched_recording_is_complete_at_once(bench):
     bench.show(pulse_train())
     following = bench.add(pulse_train(1, repeats=2))
-    bench.tabs.setCurrentIndex(1)
+    bench.board.bring_forward(SpectrogramView)
     bench.views.prefetch([following])
     wait_until(bench.views.context.analyser.is_resting)
     bench.select(following)
@@ -133,7 +134,7 @@ def use_everything(bench):
     for step in (1, -1):
         views.step_segment(step)
         views.step_pulse(step)
-    for tab in (1, 0):
+    for tab in (2, 0):
         bench.tabs.setCurrentIndex(tab)
         for move in (views.zoom_to_selection, lambda: views.zoom(1e9), views.zoom_to_fit):
             move()

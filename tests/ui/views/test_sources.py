@@ -155,7 +155,7 @@ def test_a_labelled_source_outlasts_the_detectors_settings_and_is_exported(cloud
     clouds.commit(edits.set_setting("detector/emi", replace(DEFAULT, threshold=8.0).to_json()))
     clouds.settle()
     assert ("1", "PD") in rows(clouds, 2, 6)
-    choice = ExportSelection(clouds.project.snapshot, clouds.project.cache, Cores(), [clouds.info])
+    choice = ExportSelection(clouds.project, clouds.project.snapshot, Cores(), [clouds.info])
     assert write_waveforms(choice, tmp_path / "out.npz", Progress()) == "100 pulses of 1 signal"
     saved = np.load(tmp_path / "out.npz")
     assert set(saved["label"]) == {"PD"}

@@ -11,6 +11,7 @@ from emilab.ui.review.views.pulse_views import CloseUpView, PulsesView
 from emilab.ui.review.views.sources_view import SourcesView
 from emilab.ui.review.views.view import View, ViewPanel
 from emilab.ui.review.views.waveform_view import WaveformView
+from emilab.ui.scans.view import SpectrumView
 from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.tasks import Subject, findings_task, traces_task
 from emilab.workflows.review.state import Review
@@ -21,7 +22,7 @@ _MOST_PREFETCHED_SIGNALS = 3
 # Each row's share of the height, and its panels: their shares of the width, and their views.
 _ROWS: tuple[tuple[int, tuple[tuple[int, tuple[type[View], ...]], ...]], ...] = (
     (37, ((100, (WaveformView,)),)),
-    (39, ((24, (FieldsView,)), (76, (PatternView, SpectrogramView)))),
+    (39, ((24, (FieldsView,)), (76, (PatternView, SpectrumView, SpectrogramView)))),
     (24, ((69, (SourcesView, PulsesView)), (31, (CloseUpView, ShapesView)))),
 )
 
@@ -52,6 +53,7 @@ class Board(Splitter):
         view = self.view(kind)
         panel = next(panel for panel in self.panels if view in panel.views)
         panel.tabs.setCurrentIndex(panel.views.index(view))
+        panel.reveal()
 
     def refresh(self) -> None:
         context, in_sight = self.context, [view for view in self._views if view.isVisibleTo(self)]

@@ -18,6 +18,7 @@ from emilab.ui.plots.pictures import ask_where_to_save
 from emilab.ui.review.views.board import Board
 from emilab.ui.review.views.pulse_views import CloseUpView, PulsesView
 from emilab.ui.review.views.waveform_view import WaveformView
+from emilab.ui.scans.view import SpectrumView
 from emilab.workflows.analysis.detection import settings_key
 from emilab.workflows.analysis.files import proposed_name, save_pulses
 from emilab.workflows.analysis.selection import Rows, Selection
@@ -39,6 +40,7 @@ class SignalViews(QWidget):
         self.review, self.board = review, Board(review, ask)
         self.context, self.timeline = self.board.context, self.board.context.timeline
         self.top, self.pulses = self.board.view(WaveformView), self.board.view(PulsesView)
+        self.spectrum = self.board.view(SpectrumView)
         self.waveform, self.zoom = self.top.waveform, self.top.zoom
         self.toggle_playback, self.set_loop = self.top.toggle_playback, self.top.loop.setChecked
         self.step_segment = self.context.step_segment
@@ -77,6 +79,8 @@ class SignalViews(QWidget):
         if info and is_new:
             self.waveform.abandon_gesture()
             timeline.reset(info.length, info.rate_hz)
+        if self.spectrum.wants_attention():
+            board.bring_forward(SpectrumView)
         board.refresh()
         self._published = self.review.sources, self.review.source_suggestions
         span = selection.span
@@ -148,11 +152,12 @@ class SignalViews(QWidget):
 
     def is_idle(self) -> bool:
         """Return whether every view has all that it shows of the recording, or the reason why not."""
-        return self.context.analyser.is_idle()
+        return self.context.analyser.is_idle() and self.spectrum.is_idle()
 
     def shutdown(self) -> None:
         self.context.analyser.close()
         self.top.play.shutdown()
+        self.spectrum.shutdown()
         self._saving.close()
         self.board.later, self.board.subject = [], None
         self.board.refresh()
