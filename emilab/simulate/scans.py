@@ -56,7 +56,11 @@ def _scan(heard: list[_Heard], name: str) -> Scan:
         return np.asarray(np.exp(-((np.log10(hz / (centre_hz or 1.0)) / decades) ** 2)))
 
     levels = min(each.noise_dbuv for each in heard) + _NOISE_ABOVE_RMS_DB + np.zeros(len(hz))
-    levels += place.uniform(9, 15) * bell(place.choice(_UNRECORDED_HZ), _HUMP_DECADES)
+    free_hz = min(
+        _UNRECORDED_HZ,
+        key=lambda free: sum(1 / abs(np.log(free / (each.details.tuned_hz or 1))) for each in heard),
+    )
+    levels += place.uniform(9, 15) * bell(free_hz, _HUMP_DECADES)
     # Of two recordings at one frequency the louder shows, as in a scan that holds its highest reading.
     loudest = {each.details.tuned_hz: each for each in sorted(heard, key=lambda each: each.levels_dbuv[1, 0])}
     for station_hz in _STATIONS_HZ:

@@ -10,16 +10,18 @@ from emilab.core.recording import Floats
 from emilab.core.scan import Trace
 from emilab.core.units import with_prefix
 from emilab.dsp.arrays import nearest
-from emilab.ui.controls import draw_text
+from emilab.ui.controls import draw_text, first_fitting
 from emilab.ui.plots.painting import Outline, draw_outline, draw_tag, line_pen, source_colour
 from emilab.ui.plots.plot import Frame, Plot
 from emilab.ui.theme import class_colour, colours, translucent
+from emilab.workflows.scans.comparing import trace_title
 from emilab.workflows.scans.scene import ScanMarker, ScanScene
 
 _REACH_PIXELS = 8
 _MARKER_RADIUS = 5
 _NARROWEST_DECADES = 1e-4
 _MOST_DECIBELS = 120
+_UNEVEN_DB = 3
 
 
 def column_extremes(x: Floats, level: Floats, edges: Floats) -> Outline:
@@ -52,9 +54,11 @@ class SpectrumPlot(Plot):
         if self.shown and self.shown.scan.key != scene.scan.key:
             self.tuned_hz = None
         self.shown, trace = scene, scene.trace
-        named = [(scene.scan.title() if scene.overlays else trace.name, trace)]
+        named = [(scene.scan.title() if scene.overlays else trace_title(trace), trace)]
         named += [(ref.title(scene.scan.info.details), each) for ref, each in scene.overlays]
-        named += [(each.name, each) for each in scene.traces if each is not trace and not scene.overlays]
+        named += [
+            (trace_title(each), each) for each in scene.traces if each is not trace and not scene.overlays
+        ]
         self._curves = [
             (name, each, np.log10(each.frequency_hz)) for name, each in named if each.unit == trace.unit
         ]
@@ -91,22 +95,27 @@ class SpectrumPlot(Plot):
         for hump in scene.landmarks.humps:
             band = frame.band(math.log10(hump.low_hz), math.log10(hump.high_hz))
             painter.fillRect(band, translucent(colours().pulse, 0.1))
-            draw_text(
-                painter, self._line(band, 0), "Not recorded", colours().pulse, Qt.AlignmentFlag.AlignHCenter
-            )
+            text = first_fitting(painter, band, ("Not recorded yet", "Not recorded", "?"))
+            draw_text(painter, self._line(band, 0), text, colours().pulse, Qt.AlignmentFlag.AlignHCenter)
         for order in reversed(range(len(self._curves))):
             self._draw_curve(painter, frame, order)
         painter.setPen(line_pen(colours().muted))
         for top in map(self.place_of, scene.landmarks.carriers_hz):
             painter.drawLines([QLineF(top + QPointF(side, -8), top + QPointF(0, -3)) for side in (-2, 2)])
-        for low_hz, high_hz, decibels in scene.changes:
+        for low_hz, high_hz, decibels, most_db in scene.changes:
             band = frame.band(math.log10(low_hz), math.log10(high_hz))
             line = self._line(band, frame.height - painter.fontMetrics().height())
             painter.fillRect(line.adjusted(1, 0, -1, 0), translucent(self._colour(1), 0.18))
-            text = f"{decibels:+.0f} dB".replace("-", "−") if round(decibels) else "0 dB"
-            draw_text(
-                painter, line, text + "?" * scene.is_unlike, colours().text, Qt.AlignmentFlag.AlignHCenter
+            usual, most = (
+                f"{round(each):+}".replace("-", "−").replace("+0", "0") for each in (decibels, most_db)
             )
+            texts = (
+                [f"{usual} dB, up to {most}", f"{usual} to {most}", f"≤{most}"]
+                if most_db - decibels >= _UNEVEN_DB
+                else [f"{usual} dB", usual]
+            )
+            fitting = first_fitting(painter, line, (text + "?" * scene.is_unlike for text in texts))
+            draw_text(painter, line, fitting, colours().text, Qt.AlignmentFlag.AlignHCenter)
         if self.tuned_hz:
             tuned = math.log10(self.tuned_hz)
             painter.fillRect(frame.band(tuned, tuned, 2), QColor(colours().good))

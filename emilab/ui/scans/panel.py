@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QVBoxLayout, QWidget
 
 from emilab.core.recording import Details, RecordingInfo
-from emilab.core.scan import ScanInfo
+from emilab.core.scan import ScanInfo, detector_kind
 from emilab.project.edits import put_record
 from emilab.ui.controls import Ask, show_text, smaller, warning_label
 from emilab.ui.jobs import Job, Jobs
@@ -22,7 +22,7 @@ from emilab.workflows.analysis.cache import AnalysisCache
 from emilab.workflows.analysis.files import proposed_name
 from emilab.workflows.review.state import Review
 from emilab.workflows.scans.catalog import ScanRef, stored_scans
-from emilab.workflows.scans.comparing import how_measured
+from emilab.workflows.scans.comparing import how_measured, trace_title
 from emilab.workflows.scans.records import write_scans
 from emilab.workflows.scans.scene import ScanChoice, ScanScene, remarks, scan_scene
 
@@ -62,6 +62,7 @@ class ScanPanel(QWidget):
         for label in (self.cautions, self.remarks):
             label.setFont(smaller(self.font()))
         self.stop.hide()
+        self.controls.setMinimumWidth(1)
         add_picture_menu(self.plot, "spectrum")
         self.scans.clicked.connect(lambda: self._open(self.scans, self.fill_scans))
         self.compare.clicked.connect(lambda: self._open(self.compare, self.fill_companions))
@@ -167,14 +168,14 @@ class ScanPanel(QWidget):
         show_text(self.cautions, " ".join(scene.cautions) if scene else "")
         self.remarks.set_text(" ".join(remarks(scene)) if scene else "")
         self.subject.set_text(
-            f"{scene.scan.title()} · {how_measured(scene.trace)}" if scene else "",
+            f"{how_measured(scene.trace)} · {scene.scan.title()}" if scene else "",
             scene.scan.info.title if scene else "",
         )
         if scene is None:
             self.plot.show_message(message)
             return
-        self.trace.set_choices({trace.name: trace.name for trace in scene.traces})
-        self.trace.set_value(scene.trace.name)
+        self.trace.set_choices({trace.name: trace_title(trace) for trace in scene.traces})
+        self.trace.set_value(scene.trace.name, detector_kind(scene.trace.detector).capitalize())
         self.plot.show_scene(scene)
         for marker in scene.markers:
             self.review.note_seen(marker.info)

@@ -58,7 +58,7 @@ class Tuner(QDialog):
             grid.setRowStretch(row, 1)
         for plot in (self.waveform, self.pattern, *self.squares):
             add_picture_menu(plot, plot.accessibleName())
-        self.resize(760, 400)
+
         self.analyser.progressed.connect(self.refresh)
         self.waveform.sample_chosen.connect(lambda sample: self._select(sample=sample))
         self.waveform.span_marked.connect(lambda span: self._select(span=span))

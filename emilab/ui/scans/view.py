@@ -59,7 +59,7 @@ class SpectrumView(View):
 
     def tune(self, hz: float) -> None:
         shown, scene, plot = self.context.shown, self.panel.shown, self.panel.plot
-        if not (shown and scene and any(each.band for each in scene.own)):
+        if not (shown and scene and scene.scan in scene.own and any(each.band for each in scene.own)):
             self.panel.remarks.set_text(
                 "Only a wideband recording can be tuned. Click a marker to open its recording."
             )
@@ -67,7 +67,8 @@ class SpectrumView(View):
         if self.tuner is None:
             self.tuner = Tuner(self.context.review, self.context.ask, self)
             self.tuner.finished.connect(lambda: plot.mark_tuned(None))
-            # Above the spectrum if there is room, so that the next click can reach it.
+            # Above the spectrum, so that the next click can reach it.
+            self.tuner.resize(920, min(max(self.mapTo(self.window(), self.rect().topLeft()).y(), 330), 460))
             self.tuner.move(self.window().mapToGlobal(self.window().rect().topLeft()))
         plot.mark_tuned(hz)
         self.tuner.tune(shown.subject, shown.selection.channel, hz)

@@ -21,9 +21,12 @@ _PREFERRED = ("quasi-peak", "peak")
 
 
 class BandChange(NamedTuple):
+    """`decibels` is typical of the band, and `most_db` of the tenth of it that has risen most."""
+
     low_hz: float
     high_hz: float
     decibels: float
+    most_db: float
 
 
 def in_decibels(trace: Trace) -> Trace:
@@ -62,6 +65,12 @@ def how_measured(trace: Trace) -> str:
     return ", ".join(_settings(trace))
 
 
+def trace_title(trace: Trace) -> str:
+    """Return its name, with its detector unless that is its name."""
+    kind = detector_kind(trace.detector)
+    return trace.name if detector_kind(trace.name) == kind else f"{trace.name}, {kind}".strip(", ")
+
+
 def mismatch(trace: Trace, other: Trace) -> str:
     """Return why the difference of two traces may not be one of the asset, or nothing if they are alike."""
     if trace.unit != other.unit:
@@ -90,7 +99,8 @@ def changes_by_band(trace: Trace, other: Trace) -> list[BandChange]:
             np.interp(np.geomspace(start, stop, 500), each.frequency_hz, each.level)
             for each in (trace, other)
         )
-        changes.append(BandChange(float(start), float(stop), float(np.median(ours - theirs))))
+        typical, most = np.median(ours - theirs), np.median((ours - theirs).reshape(10, -1), axis=1).max()
+        changes.append(BandChange(float(start), float(stop), float(typical), float(most)))
     return changes
 
 

@@ -13,6 +13,7 @@ _NARROW_SHARE = 0.04
 _NARROW_BANDWIDTHS = 5
 _NARROW_POINTS = 4
 _STANDS_OUT_DB = 6.0
+_CROWDED_SHARE = 0.25
 _MOST_CARRIERS = 60
 
 
@@ -35,7 +36,7 @@ class Landmarks(NamedTuple):
 def landmarks(trace: Trace) -> Landmarks:
     """Return the humps of the broadband level, and the carriers above it.
 
-    The broadband level is the lower quartile over a few per cent of frequency, so a crowd of stations is no hump.
+    The broadband level is the lower quartile over a few per cent of frequency. A crowd of stations is no hump.
     """
     from scipy.signal import find_peaks
 
@@ -58,6 +59,9 @@ def landmarks(trace: Trace) -> Landmarks:
     humps = []
     for top, *edges in zip(tops, shape["left_ips"], shape["right_ips"], strict=True):
         low_hz, high_hz = np.interp(edges, np.arange(len(cells)), cells).tolist()
+        within = slice(*np.searchsorted(hz, [low_hz, high_hz]) + np.array([0, 1]))
+        if np.mean(level[within] > np.interp(hz[within], cells, broadband) + least) > _CROWDED_SHARE:
+            continue
         spot = clear[np.abs(hz[clear] - cells[top]).argmin()]
         humps.append(Hump(float(hz[spot]), low_hz, high_hz, float(typical[top])))
     strongest = carriers[np.argsort(-level[carriers])[:_MOST_CARRIERS]]
