@@ -33,6 +33,7 @@ _MOST_LISTED = 40
 class ScanPanel(QWidget):
     """Put `controls` in the header of the panel that holds it, and call `shutdown` at the end."""
 
+    changed = Signal()
     opened = Signal(str)
     """The id of the recording whose marker was clicked."""
 
@@ -179,6 +180,7 @@ class ScanPanel(QWidget):
         self.plot.show_scene(scene)
         for marker in scene.markers:
             self.review.note_seen(marker.info)
+        self.changed.emit()
 
     def _show_progress(self) -> None:
         job = self._job if self._job in self._jobs.running and self._job and self._job.done else None

@@ -20,6 +20,7 @@ class SpectrumView(View):
         self.header.addWidget(self.panel.controls)
         self.body.addWidget(self.panel)
         self.panel.opened.connect(lambda chosen: context.ask(lambda: review.show_recording(chosen)))
+        self.panel.changed.connect(self._prepare_tuner)
         self.panel.plot.frequency_clicked.connect(self.tune)
 
     def show_signal(self, shown: Shown) -> None:
@@ -58,20 +59,29 @@ class SpectrumView(View):
             self.tuner.shutdown()
 
     def tune(self, hz: float) -> None:
-        shown, scene, plot = self.context.shown, self.panel.shown, self.panel.plot
-        if not (shown and scene and scene.scan in scene.own and any(each.band for each in scene.own)):
+        shown = self.context.shown
+        if not (shown and self.tuner and self._is_tunable()):
             self.panel.remarks.set_text(
                 "Only a wideband recording can be tuned. Click a marker to open its recording."
             )
             return
-        if self.tuner is None:
-            self.tuner = Tuner(self.context.review, self.context.ask, self)
-            self.tuner.finished.connect(lambda: plot.mark_tuned(None))
+        if self.tuner.isHidden():
             # Above the spectrum, so that the next click can reach it.
-            self.tuner.resize(920, min(max(self.mapTo(self.window(), self.rect().topLeft()).y(), 330), 460))
-            self.tuner.move(self.window().mapToGlobal(self.window().rect().topLeft()))
-        plot.mark_tuned(hz)
+            window = self.window()
+            self.tuner.resize(920, min(max(self.mapTo(window, self.rect().topLeft()).y(), 330), 460))
+            self.tuner.move(window.mapToGlobal(window.rect().topLeft()))
+        self.panel.plot.mark_tuned(hz)
         self.tuner.tune(shown.subject, shown.selection.channel, hz)
+
+    def _is_tunable(self) -> bool:
+        scene = self.panel.shown
+        return bool(scene and scene.scan in scene.own and any(each.band for each in scene.own))
+
+    def _prepare_tuner(self) -> None:
+        """Built ahead of the first click, and only for those who have a wideband recording."""
+        if self.tuner is None and self._is_tunable():
+            self.tuner = Tuner(self.context.review, self.context.ask, self)
+            self.tuner.finished.connect(lambda: self.panel.plot.mark_tuned(None))
 
     def _follow(self) -> None:
         review = self.context.review

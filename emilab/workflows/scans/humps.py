@@ -54,7 +54,7 @@ def landmarks(trace: Trace) -> Landmarks:
     above = level - np.interp(hz, cells, typical)
     least = max(_STANDS_OUT_DB, 4 * scatter)
     carriers = find_peaks(np.pad(above, 1), height=least, prominence=least)[0] - 1
-    clear = np.flatnonzero(above < least / 2)
+    clear = np.flatnonzero(above <= 0)
     tops, shape = find_peaks(broadband, prominence=max(_STANDS_OUT_DB, 2.5 * scatter), width=0)
     humps = []
     for top, *edges in zip(tops, shape["left_ips"], shape["right_ips"], strict=True):

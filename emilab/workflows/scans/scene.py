@@ -121,6 +121,8 @@ def remarks(scene: ScanScene) -> list[str]:
         said.append(
             f"Broadband, with no recording yet: {', '.join(with_prefix(hump.hz, 'Hz', 3) for hump in humps)}."
         )
+    if isinstance(info, RecordingInfo):
+        said.append("Click a frequency to tune to it.")
     return said
 
 
