@@ -111,7 +111,7 @@ def _show_preview(batch: Batch, entries: list[PlannedRecording]) -> None:
 
 
 def _show_outcome(batch: Batch, outcome: ImportOutcome) -> bool:
-    """Gives whether anything was refused."""
+    """Return whether anything was refused."""
     notes = outcome.notes
     more = [f"… and {len(notes) - _NOTES_SHOWN:,} more notes."] if notes[_NOTES_SHOWN:] else []
     console().print("\n".join([outcome.summary, *notes[:_NOTES_SHOWN], *more, *_passed_over(batch)]))

@@ -149,7 +149,7 @@ def names_time(name: str) -> bool:
 
 
 def may_name_time(name: str) -> bool:
-    """Also true of t and x, which can as well be signals."""
+    """Return whether it names time, or is t or x, which can as well be signals."""
     return names_time(name) or bool(_AXIS_NAME.fullmatch(plain_name(name)))
 
 

@@ -28,6 +28,9 @@ SEQUENCES = {
     "numbered.csv": lambda path: path.write_text(
         lines([["cycle", *DEGREES], *([n, *row] for n, row in enumerate(CYCLES, 1))])
     ),
+    "timed.csv": lambda path: path.write_text(
+        lines([f"10:00:{n // 30:02}", *row] for n, row in enumerate(CYCLES))
+    ),
     "pandas.csv": lambda path: path.write_text(
         lines([["", *range(128)], *([n, *row] for n, row in enumerate(CYCLES))])
     ),
@@ -62,6 +65,18 @@ def test_a_pulse_set_keeps_each_pulses_time_and_phase(tmp_path, turned):
     np.testing.assert_array_equal(recording.signals[0].values, PULSES.ravel())
     np.testing.assert_allclose(recording.frames.time_s, TIMES - TIMES[0], atol=1e-12)
     np.testing.assert_allclose(recording.frames.phase_deg, PHASES)
+
+
+@pytest.mark.parametrize("turn", [360, 2 * np.pi, 1])
+def test_phases_without_a_unit(tmp_path, turn):
+    np.savez(tmp_path / "a.npz", pulses=PULSES, phase=PHASES / 360 * turn)
+    np.testing.assert_allclose(emilab.read(tmp_path / "a.npz", 1e8)[0].frames.phase_deg, PHASES)
+
+
+def test_the_numbers_of_conductors_make_no_pulse_set(tmp_path):
+    np.savez(tmp_path / "a.npz", signals=PULSES, phase=np.arange(50) % 3)
+    with pytest.raises(NeedsOption):
+        emilab.read(tmp_path / "a.npz", 1e8)
 
 
 def test_measured_pulse_sets(shared):

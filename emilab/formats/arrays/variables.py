@@ -13,7 +13,7 @@ from emilab.formats import vocabulary
 from emilab.formats.arrays.matrices import USUAL_CHANNELS, from_array
 from emilab.formats.assembly import channel_name, preview_of
 from emilab.formats.columns.recordings import Stated, from_columns
-from emilab.formats.columns.roles import Column, headed, is_ramp
+from emilab.formats.columns.roles import Column, headed, is_axis, is_ramp
 from emilab.formats.columns.time_axis import runs_one_way
 from emilab.formats.options import NeedsOption, OptionChoice, ReadOptions, UnreadableFile
 from emilab.formats.pulse_records import pulse_set
@@ -79,9 +79,10 @@ def _pulse_set(arrays: Arrays, settings: Mapping[str, float | str], options: Rea
     for name, array in arrays.items():
         bare, unit = vocabulary.split_unit(_leaf(name))
         if array.ndim == 1 and len(array) in sides and not is_ramp(array):
-            if _PHASE_NAME.fullmatch(_leaf(name)):
-                per_frame["phase_deg"] = np.degrees(array) if "rad" in _leaf(name).lower() else array
-            elif vocabulary.mentions_time(bare) or vocabulary.may_name_time(bare):
+            # A "phase" of 0 to 3 numbers the conductor.
+            if _PHASE_NAME.fullmatch(_leaf(name)) and not np.isin(array, range(4)).all():
+                per_frame["phase_deg"] = _in_degrees(_leaf(name).lower(), array)
+            elif vocabulary.mentions_time(bare) or (vocabulary.may_name_time(bare) and is_axis(array)):
                 per_frame["time_s"] = array * (vocabulary.seconds_per(unit) or 1.0)
     counts = {len(array) for array in per_frame.values()}
     if len(counts) != 1:
@@ -99,6 +100,14 @@ def _pulse_set(arrays: Arrays, settings: Mapping[str, float | str], options: Rea
     mains_hz = next((value for key, value in settings.items() if _MAINS_NAME.fullmatch(_leaf(key))), None)
     details = Details(mains_hz=mains_hz if isinstance(mains_hz, float) and 0 < mains_hz <= 1000 else None)
     return pulse_set(signals, _one_rate(chosen, settings, options), options, details=details, **per_frame)
+
+
+def _in_degrees(name: str, phases: NDArray[Any]) -> NDArray[Any]:
+    """Return phases that are in degrees, radians or cycles, as their name or else their range says."""
+    most = np.nanmax(np.abs(phases))
+    if "deg" in name or (most > 2 * np.pi and "rad" not in name):
+        return phases
+    return np.asarray(phases * (180 / np.pi if most > 1 or "rad" in name else 360.0))
 
 
 def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float | str]]:

@@ -58,7 +58,11 @@ def from_columns(
         raise spectrum()
     preview = stated.preview or preview_of([column.values.real for column in columns])
     if options.prps_hz and len(columns) >= MIN_PHASE_BINS:
-        bins = [column.values for column in columns if not vocabulary.names_time(column.name)]
+        bins = [
+            column.values
+            for column in columns
+            if not (vocabulary.names_time(column.name) or vocabulary.names_remark(column.name))
+        ]
         unit = columns[-1].unit or next(iter(stated.units), None)
         yield phase_sequence(np.column_stack(bins), options.prps_hz, unit, options, part)
         return
@@ -173,7 +177,7 @@ def _rate_of(axis: TimeAxis, column: Column, stated_unit: str | None) -> float |
 
 
 def _is_in_seconds(axis: TimeAxis, column: Column) -> bool:
-    """Of a column without a unit. Under a name such as "Angle", only very small steps speak for seconds."""
+    """Return whether a column without a unit is in seconds. Under a name such as "Angle", only tiny steps are."""
     if _SERIAL_DAYS[0] <= column.values[0] < _SERIAL_DAYS[1]:
         return False
     if not column.name or vocabulary.may_name_time(column.name):

@@ -72,7 +72,7 @@ def is_value(cell: str) -> bool:
 
 
 def resembles_value(cell: str) -> bool:
-    """Also true of "(1.5)" or "3 mV", so that such a column is refused and not passed over as text."""
+    """Return whether it is a value or nearly one, as "3 mV" is: such a column is refused, not passed over."""
     if is_value(cell):
         return True
     return len(cell) < _LONGEST_VALUE and bool(_NUMBER_WITH_MARKS.fullmatch(cell)) and not is_date(cell)

@@ -150,7 +150,7 @@ def _refuse_stacked(text: str, table: TextTableLayout, first_rows: list[str]) ->
 def _without_empty_rows(
     body: Body, table: TextTableLayout, options: ReadOptions
 ) -> tuple[Floats, NDArray[np.int64]]:
-    """Also the place in the table of each row that is left.
+    """Return the values less their empty rows, and the place in the table of each row that is left.
 
     An empty row may be mere spacing, or a sample that is missing. A time column tells which. Without one,
     it is spacing only if it lacks the separators that a row of empty cells would have.
@@ -201,7 +201,7 @@ def _may_lie_in_rows(values: Floats, header: TextHeader, options: ReadOptions) -
     columns, rows = values.shape
     is_named = any(name for name, _ in header.headings)
     is_wide = columns > USUAL_CHANNELS or (columns > rows and (options.layout or "").startswith("row"))
-    return is_wide and not is_named
+    return is_wide and not is_named and not options.prps_hz
 
 
 def _columns(values: Floats, table: TextTableLayout, header: TextHeader) -> list[Column]:

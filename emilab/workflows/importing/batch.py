@@ -276,7 +276,7 @@ class Import:
     def _note_duplicate(
         self, entry: PlannedRecording, given: RecordingInfo, kept: RecordingInfo
     ) -> dict[str, object]:
-        """Gives the details to set: all those said of the same file, and from a copy those still blank."""
+        """Return the details to set: all those said of the same file, and from a copy those still blank."""
         self.outcome.duplicates.append((given, kept))
         if kept.id in self._project.mended:
             self._project.mended.discard(kept.id)
