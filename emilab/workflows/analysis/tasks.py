@@ -115,8 +115,13 @@ class Pictures(NamedTuple):
 
 
 def has_areas(found: SignalPulses, profile: Profile) -> bool:
-    """Whether to shade them. With relative phase they are the two half cycles, which is everything."""
+    """Return whether to shade them. With relative phase they are the two half cycles, which is everything."""
     return not found.mains.relative and (profile == "line" or "outside_areas" in found.rules_on)
+
+
+def has_stages(info: RecordingInfo) -> bool:
+    is_small = info.length * len(info.channels) <= _MOST_STAGE_SAMPLES
+    return info.profile == "line" and info.details.layout == "continuous" and is_small
 
 
 def traces_of(recording: Recording, progress: Progress | None = None) -> Traces:
@@ -165,8 +170,6 @@ def stage_task(subject: Subject, stage: Stage) -> Task[tuple[Pyramid, ...]]:
 
     def work(cache: AnalysisCache, progress: Progress) -> tuple[Pyramid, ...]:
         pyramids = list(cache.result(traces_task(subject), progress).pyramids)
-        if stage != "raw" and info.length * len(info.channels) > _MOST_STAGE_SAMPLES:
-            raise EmilabError(f"Up to {_MOST_STAGE_SAMPLES:,} samples can be filtered. Choose Raw.")
         for channel in info.channels if stage != "raw" else ():
             raw = pyramids[channel].signal
             pyramids[channel] = Pyramid(

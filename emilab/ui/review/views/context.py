@@ -152,6 +152,9 @@ class ViewContext(QObject):
 
     def keep_or_reject(self) -> None:
         if (shown := self.shown) and (found := shown.found):
+            if len(shown.pointed_at) == 1:
+                # The focus would leave a pulse once it is rejected, and the key could not bring it back.
+                self.review.narrow(sample=int(found.pulses.sample[shown.pointed_at[0]]))
             self.ask(lambda: keep_or_reject(self.review, found, shown.pointed_at))
 
     def split_source(self) -> None:

@@ -40,6 +40,7 @@ class PatternView(View):
         super().__init__(context)
         self._recording_id, self._samples = "", np.zeros(0, np.int64)
         self._drawn: object = None
+        self._adding: tuple[object, Task[tasks.Accumulated]] | None = None
         self.pattern, self.caption = Pattern(), Caption(colour="muted")
         self.folded = tick_box(
             "All samples",
@@ -115,16 +116,11 @@ class PatternView(View):
         )
 
     def _show_accumulated(self, shown: Shown) -> None:
-        project, (_, channel, *_, several) = self.context.review.project, shown.selection
-        others = filter(None, map(project.snapshot.recordings.get, several[:_MOST_ACCUMULATED]))
-        subjects = [tasks.Subject.of(project.snapshot, info, project.cache) for info in others]
-        subjects = [shown.subject, *(each for each in subjects if each.info.id != shown.info.id)]
-        is_measured = channel in shown.info.channels
-        total, problem = (
-            self.context.need(tasks.accumulated_task(subjects, channel))
-            if is_measured
-            else (None, shown.message)
-        )
+        several, channel = shown.selection.several, shown.selection.channel
+        if channel not in shown.info.channels:
+            total, problem = None, shown.message
+        else:
+            total, problem = self.context.need(self._accumulating(shown))
         if not total:
             self._is_new(None)
             self.pattern.show_message(problem or f"Adding up {len(several):,} recordings…")
@@ -133,6 +129,17 @@ class PatternView(View):
             self.pattern.show_points(points, shown.info.unit(channel), relative=total.relative)
             part = f" of {len(several):,}" * (total.recordings < len(several))
             self.caption.set_text(f"{total.recordings:,}{part} recordings together")
+
+    def _accumulating(self, shown: Shown) -> Task[tasks.Accumulated]:
+        """Return the task, which is made anew only when the selection or the project has changed."""
+        project, selection = self.context.review.project, shown.selection
+        key = selection.several, selection[:2], project.snapshot.revision
+        if self._adding is None or self._adding[0] != key:
+            ids = list(dict.fromkeys([shown.info.id, *selection.several]))[:_MOST_ACCUMULATED]
+            others = filter(None, map(project.snapshot.recordings.get, ids[1:]))
+            subjects = [tasks.Subject.of(project.snapshot, info, project.cache) for info in others]
+            self._adding = key, tasks.accumulated_task([shown.subject, *subjects], selection.channel)
+        return self._adding[1]
 
     def _show_mains(self, info: RecordingInfo, mains: Mains | None) -> None:
         set_hz, text = info.details.mains_hz, "Mains"

@@ -97,7 +97,7 @@ class WaveformView(View):
 
     def show_signal(self, shown: Shown) -> None:
         info, selection, found = shown.info, shown.selection, shown.found
-        self.stage.setVisible(_has_stages(info))
+        self.stage.setVisible(tasks.has_stages(info))
         self.signal.setVisible(len(info.channels) > 1)
         self.signal.set_choices({each: info.signals[each].name for each in info.channels})
         self.signal.set_value(selection.channel)
@@ -136,7 +136,7 @@ class WaveformView(View):
             widget.hide()
 
     def ahead(self, subject: tasks.Subject, channel: int) -> list[Task[Any]]:
-        stage = [tasks.stage_task(subject, self.stage.value)] if _has_stages(subject.info) else []
+        stage = [tasks.stage_task(subject, self.stage.value)] if tasks.has_stages(subject.info) else []
         return [*stage, tasks.readouts_task(subject, channel, None, None)]
 
     def zoom(self, factor: float) -> None:
@@ -165,7 +165,7 @@ class WaveformView(View):
     def _pyramids(self, shown: Shown) -> tuple[tuple[Pyramid, ...], str]:
         """Return what to draw, or why not. Until the default stage is ready, the raw signal stands in for it."""
         pyramids, (_, channel, _, source, *_) = shown.traces.pyramids, shown.selection
-        stage: tasks.Stage = self.stage.value if _has_stages(shown.info) else "raw"
+        stage: tasks.Stage = self.stage.value if tasks.has_stages(shown.info) else "raw"
         if stage != "raw":
             staged, problem = self.context.need(tasks.stage_task(shown.subject, stage))
             if not staged:
@@ -268,10 +268,6 @@ class WaveformView(View):
     def _show_cycles(self, visible: bool) -> None:
         self.cycles.setVisible(visible)
         self._grid.setColumnStretch(1, 2 * visible)
-
-
-def _has_stages(info: RecordingInfo) -> bool:
-    return info.profile == "line" and info.details.layout == "continuous"
 
 
 def _markers(pulses: Pulses, rows: Rows) -> Markers:
