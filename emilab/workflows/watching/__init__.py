@@ -1,0 +1,1 @@
+"""Adding and judging the captures that arrive in a folder."""
