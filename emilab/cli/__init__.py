@@ -13,4 +13,5 @@ COMMANDS = (
     "report",
     "scan",
     "simulate",
+    "watch",
 )

@@ -16,8 +16,8 @@ from emilab.core.units import counted
 from emilab.workflows.expert import open_as_expert
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.watching.journal import Verdict
-from emilab.workflows.watching.watcher import Watcher, WatchListener, verdict_line
 from emilab.workflows.watching.options import ALARM_AFTER, PHASES, WatchOptions
+from emilab.workflows.watching.watcher import Watcher, WatchListener, verdict_line
 
 ALARM_EXIT_CODE = 3
 

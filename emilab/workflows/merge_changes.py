@@ -29,6 +29,14 @@ _NOUNS = {
     "assets": "asset setting",
     "settings": "setting",
 }
+# The other settings are the program's own bookkeeping.
+_SETTINGS = {
+    "method": "The method",
+    "detector": "The detector",
+    "model": "The model file",
+    "report": "The report",
+}
+_LONGEST_VALUE = 200
 
 
 class Change(NamedTuple):
@@ -71,7 +79,7 @@ def rival_values(merged: Iterable[log.LogEntry], known: Set[str], after: Snapsho
     """Yield what the two copies set differently. `merged` is the joint log, and `known` the ids of this copy's."""
     by_subject: dict[log.Subject, list[log.LogEntry]] = defaultdict(list)
     for entry in merged:
-        if entry.kind != "label" and entry.subject != log.SHORTENED:
+        if entry.kind != "label":
             by_subject[entry.kind, entry.subject].append(entry)
     things = {
         key: thing for kind in _NOUNS if kind != "labels" for key, thing in _things(after, kind).items()
@@ -103,7 +111,10 @@ def _change(sentence: str, noun: str, lines: list[str]) -> Iterator[Change]:
 def _things(snapshot: Snapshot, kind: str) -> Mapping[str, Any]:
     if kind == "labels":
         return {label.id: label for labels in snapshot.labels.values() for label in labels}
-    return {key: thing for key, thing in getattr(snapshot, kind).items() if key != log.SHORTENED}
+    things: Mapping[str, Any] = getattr(snapshot, kind)
+    if kind == "settings":
+        return {key: value for key, value in things.items() if key.partition("/")[0] in _SETTINGS}
+    return things
 
 
 def _title(snapshot: Snapshot, key: str, thing: object) -> str:
@@ -123,7 +134,8 @@ def _title(snapshot: Snapshot, key: str, thing: object) -> str:
             return _visit_title(thing.visit)
         case AssetSettings():
             return _visit_title(Visit(thing.asset, ""))
-    return key.replace("/", " for ")
+    topic, *rest = key.split("/")
+    return f"{_SETTINGS[topic]} ({', '.join(rest)})"
 
 
 def _visit_title(visit: Visit) -> str:
@@ -177,4 +189,6 @@ def _field_name(field: str) -> str:
 def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if len(str(value)) > _LONGEST_VALUE and " " not in str(value):
+        return "a file"
     return "none" if value in (None, "") else f"“{value}”"

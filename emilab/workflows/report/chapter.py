@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from emilab.core.asset import Conditions
+from emilab.core.progress import Progress
 from emilab.core.units import with_prefix
+from emilab.project.signal_files import DamagedSamples
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.assessments import current_assessments, disagree
 from emilab.workflows.assets.changes import Finding
@@ -14,7 +16,16 @@ from emilab.workflows.assets.trends import PointTrend
 from emilab.workflows.assets.visits import Reading, day_text, moment_text
 from emilab.workflows.report import wording
 from emilab.workflows.report.blocks import Block, Heading, Line, Paragraph, Run, Table, joined, text
-from emilab.workflows.report.figures import PlottedSignal, ReportFigure, SignalFigure, TrendFigure, TrendLine
+from emilab.workflows.report.figures import (
+    PlottedSignal,
+    ReportFigure,
+    ScanFigure,
+    SignalFigure,
+    TrendFigure,
+    TrendLine,
+)
+from emilab.workflows.scans.catalog import tuned_recordings, visit_traces
+from emilab.workflows.scans.comparing import changes_by_band, how_measured, mismatch
 
 _MOST_NOTES = 12
 
@@ -25,7 +36,11 @@ class PendingPicture(NamedTuple):
 
 
 def chapter(
-    ranking: Ranking, status: AssetStatus, plotted: Sequence[Finding], trends: Sequence[PointTrend]
+    ranking: Ranking,
+    status: AssetStatus,
+    plotted: Sequence[Finding],
+    trends: Sequence[PointTrend],
+    progress: Progress,
 ) -> Iterator[Block | PendingPicture]:
     before = f" The visit before was on {day_text(status.earlier[0])}." if status.earlier else ""
     visit = (
@@ -34,6 +49,7 @@ def chapter(
     yield Paragraph(
         text(" ".join(filter(None, (visit + before, conditions_text(status.conditions)))), "muted")
     )
+    yield from _scan_pictures(ranking, status, progress)
     if disagree(status.assessments):
         yield Paragraph(text("The assessments of this visit differ.", "strong"))
     yield from (Paragraph(wording.assessment_text(each)) for each in status.assessments)
@@ -86,6 +102,44 @@ def _row(status: AssetStatus, finding: Finding) -> list[Line]:
         text("gone") if finding.change == "gone" else wording.change_of(finding),
         text(day_text(finding.before.day) if finding.before and status.earlier else ""),
     ]
+
+
+def _scan_pictures(
+    ranking: Ranking, status: AssetStatus, progress: Progress
+) -> Iterator[Paragraph | PendingPicture]:
+    try:
+        scans = visit_traces(ranking.snapshot, status.visit, progress)
+    except DamagedSamples as error:
+        yield Paragraph(text(str(error), "muted"))
+        return
+    readings = [reading for group in status.groups.values() for reading in group]
+    harmful = {reading.info for reading in readings if reading.verdict.harmful}
+    for (scan, trace), *before in scans:
+        tuned = tuned_recordings({reading.info for reading in readings}, scan.info.details)
+        figure = ScanFigure(
+            [
+                (day_text(each.visit.day), its.frequency_hz, its.level)
+                for each, its in ((scan, trace), *before)
+            ],
+            [(info.details.tuned_hz, info in harmful) for info in tuned if info.details.tuned_hz],
+            trace.unit or "dB",
+        )
+        sentences = [
+            f"{how_measured(trace)}.",
+            "Simulated." * scan.info.details.simulated,
+            "Dots are recordings, in red where harmful." * bool(tuned),
+        ]
+        for earlier, old in before:
+            changes = ", ".join(
+                f"{each.decibels:+.0f} dB up to {with_prefix(each.high_hz, 'Hz', 3)}"
+                for each in changes_by_band(trace, old)
+            )
+            sentences += [
+                changes and f"Against {day_text(earlier.visit.day)}: {changes}.",
+                mismatch(trace, old),
+            ]
+        title = " · ".join(filter(None, ("Scan", scan.info.details.point)))
+        yield PendingPicture(figure, [Run(title, "strong"), Run(f" · {' '.join(filter(None, sentences))}")])
 
 
 def _signal_picture(ranking: Ranking, status: AssetStatus, finding: Finding) -> PendingPicture:

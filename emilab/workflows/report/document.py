@@ -1,6 +1,6 @@
 """The report for a plant's owner: one visit, with the earlier ones as history."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -111,7 +111,7 @@ def _chapters(
     for status in coverage.assets:
         parts.append(Heading(asset_title(status), 1, new_page=not parts))
         parts += chapter(
-            ranking, status, plotted(status), [trend for (its, _), trend in trends if its is status]
+            ranking, status, plotted(status), [trend for (its, _), trend in trends if its is status], progress
         )
     figures = [part.figure for part in parts if isinstance(part, PendingPicture)]
     drawn = enumerate(Cores.available(beside_window=False).map(_draw, figures, progress), 1)
@@ -137,6 +137,7 @@ def _draw(figure: "ReportFigure", progress: Progress) -> bytes | str:
 def _model_part(project: Project, progress: Progress) -> Iterator[Block]:
     from emilab.learn.results import NotEnoughLabels
     from emilab.workflows.training.models import project_scores
+    from emilab.workflows.training.score_table import matrix_rows, score_lines, score_notes
 
     snapshot = project.snapshot
     results = [project_scores(project, each, progress) for each in PROFILES if any(snapshot.of_profile(each))]
@@ -145,17 +146,11 @@ def _model_part(project: Project, progress: Progress) -> Iterator[Block]:
         raise EmilabError(f"There is no confusion matrix to add yet. {needs}".strip())
     for scores in tested:
         yield Heading("How well the classifier does", 2)
-        names = [snapshot.classes[key].short_name for key in scores.class_ids]
-        yield Paragraph(text(f"{scores.request.method}, split {scores.split_text}."))
-        rows = [[name, *map(str, row)] for name, row in zip(names, scores.confusion.tolist(), strict=True)]
-        yield _matrix([["Label", *names], *rows])
-
-
-def _matrix(rows: Sequence[Sequence[str]]) -> Table:
-    columns = len(rows[0]) - 1
-    return Table(
-        rows[0], (0.22, *[0.78 / columns] * columns), [[text(cell) for cell in row] for row in rows[1:]]
-    )
+        yield Paragraph(text("\n".join(score_lines(scores))))
+        headings, *rows = matrix_rows(scores)
+        widths = (0.22, *[0.78 / (len(headings) - 1)] * (len(headings) - 1))
+        yield Table(headings, widths, [list(map(text, row)) for row in rows])
+        yield from (Paragraph(text(note, "muted")) for note in score_notes(scores))
 
 
 def _open_ends(coverage: Coverage) -> Iterator[str]:

@@ -62,8 +62,19 @@ class Arrivals:
             for path, version in versions.items()
             if version
         }
+        entries = self._planned(batch)
+        changed = [
+            each
+            for each in entries
+            if any(self._seen.get(file.path) != before.get(file.path) for file in each.files)
+        ]
+        forgotten = [
+            self._journal.forget_files(_capture(each)) for each in changed if not each.is_whole(self._phases)
+        ]
+        if any(forgotten):
+            return self.ready(progress)
         ready, self.incomplete, self.settling = [], [], False
-        for entry in self._planned(batch):
+        for entry in entries:
             unchanged_s = min(now - self._seen.get(file.path, ("", now))[1] for file in entry.files)
             if unchanged_s < SETTLED_AFTER_S:
                 self.settling = True
@@ -123,9 +134,7 @@ class Arrivals:
 
     def _wait_for_phases(self, entry: PlannedRecording, unchanged_s: float) -> None:
         self.incomplete.append(entry)
-        if not unchanged_s:
-            self._journal.forget_files(_capture(entry))
-        elif unchanged_s > _PHASES_OVERDUE_S and entry.name not in self._overdue:
+        if unchanged_s > _PHASES_OVERDUE_S and entry.name not in self._overdue:
             self._overdue.add(entry.name)
             self._tell(
                 f"{entry.name} is not judged: only {len(entry.phases)} of its {self._phases} phases have arrived."

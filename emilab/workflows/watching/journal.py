@@ -89,12 +89,11 @@ class Journal:
                 ((key, os.fsencode(name)) for key, name in added),
             )
 
-    def forget_files(self, capture: str) -> None:
-        """Let the capture's files be taken again, as one of them is new or has changed."""
+    def forget_files(self, capture: str) -> bool:
+        """Let the capture's files be taken again, as one is new or has changed. Return whether any were known."""
         with self._writing():
-            self._store.execute(
-                "DELETE FROM files WHERE capture = ? AND version != ?", (os.fsencode(capture), BEGUN)
-            )
+            query = "DELETE FROM files WHERE capture = ? AND version != ?"
+            return self._store.execute(query, (os.fsencode(capture), BEGUN)).rowcount > 0
 
     def recordings_of(self, capture: str) -> list[str]:
         rows = self._store.execute("SELECT id FROM captures WHERE capture = ?", (os.fsencode(capture),))
@@ -113,7 +112,7 @@ class Journal:
     def note_verdicts(
         self, recording_id: str, verdicts: Iterable[tuple[str, bool | None, dict[str, Any]]]
     ) -> None:
-        """Note a recording as judged, with (series, harmful, fields) for each signal. None neither counts nor clears."""
+        """Note a recording as judged, with (series, harmful, fields) for each signal. None leaves a run as it is."""
         with self._writing():
             self._store.execute("UPDATE captures SET judged = 1 WHERE id = ?", (recording_id,))
             for series, harmful, fields in verdicts:

@@ -73,12 +73,10 @@ class Watcher:
         while not progress.cancelled:
             try:
                 self.look(progress)
-                if not self._trained_on and (
-                    newest := next(reversed(self._project.snapshot.recordings.values()), None)
-                ):
+                if not self._trained_on and (infos := list(self._project.snapshot.recordings.values())):
                     # Training takes longest the first time, and the first capture should not wait for it.
                     self._trained_on = True
-                    self._model(newest, self._project.snapshot.load(newest), progress)
+                    self._model(infos[-1], self._project.snapshot.load(infos[-1]), progress)
             except Cancelled:
                 return
             except EmilabError as error:
