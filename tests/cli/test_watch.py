@@ -111,7 +111,7 @@ def test_a_bad_file_is_logged_once_and_taken_when_it_is_mended(station):
     assert station.watch() == (0, []) and not station.errors
     station.path(1, "L3").write_bytes(sound)
     assert (len(station.watch()[1]), station.added()) == (3, 2)
-    assert (station.project / "watch" / "watch.log").read_text("utf-8").count("01_L3.wav") == 1
+    assert (station.project / "watch" / "watch.log").read_text("utf-8").count("\n") == 1
 
 
 def test_a_file_whose_writer_paused_ends_as_one_recording(station):
