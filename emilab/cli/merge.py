@@ -18,12 +18,15 @@ def merge(
     new_classes: Annotated[
         bool, typer.Option("--new-classes", help="Add the classes that a table names and the project lacks.")
     ] = False,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The code page of a table that is not Unicode.")
+    ] = None,
     preview: Annotated[bool, typer.Option("--preview", help="List every change, and make none.")] = False,
 ) -> None:
     """Bring in another copy of a project, or a label table."""
     with Project.open(project, read_only=True) if preview else open_as_expert(project) as opened:
         with progress_bar("Merging") as progress:
-            merged = preview_merge(opened, other, progress, new_classes=new_classes)
+            merged = preview_merge(opened, other, progress, new_classes=new_classes, encoding=encoding)
             if not preview:
                 apply_merge(opened, merged, progress)
         kappas = [] if preview else [pair.text for pair in agreements(opened.snapshot)]

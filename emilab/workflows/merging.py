@@ -28,6 +28,7 @@ class MergePreview(NamedTuple):
     """The other project's edits that this one lacks. Only these are taken in, whatever it gains meanwhile."""
     restorations: list[Edit]
     new_classes: bool = False
+    encoding: str | None = None
 
     @property
     def summary(self) -> str:
@@ -42,7 +43,12 @@ class MergePreview(NamedTuple):
 
 
 def preview_merge(
-    project: Project, other: Path, progress: Progress, *, new_classes: bool = False
+    project: Project,
+    other: Path,
+    progress: Progress,
+    *,
+    new_classes: bool = False,
+    encoding: str | None = None,
 ) -> MergePreview:
     """Return what `apply_merge` would do. Neither project is changed."""
     if not other.exists():
@@ -50,12 +56,14 @@ def preview_merge(
     with project.trial_copy() as trial:
         before = trial.snapshot
         if _is_table(other):
-            outcome = merge_label_table(trial, other, new_classes=new_classes, progress=progress)
+            outcome = merge_label_table(
+                trial, other, new_classes=new_classes, encoding=encoding, progress=progress
+            )
             changes = [
                 *changes_between(before, trial.snapshot),
                 *(Change(note, []) for note in outcome.notes),
             ]
-            return MergePreview(other, changes, outcome.problems, [], [], new_classes)
+            return MergePreview(other, changes, outcome.problems, [], [], new_classes, encoding)
         with Project.open(other, read_only=True) as source:
             if source.folder == project.folder:
                 raise EmilabError("That is this project itself. Choose another copy of it.")
@@ -74,7 +82,13 @@ def preview_merge(
 def apply_merge(project: Project, preview: MergePreview, progress: Progress) -> None:
     """Merge as one undo step. No label is overwritten: experts who differ are in disagreement."""
     if _is_table(preview.other):
-        merge_label_table(project, preview.other, new_classes=preview.new_classes, progress=progress)
+        merge_label_table(
+            project,
+            preview.other,
+            new_classes=preview.new_classes,
+            encoding=preview.encoding,
+            progress=progress,
+        )
         return
     with Project.open(preview.other, read_only=True) as source:
         theirs = source.snapshot

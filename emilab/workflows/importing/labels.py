@@ -40,10 +40,15 @@ def read_labels(path: Path, encoding: str | None = None) -> list[LabelTable]:
 
 
 def merge_label_table(
-    project: Project, path: Path, *, new_classes: bool = False, progress: Progress | None = None
+    project: Project,
+    path: Path,
+    *,
+    new_classes: bool = False,
+    encoding: str | None = None,
+    progress: Progress | None = None,
 ) -> LabelOutcome:
     """Someone else's table. Rows that name no expert go under the table's name, and correct nothing."""
-    tables = read_labels(path)
+    tables = read_labels(path, encoding)
     return import_tables(project, tables, new_classes=new_classes, stranger=path.stem, progress=progress)
 
 
