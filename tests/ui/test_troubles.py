@@ -5,9 +5,9 @@ import shutil
 import subprocess
 import sys
 
-from emilab.learn.trainer import Trainer
 from PySide6.QtWidgets import QMessageBox, QPlainTextEdit
 
+from emilab.learn.training.trainer import Trainer
 from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows.error_log import start_logging
@@ -79,7 +79,7 @@ QUITTER = """
 import sys, time
 from pathlib import Path
 from PySide6.QtCore import QTimer
-from emilab.learn.trainer import Trainer
+from emilab.learn.training.trainer import Trainer
 from emilab.ui.app import start
 
 def endless(*_):

@@ -94,7 +94,7 @@ class Workspace(QStackedWidget):
             not (working or self.review.saves.waiting)
             and self.training.idle
             and self.advisor.idle
-            and (self.currentWidget() is self.page or self.assets.worker.idle)
+            and (self.currentWidget() is self.page or self.assets.idle)
             and self.page.views.is_idle()
         )
 
