@@ -9,11 +9,12 @@ import os
 import random
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication
+from scipy.io import wavfile
 
 from emilab.core.asset import SEVERITIES
 from emilab.project.project import Project
@@ -22,7 +23,9 @@ from emilab.ui import app
 from emilab.ui.panels import Panel
 from emilab.ui.review.views.pattern_views import PatternView
 from emilab.workflows.assets.assessments import current_assessments
+from emilab.workflows.watching.options import WatchOptions
 from tests.projects import make_project, noise
+from tests.ui.label_model import LabelModel, is_source
 from tests.ui.window_driver import Driver, process_events, wait_until
 
 LOOKING = (
@@ -73,6 +76,7 @@ WEIGHTS = {
     "edit_source": 3,
     "assess": 1.5,
     "drop_scan": 0.7,
+    "watch": 0.3,
     "peek": 1,
     "change_classes": 0.5,
 }
@@ -84,41 +88,10 @@ def make_survey(folder):
     make_project(folder, [*rows, (noise(0, channels=2, length=300), None)], expert="ann").close()
 
 
-def is_source(place):
-    return isinstance(place[2], str)
-
-
-class Monkey:
-    """`labels` maps (recording, channel, span or source) to classes. Undo is a stack of copies of it.
-
-    Stored sources and assessments must come back with each undo, and no undo may take a scan.
-    """
-
+class Monkey(LabelModel):
     def __init__(self, user, seed, folder):
-        self.user, self.random, self.folder = user, random.Random(seed), folder
-        self.labels, self.records = self.stored_labels(user.project), self.stored_records(user.project)
-        self.scans = 0
-        self.undone, self.done = [], []
-        self.tally = Counter()
-
-    @staticmethod
-    def stored_labels(project):
-        snapshot, by_place = project.snapshot, {}
-        for label in (label for labels in snapshot.labels.values() for label in labels):
-            info = snapshot.recordings.get(label.recording_id) or snapshot.removed[label.recording_id]
-            assert not label.source_id or label.source_id in snapshot.sources, "a label has lost its source"
-            place = (
-                info.id,
-                label.channel,
-                label.source_id or (None if label.span == (0, info.length) else label.span),
-            )
-            assert label.class_id not in by_place.setdefault(place, set()), "one class twice on one place"
-            by_place[place].add(label.class_id)
-        return by_place
-
-    @staticmethod
-    def stored_records(project):
-        return dict(project.snapshot.sources), dict(project.snapshot.assessments)
+        super().__init__(user)
+        self.random, self.folder = random.Random(seed), folder
 
     def act(self):
         (name,) = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
@@ -126,51 +99,7 @@ class Monkey:
         self.tally["while training"] += not self.user.workspace.training.idle
         getattr(self, name)()
         assert not self.user.dialogs(), f"{name} left a dialog"
-        assert self.stored_labels(self.user.project) == self.labels, f"labels after {name}"
-        assert self.stored_records(self.user.project) == self.records, f"records after {name}"
-        assert len(self.user.project.snapshot.scans) == self.scans, f"scans after {name}"
-
-    def step(self, action, changes=()):
-        """Does one thing. If the project's log grew, that was an undo step."""
-        before, revision = (dict(self.labels), self.records), self.user.project.snapshot.revision
-        action()
-        self.labels = {place: names for place, names in (self.labels | dict(changes)).items() if names}
-        if self.user.project.snapshot.revision != revision:
-            self.done.append(before)
-            self.undone.clear()
-
-    def source_step(self, action, given=None):
-        """Only the signal's sources may change, and its own label only to the classes that they have."""
-        project, (recording_id, channel, _, source, *_) = self.user.project, self.user.review.selection
-        whole, others = (recording_id, channel, None), self.user.review.sources
-        self.step(action)
-        stored = self.stored_labels(project)
-        of_sources = {
-            place: names for place, names in stored.items() if place[:2] == whole[:2] and is_source(place)
-        }
-        assert given is None or of_sources[recording_id, channel, source.id] == given
-        if stored.get(whole) not in (None, self.labels.get(whole)):
-            assert stored[whole] == set().union(*of_sources.values())
-        if whole in stored and whole not in self.labels:
-            covered = {sample for *_, key in of_sources for sample in project.snapshot.sources[key].samples}
-            assert all((*whole[:2], each.id) in stored or covered >= set(each.samples) for each in others)
-            self.tally["completed by sources"] += 1
-        assert whole in stored or self.labels.get(whole, set()) <= self.classes_of_sources(whole)
-
-        def is_free(place):
-            return place[:2] == whole[:2] and (place == whole or is_source(place))
-
-        self.labels = {place: names for place, names in self.labels.items() if not is_free(place)}
-        self.labels |= {place: names for place, names in stored.items() if is_free(place)}
-        self.records = dict(project.snapshot.sources), self.records[1]
-
-    def classes_of_sources(self, whole):
-        return {
-            name
-            for place, names in self.labels.items()
-            if place[:2] == whole[:2] and is_source(place)
-            for name in names
-        }
+        self.check(name)
 
     def places(self, one_signal=False):
         review = self.user.review
@@ -290,6 +219,19 @@ class Monkey:
         self.user.drop(path)
         wait_until(lambda: not self.user.workspace.imports.busy)
         self.scans = max(self.scans, number + 1)
+        self.close_dialogs()
+
+    def watch(self):
+        """One file arrives in a watched folder."""
+        folder, project, watching = self.folder / "watched", self.user.project, self.user.workspace.watching
+        folder.mkdir(exist_ok=True)
+        count = len(project.snapshot.recordings)
+        watching.start(folder, WatchOptions())
+        samples = np.random.default_rng(self.tally["watch"]).integers(0, 3000, 24_000, np.int16)
+        wavfile.write(folder / f"{self.tally['watch']}.wav", 24_000, samples)
+        wait_until(lambda: len(project.snapshot.recordings) > count)
+        watching.stop()
+        assert len(project.snapshot.recordings) == count + 1
         self.close_dialogs()
 
     def undo(self):

@@ -6,9 +6,11 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMessageBox
+from scipy.io import wavfile
 
 from emilab.project import edits
 from emilab.project.project import Project
+from emilab.simulate.emi import simulate_emi
 from emilab.simulate.line import simulate_line
 from emilab.ui.controls import TextTable
 from emilab.ui.dialogs.report import ReportDialog
@@ -316,7 +318,7 @@ def test_enter_does_not_accept_a_suggestion_that_changed_under_it(user, survey, 
     user.click_row(12)
     monkeypatch.setattr("emilab.workflows.review.state._REACTION_S", 600)
     model = user.review.suggestions["emi"]
-    user.review.take_suggestions({"emi": replace(model, class_ids=model.class_ids[1:] + model.class_ids[:1])})
+    user.review.take_suggestions({"emi": replace(model, classes=(*model.classes[1:], model.classes[0]))})
     user.press("Return")
     assert label_names(user.project)[12] == []
     monkeypatch.setattr("emilab.workflows.review.state._REACTION_S", 0)
@@ -339,3 +341,16 @@ def test_the_panel_names_the_signals_that_a_key_would_label(user, tmp_path):
     assert target.text() == f"only {', '.join(others)}"
     user.press("2", "Alt+Del")
     assert label_names(user.project) == [["Arcing", "Corona", "PD"]]
+
+
+def test_a_model_file_dropped_with_recordings_gives_a_new_survey_suggestions(user, survey, tmp_path, cli):
+    model, recording = tmp_path / "survey.emimodel", tmp_path / "new.wav"
+    cli("export", survey, model, "--format", "model")
+    made = simulate_emi("PD", 0, asset="0", duration_s=2.0)
+    wavfile.write(recording, round(made.rate_hz), made.signals[0].values.astype("float32"))
+    user.drop(model, recording)
+    user.settle()
+    assert user.project.folder != survey and user.review.offered() == ["PD"]
+    user.menu("no_model_file")
+    user.settle()
+    assert not user.review.offered()

@@ -88,6 +88,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             "",
             lambda w: w.choose_recordings(folder=True, options=True),
         ),
+        _project("watch", "Watch a folder…", "", lambda w: w.watching.ask()),
         _project("import_labels", "Import labels or details…", "", commands.import_labels),
         None,
         _project("merge_project", "Merge another project…", "", commands.choose_project_to_merge),

@@ -1,11 +1,13 @@
 """The foot of the window: the two pages, how far the review is, background work, and whether all is saved."""
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QTabBar, QWidget
 
 from emilab.core.units import counted
-from emilab.ui.controls import button, heading, muted_label, row_of
+from emilab.ui.controls import button, heading, muted_label, row_of, show_text
 from emilab.ui.dialogs.expert import NameField
 from emilab.ui.jobs import Job, Jobs
 from emilab.ui.plain import plain_label, plain_tooltip
@@ -27,11 +29,20 @@ class StatusBar(QWidget):
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(160, 12)
         self.cancel = button("Cancel", self._cancel)
-        self.who = muted_label(wrap=False)
+        self.watched, self.who = muted_label(wrap=False), muted_label(wrap=False)
+        self.watched.setMaximumWidth(240)
         self.name = NameField()
         self.saved, self.is_saved = plain_label(), True
         row = row_of(
-            self.count, self.message, self.work, self.bar, self.cancel, self.who, self.name, self.saved
+            self.count,
+            self.message,
+            self.work,
+            self.bar,
+            self.cancel,
+            self.watched,
+            self.who,
+            self.name,
+            self.saved,
         )
         row.insertWidget(0, self.pages)
         row.setContentsMargins(8, 0, 8, 2)
@@ -63,10 +74,14 @@ class StatusBar(QWidget):
         self.who.setText(", ".join(filter(None, (name and f"Expert: {name}", "blind mode" * blind))))
         self.name.setVisible(not name)
 
+    def show_watched(self, folder: str) -> None:
+        show_text(self.watched, f"Watching {Path(folder).name}" if folder else "")
+        self.watched.setToolTip(plain_tooltip(folder))
+
     def clear(self) -> None:
         self.name.hide()
         self.pages.hide()
-        for label in (self.count, self.message, self.who, self.saved):
+        for label in (self.count, self.message, self.watched, self.who, self.saved):
             label.clear()
 
     def shown_job(self) -> Job | None:

@@ -22,6 +22,7 @@ from emilab.ui.review.page import ReviewPage
 from emilab.ui.shell.housekeeping import Housekeeping
 from emilab.ui.shell.status_bar import StatusBar
 from emilab.ui.shell.training import Training
+from emilab.ui.shell.watching import Watching
 from emilab.ui.theme import colour_classes
 from emilab.workflows.preferences import Preferences
 from emilab.workflows.review.changes import NothingToDo, WouldReplace
@@ -56,6 +57,7 @@ class Workspace(QStackedWidget):
         review.saves.start(self._write_ended.emit)
         self.chores = Jobs(self, threads=2)
         self.imports = ImportFlow(self.project, jobs, window)
+        self.watching = Watching(self.project, preferences, self.imports.notice, window)
         self.training = Training(
             self.project, list(map(Path, preferences.learns_from.get(self.key, ()))), self
         )
@@ -189,6 +191,7 @@ class Workspace(QStackedWidget):
             self.assets.show_review()
         self.status.pages.setCurrentIndex(self.currentIndex())
         self.status.pages.show()
+        self.status.show_watched(self.watching.folder)
         if info := review.info:
             review.note_seen(info)
         self.page.similar.show_lookalikes([] if info and visible.hides(info) else self.advisor.lookalikes)
@@ -222,6 +225,7 @@ class Workspace(QStackedWidget):
         self.review.saves.close()
         self.remember_place()
         self._work_ahead.stop()
+        self.watching.close()
         self.imports.close()
         self.training.set_paused(True)
         self.jobs.drain()
@@ -251,6 +255,7 @@ class Workspace(QStackedWidget):
         for changed in (self.imports.committed, self.advisor.changed, self.housekeeping.changed):
             changed.connect(self.refresh)
         self.imports.finished.connect(self.show_outcome)
+        self.watching.judged.connect(self.show_outcome)
         self.training.changed.connect(self._show_model)
         self.training.suggested.connect(self._take_suggestions)
         self.housekeeping.failed.connect(self.report)

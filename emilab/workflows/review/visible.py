@@ -42,13 +42,14 @@ class VisibleState:
         return list(filter(None, map(self.info, selection.several or [selection.recording_id])))
 
     def opening_channel(self, info: RecordingInfo) -> int:
-        """Return the worst signal: a disputed one, then one labelled harmful, then by its suggestion."""
+        """Return the worst signal: a disputed one, then one labelled harmful, then one suspected, or else the first."""
 
         def concern(channel: int) -> tuple[object, ...]:
             stretches, found = self.stretches(info, channel), self.suggestion(info, channel)
             named = (self.snapshot.classes[each] for stretch in stretches for each in stretch.class_ids)
             is_disputed = any(stretch.state == "disputed" for stretch in stretches)
-            return is_disputed, any(item.harmful for item in named), found.concern if found else ()
+            alarm = found.concern if found and (found.is_harmful or found.unlike) else ()
+            return is_disputed, any(item.harmful for item in named), alarm
 
         return max(info.channels, key=concern)
 
