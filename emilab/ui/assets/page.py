@@ -31,6 +31,7 @@ from emilab.workflows.review.state import Review
 from emilab.workflows.scans.catalog import stored_scans
 
 _LULL_MS = 2000
+_LIST_PIXELS = 570
 _BLIND = "This page shows every expert's labels and the model's suggestions, so it is closed in blind mode."
 
 
@@ -138,6 +139,8 @@ class AssetsPage(QWidget):
             "assets right", (self.scans, 7), (self.stations, 5), (trend, 5), (bottom, 8), vertical=True
         )
         whole = Splitter("assets", (left, 17), (right, 23))
+        whole.setStretchFactor(0, 0)
+        whole.setSizes([_LIST_PIXELS, 1])
         whole.setContentsMargins(6, 4, 6, 2)
         return whole
 
