@@ -223,8 +223,12 @@ class Monkey(LabelModel):
 
     def watch(self):
         """One file arrives in a watched folder."""
-        folder, project, watching = self.folder / "watched", self.user.project, self.user.workspace.watching
-        folder.mkdir(exist_ok=True)
+        folder, project, watching = (
+            self.folder / f"watched {self.tally['watch']}",
+            self.user.project,
+            self.user.workspace.watching,
+        )
+        folder.mkdir()
         count = len(project.snapshot.recordings)
         watching.start(folder, WatchOptions())
         samples = np.random.default_rng(self.tally["watch"]).integers(0, 3000, 24_000, np.int16)

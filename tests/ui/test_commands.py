@@ -18,7 +18,8 @@ from emilab.ui.review.recording_header import fitted_parts
 from emilab.ui.shell import commands
 from emilab.ui.shell.actions import MENUS
 from emilab.ui.theme import colours
-from tests.projects import infos_of, label_names, make_label, make_project, noise
+from emilab.workflows.review.details import set_details
+from tests.projects import class_named, infos_of, label_names, make_label, make_project, noise
 from tests.ui.window_driver import wait_until
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -350,7 +351,12 @@ def test_a_model_file_dropped_with_recordings_gives_a_new_survey_suggestions(use
     wavfile.write(recording, round(made.rate_hz), made.signals[0].values.astype("float32"))
     user.drop(model, recording)
     user.settle()
-    assert user.project.folder != survey and user.review.offered() == ["PD"]
+    user.workspace.do(lambda: set_details(user.project, [user.review.info], {"simulated": True}))
+    user.settle()
+    assert (
+        user.project.folder != survey
+        and user.review.suggestion().class_id == class_named(user.project, "PD").id
+    )
     user.menu("no_model_file")
     user.settle()
-    assert not user.review.offered()
+    assert user.review.suggestion() is None
