@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,7 +68,7 @@ class Run:
         """For each scope, why labels that it would score are not."""
         self._studies: dict[tuple[Scope, bool], Study | None] = {}
 
-    @property
+    @cached_property
     def scored_scopes(self) -> list[Scope]:
         """The working rate's comes first."""
         homes = {self.homes[entry.condition] for entry in self.index.labelled if entry.own}

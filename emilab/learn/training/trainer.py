@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache as once
+from itertools import chain
 
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
@@ -50,22 +51,23 @@ class Trainer:
         """
         run = self.best(snapshot, request, progress, earlier, wait=False)
         yield from run.test()
-        due = time.monotonic() + _SECONDS_BETWEEN_PREDICTIONS
-        for _ in analyse_unlabelled(run):
-            if superseded():
-                break
-            if (started := time.monotonic()) > due:
-                yield predictions_of(run)
-                # Judging all so far must stay a small part of the time.
-                due = time.monotonic() + max(_SECONDS_BETWEEN_PREDICTIONS, 10 * (time.monotonic() - started))
-        yield predictions_of(run)
-        if run.lacks_mixtures and not any(superseded() for _ in run.make_mixtures()):
-            for scores in run.test():
-                if superseded():
-                    return
-                if not isinstance(scores, Scores) or scores.finished:
-                    yield scores
-            yield predictions_of(run)
+        analysis, pause_s = analyse_unlabelled(run), _SECONDS_BETWEEN_PREDICTIONS
+        while True:
+            due = time.monotonic() + pause_s
+            unfinished = any(superseded() or time.monotonic() > due for _ in analysis)
+            started = time.monotonic()
+            predictions = predictions_of(run)
+            # Judging all so far must stay a small part of the time.
+            pause_s = max(pause_s, 10 * (time.monotonic() - started))
+            yield predictions
+            if superseded() or not (unfinished or run.lacks_mixtures):
+                return
+            if run.lacks_mixtures:
+                for step in chain(run.make_mixtures(), run.test()):
+                    if superseded():
+                        return
+                    if isinstance(step, Scores) and step.finished:
+                        yield step
 
     def best(
         self,
