@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from emilab.learn.dataset import PRESENT, Bag, Dataset, Flags, Ints, Matrix
 from emilab.learn.methods.base import Fitted, Method, Output
 from emilab.learn.model import UNTESTED_CEILING, blank_output, predict_into
 from emilab.learn.splits import NO_FOLD, Fold
+
+_FITS_KEPT = 14
 
 
 class OneClass(NamedTuple):
@@ -41,26 +44,28 @@ def cross_validate(
     progress: Progress,
     *,
     count_segments: bool = False,
+    threads: int = 1,
 ) -> Iterator[OutOfFold]:
     """Yield the held-out output after each fold. Its arrays go on being filled."""
     blank = blank_output(*data.targets.shape, count_segments=count_segments)
     state = OutOfFold(blank, np.full(len(data), NO_FOLD), ())
-    for number, (train, test) in enumerate(folds):
-        progress.check()
-        state = state._replace(fitted=(*state.fitted, fit(data.subset(train))))
-        predict_into(state.output, test, state.fitted[-1], data.bags, progress)
-        state.folds[test] = number
-        yield state
+    with ThreadPoolExecutor(threads) as pool:
+        fits = (pool.map if threads > 1 else map)(lambda fold: fit(data.subset(fold.train)), folds)
+        for number, (fitted, fold) in enumerate(zip(fits, folds, strict=True)):
+            predict_into(state.output, fold.test, fitted, data.bags, progress)
+            state.folds[fold.test] = number
+            yield (state := state._replace(fitted=(*state.fitted, fitted)))
 
 
 class Fitter:
     """Fits a method, and remembers the latest fits: a new label leaves the fold that tests it as it was."""
 
-    def __init__(self, method: Method, seed: int = 0, kept: int = 30) -> None:
-        self.method, self.seed, self._kept = method, seed, kept
+    def __init__(self, method: Method, seed: int = 0) -> None:
+        self.method, self.seed = method, seed
         self._fits: dict[bytes, Fitted] = {}
 
     def fit(self, data: Dataset, progress: Progress) -> Fitted:
+        progress.check()
         seen = (data.targets == PRESENT).any(axis=0)
         if seen.sum() < 2:
             return OneClass(seen)
@@ -68,9 +73,8 @@ class Fitter:
         digest = hashlib.sha1(b"".join(array.tobytes() for array in arrays), usedforsecurity=False)
         digest.update(repr([mixture for mixture, _ in data.mixtures]).encode())
         key = digest.digest()
-        self._fits[key] = (
-            self._fits.pop(key) if key in self._fits else self.method.fit(data, progress, self.seed)
-        )
-        if len(self._fits) > self._kept:
-            del self._fits[next(iter(self._fits))]
-        return self._fits[key]
+        fitted = self._fits.pop(key) if key in self._fits else self.method.fit(data, progress, self.seed)
+        self._fits[key] = fitted
+        for old in list(self._fits)[:-_FITS_KEPT]:
+            self._fits.pop(old, None)
+        return fitted

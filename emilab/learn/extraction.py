@@ -54,7 +54,7 @@ def extract(recording: Recording, plan: ExtractionPlan, span: Span | None, progr
     if plan.apart and len(recording.channels) > 1:
         return [extract(alone(recording, one), plan, span, progress)[0] for one in recording.channels]
     pieces = []
-    for piece in _pieces(span or Span(0, recording.length), recording.rate_hz, plan):
+    for piece in _pieces(recording, span, plan):
         progress.check()
         try:
             ready = prepared(recording, piece, plan.rate_hz)
@@ -83,7 +83,7 @@ def or_reason(work: Callable[[], list[Bag]]) -> list[Bag] | str:
 
 def first_piece(recording: Recording, plan: ExtractionPlan, span: Span | None) -> Recording:
     """Return the span as the method gets it, or the first piece of a long one."""
-    piece = _pieces(span or Span(0, recording.length), recording.rate_hz, plan)[0]
+    piece = _pieces(recording, span, plan)[0]
     return prepared(recording, piece, plan.rate_hz)
 
 
@@ -99,8 +99,12 @@ def _is_constant(samples: NDArray[Any]) -> bool:
     return len(samples) > 1 and all(part.min() == part.max() for part in (samples[:1024], samples))
 
 
-def _pieces(span: Span, rate_hz: float, plan: ExtractionPlan) -> list[Span]:
+def _pieces(recording: Recording, span: Span | None, plan: ExtractionPlan) -> list[Span]:
     """Return pieces of whole numbers of segments. The last piece takes the remainder."""
+    span, rate_hz, details = span or Span(0, recording.length), recording.rate_hz, recording.details
+    if details.layout == "prps" and details.mains_hz:
+        # Its phase counts from the first sample.
+        return [Span(span.start - round(span.start % (rate_hz / details.mains_hz)), span.stop)]
     if plan.rate_hz is None or find_method(plan.method).profile == "line":
         return [span]
     ratio, segment = _ratio(rate_hz, plan.rate_hz), max(SEGMENT_LENGTHS)

@@ -207,20 +207,3 @@ class Predictions(Result):
         """Return a signal's features, with those that they compare with. They may have to be read from disk."""
         row = self.rows.get((recording_id, channel), -1)
         return next(((one, one.bags[row - one.rows.start]) for one in self.features if row in one.rows), None)
-
-    @property
-    def probabilities(self) -> Floats:
-        return self.answers.probabilities
-
-    @property
-    def unlike(self) -> Flags:
-        return self.answers.unlike
-
-
-Suggestions = Predictions
-
-
-def found_classes(probabilities: Floats, harmful: Flags) -> Flags:
-    return np.asarray(
-        (probabilities >= FOUND_FROM) | (probabilities == probabilities.max(1, keepdims=True, initial=0))
-    )

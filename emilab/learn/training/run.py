@@ -207,8 +207,9 @@ class Run:
         position = {item.id: index for index, item in enumerate(self.index.classes)}
         columns = np.array([position.get(item.id, -1) for item in self.classes], np.int64)
         hidden = () if scope.uses_level else fitter.method.level_columns
+        threads = max(store.cores.workers, 1) if self._wait else 1
         study = Study(
-            Setup(store, fitter, hidden, columns, self.harmful, self.progress, classifier),
+            Setup(store, fitter, hidden, columns, self.harmful, self.progress, threads, classifier),
             labelled,
             [copies.get(entry, entry.groups) for entry, _ in labelled],
             np.array([entry.own and entry.condition in scored for entry, _ in labelled]),

@@ -34,6 +34,7 @@ class Setup(NamedTuple):
     """The index of each class in the examples' targets, or -1."""
     harmful: Flags
     progress: Progress
+    threads: int
     given: Classifier | None
     """A model file's classifier, which is only tested."""
 
@@ -183,7 +184,9 @@ class Study:
     def _cross_validate(
         self, data: Dataset, folds: Sequence[Fold], count: bool = False
     ) -> Iterator[OutOfFold]:
-        return cross_validate(data, self.fit, folds, self.setup.progress, count_segments=count)
+        return cross_validate(
+            data, self.fit, folds, self.setup.progress, count_segments=count, threads=self.setup.threads
+        )
 
     def _rule(self, state: OutOfFold | None) -> DecisionRule:
         if self.setup.given:

@@ -42,7 +42,7 @@ class _Row(QAbstractButton):
             draw_text(
                 painter,
                 upper.translated(0, upper.height()),
-                title,
+                painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideLeft, int(upper.width())),
                 ink.muted,
                 Qt.AlignmentFlag.AlignLeft,
             )
@@ -70,6 +70,8 @@ class SimilarPanel(Panel):
                     self.place_chosen.emit(row.shown.place) if row.shown and row.shown.place else None
                 )
             )
+
+        self.body.addStretch()
 
     def show_lookalikes(self, found: Sequence[Lookalike]) -> None:
         for number, row in enumerate(self.rows):

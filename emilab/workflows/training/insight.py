@@ -32,9 +32,6 @@ class SpanSuggestion(NamedTuple):
         return self.suggestion if span == self.place.span else None
 
 
-SignalStrip = SpanSuggestion
-
-
 class Lookalike(NamedTuple):
     """A labelled signal or span, or with no place an example from a model file."""
 

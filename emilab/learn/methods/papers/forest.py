@@ -34,7 +34,7 @@ class ForestSettings(NamedTuple):
     """A tree draws as many rows as there are, with replacement and by weight, up to this number."""
 
 
-EMI_FOREST = ForestSettings(trees=500, depth=5, all_features=False, most_draws=4000)
+EMI_FOREST = ForestSettings(trees=500, depth=5, all_features=False, most_draws=1000)
 LINE_FOREST = ForestSettings(trees=200, depth=math.inf, all_features=True, most_draws=math.inf)
 
 
