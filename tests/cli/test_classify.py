@@ -73,3 +73,15 @@ def test_without_a_model_nothing_is_printed(cli, tmp_path):
     np.save(tmp_path / "a.npy", np.arange(4000))
     code, out, err = cli("classify", tmp_path / "project", tmp_path / "a.npy", "--rate", 8000, "--json")
     assert (code, out, "two classes" in err) == (1, "", True)
+
+
+def test_labels_whose_files_are_lost_are_reported(cli, project, tmp_path):
+    for path in sorted(project.glob("signals/*/*.npy"))[:2]:
+        path.unlink()
+    np.save(tmp_path / "a.npy", tone("a", "low").signals[0].stored)
+    code, out, err = cli("classify", project, tmp_path / "a.npy", "--rate", 8000, "--json")
+    (row,) = json.loads(out)
+    assert (code, err.count("1 label could not be used")) == (0, 2)
+    assert row["sources"] == [
+        {"label": "low", "probability": row["probability"], "start_sample": None, "stop_sample": None}
+    ]

@@ -14,10 +14,12 @@ from scipy.io import loadmat, wavfile
 import emilab
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording, Signal
+from emilab.core.recording import Details, Recording, Signal
+from emilab.simulate.emi import simulate_emi
 from emilab.workflows.export import samples as export_samples
 from emilab.workflows.export.exporters import EXPORTERS, choose, export
-from tests.projects import make_label, make_project, noise
+from tests.learn.surveys import train
+from tests.projects import infos_of, make_label, make_project, noise
 from tests.workflows.export.survey import NOTE, commit_labels, flat, in_unit, make_survey, named
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
@@ -287,3 +289,41 @@ def test_memory_holds_little_more_than_one_recordings_stored_samples(tmp_path, n
         peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak_bytes - 24e6 < 25e6 < 48e6 < out.stat().st_size
+
+
+def test_folds_are_those_of_the_scores_and_keep_copies_together(tmp_path):
+    originals = [
+        replace(simulate_emi("PD", n, duration_s=0.5), name=f"{n}", details=Details()) for n in range(12)
+    ]
+    rows = [
+        (
+            replace(one, name=f"{one.name} {gain}", signals=(Signal("", gain * one.signals[0].values),)),
+            ["PD", "Corona"][n % 2],
+        )
+        for n, one in enumerate(originals)
+        for gain in (1, 3)
+    ]
+    with make_project(tmp_path / "p", rows) as project:
+        data = np.load(run(project, "npz", tmp_path / "a.npz").path)
+        tests = train(project.snapshot, "gaf-lbp")[0].held_out
+    exported = dict(zip(data["recording_id"], data["fold"], strict=True))
+    assert exported == {
+        place.recording_id: fold for place, fold in zip(tests.places, tests.folds, strict=True)
+    }
+    assert len(set(data["group"])) == 12
+
+
+def test_rows_say_which_classes_are_agreed_and_which_belong_to_sources(tmp_path):
+    with make_project(tmp_path / "p", [(noise(0), None), (noise(1), None)]) as project:
+        mixed, partial = infos_of(project)
+        labels = [make_label(project, mixed, name, span=(0, mixed.length)) for name in ("PD", "Exciter")]
+        commit_labels(
+            project, *labels, make_label(project, partial, "PD", source_id="s", suggestion_seen=True)
+        )
+        data = np.load(run(project, "npz", tmp_path / "a.npz", segment_length=4000).path)
+    assert [data[name].tolist() for name in ("state", "agreed", "sources", "independent")] == [
+        ["mixed", "partial"],
+        ["Exciter + PD", "PD"],
+        ["", "PD"],
+        [True, False],
+    ]
