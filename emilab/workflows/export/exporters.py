@@ -112,6 +112,13 @@ _EXPORTERS = (
         tables.write_tracks,
     ),
     Exporter(
+        "scans",
+        "Scans",
+        "A row for each point of every scan in the project, with its asset and visit.",
+        TABLE_SUFFIXES,
+        tables.write_scan_table,
+    ),
+    Exporter(
         "verdicts",
         "The model's verdicts",
         "A row for each signal, with its asset, its time and what the model finds in it.",
@@ -178,7 +185,7 @@ def export(
             f"The name of a “{exporter.name}” export must end in {' or '.join(exporter.suffixes)}, "
             f"and “{out.name}” does not."
         )
-    if not choice.recordings:
+    if not choice.recordings and exporter.name != "scans":
         why = "no recording matches the filter" if choice.snapshot.recordings else "the project is empty"
         raise EmilabError(f"There is nothing to export: {why}.")
     if not exporter.suffixes:

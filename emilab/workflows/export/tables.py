@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from emilab.core.errors import EmilabError
 from emilab.core.label import Stretch
 from emilab.core.progress import InnerProgress, Progress
 from emilab.core.recording import RecordingInfo, Span
@@ -21,6 +22,8 @@ from emilab.formats.spreadsheet import write_table
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.export.dataset import ExportSelection, label_text, nothing_labelled
 from emilab.workflows.export.waveforms import pulse_classes
+from emilab.workflows.scans.catalog import stored_scans
+from emilab.workflows.scans.records import write_scans
 
 
 def write_labels(choice: ExportSelection, draft: Path, progress: Progress) -> str:
@@ -43,6 +46,13 @@ def write_pulses(choice: ExportSelection, draft: Path, progress: Progress) -> st
 
     write_long_table(draft, blocks())
     return f"{counted(sum(counts), 'pulse')} of {counted(len(counts), 'signal')}"
+
+
+def write_scan_table(choice: ExportSelection, draft: Path, progress: Progress) -> str:
+    if not (scans := stored_scans(choice.snapshot)):
+        raise EmilabError("There is nothing to export: the project has no scans.")
+    write_scans(draft, choice.snapshot, scans, progress)
+    return counted(len(scans), "scan")
 
 
 def write_tracks(choice: ExportSelection, draft: Path, progress: Progress) -> str:
