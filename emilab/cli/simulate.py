@@ -18,7 +18,7 @@ def simulate(
     seconds: Annotated[float, typer.Option(help="The length of an EMI recording.")] = 10.0,
     seed: Annotated[int, typer.Option(help="Another seed gives other assets and recordings.")] = 0,
 ) -> None:
-    """Write simulated recordings of all sixteen classes, and a table of their true labels."""
+    """Write simulated recordings of all sixteen classes, their scans, and a table of their true labels."""
     with progress_bar("Simulating") as progress:
         count = write_survey(out, {"emi": emi, "line": line}, seed, seconds, progress, mixed)
     console().print(

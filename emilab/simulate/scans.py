@@ -76,11 +76,11 @@ def _scan(heard: list[_Heard], name: str) -> Scan:
     return Scan(tuple(traces), name, Details(*details[:5], visit=details.visit, simulated=True))
 
 
-def scan_table(scan: Scan) -> list[list[str | float]]:
-    """Return the rows of a file that reads back as this scan."""
+def scan_table(scan: Scan) -> tuple[list[str], list[list[str | float]]]:
+    """Return the first row and the others of a file that reads back as this scan."""
     first = scan.traces[0]
-    return [
-        ["Simulated scan", "", ""],
+    return ["Simulated scan"], [
+        *([field.title(), getattr(scan.details, field)] for field in Details._fields[:5]),
         ["RBW", first.bandwidth_hz or "", "Hz"],
         ["Frequency (Hz)", *(f"{trace.detector} (dBuV)" for trace in scan.traces)],
         *np.column_stack([first.frequency_hz, *(trace.level for trace in scan.traces)]).tolist(),

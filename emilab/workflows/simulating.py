@@ -12,9 +12,11 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Recording
 from emilab.formats.audio import write_audio
 from emilab.formats.spreadsheet import Cell, write_table
+from emilab.simulate.scans import SurveyScans, scan_table
 from emilab.simulate.survey import CLASSES, Known, simulate_mixed, simulate_survey
 
 LABELS_FILE = "labels.csv"
+SCANS_FOLDER = "scans"
 _MOST_PER_CLASS = 2000
 _SHORTEST_S, _LONGEST_S = 0.05, 600.0
 _DETAILS = ("site", "asset", "point", "sensor", "time", "tuned_hz")
@@ -29,17 +31,20 @@ def write_survey(
     progress: Progress,
     mixed: int = 0,
 ) -> int:
-    """Write a subfolder for each profile and `labels.csv`, all or none of them. Return the number of recordings."""
+    """Write a folder for each profile, the scans and `labels.csv`, or nothing. Return the number of recordings."""
     _check([*per_class.values(), mixed], seed, duration_s)
     counts = {profile: count * len(CLASSES[profile]) for profile, count in per_class.items() if count}
     total, done = sum(counts.values()) + mixed, 0
     if mixed:
         counts.setdefault("emi", 0)
     rows: list[list[Cell]] = []
+    scans = SurveyScans()
     with explain_os_error(f"write to {folder}"), ExitStack() as drafts:
         if folder.is_file():
             raise EmilabError(f"{folder} is a file. Choose a new or empty folder.")
-        if taken := next((name for name in (LABELS_FILE, *counts) if (folder / name).exists()), None):
+        if taken := next(
+            (name for name in (LABELS_FILE, SCANS_FOLDER, *counts) if (folder / name).exists()), None
+        ):
             raise EmilabError(f"{folder} already holds “{taken}”. Choose a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for profile, count in counts.items():
@@ -50,7 +55,13 @@ def write_survey(
             for known in chain(singles, mixtures):
                 progress.report(done, total)
                 rows += _label_rows(f"{profile}/{_write(draft, known.recording, profile)}", known)
+                scans.add(known.recording, tuple(truth.class_name for truth in known.truths))
                 done += 1
+        if "emi" in counts:
+            draft = drafts.enter_context(atomic_write(folder / SCANS_FOLDER))
+            draft.mkdir()
+            for scan in scans:
+                write_table(draft / f"{scan.name}.csv", *scan_table(scan))
         write_table(folder / LABELS_FILE, _COLUMNS, rows)
     return total
 

@@ -6,6 +6,7 @@ a unit, or by a start and stop that it matches. The columns beside it are traces
 
 import re
 import unicodedata
+import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emilab.core.recording import Details, Floats
+from emilab.core.recording import Floats
 from emilab.core.scan import Scan, Trace, detector_kind
 from emilab.formats import vocabulary
 from emilab.formats.assembly import cut_off
@@ -46,9 +47,9 @@ class _Described(NamedTuple):
 
 
 def read_scan(path: str | PathLike[str]) -> list[Trace]:
-    """Return the traces of a scan saved as text, without the blank ones. Levels are in the file's `unit`."""
+    """Return the traces of a scan in a text file or workbook, without the blank ones. Levels are in the file's `unit`."""
     try:
-        scan = _scan(read_text(Path(path)), ReadOptions(), asks=False)
+        scan = _scan(_text_of(Path(path)), ReadOptions(), asks=False)
         if scan is None:
             raise UnreadableFile("It holds no scan: no column of it is a frequency that rises or falls.")
     except OSError as error:
@@ -62,6 +63,16 @@ def read_scan(path: str | PathLike[str]) -> list[Trace]:
 def scan_in(text: str, options: ReadOptions) -> Scan | None:
     """Return the scan in `text`, or None if it holds none. Raises `NeedsOption` for a missing unit."""
     return _scan(text, options, asks=True)
+
+
+def _text_of(path: Path) -> str:
+    if not (path.suffix.lower() == ".xlsx" and zipfile.is_zipfile(path)):
+        return read_text(path)
+    from emilab.formats.spreadsheet import worksheets
+
+    with path.open("rb") as file:
+        rows = (row for sheet in worksheets(file) for row in sheet.values)
+        return "\n".join("\t".join("" if cell is None else str(cell) for cell in row) for row in rows)
 
 
 def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
@@ -94,9 +105,7 @@ def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
                 "It holds a scan, and does not state the unit of its levels.", "level_unit", preview
             )
         traces = [replace(trace, unit=trace.unit or options.level_unit) for trace in traces]
-    top = parts[0][0].context
-    simulated = bool(top) and top[0][0] == "Simulated scan"
-    return Scan(tuple(traces), details=Details(time=settings.stated_day(top), simulated=simulated))
+    return Scan(tuple(traces), details=settings.stated_details(parts[0][0].context))
 
 
 def _parts(text: str) -> Iterator[_Described]:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
+from emilab.core.recording import Details
 from emilab.formats.scans.tables import HERTZ, LEVEL_UNIT, NumberTable, unit_in_row
 from emilab.formats.text.cells import is_value, number
 from emilab.formats.vocabulary import hertz_per
@@ -135,7 +136,17 @@ def stated_unit(lines: Lines) -> str | None:
     return next(filter(None, map(level_unit, speaking)), None)
 
 
-def stated_day(lines: Lines) -> str:
+def stated_details(lines: Lines) -> Details:
+    """Return the day of a scan, and for one that the simulator wrote also its place."""
+    if lines[:1] != [["Simulated scan"]]:
+        return Details(time=_stated_day(lines))
+    site, asset, point, sensor, time = (
+        next(settings(lines, field), [""])[0] for field in Details._fields[:5]
+    )
+    return Details(site, asset, point, sensor, time, simulated=True)
+
+
+def _stated_day(lines: Lines) -> str:
     """Return the day at the top of the file as YYYY-MM-DD, or nothing if it can be read in two ways."""
     text = " ".join(cell for cells in lines[:_DATED_LINES] for cell in cells)
     days = set()
