@@ -19,7 +19,7 @@ _DETECTORS = {
 
 def detector_kind(words: str) -> str:
     """Return "peak" for "MAX PEAK" or "Pos Peak", and likewise for the other detectors. Empty if it names none."""
-    text = words.lower().replace("_", " ")
+    text = re.sub(r"_|m(?:ax|in) ?hold", " ", words.lower())
     return next((kind for kind, pattern in _DETECTORS.items() if re.search(pattern, text)), "")
 
 

@@ -34,7 +34,7 @@ _BLANK_DB = 300  # Instruments fill a blank trace with a number far beyond any l
 _NO_TRACE = re.compile(
     r"blank|limit|margin|delta|phase ?\W+(deg|rad|°)|^phase$|bandwidth|rbw|corr|factor", re.I
 )
-_HERTZ_WORD = re.compile(rf"(?<![^\W_]){HERTZ}(?![^\W_])", re.IGNORECASE)
+_HERTZ_WORD = re.compile(rf"(?<![^\W_])(?<!\d ){HERTZ}(?![^\W_])", re.IGNORECASE)
 
 
 class _Described(NamedTuple):
@@ -47,7 +47,7 @@ class _Described(NamedTuple):
 
 
 def read_scan(path: str | PathLike[str]) -> list[Trace]:
-    """Return the traces of a scan in a text file or workbook, without the blank ones. Levels are in the file's `unit`."""
+    """Return the traces of a scan in a text file or workbook, less the blank ones, in the file's unit."""
     try:
         scan = _scan(_text_of(Path(path)), ReadOptions(), asks=False)
         if scan is None:
@@ -95,7 +95,9 @@ def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
         scales = {
             axis: hertz or _hertz_per_unit(part, axis, options, asks, preview) for axis, hertz in axes.items()
         }
-        traces += _traces(part, scales, order)
+        for trace in _traces(part, scales, order):
+            is_taken = any(each.name == trace.name for each in traces)
+            traces.append(replace(trace, name=f"{trace.name} {len(traces) + 1}") if is_taken else trace)
     traces = [trace for trace in traces if np.ptp(trace.level)] or traces[:1]
     if not traces:
         raise UnreadableFile("It holds a scan, but every trace of it is blank.")
@@ -131,7 +133,7 @@ def _axes(part: _Described, options: ReadOptions) -> dict[int, float | None]:
         for column, unit in units.items()
         if unit or vocabulary.names_frequency(headings[column])
     }
-    if named:
+    if named and len(_filled(table)) > len(named):
         return named
     span = settings.span_hz(context, decimal)
     for column in ordered:
@@ -230,8 +232,15 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
         kept = kept[np.argsort(frequency_hz[kept], kind="stable")]
         label = settings.without_unit(heading)
         title = next(iter(settings.titles([[label]])[0]), label)
-        name = names[place] if len(names) == len(columns) else title or f"Trace {order + place + 1}"
+        name = (
+            names[place]
+            if len(names) == len(columns) or (names and not (place or label))
+            else title or f"Trace {order + place + 1}"
+        )
         detector = detectors[place] if len(detectors) == len(columns) else "".join(detectors[:1])
         bandwidth_hz = settings.bandwidth_hz(own, decimal) or settings.bandwidth_hz(context, decimal)
         detector = label if not detector and detector_kind(label) else detector
+        # An auto-peak trace has two columns: the highest level at each step, and the lowest.
+        if column - axis == 2 and re.fullmatch("auto ?peak", detector, re.IGNORECASE):
+            name, detector = f"{(names or [name])[0]} lowest", "Minimum"
         yield Trace(name, detector, unit, frequency_hz[kept], levels[kept], bandwidth_hz)

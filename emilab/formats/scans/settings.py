@@ -8,6 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from emilab.core.recording import Details
+from emilab.core.scan import detector_kind
 from emilab.formats.scans.tables import HERTZ, LEVEL_UNIT, NumberTable, unit_in_row
 from emilab.formats.text.cells import is_value, number
 from emilab.formats.vocabulary import hertz_per
@@ -19,10 +20,11 @@ _STOP = r"x?[ _]?stop(?: freq\w*)?|freq\w* stop"
 POINTS = r"values|(?:num\w*|no\.?|sweep|trace)? ?(?:of )?points"
 AXIS_UNIT = r"(?:x|freq\w*|horizontal)[ _-]?(?:axis )?units?"
 _BANDWIDTH = r"rbw|(?:res\w*\.?|if|meas\w*) ?(?:bw|bandwidth)|bandwidth"
-_DETECTOR = r"(?:trace )?detector(?: type| mode)?|det(?:ection)? ?(?:type|mode)"
+_DETECTOR = r"(?:trace )?detector(?: type| mode)?|det(?:ection)? ?(?:type|mode)|detection"
 _KEYS = rf"{_DETECTOR}|trace (?:name|type|mode)|.*units?"
 _TITLE = re.compile(r"(?:trace|scan) ?(?:\d+|[A-F])\b", re.IGNORECASE)
 _UNIT_WORD = re.compile(rf"(?<![^\W_])(?:{LEVEL_UNIT})(?![^\W_])", re.IGNORECASE)
+_GLUED_UNIT = re.compile(r"(?<=[a-z]{3})(?=[kMG]Hz|dB)|(?<=[a-jl-z])(?=Hz)")
 _DATE_FORMS = {
     r"\d{4}-\d\d-\d\d": ("%Y-%m-%d",),
     r"\d\d?\.[A-Za-z]{3} \d{2,4}": ("%d.%b %y", "%d.%b %Y"),
@@ -71,6 +73,7 @@ def headings(table: NumberTable) -> list[str]:
     last = max(column for column, values in enumerate(table.values) if np.isfinite(values).any())
     rows: Lines = []
     for cells in reversed(table.above[-_HEADING_LINES:]):
+        cells = [_GLUED_UNIT.sub(" ", cell).replace("Hertz", "Hz") for cell in cells]
         cells = [cells[0].lstrip("#!% "), *cells[1:]] if cells[0].strip("#!%") or not cells[0] else cells[1:]
         is_setting = any(map(is_value, cells)) or any(settings([cells], _KEYS))
         if len(cells) > last and not is_setting and not (rows and not _are_units(rows[0])):
@@ -105,7 +108,10 @@ def bandwidth_hz(lines: Lines, decimal: str) -> float | None:
 def detectors(lines: Lines) -> Lines:
     """Return each line that names detectors, in the instrument's words."""
     return [
-        [re.sub(r"(?<=\w)[A-Z](?=[a-z])", lambda initial: f" {initial[0].lower()}", word) for word in values]
+        [
+            re.sub(r"(?<=\w)[A-Z](?=[a-z])", lambda initial: f" {initial[0].lower()}", word)
+            for word in [*filter(detector_kind, values)] or values[:1]
+        ]
         for values in settings(lines, _DETECTOR)
     ]
 
