@@ -14,13 +14,18 @@ from emilab.core.recording import Floats
 from emilab.dsp.arrays import Indices, Singles, spread_indices
 from emilab.dsp.receiver.bands import FILLING_SIGMAS, Band, ReceiverInput
 
+Phasors = NDArray[np.complex64]
+
 _REACH_SIGMAS = 4.0  # The response is 70 dB down.
 _WINDOW_SIGMAS = 5.0
 _HOP_SIGMAS = 1.04
-_BLOCK_FRAMES = 128
+_BLOCK_FRAMES = (64, 80, 96, 112, 128)
 _BATCH_SAMPLES = 1 << 22
 _PIECE_SAMPLES = 1 << 20
 _FRACTIONS = 16
+_BETWEEN = np.array([[-0.45], [-0.25], [0.25], [0.45]])  # In hops.
+_FINELY_BETWEEN = np.linspace(-0.875, 0.875, 8)[:, None]
+_BEAT_SHARE = 0.05
 _DECIMATION_TAPS = 12
 
 
@@ -101,7 +106,9 @@ class FilterBank:
         self.margin = math.ceil(FILLING_SIGMAS / self.hop_sigmas - 0.01)
         self.frames = source.length // self._hop
         # The transforms take four blocks at once.
-        self._size = min(max(math.ceil((self.frames / 4 + 2 * self.margin) / 16) * 16, 64), _BLOCK_FRAMES)
+        self._size = next(
+            (size for size in _BLOCK_FRAMES if 4 * (size - 2 * self.margin) >= self.frames), _BLOCK_FRAMES[-1]
+        )
         self._kept = self._size - 2 * self.margin
         self._blocks = min(max(_BATCH_SAMPLES // (self._size * self._hop) // 4 * 4, 4), 16)
 
@@ -115,15 +122,21 @@ class FilterBank:
         )
         self._gains = np.repeat(gains, 2, axis=1).astype(np.float32)
 
-        # The least-squares interpolator of filtered noise. Each baseband lies `_reach` lines up.
-        taps, wanted = np.arange(-self.margin, self.margin + 1), np.array([[-0.45], [-0.25], [0.25], [0.45]])
+        # The least-squares interpolator of filtered noise, and a last row that passes half the frames' rate.
+        # Each baseband lies `_reach` lines up.
+        taps = np.arange(-self.margin, self.margin + 1)
         known, sought = (
-            np.exp(-((lag * self.hop_sigmas) ** 2) / 4) for lag in (taps[:, None] - taps, wanted - taps)
+            np.exp(-((lag * self.hop_sigmas) ** 2) / 4) for lag in (taps[:, None] - taps, _BETWEEN - taps)
         )
-        weights = sought @ np.linalg.inv(known + 1e-4 * np.eye(len(taps)))
+        alternating = (-1.0) ** taps * np.hanning(len(taps) + 2)[1:-1] / (self.margin + 1)
+        weights = np.vstack([sought @ np.linalg.inv(known + 1e-4 * np.eye(len(taps))), alternating])
         self._between = (weights * np.exp(-2j * np.pi * self._reach / self._size * taps)).astype(np.complex64)
+        circle = np.exp(2j * np.pi / self._size * np.arange(self._size)).astype(np.complex64)
+        lines = np.arange(2 * self._reach + 1)
+        self._turns = circle[np.outer(np.arange(self.margin, self._size), lines) % self._size]
+        self._exactly_between = np.exp(2j * np.pi / self._size * _FINELY_BETWEEN * lines).astype(np.complex64)
 
-    def batches(self, workers: int) -> Iterator[tuple[int, int, NDArray[np.complex64]]]:
+    def batches(self, workers: int) -> Iterator[tuple[int, int, Phasors]]:
         """Yield the first frame, the number of frames and the blocks' spectra, for one stretch after another."""
         for first in range(0, self.frames, self._blocks * self._kept):
             count = min(self._blocks * self._kept, self.frames - first)
@@ -132,8 +145,8 @@ class FilterBank:
             blocks = sliding_window_view(samples, self._size * self._hop)[:: self._kept * self._hop]
             yield first, count, (fft.fft if self._source.is_iq else fft.rfft)(blocks, workers=workers)
 
-    def basebands(self, spectra: NDArray[np.complex64], steps: slice) -> NDArray[np.complex64]:
-        """Return the blocks' complex envelopes with their margins, shape (steps, blocks, frames)."""
+    def basebands(self, spectra: Phasors, steps: slice) -> tuple[Phasors, Phasors]:
+        """Return the lines passed, and the complex envelopes with their margins, shape (steps, blocks, frames)."""
         lines, width = self._lines[steps], 2 * self._reach + 1
         start, stop = lines[0] - self._reach, lines[-1] + self._reach + 1
         if start >= 0 and stop <= spectra.shape[1]:
@@ -148,10 +161,20 @@ class FilterBank:
         for start in range(self._size, passed.shape[-1], self._size):
             rest = passed[..., start : start + self._size]
             folded[..., : rest.shape[-1]] += rest
-        return np.asarray(fft.ifft(folded, norm="forward"))
+        return passed, fft.ifft(folded, norm="forward")
 
-    def tops(self, basebands: NDArray[np.complex64], step: Indices, frame: Indices) -> Singles:
-        """Return the highest magnitude within half a hop of each frame, which is counted without margins."""
-        place = step * basebands[0].size + frame + frame // self._kept * (2 * self.margin)
-        near = basebands.take(place + np.arange(2 * self.margin + 1)[:, None])
-        return np.asarray(np.abs(self._between @ near).max(axis=0))
+    def tops(self, passed: Phasors, basebands: Phasors, step: Indices, frame: Indices) -> Singles:
+        """Return the highest magnitude near each frame, which is counted without margins."""
+        block, place = np.divmod(frame, self._kept)
+        first = (step * basebands.shape[1] + block) * self._size + place
+        sizes = np.abs(self._between @ basebands.take(first + np.arange(2 * self.margin + 1)[:, None]))
+        tops: Singles = sizes[:-1].max(axis=0)
+        # A carrier on the filter's skirt beats faster than the frames show. There the lines are summed anew.
+        if len(unsure := np.flatnonzero(sizes[-1] > _BEAT_SHARE * tops)):
+            lines = passed[step[unsure], block[unsure]]
+            for start in range(self._size, lines.shape[1], self._size):
+                rest = lines[:, start : start + self._size]
+                lines[:, : rest.shape[1]] -= rest
+            lines *= self._turns[place[unsure]]
+            tops[unsure] = np.abs(self._exactly_between @ lines.T).max(axis=0)
+        return tops

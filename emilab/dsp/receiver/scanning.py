@@ -150,7 +150,7 @@ class _Sweep:
         steps: slice,
     ) -> None:
         bank = self.bank
-        basebands = bank.basebands(spectra, steps)
+        passed, basebands = bank.basebands(spectra, steps)
         envelope = np.abs(basebands)[..., bank.margin : -bank.margin]
         # Each sample carries its frame's number through the sorting, in its last bits.
         bits = (envelope.view(np.int32) & ~_FRAME_BITS).reshape(len(envelope), -1)
@@ -174,4 +174,4 @@ class _Sweep:
         is_high = highest > (peak * math.exp(-(bank.hop_sigmas**2) / 7))[:, None]
         frames = highest.view(np.int32) & _FRAME_BITS
         step, rank = np.nonzero(is_high & (frames != _FRAME_BITS))
-        np.maximum.at(peak, step, bank.tops(basebands, step, frames[step, rank]))
+        np.maximum.at(peak, step, bank.tops(passed, basebands, step, frames[step, rank]))
