@@ -53,6 +53,14 @@ def any_between(ordered: Indices, first: NDArray[Any], last: NDArray[Any]) -> Fl
     return np.searchsorted(ordered, first) < np.searchsorted(ordered, last, "right")
 
 
+def highest_between(ordered: Indices, values: Floats, first: Indices, last: Indices) -> Floats:
+    """Return the highest of the values whose place in `ordered` is from each `first` to its `last`, or 0."""
+    edges = np.searchsorted(ordered, np.stack([first, last + 1], axis=1))
+    return np.asarray(
+        np.maximum.reduceat(np.append(values, 0), edges.ravel())[::2] * (edges[:, 1] > edges[:, 0])
+    )
+
+
 def highest_in_groups(values: NDArray[Any], firsts: Indices) -> Indices:
     """Return the index of the largest value in each run that starts at one of `firsts`, the first being 0."""
     group = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(values)))

@@ -17,7 +17,7 @@ from emilab.core.recording import Floats
 Harmonics = NDArray[np.complex128]
 
 _FEWEST_CYCLES, _FEWEST_PULSES = 4, 6
-_WINDOW_S = 2.0
+_WINDOW_S, _LONG_WINDOW_S = 2.0, 10.0
 _BLOCKS_IN_WINDOW = 40
 _BINS = 64
 _ORDERS = np.arange(1, 13)
@@ -29,7 +29,7 @@ _CHANGE_COST = 0.5 * ((_OFFSETS_HZ[:, None] - _OFFSETS_HZ) / _USUAL_CHANGE_HZ) *
 _SLIPS = np.linspace(-0.07, 0.07, 141)  # Turns, from one window to the next.
 _USUAL_SLIP = 0.01
 _SLIPPED = np.exp(-2j * np.pi * np.outer(_SLIPS, _ORDERS))
-_CHANCE_SIGMAS, _PATH_SIGMAS = 4.0, 0.8
+_CHANCE_SIGMAS, _LONG_CHANCE_SIGMAS, _PATH_SIGMAS = 4.0, 5.5, 0.8
 _HINT_SIGMAS = 1.0  # Too little to follow a drift, but better than a blind choice of 50 or 60 Hz.
 
 
@@ -58,16 +58,31 @@ def find_rhythm(
     """Return the rhythm of weighted events near the best of these frequencies, or None if chance explains it."""
     if duration_s * min(nominals) < _FEWEST_CYCLES or len(time_s) < _FEWEST_PULSES:
         return None
-    track = max((_track(time_s, weight, hz, duration_s) for hz in nominals), key=lambda each: each.score)
-    sigmas = (track.score - _WEIGHTS.sum()) / np.linalg.norm(_WEIGHTS) - _PATH_SIGMAS
-    certainty = sigmas * math.sqrt(len(track.offsets_hz))
+    track, certainty = _best_track(time_s, weight, duration_s, nominals, _WINDOW_S)
     if certainty > _CHANCE_SIGMAS:
         return _followed(track, duration_s)
+    if duration_s > 2 * _WINDOW_S and weight.min() > 0:
+        # Sparse pulses show their rhythm only in a long window. Each cycle has one vote, or a few bursts decide.
+        _, cycle, crowd = np.unique(np.floor(time_s * nominals[0]), return_inverse=True, return_counts=True)
+        steady, steadiness = _best_track(time_s, 1 / crowd[cycle], duration_s, nominals, _LONG_WINDOW_S)
+        if steadiness > _LONG_CHANCE_SIGMAS:
+            return _followed(steady, duration_s)
     return Rhythm(track.nominal_hz) if certainty > _HINT_SIGMAS else None
 
 
-def _track(time_s: Floats, weight: Floats, nominal_hz: float, duration_s: float) -> _Track:
-    count, cycles = max(int(duration_s / _WINDOW_S), 1), duration_s * nominal_hz
+def _best_track(
+    time_s: Floats, weight: Floats, duration_s: float, nominals: Sequence[float], window_s: float
+) -> tuple[_Track, float]:
+    """Return the track with the highest score, and how many standard deviations that is above chance."""
+    track = max(
+        (_track(time_s, weight, hz, duration_s, window_s) for hz in nominals), key=lambda each: each.score
+    )
+    sigmas = (track.score - _WEIGHTS.sum()) / float(np.linalg.norm(_WEIGHTS)) - _PATH_SIGMAS
+    return track, sigmas * math.sqrt(len(track.offsets_hz))
+
+
+def _track(time_s: Floats, weight: Floats, nominal_hz: float, duration_s: float, window_s: float) -> _Track:
+    count, cycles = max(int(duration_s / window_s), 1), duration_s * nominal_hz
     block_cycles = max(int(cycles / count / _BLOCKS_IN_WINDOW), 1)
     blocks = math.ceil(cycles / count / block_cycles)
     count = math.ceil(cycles / block_cycles / blocks - 1e-9)

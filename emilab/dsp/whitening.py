@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, spread_indices, spread_sample, windows
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, spread_indices, spread_sample
 
 ORDER = 64
 FITTED_ROWS = 6144
@@ -24,9 +24,6 @@ _LEAST_SHARE, _DEAD_SHARE = 1e-3, 1e-7  # Of the whole range. Single precision r
 ROUNDING_NOISE = 0.3
 """The least noise that a signal has, in steps of its converter."""
 _LEAST_FLOOR = (ROUNDING_NOISE / 10) ** 2
-_SPECTRUM_LENGTH, _SPECTRA = 512, 48
-_BANDS, _FLAT_BANDS = 32, 4
-_FLAT, _FALL = 2.0, 4.0  # Ratios of power.
 
 
 class Centred(NamedTuple):
@@ -34,16 +31,6 @@ class Centred(NamedTuple):
 
     values: Singles
     step: float
-
-
-class Band(NamedTuple):
-    """What a receiver passes: its noise as the power of white noise, and its response from an impulse's peak on."""
-
-    floor: float
-    response: Floats
-
-
-WHOLE_BAND = Band(0.0, np.ones(1))
 
 
 def centred(stored: NDArray[Any]) -> Centred:
@@ -105,12 +92,9 @@ def _holds_huge_pulse(rows: Singles) -> NDArray[np.bool_]:
     return np.asarray((loudest > _HUGE * usual) & (loudest > _UNEVEN * powers.min(axis=0)))
 
 
-def whitening_filter(rows: Floats, floor: float = 0.0) -> Floats:
-    """The taps 1, −a₁ … −aₙ that leave the least prediction error, fitted again without the pulses.
-
-    They are those for the signal plus white noise of the power `floor`.
-    """
-    products, loading = rows.T @ rows, len(rows) * max(floor, _LEAST_FLOOR)
+def whitening_filter(rows: Floats) -> Floats:
+    """Return the taps 1, −a₁ … −aₙ that leave the least AR residual, fitted again without the pulses."""
+    products, loading = rows.T @ rows, len(rows) * _LEAST_FLOOR
     error = np.abs(rows @ _least_squares(products, loading)[::-1])
     usual = max(float(np.median(error)) / MEDIAN_PER_SIGMA, ROUNDING_NOISE)
     outliers = rows[error > _OUTLIER_SIGMAS * usual]
@@ -128,25 +112,15 @@ def _least_squares(products: Floats, loading: float) -> Floats:
     return np.concatenate([[1], -np.linalg.solve(loaded, products[:-1, -1])[::-1]])
 
 
-def receiver_band(values: Singles) -> Band | None:
-    """None unless it ends well short of half the rate.
+def notched(values: Singles, taps: Floats) -> Singles:
+    """Return the values with each band that is louder than most turned down to their level, and nothing delayed.
 
-    Such a spectrum has a flat stretch, with nothing lower before it and a fall after it.
+    Unlike whitening, this lifts no band, so pulses keep their height as far as they lie outside the interference.
     """
-    if len(values) < _SPECTRUM_LENGTH * 4:
-        return None
-    taper = np.kaiser(_SPECTRUM_LENGTH, 12)
-    rows = sliding_window_view(values, len(taper))[spread_indices(len(values) - len(taper), _SPECTRA)]
-    power = np.median(np.abs(np.fft.rfft(rows * taper)[:, 1:]) ** 2, axis=0) / (np.log(2) * (taper @ taper))
-    bands = np.median(power.reshape(_BANDS, -1), axis=1)
-    lowest_so_far = np.minimum.accumulate(bands)[_FLAT_BANDS - 1 :]
-    stretches = sliding_window_view(bands, _FLAT_BANDS)
-    is_floor = (stretches.max(axis=1) < _FLAT * lowest_so_far) & (lowest_so_far > _FALL * bands[-1])
-    if not is_floor.any():
-        return None
-    floor = float(stretches[is_floor][-1].max())
-    gain = np.sqrt(np.minimum(bands / floor, 1))
-    return Band(floor, np.fft.irfft(np.interp(np.arange(_BANDS + 1) - 0.5, np.arange(_BANDS), gain))[:_BANDS])
+    gain = np.abs(np.fft.rfft(taps, 16 * ORDER))
+    response = np.fft.irfft(np.minimum(gain / np.median(gain), 1) ** 2)
+    half = len(taps) - 1
+    return filtered(values, np.concatenate([response[half:0:-1], response[: half + 1]]), half)
 
 
 def continued(values: Singles, taps: Floats, count: int) -> Singles:
@@ -165,12 +139,6 @@ def convolution_matrix(taps: Floats, outputs: int) -> Singles:
     """Rows of `len(taps) - 1 + outputs` samples times this are their last `outputs` samples, filtered."""
     padded = np.pad(taps[::-1], outputs - 1).astype(np.float32)
     return np.ascontiguousarray(sliding_window_view(padded, outputs)[:, ::-1])
-
-
-def prediction_errors(values: Singles, taps: Floats, starts: Indices, size: int) -> Singles:
-    """A row of `size` whitened samples from each start."""
-    history = len(taps) - 1
-    return np.asarray(windows(values, starts - history, history + size) @ convolution_matrix(taps, size))
 
 
 def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:

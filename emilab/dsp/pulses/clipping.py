@@ -1,4 +1,4 @@
-"""Whether a signal clips, and at which values."""
+"""Whether a signal clips, at which values, and what the converter cut off."""
 
 import math
 from collections import Counter
@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emilab.dsp.arrays import spread_indices
+from emilab.core.recording import Floats
+from emilab.dsp.arrays import Flags, Indices, Singles, any_between, spread_indices, windows
 
 _READ_AT_ONCE = 1 << 20
 _SAMPLED, _OUTERMOST = 1 << 15, 500
 _FEWEST = 3
 _PILE_UP, _THINNING, _CHANCE_SIGMAS = 2.5, 1.2, 3.0
 _STEPS_COMPARED = 3
+_LONGEST_CREST = 12
 
 
 class Rails(NamedTuple):
@@ -75,3 +77,37 @@ def _piled_up(stored: NDArray[Any], value: float, middle: float) -> int:
     # Values thin out toward a free extreme. Only toward the crest of a clean sine do they grow denser.
     usual = inward[0] if inward[-1] > _THINNING * inward[0] else _PILE_UP * max(inward)
     return count if count > usual + _CHANCE_SIGMAS * math.sqrt(usual) else 0
+
+
+def split_runs(clipped: Indices) -> tuple[Indices, Indices]:
+    """Return the clipped samples in runs short enough to restore, and the others."""
+    lengths = np.diff(np.flatnonzero(np.diff(clipped, prepend=-np.inf, append=np.inf) > 1))
+    is_short = np.repeat(lengths <= _LONGEST_CREST, lengths)
+    return clipped[is_short], clipped[~is_short]
+
+
+def restore_crests(values: Singles, taps: Floats, at: Indices) -> Floats:
+    """Move these samples outward by what leaves the least AR residual, and return by how much."""
+    if not len(at):
+        return np.zeros(0)
+    from scipy.linalg import solveh_banded
+
+    order, correlation = len(taps) - 1, np.correlate(taps, taps, "full")
+    by_distance = np.append(correlation[order:], 0)
+    bands = np.zeros((int(np.max(np.searchsorted(at, at + order, "right") - np.arange(len(at)))), len(at)))
+    for ahead, band in enumerate(bands):
+        band[: len(at) - ahead] = by_distance[np.minimum(at[ahead:] - at[: len(at) - ahead], order + 1)]
+    bands[0] *= 1 + 1e-9
+    cut = solveh_banded(bands, -windows(values, at - order, 2 * order + 1) @ correlation, lower=True)
+    cut = np.where(cut * values[at] > 0, cut, 0)
+    values[at] += cut
+    return cut
+
+
+def caused_by_long_runs(values: Singles, at: Indices, clipped: Indices, felt: int) -> Flags:
+    """Return which peaks are within `felt` samples of clipping, unless they leapt to the rail themselves."""
+    beside = any_between(clipped, at - felt, at + _LONGEST_CREST)
+    first = clipped[np.searchsorted(clipped, at[beside] - felt)]
+    leap = np.abs(values[first] - values[first - _LONGEST_CREST]) > np.abs(values[first]) / 2
+    beside[beside] = ~(leap & (np.abs(at[beside] - first) <= _LONGEST_CREST))
+    return beside

@@ -1,7 +1,7 @@
 """The pulses of a signal or a recording, in three steps: `detect`, `synchronise` and `judge`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,11 +14,10 @@ from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
 from emilab.dsp.arrays import MEDIAN_PER_SIGMA, spread_sample
-from emilab.dsp.mains import find_mains, mains_from_envelope
+from emilab.dsp.mains import Mains, find_mains, mains_from_envelope
 from emilab.dsp.pulses.adaptive import adaptive_pulses
-from emilab.dsp.pulses.bursts import burst_pulses
-from emilab.dsp.pulses.clipping import Rails, find_rails
-from emilab.dsp.pulses.envelope import envelope_pulses, is_envelope
+from emilab.dsp.pulses.clipping import find_rails
+from emilab.dsp.pulses.envelope import envelope_pulses, is_envelope, peak_held_hz
 from emilab.dsp.pulses.measures import excursions
 from emilab.dsp.pulses.rules import judge
 from emilab.dsp.pulses.settings import DEFAULT, FAST_RATE_HZ, Detector, PulseSettings
@@ -26,7 +25,7 @@ from emilab.dsp.pulses.sources import with_sources
 from emilab.dsp.pulses.table import VERDICTS, Pulses, SignalPulses
 from emilab.dsp.pulses.waveforms import frame_rows
 from emilab.dsp.pulses.wavelet import wavelet_pulses
-from emilab.dsp.whitening import converter_step
+from emilab.dsp.whitening import converter_step, whitened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,17 +128,25 @@ def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[
     phased, every_mains = {}, find_mains(recording, events)
     for channel, (pulses, envelope, clipped) in detected.items():
         signal, mains = recording.signals[channel], every_mains[channel]
-        if envelope and mains.source == "assumed" and not recording.frames:
-            swelling = mains_from_envelope(signal.stored, rate_hz, details.mains_hz)
-            mains = swelling if swelling.source == "pulses" else mains
-        elif envelope and mains.source == "sine":
-            mains = mains_from_envelope(signal.stored, rate_hz, details.mains_hz)
+        if mains.relative and not details.mains_hz and (hz := peak_held_hz(signal, rate_hz)):
+            mains = Mains.steady("pulses", hz, rate_hz, len(signal))
+        # Hum on an envelope says nothing of the voltage, and a signal may swell with the mains below any threshold.
+        is_hum = envelope and mains.source == "sine"
+        if is_hum or (mains.source == "assumed" and rate_hz < FAST_RATE_HZ and not recording.frames):
+            swelling = mains_from_envelope(_swell(signal, envelope), rate_hz, details.mains_hz)
+            mains = swelling if is_hum or swelling.source == "pulses" else mains
         mains = mains.shifted(details.phase_shift_deg)
         pulses = replace(pulses, phase_deg=mains.phase_deg(pulses.sample))
         phased[channel] = SignalPulses(
             pulses, mains, rate_hz, recording.length, envelope, clipped, signal.unit, recording.frames
         )
     return phased
+
+
+def _swell(signal: Signal, envelope: bool) -> NDArray[Any]:
+    if envelope or len(signal) < _SHORTEST:
+        return signal.stored
+    return np.abs(whitened(np.subtract(signal.stored, spread_sample(signal.stored).mean(), dtype=np.float32)))
 
 
 def _of_frames(recording: Recording, channel: int, settings: PulseSettings) -> Detected:
@@ -166,10 +173,13 @@ def _of_bins(signal: Signal, rate_hz: float) -> Detected:
 
 def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: Progress) -> Detected:
     """Works on the stored numbers, and scales the heights afterwards."""
+    if peak_held_hz(signal, rate_hz):
+        return _of_bins(signal, rate_hz)
     envelope = is_envelope(signal, rate_hz)
     inverted = signal.scale < 0
     rails = find_rails(signal.stored, inverted=inverted, is_envelope=envelope)
-    detector = _detector(settings, rate_hz, envelope)
+    adaptive = envelope_pulses if envelope else adaptive_pulses
+    detector = wavelet_pulses if settings.detector == "wavelet" else adaptive
     edges = np.linspace(0, len(signal), math.ceil(len(signal) / _PIECE) + 1).astype(np.int64).tolist()
     parts = [Pulses.none()]
     for start, stop in pairwise(edges):
@@ -186,13 +196,3 @@ def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: P
     pulses = Pulses.joined(parts)
     scaled = replace(pulses, amp1=pulses.amp1 * abs(signal.scale), amp2=pulses.amp2 * abs(signal.scale))
     return Detected(scaled, envelope, rails.samples)
-
-
-def _detector(
-    settings: PulseSettings, rate_hz: float, envelope: bool
-) -> Callable[[NDArray[Any], float, PulseSettings, Rails], Pulses]:
-    if settings.detector == "wavelet":
-        return wavelet_pulses
-    if envelope:
-        return envelope_pulses
-    return adaptive_pulses if rate_hz >= FAST_RATE_HZ else burst_pulses

@@ -18,6 +18,7 @@ _TRAIN_LENGTH = 6
 _TRAIN_NEIGHBOURS = 3  # A train is still seen with two other pulses between any two of its own.
 _PEAK_JITTER = 1.5  # Samples.
 _PHASES = 3
+_ECHO_SHARE, _ECHO_SAMPLES, _OVERSHOOT_S = 0.2, 128, 0.4e-3
 
 
 def judge(
@@ -66,6 +67,18 @@ def height_elsewhere(pulses: Pulses, other: Pulses, within: float) -> Floats:
     return np.where(shows, other.height[partner], 0.0)
 
 
+def _echoes(signal: SignalPulses) -> Flags:
+    """Return which pulses closely follow one five times as strong, as reflections and a receiver's overshoot do."""
+    pulses, is_echo = signal.pulses, np.zeros(len(signal.pulses), np.bool_)
+    within = _OVERSHOOT_S * signal.rate_hz if signal.is_envelope else _ECHO_SAMPLES
+    for back in range(1, len(pulses)):
+        is_near = (pulses.sample[back:] - pulses.sample[:-back] <= within) & ~pulses.by_clipping[:-back]
+        if not is_near.any():
+            break
+        is_echo[back:] |= is_near & (pulses.strength[back:] < _ECHO_SHARE * pulses.strength[:-back])
+    return is_echo
+
+
 def breaking(rule: Rule, signal: SignalPulses, settings: PulseSettings, others: Sequence[Pulses]) -> Flags:
     """Which pulses break a rule. `after_false_hit` goes by the verdicts that they have so far."""
     pulses, height = signal.pulses, signal.pulses.height
@@ -84,6 +97,8 @@ def breaking(rule: Rule, signal: SignalPulses, settings: PulseSettings, others: 
             false_hit = ~pulses.kept & (pulses.verdict != VERDICTS.index("outside_areas"))
             last = np.maximum.accumulate(np.where(false_hit, pulses.sample, -np.inf))
             return np.asarray(pulses.sample - last <= settings.dead_time_s * signal.rate_hz + 1e-6)
+        case "echo":
+            return _echoes(signal)
         case "other_phase":
             # Two channels are more often two sensors on one conductor than two phases.
             phases = others if len(others) >= _PHASES - 1 else ()

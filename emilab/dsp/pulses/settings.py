@@ -9,7 +9,7 @@ from emilab.core.errors import EmilabError
 
 Detector = Literal["adaptive", "wavelet"]
 Rule = Literal[
-    "clipped", "symmetric", "too_high", "regular", "outside_areas", "after_false_hit", "other_phase"
+    "clipped", "symmetric", "too_high", "regular", "outside_areas", "after_false_hit", "other_phase", "echo"
 ]
 Verdict = Rule | Literal["by_hand"]
 Areas = tuple[tuple[float, float], tuple[float, float]]
@@ -26,6 +26,7 @@ RULE_TEXTS: Mapping[Verdict, str] = {
     "outside_areas": "Outside the areas",
     "after_false_hit": "Just after a false hit",
     "other_phase": "Stronger on another phase",
+    "echo": "Echo of a stronger pulse",
     "by_hand": "Rejected by hand",
 }
 
@@ -77,6 +78,7 @@ class PulseSettings:
     after_false_hit: bool | None = None
     dead_time_s: float = 25e-6
     other_phase: bool = True
+    echo: bool = True
 
     stated_level: float = 0.0
     """The pulse rate is also given above this height: in µV, or a relative signal's unit. 0 chooses a round one."""
@@ -161,5 +163,6 @@ PAPER = PulseSettings(
     outside_areas=True,
     after_false_hit=True,
     other_phase=False,
+    echo=False,
 )
 """The line paper's chain, which its methods use whatever the project's settings."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,7 @@ from emilab.dsp.pulses.settings import DEFAULT, RULES, Areas, Rule, Verdict
 VERDICTS: tuple[Verdict | None, ...] = (None, *RULES, "by_hand")
 """What each code in `Pulses.verdict` means: 0 is kept, and the others name what rejected the pulse."""
 FEWEST_FOR_POLARITY = 10
-
-
-class Fitted(NamedTuple):
-    """The waveform that a pulse's AMP1 and AMP2 were read from, in shares of its height."""
-
-    shares: NDArray[np.float32]
-    step_s: float
+FITTED_LENGTH, FITTED_PEAK = 48, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +39,13 @@ class Pulses:
     """A number from 0, or -1 for a pulse that belongs to no source."""
     shape_map: Singles
     """Shape (n, 2), without a unit: pulses lie near each other if they look alike."""
-    fitted: NDArray[np.object_]
-    """A `Fitted`, or None where they were read from the signal itself."""
+    fitted: NDArray[np.float16]
+    """The waveform fitted to a pulse on interference, in shares of its height, with its peak at `FITTED_PEAK`.
+
+    Shape (n, FITTED_LENGTH), or (n, 0) if the detector fits none.
+    """
+    fitted_step: NDArray[np.uint16]
+    """How many samples each value of `fitted` stands for, or 0 where the pulse was read from the signal."""
 
     @classmethod
     def unjudged(
@@ -73,7 +72,8 @@ class Pulses:
             verdict=np.zeros(count, np.uint8),
             source=np.full(count, -1, np.int32),
             shape_map=np.zeros((count, 2), np.float32),
-            fitted=np.full(count, None),
+            fitted=np.zeros((count, 0), np.float16),
+            fitted_step=np.zeros(count, np.uint16),
         )
 
     @classmethod
@@ -82,6 +82,7 @@ class Pulses:
 
     @classmethod
     def joined(cls, parts: Sequence["Pulses"]) -> "Pulses":
+        parts = [part for part in parts if len(part)] or [cls.none()]
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording, Signal
-from emilab.dsp.arrays import Indices, Singles, windows
-from emilab.dsp.pulses.table import SignalPulses
+from emilab.core.recording import Floats, Recording, Signal
+from emilab.dsp.arrays import Indices, Singles
+from emilab.dsp.pulses.table import FITTED_LENGTH, FITTED_PEAK, Pulses, SignalPulses
 from emilab.dsp.whitening import whitened
 
 _LENGTHS = (64, 1024)
 _WIDTHS = 4
-_PIECE, _OVERLAP = 1 << 20, 1 << 14
+_PIECE = 1 << 20
 
 
 class Waveforms(NamedTuple):
@@ -42,33 +42,47 @@ def pulse_waveforms(recording: Recording, channel: int, found: SignalPulses, row
     pulses, signal = found.pulses[rows], recording.signals[channel]
     if recording.frames:
         size = recording.length // len(recording.frames)
-        return Waveforms(
-            frame_rows(recording, channel, pulses.sample // size), int(np.median(found.pulses.sample % size))
-        )
+        peak = int(np.median(found.pulses.sample % size))
+        return Waveforms(frame_rows(recording, channel, pulses.sample // size), peak)
     usual_width = np.median(found.pulses.width_s) * found.rate_hz if len(found.pulses) else 0
     size = int(np.clip(_WIDTHS * usual_width, *_LENGTHS))
     peak = size // 4
-    places = pulses.sample[:, None] + np.arange(-peak, size - peak)
-    values = signal.stored.take(places, mode="clip").astype(np.float32) * np.float32(signal.scale)
+    offsets = np.arange(-peak, size - peak)
+    values = signal.stored.take(pulses.sample[:, None] + offsets, mode="clip") * np.float64(signal.scale)
     if found.is_envelope:
         values += (pulses.amp1 - values[:, peak])[:, None]
     else:
         values -= np.median(values, axis=1, keepdims=True)
-    for row, (fit, height) in enumerate(zip(pulses.fitted, pulses.height, strict=True)):
-        if fit and fit.step_s * found.rate_hz < 1.5:
-            values[row] = windows(fit.shares * height, np.abs(fit.shares).argmax()[None] - peak, size)
-    return Waveforms(values, peak)
+    for step in np.setdiff1d(pulses.fitted_step, 0).tolist():
+        values[pulses.fitted_step == step] = _fitted_at(pulses[pulses.fitted_step == step], offsets / step)
+    return Waveforms(values.astype(np.float32), peak)
 
 
 def without_interference(signal: Signal, found: SignalPulses, progress: Progress | None = None) -> Signal:
-    """Return the signal less its sine and its steady interference. An envelope or a pulse set stays as it is."""
-    if found.is_envelope or found.frames:
+    """Return the signal less all that can be foreseen: its sine, radio and ringing interference.
+
+    Each pulse stands in it at its measured height. An envelope or a pulse set stays as it is.
+    """
+    if found.is_envelope or found.frames or len(signal) < _LENGTHS[1]:
         return signal
     clean = np.zeros(len(signal), np.float32)
     for start in range(0, len(signal), _PIECE):
         if progress:
             progress.check()
-        first = max(start - _OVERLAP, 0)
+        first = max(start - _LENGTHS[1], 0)
         piece = signal.between(first, start + _PIECE)
         clean[start : start + _PIECE] = whitened((piece - piece.mean()).astype(np.float32))[start - first :]
+    # Whitening distorts a pulse, so its own waveform takes its place.
+    recording, real = Recording((signal,), found.rate_hz), np.flatnonzero(~found.pulses.by_clipping)
+    for rows in np.array_split(real, len(real) // _LENGTHS[1] + 1):
+        pulses, (values, peak) = found.pulses[rows], pulse_waveforms(recording, 0, found, rows)
+        values = values.clip(-pulses.amp2[:, None], pulses.amp1[:, None])
+        clean.put(pulses.sample[:, None] + np.arange(values.shape[1]) - peak, values, mode="clip")
+    clean[found.pulses.sample[real]] = (found.pulses.height * found.pulses.polarity)[real]
     return Signal(signal.name, clean, signal.unit)
+
+
+def _fitted_at(pulses: Pulses, offsets: Floats) -> Floats:
+    """Return the fitted waveforms at so many of their own steps from the peak, shape (pulses, offsets)."""
+    weights = np.maximum(1 - np.abs(np.arange(FITTED_LENGTH)[:, None] - FITTED_PEAK - offsets), 0)
+    return np.asarray(pulses.fitted * pulses.height[:, None] @ weights)

@@ -23,7 +23,7 @@ from emilab.dsp.pulses.settings import PulseSettings
 from emilab.dsp.pulses.sources import with_stored
 from emilab.dsp.pulses.table import Pulses, SignalPulses
 
-VERSION = 1
+VERSION = 2
 """Of what `unjudged_pulses` returns. A new one leaves the cached pulses unused."""
 
 
@@ -98,7 +98,7 @@ def _packed(found: dict[int, SignalPulses]) -> NDArray[np.uint8]:
         arrays += [
             each.mains.knots,
             each.mains.turns,
-            *(getattr(each.pulses, field.name) for field in fields(Pulses)[:-1]),
+            *(getattr(each.pulses, field.name) for field in fields(Pulses)),
         ]
     file = io.BytesIO()
     np.savez(file, np.array(json.dumps(facts)), *arrays, allow_pickle=False)
@@ -111,8 +111,7 @@ def _unpacked(packed: NDArray[Any]) -> dict[int, SignalPulses]:
     found = {}
     for channel, (origin, hz, amplitude), rest, sources in json.loads(next(arrays).item()):
         mains = Mains(origin, hz, next(arrays), next(arrays), amplitude)
-        columns = [next(arrays) for _ in fields(Pulses)[:-1]]
-        pulses = Pulses(*[*columns, np.full(len(columns[0]), None)])
+        pulses = Pulses(*(next(arrays) for _ in fields(Pulses)))
         found[channel] = replace(SignalPulses(pulses, mains, *rest), source_ids=("",) * sources)
     return found
 

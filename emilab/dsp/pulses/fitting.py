@@ -4,17 +4,14 @@ Whitening rings, and the signal itself shows mostly interference, so neither giv
 cosines are whitened in the same way, and the one that explains the whitened pulse best is its waveform.
 """
 
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Indices, Singles, spread_indices, windows
-from emilab.dsp.pulses.measures import excursions
-from emilab.dsp.pulses.table import Fitted, Pulses
-from emilab.dsp.whitening import Band, convolution_matrix
+from emilab.dsp.arrays import Indices, Singles, windows
+from emilab.dsp.whitening import convolution_matrix
 
 _EARLIEST, _LATEST = 7, 4  # Samples by which a pulse may start before or after its detection.
 _ONE_SIDED_DECAYS = 0.5 * 1.3 ** np.arange(15)
@@ -28,57 +25,19 @@ _HEIGHT_SIGMAS = 10.0  # How high pulses are expected to be. It steadies shapes 
 _MISFIT = 3.0
 _SMOOTHNESS = 0.7
 _AT_ONCE = 256
-_LONGEST_REACH = 64
-_BASELINE = 16
-_DWARFING = 10.0  # Times the usual swing of what it lies on.
 
 
-def measure(
-    values: Singles,
-    taps: Floats,
-    band: Band,
-    at: Indices,
-    noise: Floats,
-    reach: int,
-    rate_hz: float,
-    *,
-    strength: Floats,
-    roughly: NDArray[np.bool_],
-) -> Pulses:
-    """The pulses that were detected `at`. `noise` is the usual size of the prediction error there.
-
-    A pulse that dwarfs all else is read from the signal itself, and so is one that is wanted only `roughly`.
-    """
-    rows = windows(values, at - reach, 3 * reach + 1)
-    rows -= np.median(windows(values, at - reach - _BASELINE, _BASELINE), axis=1, keepdims=True)
-    peak, amp1, amp2, width = excursions(rows, reach)
-    peak += at - reach
-    stretches = windows(values, spread_indices(len(values), 128), 2 * min(reach, _LONGEST_REACH))
-    background = np.median(np.ptp(stretches, axis=1))
-    buried = ~roughly & (np.maximum(amp1, amp2) < _DWARFING * background)
-    fitted = np.full(len(at), None)
-    if buried.any():
-        starts, rows = _fitted_waveforms(
-            values, taps, band, at[buried], noise[buried], min(reach, _LONGEST_REACH)
-        )
-        within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
-        peak[buried] = starts + within
-        rows /= np.maximum(amp1, amp2)[buried, None]
-        fitted[buried] = np.fromiter((Fitted(row, 1 / rate_hz) for row in rows), object)
-    return replace(Pulses.unjudged(peak, amp1, amp2, width / rate_hz, strength), fitted=fitted)
-
-
-def _fitted_waveforms(
-    values: Singles, taps: Floats, band: Band, at: Indices, noise: Floats, reach: int
+def fitted_waveforms(
+    values: Singles, taps: Floats, at: Indices, noise: Singles, reach: int
 ) -> tuple[Indices, Singles]:
-    """Where each waveform starts, and the waveforms in rows."""
+    """Return the sample at which each waveform starts, and the waveforms, shape (pulses, samples).
+
+    `noise` is the usual size of the AR residual at each pulse.
+    """
     lead, history = _EARLIEST + 3, len(taps) - 1
     size = lead + max(reach + 12, 32)
     whiten = convolution_matrix(taps, size)
     shapes, cost = _shapes(lead, size)
-    if len(band.response) > 1:
-        steps = np.arange(size)
-        shapes = shapes @ np.pad(band.response, (0, size)).astype(np.float32)[np.abs(steps - steps[:, None])]
     fit = _Fit(shapes, cost, whiten[history:])
     rows = np.empty((len(at), size), np.float32)
     for first in range(0, len(at), _AT_ONCE):
