@@ -11,13 +11,14 @@ from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, spread_indices
 
 ORDER = 64
 FITTED_ROWS = 6144
+_MOST_FITTED = 1 << 20
 
 _OUTPUTS_IN_ROW, _ROWS_AT_ONCE = 32, 1024
 _ROWS_PER_WEIGHT = 16
 _OUTLIER_SIGMAS = 6.0
 _USUAL_ROWS = 0.75
-_HUGE, _UNEVEN = 200.0, 100.0  # Ratios of power.
-_MOST_GROWTH = 4.0
+_HUGE, _UNEVEN = 10.0, 10.0  # Ratios of power.
+_MOST_GROWTH, _MOST_LIFT = 4.0, 10.0
 _FINEST_STEP = 1e-4  # Of the signal's range: a noiseless signal is taken to have this much noise.
 _STRETCHES, _CLICK = 64, 100.0  # A click is this many times the usual range of a stretch.
 _LEAST_SHARE, _DEAD_SHARE = 1e-3, 1e-7  # Of the whole range. Single precision resolves no more.
@@ -69,6 +70,20 @@ def whitened(values: Singles, order: int = ORDER, rows: int = FITTED_ROWS) -> Si
     return filtered(values, whitening_filter(history_rows(values / step, np.zeros(0, np.intp), rows, order)))
 
 
+def residual_rows(stored: NDArray[Any], starts: Indices, size: int) -> Singles:
+    """Return `size` samples of the AR residual from each start, shape (starts, size), in the stored numbers."""
+    values, _ = centred(stored[:_MOST_FITTED])
+    taps = whitening_filter(history_rows(values, np.zeros(0, np.intp), FITTED_ROWS // 4))
+    history, matrix = len(taps) - 1, convolution_matrix(taps, size)
+    rows = np.empty((len(starts), size), np.float32)
+    for first in range(0, len(starts), _ROWS_AT_ONCE):
+        part = stored.take(
+            starts[first : first + _ROWS_AT_ONCE, None] + np.arange(-history, size), mode="clip"
+        )
+        rows[first : first + _ROWS_AT_ONCE] = (part - part.mean(axis=1, keepdims=True)) @ matrix
+    return rows
+
+
 def history_rows(values: Singles, avoided: Indices, count: int = FITTED_ROWS, order: int = ORDER) -> Floats:
     """Runs of a sample and those before it, from all over the signal, that hold no `avoided` sample."""
     size = min(order, len(values) // _ROWS_PER_WEIGHT) + 1
@@ -85,11 +100,15 @@ def _holds_huge_pulse(rows: Singles) -> NDArray[np.bool_]:
 
     Interference that is as loud for a while fills its rows evenly, and must be learned.
     """
-    quarters = np.array_split(np.diff(rows), 4, axis=1)
-    powers = np.stack([np.vecdot(steps, steps) for steps in quarters])
-    loudest = powers.max(axis=0)
-    usual = max(float(np.quantile(loudest, _USUAL_ROWS)), quarters[0].shape[1] * ROUNDING_NOISE**2)
-    return np.asarray((loudest > _HUGE * usual) & (loudest > _UNEVEN * powers.min(axis=0)))
+    quarter = (rows.shape[1] - 1) // 4
+    holds = np.zeros(len(rows), np.bool_)
+    for swings in (np.diff(rows), rows[:, 1:] - rows[:, :1]) if quarter else ():
+        quarters = swings[:, -4 * quarter :].reshape(len(rows), 4, quarter)
+        powers = np.vecdot(quarters, quarters).T.copy()
+        loudest = powers.max(axis=0)
+        usual = max(float(np.quantile(loudest, _USUAL_ROWS)), quarter * ROUNDING_NOISE**2)
+        holds |= (loudest > _HUGE * usual) & (loudest > _UNEVEN * powers.min(axis=0))
+    return holds
 
 
 def whitening_filter(rows: Floats) -> Floats:
@@ -112,15 +131,28 @@ def _least_squares(products: Floats, loading: float) -> Floats:
     return np.concatenate([[1], -np.linalg.solve(loaded, products[:-1, -1])[::-1]])
 
 
+def without_lift(taps: Floats) -> tuple[Floats, float]:
+    """Return taps that lift the quietest bands no more than a usual one, and the factor by which the noise grows.
+
+    Beyond a receiver's own band there is neither noise nor pulse, and a fit must not be decided there.
+    """
+    power = np.abs(np.fft.rfft(taps, 16 * ORDER)) ** -2
+    correlation = np.fft.irfft(np.maximum(power, np.quantile(power, 0.75) / _MOST_LIFT))[: len(taps)]
+    gentle = taps_from_autocorrelation(correlation)
+    return gentle, float(np.sqrt(gentle @ correlation))
+
+
 def notched(values: Singles, taps: Floats) -> Singles:
     """Return the values with each band that is louder than most turned down to their level, and nothing delayed.
 
     Unlike whitening, this lifts no band, so pulses keep their height as far as they lie outside the interference.
     """
     gain = np.abs(np.fft.rfft(taps, 16 * ORDER))
-    response = np.fft.irfft(np.minimum(gain / np.median(gain), 1) ** 2)
-    half = len(taps) - 1
-    return filtered(values, np.concatenate([response[half:0:-1], response[: half + 1]]), half)
+    gain = np.minimum(gain / np.median(gain), 1) ** 2
+    response, half = np.fft.irfft(gain), len(taps) - 1
+    kernel = np.concatenate([response[half:0:-1], response[: half + 1]])
+    # Cut short, it would let some of a loud hum through.
+    return filtered(values, kernel + (gain[0] - kernel.sum()) / len(kernel), half)
 
 
 def continued(values: Singles, taps: Floats, count: int) -> Singles:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Flags, Indices, Singles, any_between, spread_indices, windows
+from emilab.dsp.arrays import Indices, Singles, spread_indices, windows
 
 _READ_AT_ONCE = 1 << 20
 _SAMPLED, _OUTERMOST = 1 << 15, 500
@@ -88,8 +88,6 @@ def split_runs(clipped: Indices) -> tuple[Indices, Indices]:
 
 def restore_crests(values: Singles, taps: Floats, at: Indices) -> Floats:
     """Move these samples outward by what leaves the least AR residual, and return by how much."""
-    if not len(at):
-        return np.zeros(0)
     from scipy.linalg import solveh_banded
 
     order, correlation = len(taps) - 1, np.correlate(taps, taps, "full")
@@ -104,10 +102,9 @@ def restore_crests(values: Singles, taps: Floats, at: Indices) -> Floats:
     return cut
 
 
-def caused_by_long_runs(values: Singles, at: Indices, clipped: Indices, felt: int) -> Flags:
-    """Return which peaks are within `felt` samples of clipping, unless they leapt to the rail themselves."""
-    beside = any_between(clipped, at - felt, at + _LONGEST_CREST)
-    first = clipped[np.searchsorted(clipped, at[beside] - felt)]
-    leap = np.abs(values[first] - values[first - _LONGEST_CREST]) > np.abs(values[first]) / 2
-    beside[beside] = ~(leap & (np.abs(at[beside] - first) <= _LONGEST_CREST))
-    return beside
+def leaps(values: Singles, clipped: Indices) -> Indices:
+    """Return the first samples of the clipped runs that a pulse leapt into, where a wave would only drift."""
+    first = clipped[np.diff(clipped, prepend=-np.inf) > 1]
+    return np.asarray(
+        first[np.abs(values[first] - values[first - _LONGEST_CREST]) > np.abs(values[first]) / 2]
+    )

@@ -25,7 +25,7 @@ from emilab.dsp.pulses.sources import with_sources
 from emilab.dsp.pulses.table import VERDICTS, Pulses, SignalPulses
 from emilab.dsp.pulses.waveforms import frame_rows
 from emilab.dsp.pulses.wavelet import wavelet_pulses
-from emilab.dsp.whitening import converter_step, whitened
+from emilab.dsp.whitening import whitened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +45,6 @@ __all__ = [
 
 _PIECE = 1 << 20
 _OVERLAP = 1 << 14
-_ROUNDING_STEPS = 1.5  # With little noise, a slow wave is a staircase of sudden single steps.
 _SHORTEST = 16
 
 
@@ -105,16 +104,7 @@ def detect(
 ) -> dict[int, Detected]:
     """The slow step. It depends only on `settings.for_detecting()`, and reads a long signal in pieces."""
     progress = progress or Progress()
-    if recording.frames:
-        return {channel: _of_frames(recording, channel, settings) for channel in recording.channels}
-    if recording.details.layout == "prps":
-        return {
-            channel: _of_bins(recording.signals[channel], recording.rate_hz) for channel in recording.channels
-        }
-    return {
-        channel: _detect(recording.signals[channel], recording.rate_hz, settings, progress)
-        for channel in recording.channels
-    }
+    return {channel: _detect(recording, channel, settings, progress) for channel in recording.channels}
 
 
 def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[int, SignalPulses]:
@@ -171,15 +161,16 @@ def _of_bins(signal: Signal, rate_hz: float) -> Detected:
     return Detected(pulses, bool(heights.min(initial=0) >= 0), 0)
 
 
-def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: Progress) -> Detected:
+def _detect(recording: Recording, channel: int, settings: PulseSettings, progress: Progress) -> Detected:
     """Works on the stored numbers, and scales the heights afterwards."""
-    if peak_held_hz(signal, rate_hz):
+    signal, rate_hz = recording.signals[channel], recording.rate_hz
+    if recording.frames:
+        return _of_frames(recording, channel, settings)
+    if recording.details.layout == "prps" or peak_held_hz(signal, rate_hz):
         return _of_bins(signal, rate_hz)
     envelope = is_envelope(signal, rate_hz)
     inverted = signal.scale < 0
     rails = find_rails(signal.stored, inverted=inverted, is_envelope=envelope)
-    adaptive = envelope_pulses if envelope else adaptive_pulses
-    detector = wavelet_pulses if settings.detector == "wavelet" else adaptive
     edges = np.linspace(0, len(signal), math.ceil(len(signal) / _PIECE) + 1).astype(np.int64).tolist()
     parts = [Pulses.none()]
     for start, stop in pairwise(edges):
@@ -188,9 +179,12 @@ def _detect(signal: Signal, rate_hz: float, settings: PulseSettings, progress: P
         piece = np.asarray(signal.stored[first : stop + _OVERLAP])
         if len(piece) >= _SHORTEST and piece.min() < piece.max():
             upright = -piece.astype(np.float64) if inverted else piece
-            found = detector(upright, rate_hz, settings, rails)
-            if settings.detector == "adaptive":
-                found = found[found.by_clipping | (found.height > _ROUNDING_STEPS * converter_step(piece))]
+            if settings.detector == "wavelet":
+                found = wavelet_pulses(upright, rate_hz, settings, rails)
+            elif envelope:
+                found = envelope_pulses(upright, rate_hz, settings, recording.details.mains_hz)
+            else:
+                found = adaptive_pulses(upright, rate_hz, settings, rails)
             found = replace(found, sample=found.sample + first)
             parts.append(found[(found.sample >= start) & (found.sample < stop)])
     pulses = Pulses.joined(parts)

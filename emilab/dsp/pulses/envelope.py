@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from emilab.core.recording import Signal
 from emilab.dsp.arrays import Singles, running_quantile, spread_sample
 from emilab.dsp.mains import NOMINAL_HZ, find_sine
-from emilab.dsp.pulses.clipping import Rails
+from emilab.dsp.pulses.crowd import find_crowd
 from emilab.dsp.pulses.peaks import find_humps
 from emilab.dsp.pulses.settings import FAST_RATE_HZ, PulseSettings
 from emilab.dsp.pulses.table import Pulses
@@ -18,7 +18,6 @@ _AUDIO_RATE_HZ = 200e3
 _LEAN, _ONE_SIDED = 1.2, 2.0
 _PHASE_BINS, _EMPTY_SHARE = (64, 128, 256), 0.1
 _STRETCH, _STRETCHES = 4096, 5
-_QUIET_SHARE, _BLOCK_CROSSINGS = 0.12, 4
 # Noise levels per step from the 5% to the 25% point. Noise of 9 kHz passes eight of them about once a minute.
 _NOISE_PER_SPREAD, _RECTIFIED_PER_SPREAD = 1.22, 2.3
 _RECTIFIED_SHARE = 0.28
@@ -52,14 +51,23 @@ def peak_held_hz(signal: Signal, rate_hz: float) -> float | None:
     return hz if values.min() == 0 and np.mean(values == 0) > _EMPTY_SHARE else None
 
 
-def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings, rails: Rails) -> Pulses:
-    """Return the peaks above the baseline. A pulse that clips is still a pulse, so `rails` are not needed."""
+def envelope_pulses(
+    stored: NDArray[Any], rate_hz: float, settings: PulseSettings, mains_hz: float | None
+) -> Pulses:
+    """Return the peaks above the baseline. `stored` rises with the envelope."""
     step = converter_step(stored)
     envelope = (np.subtract(stored, stored.min(), dtype=np.float64) / step).astype(np.float32)
     baseline, noise = _baseline_and_noise(envelope)
-    excess = envelope - baseline
-    burst = int(np.clip(_BURST_S * rate_hz, 8, 256))
-    peak, first, last = find_humps(excess, settings.threshold * noise, _REST * noise, burst)
+    least = settings.threshold * noise
+    if crowd := find_crowd(envelope, rate_hz, mains_hz):
+        is_lower = crowd.baseline + settings.threshold * crowd.noise < baseline + least
+        baseline = np.where(is_lower, np.float32(crowd.baseline), baseline)
+        noise = np.where(is_lower, np.float32(max(crowd.noise, ROUNDING_NOISE)), noise)
+        # Within a train of sparks, a peak is far likelier to be one of them.
+        least = settings.threshold * noise * np.where(crowd.in_train, np.float32(0.5), np.float32(1))
+    excess, burst = envelope - baseline, int(np.clip(_BURST_S * rate_hz, 8, 256))
+    rest = np.inf if crowd and crowd.in_train.any() else _REST * noise
+    peak, first, last = find_humps(excess, least, rest, burst)
     height = excess[peak]
     return Pulses.unjudged(
         peak, height * step, np.zeros(len(peak)), (last - first + 1) / rate_hz, height / noise[peak]
@@ -67,28 +75,19 @@ def envelope_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
 
 
 def _baseline_and_noise(envelope: Singles) -> tuple[Singles, Singles]:
-    """Return both at each sample. Pulses may fill most of the time, so they are read in the lulls.
-
-    A short block counts as a lull by its neighbours alone, so that steady noise is not read too low.
-    """
+    """Return both at each sample, from the lowest values around it, which pulses leave alone."""
     count = max(len(envelope) // _STRETCH, 1)
     size = len(envelope) // count
-    stretches = envelope[: count * size].reshape(count, size)
-    crossings = np.count_nonzero(np.diff(stretches > np.median(stretches[:, ::7], axis=1, keepdims=True)))
-    block = int(np.clip(_BLOCK_CROSSINGS * len(envelope) / (crossings + 1), 1, max(size // 128, 1)))
-    blocks = stretches[:, : size // block * block].reshape(count, -1, block)
-    means = blocks.mean(axis=2)
-    order = np.argsort(np.maximum(means[:, :-2], means[:, 2:]), axis=1)
-    quiet = 1 + order[:, : max(int(_QUIET_SHARE * means.shape[1]), _STRETCH // 16 // block)]
-    lulls = np.sort(np.take_along_axis(blocks, quiet[:, :, None], axis=1).reshape(count, -1), axis=1)
-    quantiles = (lulls[:, int(share * lulls.shape[1])] for share in (0.05, 0.25, 0.5))
-    low, quarter, median = (running_quantile(each, _STRETCHES, 0.5) for each in quantiles)
+    ranked = np.sort(envelope[: count * size].reshape(count, size), axis=1)
+    # Where the level steps up within a stretch, as after a silence, the higher one holds.
+    low, quarter, median = (
+        running_quantile(running_quantile(ranked[:, int(share * size)], _STRETCHES, 0.5), 3, 1.0)
+        for share in (0.05, 0.25, 0.5)
+    )
     # Rectified noise crowds nearer to zero than a Rayleigh envelope does, and reaches further.
     noise = (quarter - low) * np.where(
         low < _RECTIFIED_SHARE * quarter, _RECTIFIED_PER_SPREAD, _NOISE_PER_SPREAD
     )
-    baseline = np.minimum(quarter + noise, median)
-    # Where the level steps up within a stretch, as after a silence, the higher one holds.
-    repeats = np.diff(np.arange(count) * size, append=len(envelope))
-    baseline, noise = (np.repeat(running_quantile(each, 3, 1.0), repeats) for each in (baseline, noise))
-    return baseline, np.maximum(noise, ROUNDING_NOISE, dtype=np.float32)
+    levels = np.array([np.minimum(quarter + noise, median), np.maximum(noise, ROUNDING_NOISE)], np.float32)
+    baseline, noise = np.repeat(levels, np.diff(np.arange(count) * size, append=len(envelope)), axis=1)
+    return baseline, noise

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Flags, Indices, Singles, highest_in_groups, spread_indices, windows
+from emilab.dsp.arrays import Indices, Singles, highest_in_groups, spread_indices, windows
 from emilab.dsp.pulses.fitting import fitted_waveforms
 from emilab.dsp.pulses.peaks import Humps
 from emilab.dsp.pulses.table import FITTED_LENGTH, FITTED_PEAK, Pulses
-from emilab.dsp.whitening import notched
+from emilab.dsp.whitening import notched, without_lift
 
 _BASELINE = 16
 _DWARFING = 10.0  # Times the usual swing of what a pulse lies on.
@@ -29,13 +29,11 @@ def excursions(rows: NDArray[Any], reach: int) -> tuple[Indices, NDArray[Any], N
     return peak, amp1, amp2, rows.shape[1] - high[:, ::-1].argmax(axis=1) - high.argmax(axis=1)
 
 
-def measure(
-    values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: int, roughly: Flags
-) -> Pulses:
+def measure(values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: int) -> Pulses:
     """Return a pulse for each hump of the whitened `values`, with its width in samples and no strength.
 
     A long burst is read from the signal less its tones. A short pulse is read from the signal itself if it
-    dwarfs all else or is wanted only `roughly`, and otherwise from a fitted waveform.
+    dwarfs all else, and otherwise from a fitted waveform.
     """
     at, first, last = humps
     rows = windows(values, at - reach, 3 * reach + 1)
@@ -44,7 +42,7 @@ def measure(
     peak += at - reach
     fitted, step = np.zeros((len(at), FITTED_LENGTH), np.float16), np.zeros(len(at), np.uint16)
 
-    is_long = ~roughly & (last - first > _LONGEST_FIT)
+    is_long = last - first > _LONGEST_FIT
     if is_long.any():
         clean, lengths = notched(values, taps), (last - first)[is_long]
         firsts = np.cumsum(lengths) - lengths
@@ -57,12 +55,11 @@ def measure(
         _, amp1[is_long], amp2[is_long], _ = excursions(windows(clean, peak[is_long] - far, 2 * far + 1), far)
 
     stretches = windows(values, spread_indices(len(values), 128), 2 * min(reach, _LONGEST_FIT))
-    is_buried = (
-        ~roughly & ~is_long & (np.maximum(amp1, amp2) < _DWARFING * np.median(np.ptp(stretches, axis=1)))
-    )
+    is_buried = ~is_long & (np.maximum(amp1, amp2) < _DWARFING * np.median(np.ptp(stretches, axis=1)))
     if is_buried.any():
+        gentle, growth = without_lift(taps)
         starts, rows = fitted_waveforms(
-            values, taps, at[is_buried], noise[is_buried], min(reach, _LONGEST_FIT)
+            values, gentle, at[is_buried], growth * noise[is_buried], min(reach, _LONGEST_FIT)
         )
         within, amp1[is_buried], amp2[is_buried], width[is_buried] = excursions(rows, reach)
         peak[is_buried], step[is_buried] = starts + within, 1

@@ -14,7 +14,7 @@ from emilab.dsp.arrays import (
     windows,
 )
 
-_VALLEY, _FLICKER_VALLEY, _PLATEAU_VALLEY = 0.6, 0.05, 0.4  # Of the peaks' height.
+_VALLEY, _FLICKER_VALLEY, _PLATEAU_VALLEY = 0.6, 0.05, 0.3  # Of the peaks' height.
 _PEAKS_COMPARED = 101
 _ALIKE, _TOWERING = 0.15, 4.0
 
@@ -48,9 +48,9 @@ def find_humps(level: Singles, least: Singles | float, rest: Singles | float, bu
 def _distinct_peaks(level: Singles, least: Singles | float) -> Indices:
     above = np.flatnonzero(level > least)
     before, here, after = windows(level, above - 1, 3).T
-    peaks = above[(here > before) & (here >= after)]
+    peaks: Indices = above[(here > before) & (here >= after)]
     if not len(peaks):
-        return peaks
+        return np.zeros(0, np.intp)
     lowest_after = np.minimum.reduceat(level, peaks)
     while True:
         height = level[peaks]
@@ -71,7 +71,7 @@ def _one_for_each_burst(level: Singles, peaks: Indices, is_raised: Flags) -> Ind
     gaps = np.flatnonzero(np.logical_and.reduceat(is_raised, peaks)[:-1])
     if not len(gaps):
         return peaks
-    pair = (height[gaps] + height[gaps + 1]) / 2
+    pair = np.sqrt(height[gaps] * height[gaps + 1])
     valley, scatter, usual = (
         running_quantile(each, _PEAKS_COMPARED, 0.5)
         for each in (

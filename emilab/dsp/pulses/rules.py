@@ -1,5 +1,6 @@
 """The false-hit rules. They look only at pulses, so a changed rule needs no new detection."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -7,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.profile import Profile, guess_profile
-from emilab.core.recording import Floats
+from emilab.core.units import microvolts_per
 from emilab.dsp.arrays import Flags as Flags
-from emilab.dsp.arrays import nearest
+from emilab.dsp.arrays import any_between, highest_between, nearest
 from emilab.dsp.denoise import area_of, areas_in_force
-from emilab.dsp.pulses.settings import PulseSettings, Rule
-from emilab.dsp.pulses.table import VERDICTS, Pulses, SignalPulses
+from emilab.dsp.pulses.settings import DEFAULT, PulseSettings, Rule
+from emilab.dsp.pulses.table import VERDICTS, SignalPulses
 
 _TRAIN_LENGTH = 6
 _TRAIN_NEIGHBOURS = 3  # A train is still seen with two other pulses between any two of its own.
 _PEAK_JITTER = 1.5  # Samples.
 _PHASES = 3
+_SHIFTS = (-12, -9, -6, -3, 3, 6, 9, 12)
+_BEYOND_CHANCE, _LEAST_CHANCE = 2.0, 1e-3
 _ECHO_SHARE, _ECHO_SAMPLES, _OVERSHOOT_S = 0.2, 128, 0.4e-3
 
 
@@ -35,7 +38,7 @@ def judge(
             rules_on=settings.rules_on(line_with_sine=is_line and signal.sine_amplitude > 0),
             areas_deg=areas_in_force(signal.mains, settings.areas_deg),
         )
-        others = [other.pulses for number, other in found.items() if number != channel]
+        others = [other for number, other in found.items() if number != channel]
         for rule in judged[channel].rules_on:
             verdict[(verdict == 0) & breaking(rule, judged[channel], settings, others)] = VERDICTS.index(rule)
     return judged
@@ -58,13 +61,46 @@ def regularly_spaced(sample: NDArray[np.int64], tolerance: float) -> Flags:
     return regular
 
 
-def height_elsewhere(pulses: Pulses, other: Pulses, within: float) -> Floats:
-    """The height of each pulse in another signal, or 0 where it does not show there."""
-    if not len(other):
-        return np.zeros(len(pulses))
-    partner = nearest(other.sample, pulses.sample)
-    shows = (np.abs(other.sample[partner] - pulses.sample) <= within) & ~other.by_clipping[partner]
-    return np.where(shows, other.height[partner], 0.0)
+def sampled_together(
+    first: SignalPulses, second: SignalPulses, max_distance_s: float = DEFAULT.max_distance_s
+) -> bool:
+    """Return whether their pulses coincide far more often than they do when one signal is shifted a little."""
+    ours, theirs = (each.pulses.sample[~each.pulses.by_clipping] for each in (first, second))
+    if first.frames or not len(ours) or not len(theirs):
+        return bool(first.frames)
+    within = _coincidence(first, max_distance_s)
+    at_once, *shifted = (
+        np.count_nonzero(any_between(theirs, ours + (shift - 1) * within, ours + (shift + 1) * within))
+        for shift in (0, *_SHIFTS)
+    )
+    by_chance = max(float(np.mean(shifted)), len(ours) * len(theirs) * 2 * within / first.length)
+    # The Poisson probability of so many.
+    log_chance = at_once * math.log(by_chance) - by_chance - math.lgamma(at_once + 1)
+    return bool(at_once > _BEYOND_CHANCE * by_chance and log_chance < math.log(_LEAST_CHANCE))
+
+
+def _coincidence(signal: SignalPulses, max_distance_s: float) -> float:
+    """Return how many samples apart two signals may peak for one pulse."""
+    return max(max_distance_s * signal.rate_hz, _PEAK_JITTER)
+
+
+def _higher_elsewhere(signal: SignalPulses, others: Sequence[SignalPulses], max_distance_s: float) -> Flags:
+    """Only signals in comparable units count, and two are more often two sensors on one conductor than two phases."""
+    pulses, within = signal.pulses, _coincidence(signal, max_distance_s)
+    is_higher = np.zeros(len(pulses), np.bool_)
+    for other in others if len(others) >= _PHASES - 1 else ():
+        ours, theirs = microvolts_per(signal.unit), microvolts_per(other.unit)
+        factor = theirs / ours if ours and theirs else float(signal.unit == other.unit)
+        if factor and sampled_together(signal, other, max_distance_s):
+            real = other.pulses[~other.pulses.by_clipping]
+            is_higher |= (
+                factor
+                * highest_between(
+                    real.sample, real.height, pulses.sample - int(within), pulses.sample + int(within)
+                )
+                > pulses.height
+            )
+    return is_higher
 
 
 def _echoes(signal: SignalPulses) -> Flags:
@@ -79,7 +115,9 @@ def _echoes(signal: SignalPulses) -> Flags:
     return is_echo
 
 
-def breaking(rule: Rule, signal: SignalPulses, settings: PulseSettings, others: Sequence[Pulses]) -> Flags:
+def breaking(
+    rule: Rule, signal: SignalPulses, settings: PulseSettings, others: Sequence[SignalPulses]
+) -> Flags:
     """Which pulses break a rule. `after_false_hit` goes by the verdicts that they have so far."""
     pulses, height = signal.pulses, signal.pulses.height
     match rule:
@@ -100,8 +138,4 @@ def breaking(rule: Rule, signal: SignalPulses, settings: PulseSettings, others: 
         case "echo":
             return _echoes(signal)
         case "other_phase":
-            # Two channels are more often two sensors on one conductor than two phases.
-            phases = others if len(others) >= _PHASES - 1 else ()
-            within = max(settings.max_distance_s * signal.rate_hz, _PEAK_JITTER)
-            elsewhere = [height_elsewhere(pulses, other, within) for other in phases]
-            return np.asarray(np.max([height, *elsewhere], axis=0) > height)
+            return _higher_elsewhere(signal, others, settings.max_distance_s)

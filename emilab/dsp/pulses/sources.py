@@ -2,26 +2,108 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, compress, repeat
 
 import numpy as np
 
-from emilab.core.recording import Recording
+from emilab.core.recording import Floats, Recording
 from emilab.core.source import Source
-from emilab.dsp.arrays import Indices, nearest
+from emilab.dsp.arrays import Indices, Singles, nearest, spread_sample
+from emilab.dsp.pulses.clusters import FEWEST_MEMBERS, clusters
+from emilab.dsp.pulses.rules import sampled_together
 from emilab.dsp.pulses.settings import DEFAULT
-from emilab.dsp.pulses.table import VERDICTS, SignalPulses
+from emilab.dsp.pulses.shapes import principal_components, root_shares, spectra
+from emilab.dsp.pulses.table import VERDICTS, SignalPulses, SourceKind
+from emilab.dsp.pulses.timing import in_stripes, in_train
+from emilab.dsp.pulses.waveforms import frame_rows
+from emilab.dsp.whitening import residual_rows
+
+_SHAPE_S, _SHAPE_SAMPLES = 1.6e-6, (64, 512)
+_RATIO_WEIGHT = 1.5
+_WIDTH_WEIGHT = 0.25  # Of the logarithm: an envelope's pulses may part if one kind is three times as long.
 
 
 def with_sources(recording: Recording, found: dict[int, SignalPulses]) -> dict[int, SignalPulses]:
     """Return the same pulses with their source numbers and places in the shape map."""
     return {
-        channel: replace(
-            each,
-            pulses=replace(each.pulses, source=np.zeros(len(each.pulses), np.int32)),
-            source_ids=("",) * bool(len(each.pulses)),
-        )
-        for channel, each in found.items()
+        channel: _separated(recording, found, channel) if len(found[channel].pulses) else found[channel]
+        for channel in found
     }
+
+
+def _separated(recording: Recording, found: dict[int, SignalPulses], channel: int) -> SignalPulses:
+    """Pulses part by shape and by the ratios between channels, and each group then by timing."""
+    signal = found[channel]
+    pulses = signal.pulses
+    points = _points(recording, found, channel)
+    number, real = np.full(len(pulses), -1), ~pulses.by_clipping
+    number[real] = clusters(points[real])
+    groups: list[tuple[Indices, SourceKind]] = []
+    for each in range(number.max() + 1):
+        groups += _by_timing(signal, np.flatnonzero(number == each))
+    groups.sort(key=lambda group: -len(group[0]))
+    source = np.full(len(pulses), -1, np.int32)
+    for each, (rows, _) in enumerate(groups):
+        source[rows] = each
+    # An envelope's pulses all have the receiver's shape, and differ only in length and height.
+    second = np.log(pulses.height) if signal.is_envelope and points.shape[1] == 1 else points[:, 1]
+    return replace(
+        signal,
+        pulses=replace(
+            pulses, source=source, shape_map=np.stack([points[:, 0], second], axis=1, dtype=np.float32)
+        ),
+        source_ids=("",) * len(groups),
+        source_kinds=tuple(kind for _, kind in groups),
+    )
+
+
+def _points(recording: Recording, found: dict[int, SignalPulses], channel: int) -> Floats:
+    """Return a row for each pulse, near the rows of pulses with like shapes and like ratios between channels."""
+    signal = found[channel]
+    own = _around(recording, channel, signal, signal.pulses.sample)
+    if signal.is_envelope:
+        features = [_WIDTH_WEIGHT * np.log(signal.pulses.width_s[:, None] * signal.rate_hz + 2)]
+    else:
+        features = [spectra(own)]
+    if partners := [other for other in found if other != channel and sampled_together(signal, found[other])]:
+        peaks = []
+        for each in (channel, *partners):
+            rows = own if each == channel else _around(recording, each, found[each], signal.pulses.sample)
+            # Against the channel's own high pulses, since sensors differ in gain and unit.
+            peaks.append(np.abs(rows).max(axis=1) / np.quantile(found[each].pulses.height, 0.9))
+        features.append(_RATIO_WEIGHT * root_shares(np.square(peaks, dtype=np.float32).T))
+    return principal_components(np.hstack(features))
+
+
+def _around(recording: Recording, channel: int, found: SignalPulses, sample: Indices) -> Singles:
+    """Return a channel at these samples, shape (samples, n): a frame, an envelope's peak or the AR residual."""
+    signal = recording.signals[channel]
+    if recording.frames:
+        return frame_rows(recording, channel, sample // (recording.length // len(recording.frames)))
+    if found.is_envelope:
+        baseline = np.median(spread_sample(signal.stored))
+        return np.asarray(
+            (signal.stored.take(sample[:, None] + np.arange(-1, 2), mode="clip") - baseline) * signal.scale,
+            np.float32,
+        )
+    size = int(np.clip(_SHAPE_S * found.rate_hz, *_SHAPE_SAMPLES))
+    return residual_rows(signal.stored, sample - size // 4, size) * np.float32(signal.scale)
+
+
+def _by_timing(found: SignalPulses, rows: Indices) -> list[tuple[Indices, SourceKind]]:
+    """A few pulses that are left over belong to no source."""
+    sample, height, mains = found.pulses.sample, found.pulses.height, found.mains
+    groups: list[tuple[Indices, SourceKind]] = []
+    if mains.source != "assumed" and found.duration_s() > 0:
+        keeps_time = in_stripes(mains.turns_at(sample[rows]), height[rows], mains.hz / found.rate_hz)
+        groups, rows = [(rows[keeps_time], "stripes")], rows[~keeps_time]
+    while (
+        not found.frames
+        and (keeps_time := in_train(sample[rows], height[rows], found.rate_hz / mains.hz)).any()
+    ):
+        groups, rows = [*groups, (rows[keeps_time], "train")], rows[~keeps_time]
+    groups = [group for group in groups if len(group[0])]
+    return groups if groups and len(rows) < FEWEST_MEMBERS else [*groups, (rows, "")]
 
 
 def rows_of(found: SignalPulses, samples: Iterable[int]) -> Indices:
@@ -73,5 +155,6 @@ def with_stored(found: SignalPulses, stored: Iterable[Source]) -> SignalPulses:
     return replace(
         found,
         pulses=replace(found.pulses, verdict=verdict, source=numbers[source]),
-        source_ids=tuple(each for each, stays in zip(ids, remains, strict=True) if stays),
+        source_ids=tuple(compress(ids, remains)),
+        source_kinds=tuple(compress(chain(found.source_kinds, repeat("")), remains)),
     )

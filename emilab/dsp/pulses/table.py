@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from emilab.dsp.pulses.settings import DEFAULT, RULES, Areas, Rule, Verdict
 
 VERDICTS: tuple[Verdict | None, ...] = (None, *RULES, "by_hand")
 """What each code in `Pulses.verdict` means: 0 is kept, and the others name what rejected the pulse."""
+SourceKind = Literal["stripes", "train", ""]
 FEWEST_FOR_POLARITY = 10
 FITTED_LENGTH, FITTED_PEAK = 48, 12
 
@@ -142,6 +143,8 @@ class SignalPulses:
     """Those in force: the two half cycles where phase is relative."""
     source_ids: tuple[str, ...] = ()
     """For each source number, the id of the `Source` that an expert stored, or "" for one found by itself."""
+    source_kinds: tuple[SourceKind, ...] = ()
+    """For each source number, how its pulses were found to keep time, if they do."""
 
     @property
     def sine_amplitude(self) -> float:

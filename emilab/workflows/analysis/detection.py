@@ -94,7 +94,7 @@ def _packed(found: dict[int, SignalPulses]) -> NDArray[np.uint8]:
     for channel, each in found.items():
         mains = each.mains.source, each.mains.hz, each.mains.sine_amplitude
         rest = each.rate_hz, each.length, each.is_envelope, each.clipped_samples, each.unit
-        facts.append((channel, mains, rest, len(each.source_ids)))
+        facts.append((channel, mains, rest, each.source_kinds))
         arrays += [
             each.mains.knots,
             each.mains.turns,
@@ -109,10 +109,12 @@ def _unpacked(packed: NDArray[Any]) -> dict[int, SignalPulses]:
     with NPY_HEADER_LOCK, np.load(io.BytesIO(packed.data)) as file:
         arrays = iter(list(file.values()))
     found = {}
-    for channel, (origin, hz, amplitude), rest, sources in json.loads(next(arrays).item()):
+    for channel, (origin, hz, amplitude), rest, kinds in json.loads(next(arrays).item()):
         mains = Mains(origin, hz, next(arrays), next(arrays), amplitude)
         pulses = Pulses(*(next(arrays) for _ in fields(Pulses)))
-        found[channel] = replace(SignalPulses(pulses, mains, *rest), source_ids=("",) * sources)
+        found[channel] = replace(
+            SignalPulses(pulses, mains, *rest), source_ids=("",) * len(kinds), source_kinds=tuple(kinds)
+        )
     return found
 
 

@@ -55,7 +55,8 @@ def test_heights_are_from_the_baseline_and_have_no_polarity():
 @pytest.mark.parametrize("name", ["PD", "Exciter", "Minor PD"])
 def test_one_pulse_for_each_simulated_impulse(name):
     recording, bursts = simulate_emi_with_bursts(name, 2, duration_s=3)
-    samples = recording_pulses(recording)[0].pulses.sample
+    pulses = recording_pulses(recording)[0].pulses
+    samples = pulses.sample[pulses.kept]
     gaps = np.diff(bursts.sample, prepend=-9, append=10**9)
     clear = bursts.sample[(bursts.height_uv > 6 * bursts.noise_uv) & (gaps[:-1] > 5) & (gaps[1:] > 5)]
     assert np.mean(np.abs(samples[nearest(samples, clear)] - clear) <= 2) > 0.98

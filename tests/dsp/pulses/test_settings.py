@@ -44,7 +44,7 @@ def test_a_wrong_value_is_named(name, value):
 
 def test_the_papers_rules_are_on_for_a_line_with_a_sine_and_in_its_preset():
     assert set(PAPER_RULES) <= set(DEFAULT.rules_on(line_with_sine=True))
-    assert DEFAULT.rules_on(line_with_sine=False) == ("clipped", "other_phase")
+    assert DEFAULT.rules_on(line_with_sine=False) == ("clipped", "other_phase", "echo")
     assert PAPER.rules_on(line_with_sine=False) == PAPER_RULES
     assert "regular" not in replace(DEFAULT, regular=False).rules_on(line_with_sine=True)
 
