@@ -29,7 +29,7 @@ def pattern_features(found: Mapping[int, SignalPulses], settings: PulseSettings)
     """
     own = np.array(
         [
-            _own_features(signal, settings, [other.pulses for other in found.values() if other is not signal])
+            _own_features(signal, settings, [other for other in found.values() if other is not signal])
             for signal in found.values()
         ]
     )
@@ -43,10 +43,10 @@ def pattern_features(found: Mapping[int, SignalPulses], settings: PulseSettings)
     return np.array(rows)
 
 
-def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Pulses]) -> Floats:
+def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[SignalPulses]) -> Floats:
     """The rules sort the pulses into kinds here, whether they are on or not: false hits are evidence too."""
     pulses, cycles = signal.pulses, max(signal.mains.cycles, 1)
-    real = ~pulses.by_clipping
+    real = ~pulses.by_clipping & ~breaking("echo", signal, settings, others)
     symmetric, too_high, regular, coupled = (
         real & breaking(rule, signal, settings, others)
         for rule in ("symmetric", "too_high", "regular", "other_phase")

@@ -18,13 +18,13 @@ _MOST_FITTED, _MOST_CELLS, _ITERATIONS = 3000, 24, 6
 # The halves of a Gaussian cloud lie 2.7 of their standard deviations apart, and those of an even one 3.5.
 _GAP_SIGMAS = 3.5
 _CHANCE = 5.0  # Over √n: what the best cut of n points gains by chance.
-_NEAREST, _CLEAR = 0.25, 0.5
+_NEAREST, _CLEAR = 1 / 3, 0.5
 
 
 def clusters(points: Floats) -> Indices:
     """Return a cluster number for each row of `points`, or -1 for the few that lie far from every cluster.
 
-    Distances count as they are: centres nearer than 0.25 are always one cluster, and those nearer than 0.5
+    Distances count as they are: centres nearer than ⅓ are always one cluster, and those nearer than ½
     need a cleaner gap.
     """
     fitted = points[spread_indices(len(points), _MOST_FITTED)]
@@ -86,8 +86,7 @@ def _are_apart(first: Floats, second: Floats, distance: float, fewest: float) ->
         return distance > _CLEAR
     axis = (first.mean(axis=0) - second.mean(axis=0)) / distance
     sigma = (np.std(first @ axis) + np.std(second @ axis)) / 2
-    needed = _GAP_SIGMAS * max(_CLEAR / distance, 1) ** PW + _CHANCE / math.sqrt(len(first) + len(second))
+    needed = _GAP_SIGMAS * max(_CLEAR / distance, 1) + _CHANCE / math.sqrt(len(first) + len(second))
     return bool(distance > needed * sigma)
 
 
-PW = 1

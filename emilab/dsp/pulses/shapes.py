@@ -8,7 +8,7 @@ from emilab.core.recording import Floats
 from emilab.dsp.arrays import Indices, Singles, spread_indices
 from emilab.dsp.pulses.clusters import clusters
 
-_BANDS, _BAND_GROWTH = 32, 1.5
+_BANDS, _BAND_GROWTH = 24, 1.5
 _COMPONENTS = 8
 _AT_ONCE = 4096
 

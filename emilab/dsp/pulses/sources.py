@@ -18,9 +18,10 @@ from emilab.dsp.pulses.timing import in_stripes, in_train
 from emilab.dsp.pulses.waveforms import frame_rows
 from emilab.dsp.whitening import residual_rows
 
-_SHAPE_S, _SHAPE_SAMPLES = 1.6e-6, (64, 512)
+_SHAPE_S, _SHAPE_SAMPLES = 2e-6, (128, 512)
 _RATIO_WEIGHT = 1.5
-_WIDTH_WEIGHT = 0.25  # Of the logarithm: an envelope's pulses may part if one kind is three times as long.
+_BETTER = 1.1
+_WIDTH_WEIGHT = 0.3  # Of the logarithm: an envelope's pulses may part if one kind is three times as long.
 
 
 def with_sources(recording: Recording, found: dict[int, SignalPulses]) -> dict[int, SignalPulses]:
@@ -92,17 +93,18 @@ def _around(recording: Recording, channel: int, found: SignalPulses, sample: Ind
 
 def _by_timing(found: SignalPulses, rows: Indices) -> list[tuple[Indices, SourceKind]]:
     """A few pulses that are left over belong to no source."""
-    sample, height, mains = found.pulses.sample, found.pulses.height, found.mains
-    groups: list[tuple[Indices, SourceKind]] = []
-    if mains.source != "assumed" and found.duration_s() > 0:
-        keeps_time = in_stripes(mains.turns_at(sample[rows]), height[rows], mains.hz / found.rate_hz)
-        groups, rows = [(rows[keeps_time], "stripes")], rows[~keeps_time]
-    while (
-        not found.frames
-        and (keeps_time := in_train(sample[rows], height[rows], found.rate_hz / mains.hz)).any()
-    ):
-        groups, rows = [*groups, (rows[keeps_time], "train")], rows[~keeps_time]
-    groups = [group for group in groups if len(group[0])]
+    mains, groups = found.mains, list[tuple[Indices, SourceKind]]()
+    while found.duration_s() > 0:
+        sample, height = found.pulses.sample[rows], found.pulses.height[rows]
+        stripes = in_stripes(mains.turns_at(sample), height, mains.hz / found.rate_hz)
+        train = stripes if found.frames else in_train(sample, height, found.rate_hz / mains.hz)
+        # Stripes that slip against the mains, as it was followed, are a train too, and better found as one.
+        is_train = np.count_nonzero(train) > _BETTER * np.count_nonzero(stripes)
+        keeps_time = train if is_train else stripes
+        if not keeps_time.any():
+            break
+        groups.append((rows[keeps_time], "train" if is_train else "stripes"))
+        rows = rows[~keeps_time]
     return groups if groups and len(rows) < FEWEST_MEMBERS else [*groups, (rows, "")]
 
 

@@ -1,80 +1,90 @@
 """Pulses that keep time: a thyristor bridge's narrow stripes of phase, and a converter's even train."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Flags, Indices, highest_in_groups, running_quantile
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Flags, Indices, highest_in_groups, running_quantile
 
 _FEWEST_TURNS = 12
 _BINS = 720
 _HALF_WIDTH, _FLANK = 1.5 / 360, 3  # In turns, and in widths.
-_LEAST_OCCUPIED, _CHANCE_SIGMAS = 0.12, 5.0
-_SLACK = 4 / 360
+_LEAST_OCCUPIED, _ABOVE_FLANKS, _CHANCE_SIGMAS = 0.12, 1.33, 5.0
+_FEWEST_STRIPES, _SLACK = 4, 4 / 360
 _FOLLOWED = 31  # Pulses.
-_TRAIN_HALF_WIDTH, _TRAIN_OCCUPIED = 0.03, 0.6
-_MOST_TIME_BINS, _LINES_TRIED, _SLOWEST_TRAIN = 1 << 18, 3, 2.5
+_TRAIN_HALF_WIDTH = 0.03
+_MOST_TIME_BINS, _LINES_TRIED = 1 << 18, 4
 
 
 def in_stripes(turns: Floats, height: Floats, turns_per_sample: float) -> Flags:
     """Return which pulses lie in narrow stripes of mains phase, one in each cycle, as an exciter's do.
 
-    A bridge fires alike in both half cycles, so a stripe must lie a multiple of 30° from two that are opposite.
+    Discharges can make a stripe or two as well, so four or more must lie multiples of 60° apart.
     """
     chosen, cycles = np.zeros(len(turns), np.bool_), np.ptp(turns) if len(turns) else 0
     half_width = max(_HALF_WIDTH, turns_per_sample)
     if cycles < _FEWEST_TURNS or half_width > 3 * _HALF_WIDTH:
         return chosen
     stripes = _stripes(turns, half_width, _LEAST_OCCUPIED * cycles)
-    paired = stripes[(np.abs(_wrapped(stripes[:, None] - stripes - 0.5)) < _SLACK).any(axis=1)]
-    if not len(paired):
+    is_of_family = np.abs(_wrapped(6 * (stripes[:, None] - stripes))) < 6 * _SLACK
+    bridge = stripes[is_of_family.sum(axis=1) >= _FEWEST_STRIPES]
+    if not len(bridge):
         return chosen
     # The mains that other pulses helped to follow may wander a little against the stripes.
-    off = _wrapped(turns[:, None] - paired)
+    off = _wrapped(turns[:, None] - bridge)
     off = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
     is_near = np.abs(off) < 2 * half_width
     turns = turns - np.interp(
-        turns, turns[is_near], running_quantile(off[is_near], _FOLLOWED * len(paired), 0.5)
+        turns, turns[is_near], running_quantile(off[is_near], _FOLLOWED * len(bridge), 0.5)
     )
     for stripe in _stripes(turns, half_width, _LEAST_OCCUPIED * cycles / 2):
-        if np.abs(_wrapped(12 * (stripe - paired))).min() < 12 * _SLACK:
+        if np.abs(_wrapped(12 * (stripe - bridge))).min() < 12 * _SLACK:
             chosen[_one_each_turn(turns - stripe, height, half_width)] = True
     return chosen
 
 
 def in_train(sample: Indices, height: Floats, samples_per_cycle: float) -> Flags:
-    """Return which pulses come at one steady rate, well above that of the mains, and seldom miss a beat."""
+    """Return which pulses come at one steady rate, four times a mains cycle or more."""
     chosen = np.zeros(len(sample), np.bool_)
     if len(sample) < _FEWEST_TURNS:
         return chosen
-    time = (sample - sample[0]) / (sample[-1] - sample[0])
-    bins = 1 << int(min(sample[-1] - sample[0], _MOST_TIME_BINS, 64 * len(sample))).bit_length() - 1
-    power = np.abs(np.fft.rfft(np.bincount((time * (bins - 1) + 0.5).astype(np.intp)), 2 * bins)) ** 2 / len(
-        time
-    )
-    beats = np.arange(len(power)) * (bins - 1) / (2 * bins)
-    slowest = max(_FEWEST_TURNS, _SLOWEST_TRAIN * (sample[-1] - sample[0]) / samples_per_cycle)
-    power[(beats < slowest) | (beats * _TRAIN_OCCUPIED > len(time))] = 0
-    for _ in range(_LINES_TRIED):
-        line = int(power.argmax())
-        if power[line] < np.log(len(power)):
-            break
-        # A train's harmonics are as strong as its own rate.
-        parts = (round(line / part) - 1 for part in range(16, 0, -1))
-        line = next(
-            at + int(power[at : at + 3].argmax())
-            for at in parts
-            if at >= 0 and power[at : at + 3].max() > power[line] / 2
-        )
-        half_width = max(_TRAIN_HALF_WIDTH, 1.5 * beats[line] / (sample[-1] - sample[0]))
-        turns = _steadied(time * beats[line])
-        members = _one_each_turn(turns, height, half_width)
-        off = np.abs(_wrapped(turns))
-        beside = np.count_nonzero((off > 2 * half_width) & (off < 4 * half_width)) / 2
-        if half_width < 0.125 and len(members) > max(_TRAIN_OCCUPIED * beats[line], 3 * beside):
+    length = int(sample[-1] - sample[0])
+    time, cycles = (sample - sample[0]) / length, length / samples_per_cycle
+    for beats in _lines(time, length, max(_FEWEST_TURNS, (_FEWEST_STRIPES - 0.5) * cycles)):
+        half_width, turns = max(_TRAIN_HALF_WIDTH, 1.5 * beats / length), _steadied(time * beats)
+        members, off = _one_each_turn(turns, height, half_width), np.abs(_wrapped(turns)) / half_width
+        at_beats, beside = np.count_nonzero(off < 1), np.count_nonzero((off > 2) & (off < 4)) / 2
+        # A stripe or two of discharges fall on some beats of any multiple of the mains frequency.
+        per_cycle = round(beats / max(cycles, 1))
+        places = np.bincount(np.rint(turns[members]).astype(np.intp) % per_cycle)
+        if (
+            half_width < 1 / 8
+            and at_beats - 2 * beside > max(_LEAST_OCCUPIED * beats, _CHANCE_SIGMAS * np.sqrt(beside), _FEWEST_TURNS-1)
+            and np.count_nonzero(places > _LEAST_OCCUPIED * beats / per_cycle) >= _FEWEST_STRIPES
+        ):
             chosen[members] = True
             break
-        power[max(line - 8, 0) : line + 9] = 0
     return chosen
+
+
+def _lines(time: Floats, length: int, slowest: float) -> Iterator[float]:
+    """Yield the rates behind the strongest lines in the spectrum of times from 0 to 1, in beats per whole."""
+    bins = 1 << min(length, _MOST_TIME_BINS, 64 * len(time)).bit_length() - 1
+    counts = np.bincount(np.rint(time * (bins - 1)).astype(np.intp))
+    power = np.abs(np.fft.rfft(counts, 2 * bins)) ** 2 / len(time)
+    beats = np.arange(len(power)) * (bins - 1) / (2 * bins)
+    power[(beats < slowest) | (beats * _LEAST_OCCUPIED > len(time))] = 0
+    for _ in range(_LINES_TRIED):
+        top = int(power.argmax())
+        if power[top] < np.log(len(power)):  # The highest that chance gives.
+            return
+        # A train's harmonics are as strong as its own rate.
+        lower = np.rint(top / np.arange(16, 0, -1)).astype(np.intp).clip(1, bins - 1)[:, None] + [-1, 0, 1]
+        near = lower[np.argmax(power[lower].max(axis=1) > power[top] / 2)]
+        line = near[power[near].argmax()]
+        yield float(beats[line])
+        power[max(line - 8, 0) : line + 9] = 0
 
 
 def _wrapped(turns: Floats) -> Floats:
@@ -104,7 +114,7 @@ def _stripes(turns: Floats, half_width: float, fewest: float) -> Floats:
     is_top = excess >= np.max(
         [np.roll(excess, shift) for shift in range(-_FLANK * half, _FLANK * half + 1)], axis=0
     )
-    is_clear = (excess > np.maximum(fewest, _CHANCE_SIGMAS * np.sqrt(2 * beside))) & (excess > beside / 3)
+    is_clear = (excess > np.maximum(fewest, _CHANCE_SIGMAS * np.sqrt(2 * beside))) & (inside > _ABOVE_FLANKS * beside)
     return np.asarray((np.flatnonzero(is_top & is_clear) + 0.5) / _BINS)
 
 
@@ -119,7 +129,7 @@ def _one_each_turn(turns: Floats, height: Floats, half_width: float) -> Indices:
     for _ in range(2):
         best = highest_in_groups(-misfit, firsts)
         off = np.abs(traits - np.median(traits[:, best], axis=1, keepdims=True))
-        sigma = np.maximum(np.median(off[:, best], axis=1, keepdims=True) / 0.6745, [[half_width / 4], [0.1]])
+        sigma = np.maximum(np.median(off[:, best], axis=1, keepdims=True) / MEDIAN_PER_SIGMA, [[half_width / 4], [0.1]])
         misfit = np.sum((off / sigma) ** 2, axis=0)
     best = highest_in_groups(-misfit, firsts)
     return np.asarray(near[best[misfit[best] < _CHANCE_SIGMAS**2]])
