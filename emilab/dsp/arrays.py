@@ -63,6 +63,8 @@ def highest_between(ordered: Indices, values: Floats, first: Indices, last: Indi
 
 def highest_in_groups(values: NDArray[Any], firsts: Indices) -> Indices:
     """Return the index of the largest value in each run that starts at one of `firsts`, the first being 0."""
+    if not len(firsts):
+        return firsts
     group = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(values)))
     tops = np.flatnonzero(values == np.maximum.reduceat(values, firsts)[group])
     return np.asarray(tops[np.diff(group[tops], prepend=-1) > 0])

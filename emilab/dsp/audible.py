@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Signal, Span
-from emilab.dsp.mains import spread_indices
+from emilab.dsp.arrays import spread_indices
 from emilab.dsp.pulses.envelope import is_envelope
 from emilab.dsp.spectrogram import spectrogram
 

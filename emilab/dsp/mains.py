@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emilab.core.recording import Floats, Frames, Recording, Signal
-from emilab.dsp.arrays import spread_indices as spread_indices
 from emilab.dsp.arrays import spread_sample
 from emilab.dsp.pulses.settings import FAST_RATE_HZ
 from emilab.dsp.rhythm import find_rhythm

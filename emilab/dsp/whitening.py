@@ -102,7 +102,7 @@ def _holds_huge_pulse(rows: Singles) -> NDArray[np.bool_]:
     """
     quarter = (rows.shape[1] - 1) // 4
     holds = np.zeros(len(rows), np.bool_)
-    for swings in (np.diff(rows), rows[:, 1:] - rows[:, :1]) if quarter else ():
+    for swings in (np.diff(rows), rows - rows[:, :1]) if quarter else ():
         quarters = swings[:, -4 * quarter :].reshape(len(rows), 4, quarter)
         powers = np.vecdot(quarters, quarters).T.copy()
         loudest = powers.max(axis=0)

@@ -28,7 +28,7 @@ def test_json_has_a_row_for_each_pulse(cli, capture, detector):
 def test_the_listing_sums_up_each_signal(cli, capture):
     code, out, _ = cli("pulses", capture, "--rate", "10e6")
     assert code == 0
-    assert "2 pulses, 1 kept, 1 symmetric. Mains 50.00 Hz, from the sine" in out
+    assert "2 pulses, 1 kept, 1 symmetric. 1 source. Mains 50.00 Hz, from the sine" in out
     assert [line.split()[-1] for line in out.splitlines()[2:]] == ["-", "symmetric"]
 
 

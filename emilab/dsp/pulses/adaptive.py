@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Indices, Singles, any_between, highest_between, running_quantile, windows
+from emilab.dsp.arrays import (
+    Indices,
+    Singles,
+    any_between,
+    highest_between,
+    highest_in_groups,
+    running_quantile,
+    windows,
+)
 from emilab.dsp.pulses.clipping import Rails, leaps, restore_crests, split_runs
 from emilab.dsp.pulses.measures import measure
 from emilab.dsp.pulses.peaks import Humps, find_humps
@@ -100,19 +108,26 @@ def _at_one_rate(
     else:
         noise = _by_stretch(energy, _STRETCH, 0.25) / _QUARTILE
     np.maximum(noise, _HALF_STEP**2, out=noise)
-    strength = np.sqrt(np.maximum(energy / noise - _WINDOW, 0))
+    strength = any_shape = np.sqrt(np.maximum(energy / noise - _WINDOW, 0))
     if factor == 1:
         # Filter 2: matched to a sudden step, which it finds even within such bursts.
         power = _matched(residual, taps)
         noise, highest = _mean_power(_window_sums(power)), reduce(np.maximum, _in_blocks(power, _BLOCK).T)
         # The match also rises just ahead of a strong pulse, in windows that hold none of its energy.
         highest = np.minimum(np.maximum(highest[:-1], highest[1:]), 2 * energy)
-        np.maximum(strength, np.sqrt(highest / noise), out=strength)
+        sudden = np.sqrt(highest / noise)
+        strength = np.maximum(any_shape, sudden)
 
     peak, first, last = find_humps(strength, settings.threshold, _REST, _BURST_BLOCKS)
     at = peak * _BLOCK + windows(power, peak * _BLOCK, _WINDOW).argmax(axis=1)
+    # A slow signal's burst of noise, which the matched filter mostly misses, has no waveform to fit.
+    is_sound = (
+        any_shape[peak] > 1.25 * sudden[peak] if rate_hz < FAST_RATE_HZ else np.zeros(len(peak), np.bool_)
+    )
     humps = Humps(at, first * _BLOCK, last * _BLOCK + _WINDOW - 1)
-    pulses = measure(values, taps, humps, np.sqrt(noise[peak]), math.ceil(settings.reach(rate_hz) / factor))
+    pulses = measure(
+        values, taps, humps, np.sqrt(noise[peak]), math.ceil(settings.reach(rate_hz) / factor), is_sound
+    )
     pulses = replace(
         pulses,
         sample=np.clip(pulses.sample - ORDER, 0, len(means) - 1) * factor + factor // 2,
@@ -120,7 +135,10 @@ def _at_one_rate(
         strength=strength[peak].astype(np.float64),
         fitted_step=pulses.fitted_step * np.uint16(factor),
     )[(at >= ORDER) & (at < ORDER + len(means))]
-    return pulses[np.unique(pulses.sample, return_index=True)[1]]
+    pulses = pulses[np.argsort(pulses.sample)]
+    # Two peaks whose measures lead to the same place are one pulse.
+    firsts = np.flatnonzero(np.diff(pulses.sample, prepend=-np.inf) > factor * _WINDOW)
+    return pulses[highest_in_groups(pulses.strength, firsts)]
 
 
 def _matched(residual: Singles, taps: Floats) -> Singles:

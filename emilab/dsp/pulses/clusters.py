@@ -88,5 +88,3 @@ def _are_apart(first: Floats, second: Floats, distance: float, fewest: float) ->
     sigma = (np.std(first @ axis) + np.std(second @ axis)) / 2
     needed = _GAP_SIGMAS * max(_CLEAR / distance, 1) + _CHANCE / math.sqrt(len(first) + len(second))
     return bool(distance > needed * sigma)
-
-

@@ -46,7 +46,7 @@ def find_crowd(envelope: Singles, rate_hz: float, mains_hz: float | None) -> Cro
     )
     floor, low, middle, high = np.quantile(envelope[quiet], [0.05, 0.16, 0.5, 0.84]).tolist()
     beyond_chance = max(_SPACED, _CHANCE_SIGMAS / math.sqrt(np.count_nonzero(quiet)))
-    if quiet_spacing > beyond_chance and high - low > middle > envelope.mean() / 2:
+    if min(quiet_spacing, busy_spacing) > beyond_chance and high - low > middle > envelope.mean() / 2:
         # Sparks on three phases leave no phase quiet, and only the valleys between them show the noise.
         return Crowd(floor, _NOISE_PER_FLOOR * floor, busy)
     # A receiver's filters correlate its noise too, but alike at all phases.

@@ -1,4 +1,4 @@
-"""The pulses of a signal or a recording, in three steps: `detect`, `synchronise` and `judge`."""
+"""The pulses of a signal or a recording, in four steps: detect, synchronise, separate and judge."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording, Signal
+from emilab.core.recording import Details, Recording, Signal
 from emilab.dsp.arrays import MEDIAN_PER_SIGMA, spread_sample
 from emilab.dsp.mains import Mains, find_mains, mains_from_envelope
 from emilab.dsp.pulses.adaptive import adaptive_pulses
@@ -30,22 +30,12 @@ from emilab.dsp.whitening import whitened
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = [
-    "VERDICTS",
-    "Detected",
-    "Pulses",
-    "SignalPulses",
-    "detect",
-    "find_pulses",
-    "judge",
-    "recording_pulses",
-    "signal_pulses",
-    "synchronise",
-]
+__all__ = ["VERDICTS", "Detected", "Pulses", "SignalPulses", "find_pulses", "recording_pulses", "synchronise"]
 
 _PIECE = 1 << 20
 _OVERLAP = 1 << 14
 _SHORTEST = 16
+_MOST_CHANNELS = 16
 
 
 class Detected(NamedTuple):
@@ -54,32 +44,62 @@ class Detected(NamedTuple):
     pulses: Pulses
     is_envelope: bool
     clipped_samples: int
+    is_given: bool = False
 
 
-def find_pulses(values: ArrayLike, rate_hz: float, detector: Detector = "adaptive") -> "pd.DataFrame":
-    """One row for each pulse of a signal, false hits included.
+def find_pulses(
+    values: ArrayLike,
+    rate_hz: float,
+    detector: Detector = "adaptive",
+    *,
+    mains_hz: float | None = None,
+    **settings: Any,
+) -> "pd.DataFrame":
+    """Return a row for each pulse, false hits included, of one signal or of several phases in rows or columns.
 
     The columns are `sample`, `phase_deg`, `amp1`, `amp2`, `ratio` (AMP1/AMP2, infinite where AMP2 is 0),
-    `rejected_by` (a rule's name or None), `height` and `width_s`.
+    `rejected_by` (a rule's name or None), `height`, `width_s`, `source` (from 0 in each channel, or -1) and
+    `channel`. `settings` are fields of `PulseSettings`, such as `threshold=6` or `symmetric=False`.
     """
     import pandas as pd
 
-    columns = signal_pulses(values, rate_hz, PulseSettings.of_detector(detector)).pulses.columns()
-    return pd.DataFrame(columns | {"rejected_by": pd.Series(columns["rejected_by"], dtype=object)})
+    defaults = PulseSettings.of_detector(detector).to_json()
+    if unknown := settings.keys() - defaults.keys():
+        raise EmilabError(
+            f"There is no detector setting “{min(unknown)}”. Choose from: {', '.join(defaults)}."
+        )
+    found = recording_pulses(
+        _as_recording(values, rate_hz, mains_hz), PulseSettings.from_json(defaults | settings)
+    )
+    columns = Pulses.joined([each.pulses for each in found.values()]).columns()
+    channel = np.repeat(list(found), [len(each.pulses) for each in found.values()])
+    return pd.DataFrame(
+        columns | {"rejected_by": pd.Series(columns["rejected_by"], dtype=object), "channel": channel}
+    )
 
 
 def signal_pulses(values: ArrayLike, rate_hz: float, settings: PulseSettings = DEFAULT) -> SignalPulses:
-    """For samples that come from no file."""
-    stored = np.asarray(values)
+    """Return the pulses of one signal that comes from no file."""
+    return recording_pulses(_as_recording(values, rate_hz), settings)[0]
+
+
+def _as_recording(values: ArrayLike, rate_hz: float, mains_hz: float | None = None) -> Recording:
+    try:
+        stored = np.asarray(values)
+    except ValueError as error:
+        raise EmilabError("The signals differ in length. Cut them to one length first.") from error
     if not stored.size:
         raise EmilabError("The signal is empty. Give at least one sample.")
-    if stored.ndim != 1 or stored.dtype.kind not in "iuf":
-        raise EmilabError("Pulses are found in one signal at a time: give one row of real numbers.")
+    is_phases = stored.ndim == 2 and min(stored.shape) <= _MOST_CHANNELS < max(stored.shape)
+    if not (stored.ndim == 1 or is_phases) or stored.dtype.kind not in "iuf":
+        raise EmilabError(f"Give one signal of real numbers, or up to {_MOST_CHANNELS} in rows or columns.")
     if stored.dtype.kind == "f" and not np.isfinite(stored).all():
         raise EmilabError("The signal holds NaN or infinite values. Cut them out or fill them in first.")
-    if not 0 < rate_hz < math.inf:
-        raise EmilabError("The sample rate must be a number of hertz above 0.")
-    return recording_pulses(Recording((Signal("", stored),), rate_hz), settings)[0]
+    if not 0 < rate_hz < math.inf or not (mains_hz is None or 0 < mains_hz < math.inf):
+        raise EmilabError("The sample rate and the mains frequency must be numbers of hertz above 0.")
+    rows = np.atleast_2d(stored.T if len(stored) > stored.shape[-1] else stored)
+    signals = tuple(Signal("", np.ascontiguousarray(row)) for row in rows)
+    return Recording(signals, rate_hz, details=Details(mains_hz=mains_hz))
 
 
 def recording_pulses(
@@ -88,21 +108,21 @@ def recording_pulses(
     profile: Profile | None = None,
     progress: Progress | None = None,
 ) -> dict[int, SignalPulses]:
-    """All three steps, by channel, for every signal but the voltage reference."""
+    """Return the pulses with phases, sources and verdicts, by channel. The voltage reference has none."""
     return judge(unjudged_pulses(recording, settings, progress), settings, profile)
 
 
 def unjudged_pulses(
     recording: Recording, settings: PulseSettings = DEFAULT, progress: Progress | None = None
 ) -> dict[int, SignalPulses]:
-    """Return the pulses with phases and sources, by channel. Only `settings.for_detecting()` matter."""
+    """Return the pulses with phases and sources, by channel. Only `settings.for_detecting` matter."""
     return with_sources(recording, synchronise(recording, detect(recording, settings, progress)))
 
 
 def detect(
     recording: Recording, settings: PulseSettings = DEFAULT, progress: Progress | None = None
 ) -> dict[int, Detected]:
-    """The slow step. It depends only on `settings.for_detecting()`, and reads a long signal in pieces."""
+    """Return each channel's pulses, without phase or verdict. A long signal is read in pieces."""
     progress = progress or Progress()
     return {channel: _detect(recording, channel, settings, progress) for channel in recording.channels}
 
@@ -116,7 +136,7 @@ def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[
             # High pulses count for more, since a pattern may lie in the heights alone.
             events[channel] = pulses.sample * 1.0, np.minimum(pulses.strength / np.median(pulses.strength), 3)
     phased, every_mains = {}, find_mains(recording, events)
-    for channel, (pulses, envelope, clipped) in detected.items():
+    for channel, (pulses, envelope, clipped, is_given) in detected.items():
         signal, mains = recording.signals[channel], every_mains[channel]
         if mains.relative and not details.mains_hz and (hz := peak_held_hz(signal, rate_hz)):
             mains = Mains.steady("pulses", hz, rate_hz, len(signal))
@@ -128,7 +148,15 @@ def synchronise(recording: Recording, detected: Mapping[int, Detected]) -> dict[
         mains = mains.shifted(details.phase_shift_deg)
         pulses = replace(pulses, phase_deg=mains.phase_deg(pulses.sample))
         phased[channel] = SignalPulses(
-            pulses, mains, rate_hz, recording.length, envelope, clipped, signal.unit, recording.frames
+            pulses,
+            mains,
+            rate_hz,
+            recording.length,
+            envelope,
+            clipped,
+            signal.unit,
+            is_given,
+            recording.frames,
         )
     return phased
 
@@ -146,7 +174,7 @@ def _of_frames(recording: Recording, channel: int, settings: PulseSettings) -> D
     noise = float(np.median(np.abs(spread_sample(rows.ravel())))) / MEDIAN_PER_SIGMA or 1.0
     sample, strength = np.arange(len(rows)) * rows.shape[1] + peak, np.maximum(amp1, amp2) / noise
     pulses = Pulses.unjudged(sample, amp1, amp2, width / recording.rate_hz, strength)
-    return Detected(pulses, False, find_rails(signal.stored).samples)
+    return Detected(pulses, False, find_rails(signal.stored).samples, is_given=True)
 
 
 def _of_bins(signal: Signal, rate_hz: float) -> Detected:
@@ -158,7 +186,7 @@ def _of_bins(signal: Signal, rate_hz: float) -> Detected:
     pulses = Pulses.unjudged(
         sample, heights.clip(0), (-heights).clip(0), np.full(len(sample), 1 / rate_hz), strength
     )
-    return Detected(pulses, bool(heights.min(initial=0) >= 0), 0)
+    return Detected(pulses, bool(heights.min(initial=0) >= 0), 0, is_given=True)
 
 
 def _detect(recording: Recording, channel: int, settings: PulseSettings, progress: Progress) -> Detected:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Indices, Singles, highest_in_groups, spread_indices, windows
+from emilab.dsp.arrays import Flags, Indices, Singles, highest_in_groups, spread_indices, windows
 from emilab.dsp.pulses.fitting import fitted_waveforms
 from emilab.dsp.pulses.peaks import Humps
 from emilab.dsp.pulses.table import FITTED_LENGTH, FITTED_PEAK, Pulses
@@ -29,11 +29,13 @@ def excursions(rows: NDArray[Any], reach: int) -> tuple[Indices, NDArray[Any], N
     return peak, amp1, amp2, rows.shape[1] - high[:, ::-1].argmax(axis=1) - high.argmax(axis=1)
 
 
-def measure(values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: int) -> Pulses:
+def measure(
+    values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: int, is_sound: Flags
+) -> Pulses:
     """Return a pulse for each hump of the whitened `values`, with its width in samples and no strength.
 
-    A long burst is read from the signal less its tones. A short pulse is read from the signal itself if it
-    dwarfs all else, and otherwise from a fitted waveform.
+    A burst that is long or `is_sound` is read from the signal less its tones. A short pulse is read from the
+    signal itself if it dwarfs all else, and otherwise from a fitted waveform.
     """
     at, first, last = humps
     rows = windows(values, at - reach, 3 * reach + 1)
@@ -42,14 +44,14 @@ def measure(values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: 
     peak += at - reach
     fitted, step = np.zeros((len(at), FITTED_LENGTH), np.float16), np.zeros(len(at), np.uint16)
 
-    is_long = last - first > _LONGEST_FIT
+    is_long = is_sound | (last - first > _LONGEST_FIT)
     if is_long.any():
         clean, lengths = notched(values, taps), (last - first)[is_long]
         firsts = np.cumsum(lengths) - lengths
         inside = np.arange(lengths.sum()) + np.repeat(first[is_long] - firsts, lengths)
         peak[is_long], width[is_long] = (
             inside[highest_in_groups(np.abs(clean[inside]), firsts)],
-            lengths - _BASELINE,
+            np.maximum(lengths - _BASELINE, 1),
         )
         far = max(reach, _BURST_REACH)
         _, amp1[is_long], amp2[is_long], _ = excursions(windows(clean, peak[is_long] - far, 2 * far + 1), far)

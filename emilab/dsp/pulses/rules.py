@@ -18,7 +18,7 @@ from emilab.dsp.pulses.table import VERDICTS, SignalPulses
 _TRAIN_LENGTH = 6
 _TRAIN_NEIGHBOURS = 3  # A train is still seen with two other pulses between any two of its own.
 _PEAK_JITTER = 1.5  # Samples.
-_PHASES = 3
+PHASES = 3
 _SHIFTS = (-12, -9, -6, -3, 3, 6, 9, 12)
 _BEYOND_CHANCE, _LEAST_CHANCE = 2.0, 1e-3
 _ECHO_SHARE, _ECHO_SAMPLES, _OVERSHOOT_S = 0.2, 128, 0.4e-3
@@ -27,15 +27,16 @@ _ECHO_SHARE, _ECHO_SAMPLES, _OVERSHOOT_S = 0.2, 128, 0.4e-3
 def judge(
     found: Mapping[int, SignalPulses], settings: PulseSettings, profile: Profile | None = None
 ) -> dict[int, SignalPulses]:
-    """The same pulses of one recording, by channel, with new verdicts. The profile is guessed if not given."""
+    """Return one recording's pulses, by channel, with new verdicts. The profile is guessed if not given."""
     judged = {}
     for channel, signal in found.items():
         is_line = (profile or guess_profile(signal.rate_hz, signal.length)) == "line"
+        rules = settings.rules_on(line_with_sine=is_line and signal.sine_amplitude > 0)
         verdict = np.zeros(len(signal.pulses), np.uint8)
         judged[channel] = replace(
             signal,
             pulses=replace(signal.pulses, verdict=verdict),
-            rules_on=settings.rules_on(line_with_sine=is_line and signal.sine_amplitude > 0),
+            rules_on=tuple(rule for rule in rules if applies(rule, signal)),
             areas_deg=areas_in_force(signal.mains, settings.areas_deg),
         )
         others = [other for number, other in found.items() if number != channel]
@@ -44,8 +45,24 @@ def judge(
     return judged
 
 
+def applies(rule: Rule, signal: SignalPulses) -> bool:
+    """Return whether the rule can reject any pulse of such a signal."""
+    match rule:
+        case "clipped" | "echo":
+            return not signal.is_given
+        case "symmetric":
+            return not signal.is_envelope
+        case "too_high":
+            return signal.sine_amplitude > 0
+        case "outside_areas":
+            return not signal.mains.relative
+        case "regular" | "after_false_hit":
+            return signal.frames is None
+    return True
+
+
 def regularly_spaced(sample: NDArray[np.int64], tolerance: float) -> Flags:
-    """Which pulses belong to a train of six or more, each one spacing after the last."""
+    """Return which pulses belong to a train of six or more, each one spacing after the last."""
     regular = np.zeros(len(sample), np.bool_)
     for ahead in range(1, _TRAIN_NEIGHBOURS + 1):
         first = np.arange(max(len(sample) - ahead, 0))
@@ -73,7 +90,7 @@ def sampled_together(
         np.count_nonzero(any_between(theirs, ours + (shift - 1) * within, ours + (shift + 1) * within))
         for shift in (0, *_SHIFTS)
     )
-    by_chance = max(float(np.mean(shifted)), len(ours) * len(theirs) * 2 * within / first.length)
+    by_chance = max(float(np.median(shifted)), len(ours) * len(theirs) * 2 * within / first.length)
     # The Poisson probability of so many.
     log_chance = at_once * math.log(by_chance) - by_chance - math.lgamma(at_once + 1)
     return bool(at_once > _BEYOND_CHANCE * by_chance and log_chance < math.log(_LEAST_CHANCE))
@@ -88,7 +105,7 @@ def _higher_elsewhere(signal: SignalPulses, others: Sequence[SignalPulses], max_
     """Only signals in comparable units count, and two are more often two sensors on one conductor than two phases."""
     pulses, within = signal.pulses, _coincidence(signal, max_distance_s)
     is_higher = np.zeros(len(pulses), np.bool_)
-    for other in others if len(others) >= _PHASES - 1 else ():
+    for other in others if len(others) >= PHASES - 1 else ():
         ours, theirs = microvolts_per(signal.unit), microvolts_per(other.unit)
         factor = theirs / ours if ours and theirs else float(signal.unit == other.unit)
         if factor and sampled_together(signal, other, max_distance_s):
@@ -104,21 +121,22 @@ def _higher_elsewhere(signal: SignalPulses, others: Sequence[SignalPulses], max_
 
 
 def _echoes(signal: SignalPulses) -> Flags:
-    """Return which pulses closely follow one five times as strong, as reflections and a receiver's overshoot do."""
+    """Return which pulses closely follow one five times as high, as reflections and a receiver's overshoot do."""
     pulses, is_echo = signal.pulses, np.zeros(len(signal.pulses), np.bool_)
-    within = _OVERSHOOT_S * signal.rate_hz if signal.is_envelope else _ECHO_SAMPLES
+    height = pulses.height
+    within = min(_OVERSHOOT_S * signal.rate_hz if signal.is_envelope else np.inf, _ECHO_SAMPLES)
     for back in range(1, len(pulses)):
         is_near = (pulses.sample[back:] - pulses.sample[:-back] <= within) & ~pulses.by_clipping[:-back]
         if not is_near.any():
             break
-        is_echo[back:] |= is_near & (pulses.strength[back:] < _ECHO_SHARE * pulses.strength[:-back])
+        is_echo[back:] |= is_near & (height[back:] < _ECHO_SHARE * height[:-back])
     return is_echo
 
 
 def breaking(
     rule: Rule, signal: SignalPulses, settings: PulseSettings, others: Sequence[SignalPulses]
 ) -> Flags:
-    """Which pulses break a rule. `after_false_hit` goes by the verdicts that they have so far."""
+    """Return which pulses break a rule. `after_false_hit` goes by the verdicts that they have so far."""
     pulses, height = signal.pulses, signal.pulses.height
     match rule:
         case "clipped":

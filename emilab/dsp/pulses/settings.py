@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 from emilab.core.errors import EmilabError
@@ -26,7 +27,7 @@ RULE_TEXTS: Mapping[Verdict, str] = {
     "outside_areas": "Outside the areas",
     "after_false_hit": "Just after a false hit",
     "other_phase": "Stronger on another phase",
-    "echo": "Echo of a stronger pulse",
+    "echo": "Echo of a higher pulse",
     "by_hand": "Rejected by hand",
 }
 
@@ -97,7 +98,7 @@ class PulseSettings:
 
     @classmethod
     def from_json(cls, stored: object) -> Self:
-        """What is absent takes its default, and what only a later version knows is passed over."""
+        """Return stored settings: what is absent takes its default, and what is unknown is passed over."""
         if stored is None:
             return cls()
         if not isinstance(stored, Mapping):
@@ -106,7 +107,7 @@ class PulseSettings:
 
     @classmethod
     def of_detector(cls, name: str) -> Self:
-        """The defaults, with the threshold that suits this detector."""
+        """Return the defaults, with the threshold that suits this detector."""
         return cls.from_json(
             {"detector": name} | ({"threshold": PAPER.threshold} if name == "wavelet" else {})
         )
@@ -118,15 +119,13 @@ class PulseSettings:
         switches = ((rule, getattr(self, rule)) for rule in RULES)
         return tuple(rule for rule, switch in switches if switch or (switch is None and line_with_sine))
 
-    def for_detecting(self) -> "PulseSettings":
-        """Settings that agree in this find the same pulses, and differ only in their verdicts."""
-        kept = replace(DEFAULT, detector=self.detector, threshold=self.threshold)
-        return replace(
-            kept, wavelet=self.wavelet, cutoff_hz=self.cutoff_hz, max_distance_s=self.max_distance_s
-        )
+    @cached_property
+    def for_detecting(self) -> tuple[object, ...]:
+        """Settings that agree in these find the same pulses, and differ only in their verdicts."""
+        return self.detector, float(self.threshold), self.wavelet, float(self.cutoff_hz), self.max_distance_s
 
     def reach(self, rate_hz: float) -> int:
-        """`max_distance_s` in samples. Slow signals, where it would be none, take its count at 20 MS/s."""
+        """Return `max_distance_s` in samples. Slow signals, where it would be none, take its count at 20 MS/s."""
         return math.ceil(
             self.max_distance_s * (rate_hz if rate_hz >= FAST_RATE_HZ else _PAPER_RATE_HZ) - 0.01
         )

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, compress, repeat
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emilab.core.recording import Floats, Recording
 from emilab.core.source import Source
@@ -62,6 +64,7 @@ def _points(recording: Recording, found: dict[int, SignalPulses], channel: int) 
     """Return a row for each pulse, near the rows of pulses with like shapes and like ratios between channels."""
     signal = found[channel]
     own = _around(recording, channel, signal, signal.pulses.sample)
+    features: list[NDArray[Any]]
     if signal.is_envelope:
         features = [_WIDTH_WEIGHT * np.log(signal.pulses.width_s[:, None] * signal.rate_hz + 2)]
     else:

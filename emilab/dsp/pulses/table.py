@@ -1,7 +1,7 @@
 """Pulses as columns, and what else was learned of their signal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -83,7 +83,12 @@ class Pulses:
 
     @classmethod
     def joined(cls, parts: Sequence["Pulses"]) -> "Pulses":
-        parts = [part for part in parts if len(part)] or [cls.none()]
+        # Parts from an envelope, or without pulses, have no room for fitted waveforms.
+        width = max(part.fitted.shape[1] for part in parts)
+        parts = [
+            replace(part, fitted=np.pad(part.fitted, ((0, 0), (0, width - part.fitted.shape[1]))))
+            for part in parts
+        ]
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:
@@ -120,7 +125,7 @@ class Pulses:
         return [VERDICTS[code] for code in self.verdict.tolist()]
 
     def columns(self) -> dict[str, Any]:
-        """The columns of `emilab.find_pulses` and `emilab pulses`."""
+        """Return the columns of `emilab.find_pulses` and `emilab pulses`."""
         names = ("sample", "phase_deg", "amp1", "amp2", "ratio", "rejected_by", "height", "width_s", "source")
         return {name: getattr(self, name) for name in names}
 
@@ -137,6 +142,8 @@ class SignalPulses:
     """Then heights are measured from the baseline, and carry no polarity."""
     clipped_samples: int
     unit: str | None = None
+    is_given: bool = False
+    """The instrument found the pulses, as in a pulse set or a monitor's matrix, and no threshold applies."""
     frames: Frames | None = None
     rules_on: tuple[Rule, ...] = ()
     areas_deg: Areas = ((0.0, 180.0), (180.0, 360.0))

@@ -60,7 +60,8 @@ def in_train(sample: Indices, height: Floats, samples_per_cycle: float) -> Flags
         places = np.bincount(np.rint(turns[members]).astype(np.intp) % per_cycle)
         if (
             half_width < 1 / 8
-            and at_beats - 2 * beside > max(_LEAST_OCCUPIED * beats, _CHANCE_SIGMAS * np.sqrt(beside), _FEWEST_TURNS-1)
+            and at_beats - 2 * beside
+            > max(_LEAST_OCCUPIED * beats, _CHANCE_SIGMAS * np.sqrt(beside), _FEWEST_TURNS - 1)
             and np.count_nonzero(places > _LEAST_OCCUPIED * beats / per_cycle) >= _FEWEST_STRIPES
         ):
             chosen[members] = True
@@ -114,7 +115,9 @@ def _stripes(turns: Floats, half_width: float, fewest: float) -> Floats:
     is_top = excess >= np.max(
         [np.roll(excess, shift) for shift in range(-_FLANK * half, _FLANK * half + 1)], axis=0
     )
-    is_clear = (excess > np.maximum(fewest, _CHANCE_SIGMAS * np.sqrt(2 * beside))) & (inside > _ABOVE_FLANKS * beside)
+    is_clear = (excess > np.maximum(fewest, _CHANCE_SIGMAS * np.sqrt(2 * beside))) & (
+        inside > _ABOVE_FLANKS * beside
+    )
     return np.asarray((np.flatnonzero(is_top & is_clear) + 0.5) / _BINS)
 
 
@@ -129,7 +132,9 @@ def _one_each_turn(turns: Floats, height: Floats, half_width: float) -> Indices:
     for _ in range(2):
         best = highest_in_groups(-misfit, firsts)
         off = np.abs(traits - np.median(traits[:, best], axis=1, keepdims=True))
-        sigma = np.maximum(np.median(off[:, best], axis=1, keepdims=True) / MEDIAN_PER_SIGMA, [[half_width / 4], [0.1]])
+        sigma = np.maximum(
+            np.median(off[:, best], axis=1, keepdims=True) / MEDIAN_PER_SIGMA, [[half_width / 4], [0.1]]
+        )
         misfit = np.sum((off / sigma) ** 2, axis=0)
     best = highest_in_groups(-misfit, firsts)
     return np.asarray(near[best[misfit[best] < _CHANCE_SIGMAS**2]])

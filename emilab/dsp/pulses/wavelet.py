@@ -38,6 +38,5 @@ def wavelet_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSettings
 
 def _summits(values: NDArray[Any], among: Indices, apart: int) -> Indices:
     """Return those of the rising indices `among` whose value is the largest within `apart` samples either way."""
-    if len(among):
-        among = among[highest_in_groups(values[among], np.flatnonzero(np.diff(among // apart, prepend=-1)))]
+    among = among[highest_in_groups(values[among], np.flatnonzero(np.diff(among // apart, prepend=-1)))]
     return np.asarray(among[windows(values, among - apart, 2 * apart + 1).argmax(axis=1) == apart])

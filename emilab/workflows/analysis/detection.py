@@ -19,9 +19,10 @@ from emilab.core.source import Source
 from emilab.dsp.mains import Mains
 from emilab.dsp.pulses.detector import unjudged_pulses
 from emilab.dsp.pulses.rules import judge
-from emilab.dsp.pulses.settings import PulseSettings
+from emilab.dsp.pulses.settings import DEFAULT, PulseSettings
 from emilab.dsp.pulses.sources import with_stored
 from emilab.dsp.pulses.table import Pulses, SignalPulses
+from emilab.project.edits import Edit, put_record, set_setting
 
 VERSION = 2
 """Of what `unjudged_pulses` returns. A new one leaves the cached pulses unused."""
@@ -41,6 +42,20 @@ def detector_settings(snapshot: Snapshot, profile: Profile, asset: Asset | None 
     """Return the asset's own settings if it has any, and otherwise the project's."""
     own = (asset_settings(snapshot, asset).detector or {}).get(profile) if asset else None
     return PulseSettings.from_json(own or snapshot.settings.get(settings_key(profile)))
+
+
+def saving_settings(
+    snapshot: Snapshot, profile: Profile, asset: Asset, settings: PulseSettings, *, for_asset: bool
+) -> list[Edit]:
+    """Return the edits that store settings for the asset alone, or for the project, which the asset then follows."""
+    record = asset_settings(snapshot, asset)
+    own = {name: value for name, value in (record.detector or {}).items() if name != profile}
+    if for_asset:
+        return list(put_record(record._replace(detector=own | {profile: settings.to_json()})))
+    edits = [set_setting(settings_key(profile), None if settings == DEFAULT else settings.to_json())]
+    if profile in (record.detector or {}):
+        edits += put_record(record._replace(detector=own or None))
+    return edits
 
 
 class PulseSearch(NamedTuple):
@@ -64,7 +79,7 @@ class PulseSearch(NamedTuple):
         info, details = self.info, self.info.details
         timing = details.mains_hz, details.reference_channel, details.phase_shift_deg, details.layout
         signals = info.rate_hz, info.signals, details.microvolts_per_unit
-        return repr(("pulses", VERSION, info.id, signals, timing, self.settings.for_detecting()))
+        return repr(("pulses", VERSION, info.id, signals, timing, self.settings.for_detecting))
 
     def run(self, progress: Progress | None = None) -> dict[int, SignalPulses]:
         """Return the pulses by channel, without the voltage reference."""
@@ -93,7 +108,7 @@ def _packed(found: dict[int, SignalPulses]) -> NDArray[np.uint8]:
     facts, arrays = [], []
     for channel, each in found.items():
         mains = each.mains.source, each.mains.hz, each.mains.sine_amplitude
-        rest = each.rate_hz, each.length, each.is_envelope, each.clipped_samples, each.unit
+        rest = each.rate_hz, each.length, each.is_envelope, each.clipped_samples, each.unit, each.is_given
         facts.append((channel, mains, rest, each.source_kinds))
         arrays += [
             each.mains.knots,
@@ -116,19 +131,3 @@ def _unpacked(packed: NDArray[Any]) -> dict[int, SignalPulses]:
             SignalPulses(pulses, mains, *rest), source_ids=("",) * len(kinds), source_kinds=tuple(kinds)
         )
     return found
-
-
-class PulseFinder:
-    """Remembers the latest recording's pulses, for work that goes through its signals one by one."""
-
-    def __init__(self) -> None:
-        self._latest: PulseSearch | None = None
-        self._found: dict[int, SignalPulses] = {}
-
-    def find(
-        self, snapshot: Snapshot, info: RecordingInfo, progress: Progress | None = None
-    ) -> dict[int, SignalPulses]:
-        search = PulseSearch.of(snapshot, info)
-        if search != self._latest:
-            self._latest, self._found = search, search.run(progress)
-        return self._found

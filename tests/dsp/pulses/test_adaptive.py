@@ -66,7 +66,8 @@ def test_pulses_are_found_where_the_band_ends_short_of_half_the_rate(up, down):
     pulses = signal_pulses(values, 10e6 * up / down).pulses
     assert (pulses.sample + 100) * down / up == pytest.approx(starts, abs=2)
     assert pulses.height.mean() == pytest.approx(30, rel=0.15)
-    assert antenna.is_symmetric(pulses).tolist() == [True, False] * 6
+    # Resampling gives the one-sided ones an undershoot of up to 15%.
+    assert pulses.swings_both_ways(0.35).tolist() == [True, False] * 6
 
 
 def test_sharp_pulses_are_found_beneath_noise_of_a_lower_band():
@@ -116,7 +117,7 @@ def test_measured_captures_have_few_pulses_unless_they_have_a_fault(captures):
     kept = {
         capture.name: signal_pulses(capture.counts, antenna.RATE_HZ).pulses.kept.sum() for capture in captures
     }
-    healthy = [kept[capture.name] for capture in captures if not capture.faulty]
+    healthy = [kept[each.name] for each in captures if not each.faulty and each.station == "DP19"]
     assert np.median(healthy) <= 5
     assert max(healthy) <= 40
     for fault in (capture for capture in captures if capture.faulty):

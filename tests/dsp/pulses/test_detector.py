@@ -172,7 +172,7 @@ def test_a_pulse_far_above_the_noise_is_found_once(rate_hz, level, shape):
     for seed in range(3):
         starts = np.arange(40) * 2500 + np.random.default_rng(seed).integers(300, 2000, 40)
         values = added(noise(100_000, seed, level), {s: (-1) ** s * shape for s in starts.tolist()})
-        found = emilab.find_pulses(values, rate_hz)["sample"].to_numpy()
+        found = emilab.find_pulses(values, rate_hz).query("rejected_by.isna()")["sample"].to_numpy()
         assert found == pytest.approx(starts + shape.argmax(), abs=10)
 
 

@@ -77,18 +77,52 @@ def test_an_even_train_is_regular_among_other_pulses_and_random_ones_are_not():
     assert regularly_spaced(scattered, 0.01).mean() < 0.005
 
 
-def test_a_pulse_on_all_phases_belongs_to_the_strongest():
-    heights = ([5, 1, 1], [2, 3, 1], [1, 2, 1])
-    found = {
-        phase: on_a_line(train([1000 + phase, 5000, 9000 + 50 * phase], amp1))
-        for phase, amp1 in enumerate(heights)
+def on_three_phases(units=("V", "V", "V")):
+    """Each phase has a pulse at the same two moments, and one of its own. Heights are the same in volts."""
+    volts, factors = ([5, 1, 1], [2, 3, 1], [1, 2, 1]), {"V": 1, "mV": 1000, "A": 1000}
+    return {
+        phase: replace(
+            on_a_line(
+                train([1000 + phase, 5000, 9000 + 50 * phase], factors[unit] * np.array(volts[phase])),
+                "assumed",
+            ),
+            unit=unit,
+        )
+        for phase, unit in enumerate(units)
     }
+
+
+@pytest.mark.parametrize("units", [("V", "V", "V"), ("V", "V", "mV"), ("mV", "V", "V")])
+def test_a_pulse_on_all_phases_belongs_to_the_strongest(units):
+    found = on_three_phases(units)
     assert [signal.pulses.rejected_by for signal in judge(found, DEFAULT).values()] == [
         [None, "other_phase", None],
         ["other_phase", None, None],
         ["other_phase", "other_phase", None],
     ]
     assert all(signal.pulses.kept.all() for signal in judge({0: found[0], 1: found[1]}, DEFAULT).values())
+
+
+def test_a_phase_in_another_kind_of_unit_is_not_compared():
+    judged = judge(on_three_phases(("V", "V", "A")), DEFAULT)
+    assert [signal.pulses.kept.tolist() for signal in judged.values()] == [[1, 0, 1], [0, 1, 1], [1, 1, 1]]
+
+
+@pytest.mark.parametrize(("count", "room"), [(30, 400_000), (1000, 400_000), (300, 20_000)])
+def test_signals_that_were_not_sampled_together_reject_none_of_each_others_pulses(count, room):
+    random = np.random.default_rng(count)
+    trains = (
+        train(np.sort(random.choice(room, count, replace=False)), random.uniform(1, 9, count))
+        for _ in range(8)
+    )
+    judged = judge({channel: on_a_line(each, "assumed") for channel, each in enumerate(trains)}, DEFAULT)
+    assert all(signal.pulses.kept.all() for signal in judged.values())
+
+
+def test_a_much_weaker_pulse_just_after_another_is_its_echo():
+    pulses = train([1000, 1060, 1100, 1300, 2000, 2050], [100, 15, 30, 15, 15, 100])
+    assert verdicts(pulses, source="assumed") == [None, "echo", None, None, None, None]
+    assert verdicts(pulses, replace(DEFAULT, echo=False), source="assumed") == [None] * 6
 
 
 def test_polarity_agreement_counts_kept_pulses_against_the_slope():

@@ -50,8 +50,8 @@ def test_the_papers_rules_are_on_for_a_line_with_a_sine_and_in_its_preset():
 
 
 def test_only_the_detectors_own_settings_call_for_a_new_detection():
-    assert replace(DEFAULT, max_ratio=0.5, regular=True).for_detecting() == DEFAULT.for_detecting()
-    assert replace(DEFAULT, threshold=5).for_detecting() != DEFAULT.for_detecting()
+    assert replace(DEFAULT, max_ratio=0.5, regular=True).for_detecting == DEFAULT.for_detecting
+    assert replace(DEFAULT, threshold=5).for_detecting != DEFAULT.for_detecting
 
 
 def test_the_papers_ten_samples_are_a_time():

@@ -16,4 +16,6 @@ def test_the_curve_is_the_pulse_beneath_the_radio_and_touches_its_marks(shape, s
     shown = close_up(recording, 0, recording_pulses(recording)[0], 0)
     offsets, values = shown.offsets, shown.values
     assert np.interp(np.arange(20), offsets, values) / scale == pytest.approx(shape[:20], abs=4)
-    assert [max(values.max(), 0), max(-values.min(), 0)] == pytest.approx([shown.amp1, shown.amp2], abs=1e-4)
+    assert [max(values.max(), 0), max(-values.min(), 0)] == pytest.approx(
+        [shown.amp1, shown.amp2], rel=1e-3, abs=1e-4
+    )

@@ -9,8 +9,6 @@ from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 
 from emilab.core.recording import RecordingInfo
-from emilab.dsp.pulses.settings import DEFAULT
-from emilab.project.edits import set_setting
 from emilab.ui.controls import Ask
 from emilab.ui.dialogs.detector import DetectorDialog
 from emilab.ui.jobs import Jobs
@@ -19,7 +17,6 @@ from emilab.ui.review.views.board import Board
 from emilab.ui.review.views.pulse_views import CloseUpView, PulsesView
 from emilab.ui.review.views.waveform_view import WaveformView
 from emilab.ui.scans.view import SpectrumView
-from emilab.workflows.analysis.detection import settings_key
 from emilab.workflows.analysis.files import proposed_name, save_pulses
 from emilab.workflows.analysis.selection import Rows, Selection
 from emilab.workflows.analysis.tasks import Subject
@@ -124,9 +121,8 @@ class SignalViews(QWidget):
     def open_detector_settings(self) -> None:
         subject = self.board.subject
         if subject and not self.detector_dialog:
-            dialog = self.detector_dialog = DetectorDialog(
-                self, subject.info.profile, subject.search.settings
-            )
+            dialog = DetectorDialog(self, self._snapshot, subject.info, subject.search.settings)
+            self.detector_dialog = dialog
             dialog.previewed.connect(self.show_review)
             dialog.finished.connect(self._detector_closed)
             dialog.adjustSize()
@@ -169,7 +165,7 @@ class SignalViews(QWidget):
     def _subject(self, info: RecordingInfo) -> Subject:
         """Return it with the settings that are being tried, while the detector's dialog is open."""
         subject, dialog = Subject.of(self._snapshot, info, self.review.project.cache), self.detector_dialog
-        if dialog and dialog.profile == info.profile:
+        if dialog and dialog.covers(info):
             return Subject(subject.search._replace(settings=dialog.settings))
         return subject
 
@@ -190,9 +186,10 @@ class SignalViews(QWidget):
         dialog, shown = self.detector_dialog, self.context.shown
         if not dialog:
             return
-        if not self.board.subject or self.board.subject.info.profile != dialog.profile:
+        if not self.board.subject or not dialog.covers(self.board.subject.info):
             dialog.show_outcome("Select such a recording to see the effect.")
         elif shown and shown.found and self.is_idle():
+            dialog.show_signal(shown.found, len(shown.info.channels))
             kept = int(shown.pulses.kept.sum())
             dialog.show_outcome(f"On this signal: {kept:,} kept, {len(shown.pulses) - kept:,} rejected.")
         else:
@@ -201,8 +198,7 @@ class SignalViews(QWidget):
     def _detector_closed(self, result: int) -> None:
         dialog, self.detector_dialog = self.detector_dialog, None
         if dialog and result == QDialog.DialogCode.Accepted:
-            value = None if dialog.settings == DEFAULT else dialog.settings.to_json()
-            edits = [set_setting(settings_key(dialog.profile), value)]
+            edits = dialog.edits(self.review.project.snapshot)
             self.context.ask(lambda: self.review.project.commit("Change the pulse detector", edits))
         self.show_review()
 
