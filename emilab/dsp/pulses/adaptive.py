@@ -108,26 +108,19 @@ def _at_one_rate(
     else:
         noise = _by_stretch(energy, _STRETCH, 0.25) / _QUARTILE
     np.maximum(noise, _HALF_STEP**2, out=noise)
-    strength = any_shape = np.sqrt(np.maximum(energy / noise - _WINDOW, 0))
+    strength = np.sqrt(np.maximum(energy / noise - _WINDOW, 0))
     if factor == 1:
         # Filter 2: matched to a sudden step, which it finds even within such bursts.
         power = _matched(residual, taps)
         noise, highest = _mean_power(_window_sums(power)), reduce(np.maximum, _in_blocks(power, _BLOCK).T)
         # The match also rises just ahead of a strong pulse, in windows that hold none of its energy.
         highest = np.minimum(np.maximum(highest[:-1], highest[1:]), 2 * energy)
-        sudden = np.sqrt(highest / noise)
-        strength = np.maximum(any_shape, sudden)
+        np.maximum(strength, np.sqrt(highest / noise), out=strength)
 
     peak, first, last = find_humps(strength, settings.threshold, _REST, _BURST_BLOCKS)
     at = peak * _BLOCK + windows(power, peak * _BLOCK, _WINDOW).argmax(axis=1)
-    # A slow signal's burst of noise, which the matched filter mostly misses, has no waveform to fit.
-    is_sound = (
-        any_shape[peak] > 1.25 * sudden[peak] if rate_hz < FAST_RATE_HZ else np.zeros(len(peak), np.bool_)
-    )
     humps = Humps(at, first * _BLOCK, last * _BLOCK + _WINDOW - 1)
-    pulses = measure(
-        values, taps, humps, np.sqrt(noise[peak]), math.ceil(settings.reach(rate_hz) / factor), is_sound
-    )
+    pulses = measure(values, taps, humps, np.sqrt(noise[peak]), math.ceil(settings.reach(rate_hz) / factor))
     pulses = replace(
         pulses,
         sample=np.clip(pulses.sample - ORDER, 0, len(means) - 1) * factor + factor // 2,

@@ -71,9 +71,7 @@ class _Fit:
         second = along_second[row, best] / self._second_energy[best]
         first = along_first[row, best] / self._first_energy[best] - second * self._overlap[best]
         fitted: Singles = first[:, None] * self._shapes[0, best] + second[:, None] * self._shapes[1, best]
-        remainder = self._remainder(whitened - fitted @ self._whiten)
-        # Whitening hides a slow offset, so the remainder counts from its level before the pulse.
-        return np.asarray(fitted + remainder - remainder[:, :3].mean(axis=1, keepdims=True))
+        return fitted + self._remainder(whitened - fitted @ self._whiten)
 
     def _remainder(self, left: Singles) -> Singles:
         """What no damped cosine explains, as far as it stands above the noise: a Wiener estimate of any shape."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import Flags, Indices, Singles, highest_in_groups, spread_indices, windows
+from emilab.dsp.arrays import Indices, Singles, highest_in_groups, spread_indices, windows
 from emilab.dsp.pulses.fitting import fitted_waveforms
 from emilab.dsp.pulses.peaks import Humps
 from emilab.dsp.pulses.table import FITTED_LENGTH, FITTED_PEAK, Pulses
@@ -29,13 +29,11 @@ def excursions(rows: NDArray[Any], reach: int) -> tuple[Indices, NDArray[Any], N
     return peak, amp1, amp2, rows.shape[1] - high[:, ::-1].argmax(axis=1) - high.argmax(axis=1)
 
 
-def measure(
-    values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: int, is_sound: Flags
-) -> Pulses:
+def measure(values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: int) -> Pulses:
     """Return a pulse for each hump of the whitened `values`, with its width in samples and no strength.
 
-    A burst that is long or `is_sound` is read from the signal less its tones. A short pulse is read from the
-    signal itself if it dwarfs all else, and otherwise from a fitted waveform.
+    A pulse that dwarfs all else is read from the signal itself, and a smaller one from a fitted waveform. A
+    burst that is too long for either is read from the signal less its tones.
     """
     at, first, last = humps
     rows = windows(values, at - reach, 3 * reach + 1)
@@ -44,29 +42,26 @@ def measure(
     peak += at - reach
     fitted, step = np.zeros((len(at), FITTED_LENGTH), np.float16), np.zeros(len(at), np.uint16)
 
-    is_long = is_sound | (last - first > _LONGEST_FIT)
-    if is_long.any():
-        clean, lengths = notched(values, taps), (last - first)[is_long]
-        firsts = np.cumsum(lengths) - lengths
-        inside = np.arange(lengths.sum()) + np.repeat(first[is_long] - firsts, lengths)
-        peak[is_long], width[is_long] = (
-            inside[highest_in_groups(np.abs(clean[inside]), firsts)],
-            np.maximum(lengths - _BASELINE, 1),
-        )
-        far = max(reach, _BURST_REACH)
-        _, amp1[is_long], amp2[is_long], _ = excursions(windows(clean, peak[is_long] - far, 2 * far + 1), far)
-
-    stretches = windows(values, spread_indices(len(values), 128), 2 * min(reach, _LONGEST_FIT))
-    is_buried = ~is_long & (np.maximum(amp1, amp2) < _DWARFING * np.median(np.ptp(stretches, axis=1)))
-    if is_buried.any():
+    is_burst, fit_reach = last - first > _LONGEST_FIT, min(reach, _LONGEST_FIT)
+    background = np.median(np.ptp(windows(values, spread_indices(len(values), 128), 2 * fit_reach), axis=1))
+    buried = np.flatnonzero(~is_burst & (np.maximum(amp1, amp2) < _DWARFING * background))
+    if len(buried):
         gentle, growth = without_lift(taps)
-        starts, rows = fitted_waveforms(
-            values, gentle, at[is_buried], growth * noise[is_buried], min(reach, _LONGEST_FIT)
+        starts, rows = fitted_waveforms(values, gentle, at[buried], growth * noise[buried], fit_reach)
+        within, amp1[buried], amp2[buried], width[buried] = excursions(rows, reach)
+        peak[buried], step[buried] = starts + within, 1
+        rows = np.pad(rows / np.maximum(amp1, amp2)[buried, None], ((0, 0), (FITTED_PEAK, FITTED_LENGTH)))
+        fitted[buried] = np.take_along_axis(rows, within[:, None] + np.arange(FITTED_LENGTH), axis=1)
+
+    if is_burst.any():
+        clean, lengths, far = notched(values, taps), (last - first)[is_burst], max(reach, _BURST_REACH)
+        firsts = np.cumsum(lengths) - lengths
+        inside = np.arange(lengths.sum()) + np.repeat(first[is_burst] - firsts, lengths)
+        peak[is_burst] = inside[highest_in_groups(np.abs(clean[inside]), firsts)]
+        _, amp1[is_burst], amp2[is_burst], _ = excursions(
+            windows(clean, peak[is_burst] - far, 2 * far + 1), far
         )
-        within, amp1[is_buried], amp2[is_buried], width[is_buried] = excursions(rows, reach)
-        peak[is_buried], step[is_buried] = starts + within, 1
-        rows = np.pad(rows / np.maximum(amp1, amp2)[is_buried, None], ((0, 0), (FITTED_PEAK, FITTED_LENGTH)))
-        fitted[is_buried] = np.take_along_axis(rows, within[:, None] + np.arange(FITTED_LENGTH), axis=1)
+        width[is_burst] = np.maximum(lengths - _BASELINE, 1)
     return replace(
         Pulses.unjudged(peak, amp1, amp2, width, np.zeros(len(at))), fitted=fitted, fitted_step=step
     )

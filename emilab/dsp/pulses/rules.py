@@ -121,15 +121,15 @@ def _higher_elsewhere(signal: SignalPulses, others: Sequence[SignalPulses], max_
 
 
 def _echoes(signal: SignalPulses) -> Flags:
-    """Return which pulses closely follow one five times as high, as reflections and a receiver's overshoot do."""
+    """Return which pulses closely follow one five times as high or strong, as reflections do."""
     pulses, is_echo = signal.pulses, np.zeros(len(signal.pulses), np.bool_)
-    height = pulses.height
+    sizes = np.stack([pulses.height, pulses.strength])
     within = min(_OVERSHOOT_S * signal.rate_hz if signal.is_envelope else np.inf, _ECHO_SAMPLES)
     for back in range(1, len(pulses)):
         is_near = (pulses.sample[back:] - pulses.sample[:-back] <= within) & ~pulses.by_clipping[:-back]
         if not is_near.any():
             break
-        is_echo[back:] |= is_near & (height[back:] < _ECHO_SHARE * height[:-back])
+        is_echo[back:] |= is_near & (sizes[:, back:] < _ECHO_SHARE * sizes[:, :-back]).any(axis=0)
     return is_echo
 
 

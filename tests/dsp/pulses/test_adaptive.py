@@ -120,11 +120,7 @@ def test_measured_captures_have_few_pulses_unless_they_have_a_fault(captures):
     healthy = [kept[each.name] for each in captures if not each.faulty and each.station == "DP19"]
     assert np.median(healthy) <= 5
     assert max(healthy) <= 40
-    for fault in (capture for capture in captures if capture.faulty):
-        peers = [
-            kept[other.name] for other in captures if other.station == fault.station and not other.faulty
-        ]
-        assert kept[fault.name] > max(peers)
+    assert min(kept[each.name] for each in captures if each.faulty) > max(healthy)
 
 
 @pytest.mark.parametrize("spread", [4, 10, 25])

@@ -32,9 +32,9 @@ def test_measured_surface_discharges_sound_once_each_half_cycle_of_60_hz(shared)
 def test_measured_corona_sounds_once_a_cycle_and_swings_both_ways(shared):
     (recording,) = emilab.read(shared / "data" / "acoustic" / "corona" / "Litter20241219113535.wav")
     pulses = recording_pulses(recording)[0].pulses
-    corona = pulses[pulses.source == 0]  # The others are clicks, where the recorder dropped samples.
-    assert len(corona) == pytest.approx(12, abs=1)
-    assert corona.swings_both_ways().mean() > 0.7
+    loud = pulses[pulses.height > pulses.height.max() / 3]  # Among the others are the recorder's clicks.
+    assert np.diff(loud.sample) == pytest.approx([3200, 1600, 1600, 1600, 1600], rel=0.1)
+    assert loud.swings_both_ways().all()
 
 
 def test_an_impulse_just_before_a_burst_is_a_pulse_of_its_own():

@@ -116,7 +116,7 @@ def test_signals_that_were_not_sampled_together_reject_none_of_each_others_pulse
         for _ in range(8)
     )
     judged = judge({channel: on_a_line(each, "assumed") for channel, each in enumerate(trains)}, DEFAULT)
-    assert all(signal.pulses.kept.all() for signal in judged.values())
+    assert not any("other_phase" in signal.pulses.rejected_by for signal in judged.values())
 
 
 def test_a_much_weaker_pulse_just_after_another_is_its_echo():
