@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from emilab.dsp.levels import PhaseDensity, height_range
-from emilab.ui.controls import draw_text
+from emilab.ui.controls import draw_text, first_fitting
 from emilab.ui.plots.painting import draw_curve
 from emilab.ui.plots.plot import Frame
 from emilab.ui.plots.scatter import Points, Scatter
@@ -79,4 +79,5 @@ class Pattern(Scatter):
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
         line = self.draw_count_legend(painter, line, "samples" if self.folded else "pulses")
         if self.relative:
-            draw_text(painter, line, "Relative phase", colours().text, Qt.AlignmentFlag.AlignLeft)
+            text = first_fitting(painter, line, ("Relative phase", "Relative"))
+            draw_text(painter, line, text, colours().text, Qt.AlignmentFlag.AlignLeft)
