@@ -80,10 +80,10 @@ def grouped(segments: Singles) -> Singles:
 
 
 def timed(levels: Singles, count: int, length: int, interval_s: float) -> Iterator[Segment]:
-    """Yield the segments whose `grouped` levels were made of `count` samples."""
+    """Yield the segments that have these `grouped` levels, and together last `count` samples."""
     dwell_s = group_sizes(length) * np.float32(interval_s)
-    for start, own in zip(range(0, count, length), levels, strict=True):
-        yield Segment(own, dwell_s, min(length, count - start) * interval_s)
+    for place, own in enumerate(levels):
+        yield Segment(own, dwell_s, min(max(count - place * length, 1), length) * interval_s)
 
 
 def quasi_peak(band: Band, segments: Iterable[Segment], duration_s: float) -> Singles:
@@ -100,7 +100,8 @@ def quasi_peak(band: Band, segments: Iterable[Segment], duration_s: float) -> Si
 
 def _rates(band: Band, segment: Segment, voltage: Singles) -> tuple[Singles, Singles]:
     """Return dU/dt, and how fast it falls as U rises."""
-    cosine = np.clip(voltage, _TINY, segment.levels + _TINY) / (segment.levels + _TINY)
+    floor = np.maximum(voltage, _TINY)
+    cosine = floor / np.maximum(segment.levels, floor)
     angle = np.arccos(cosine)
     share = segment.dwell_s * np.float32(band.k / (math.pi * band.charge_s * segment.duration_s))
     damping = share @ angle + 1 / band.discharge_s

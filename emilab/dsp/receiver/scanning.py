@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from emilab.core.cores import usable_cores
 from emilab.core.errors import EmilabError
@@ -17,16 +17,19 @@ from emilab.core.scan import Trace
 from emilab.dsp.arrays import Singles
 from emilab.dsp.receiver import detectors
 from emilab.dsp.receiver.bands import Band, ReceiverInput, band_named
-from emilab.dsp.receiver.filters import FilterBank, click_limit, decimated
+from emilab.dsp.receiver.filters import FilterBank, Phasors, click_limit, decimated
 
 if TYPE_CHECKING:
     import pandas
 
 MOST_STEPS = 100_000
-_CHUNK_VALUES = 1 << 17
-_FRAME_BITS = 2047  # More than a batch has frames. All of them set stand for no frame.
+_CHUNK_VALUES = 1 << 18
+_FRAME_BITS = 2047  # More than a batch has frames.
 _PEAK_CANDIDATES = 8
 _SILENCE_UV = 1e-10
+
+# Once it has freed a block this large, glibc keeps freed memory, which spares a scan a fifth of its time.
+np.empty(24 << 20, np.uint8)
 
 
 class Readings(NamedTuple):
@@ -87,7 +90,7 @@ def scan_band(
     frequency_hz = origin_hz + step_hz * np.arange(-ends, (high_hz - origin_hz) // step_hz + 1 + ends)
     sweep = _Sweep(decimated(source, high_hz, progress), band, frequency_hz)
     quasi_peak = detectors.quasi_peak(band, sweep.segments(progress), source.duration_s)
-    levels = np.array([sweep.peak, quasi_peak, sweep.total / sweep.bank.frames], float)
+    levels = np.array([sweep.peak, quasi_peak, sweep.total / sweep.filled], float)
     if not np.isfinite(levels).all():
         raise EmilabError("The samples hold NaN or infinity.")
     if ends:
@@ -112,10 +115,14 @@ def _lost_between(average: Floats, step_sigmas: float) -> Floats:
 
 
 class _Sweep:
-    """Runs the filters over the capture, and keeps each envelope's `peak` and `total` on the way."""
+    """Runs the filters over the capture, and keeps each envelope's `peak` and `total` on the way.
+
+    The seam between the capture's end and start takes no time, and counts only where it holds more than a click.
+    """
 
     def __init__(self, source: ReceiverInput, band: Band, frequency_hz: Floats) -> None:
         self.bank = FilterBank(source, band, frequency_hz)
+        self.filled = self.bank.frames - 2 * self.bank.margin + 1
         self.peak = np.zeros(len(frequency_hz), np.float32)
         self.total = np.zeros(len(frequency_hz))
         self._click_limit = click_limit(source, band)
@@ -125,53 +132,38 @@ class _Sweep:
     def segments(self, progress: Progress) -> Iterator[detectors.Segment]:
         bank, cores = self.bank, usable_cores()
         with ThreadPoolExecutor(cores, "emilab-receiver") as pool:
+            each = pool.map if cores > 1 else map
             for first, count, spectra in bank.batches(cores):
                 progress.report(first, bank.frames, "Scanning")
-                length = math.ceil(count / math.ceil(count / self._length))
-                groups = len(detectors.group_sizes(length))
-                levels = np.empty((math.ceil(count / length), groups, len(self.peak)), np.float32)
+                length, filled = (
+                    math.ceil(count / math.ceil(count / self._length)),
+                    max(self.filled - first, 0),
+                )
                 size = max(_CHUNK_VALUES // count, 1)
                 chunks = [slice(start, start + size) for start in range(0, len(self.peak), size)]
-                list(
-                    (pool.map if cores > 1 else map)(
-                        partial(self._reduce, spectra, first, count, length, levels), chunks
-                    )
+                levels = np.concatenate(
+                    list(each(partial(self._levels, spectra, count, filled, length), chunks)), 2
                 )
-                yield from detectors.timed(levels, count, length, bank.interval_s)
+                self.total += detectors.group_sizes(length) @ levels.sum(axis=0)
+                yield from detectors.timed(levels, min(count, filled), length, bank.interval_s)
         progress.report(bank.frames, bank.frames, "Scanning")
 
-    def _reduce(
-        self,
-        spectra: NDArray[np.complex64],
-        first: int,
-        count: int,
-        length: int,
-        levels: Singles,
-        steps: slice,
-    ) -> None:
-        bank = self.bank
+    def _levels(self, spectra: Phasors, count: int, filled: int, length: int, steps: slice) -> Singles:
+        """Return the levels of a batch's segments at some steps, and raise those steps' peaks."""
+        bank, peak = self.bank, self.peak[steps]
         passed, basebands = bank.basebands(spectra, steps)
-        envelope = np.abs(basebands)[..., bank.margin : -bank.margin]
         # Each sample carries its frame's number through the sorting, in its last bits.
-        bits = (envelope.view(np.int32) & ~_FRAME_BITS).reshape(len(envelope), -1)
+        bits = np.abs(basebands).view(np.int32)[..., bank.margin : -bank.margin] & ~_FRAME_BITS
+        bits = bits.reshape(len(bits), -1)
         bits |= np.arange(bits.shape[1], dtype=np.int32)
         envelope = bits.view(np.float32)[:, :count]
-        filled = min(max(bank.frames - 2 * bank.margin + 1 - first, 0), count)
-        peak, total = self.peak[steps], self.total[steps]
-        total += np.einsum("ij->i", envelope[:, :filled])
-        seam, usual = envelope[:, filled:], (total / (first + filled)).astype(np.float32)
-        np.copyto(
-            seam,
-            (usual.view(np.int32) | _FRAME_BITS).view(np.float32)[:, None],
-            where=seam <= self._click_limit,
-        )
-        total += seam.sum(axis=1)
+        envelope[:, filled:] *= envelope[:, filled:] > self._click_limit
         segments = detectors.ranked(envelope, length)
-        levels[..., steps] = detectors.grouped(segments)
-        highest = segments[..., -_PEAK_CANDIDATES:].reshape(len(segments), -1)
-        np.maximum(peak, segments[..., -1].max(axis=1), out=peak)
+        highest = segments[..., -_PEAK_CANDIDATES:].T.reshape(-1, len(peak)).copy()
+        np.maximum(peak, highest.max(axis=0), out=peak)
         # A pulse whose top lies between two frames shows this much lower in both.
-        is_high = highest > (peak * math.exp(-(bank.hop_sigmas**2) / 7))[:, None]
-        frames = highest.view(np.int32) & _FRAME_BITS
-        step, rank = np.nonzero(is_high & (frames != _FRAME_BITS))
-        np.maximum.at(peak, step, bank.tops(passed, basebands, step, frames[step, rank]))
+        high = np.flatnonzero(highest > peak * math.exp(-(bank.hop_sigmas**2) / 7))
+        tops = highest.ravel()
+        tops[high] = bank.tops(passed, basebands, high % len(peak), tops[high].view(np.int32) & _FRAME_BITS)
+        np.maximum(peak, highest.max(axis=0), out=peak)
+        return detectors.grouped(segments)
