@@ -1,19 +1,20 @@
-"""Every command and Python function, on a usual input and on one ten times the size. All are simulated.
+"""Commands and Python.
 
-A command's time includes starting Python. The window runs the same workflows: see `benchmarks.window`.
+On 45 simulated recordings of 10 s, or on one such signal, and beside that on ten times as much. A command's time
+includes starting Python.
 """
 
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import emilab
-from benchmarks.timing import best_seconds
+from benchmarks.timing import Figure, best_seconds
 from emilab.simulate.emi import simulate_emi
 
 
@@ -47,7 +48,13 @@ def work_of(folder: Path, size: int) -> dict[str, Callable[[], object]]:
             f"`export --format {name}`": command("export", project, folder / out, "--format", name)
             for name, out in exports.items()
         },
-        "`report`": command("report", project, folder / "report.html"),
+        "`export --format model`": command("export", project, folder / "m.emimodel", "--format", "model"),
+        "`classify` one file with the model file": command(
+            "classify", folder / "m.emimodel", long, "--rate", 24000
+        ),
+        "`assets`, first": command("assets", project),
+        "`report`, HTML": command("report", project, folder / "report.html"),
+        "`report`, Word": command("report", project, folder / "report.docx"),
         "`merge` into a project of one recording": lambda: (
             command("add", folder / "other", long, "--rate", 24000)(),
             command("merge", folder / "other", project)(),
@@ -65,15 +72,11 @@ def work_of(folder: Path, size: int) -> dict[str, Callable[[], object]]:
     }
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        sizes = work_of(Path(small), 1), work_of(Path(large), 10)
-        for name in sizes[0]:
-            repeats = 2 if name.startswith("`emilab.") else 1
-            print(
-                f"| {name} |", *(f"{best_seconds(work[name], repeats):.3f} s |" for work in sizes), flush=True
-            )
-
-
-if __name__ == "__main__":
-    main()
+def figures() -> Iterator[Figure]:
+    seconds: dict[str, list[str]] = {}
+    for size in (1, 10):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, work in work_of(Path(folder), size).items():
+                repeats = 3 if name.startswith("`emilab.") else 1
+                seconds.setdefault(name, []).append(f"{best_seconds(work, repeats):.2g} s")
+    return (Figure(name, *times) for name, times in seconds.items())
