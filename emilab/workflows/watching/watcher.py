@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab.core.errors import Cancelled, EmilabError
+from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo
 from emilab.learn.model import Model
+from emilab.learn.scopes import Condition
 from emilab.project.project import Project
 from emilab.workflows.importing.pattern import NamePattern
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.training.classifying import described, suggestion_text
-from emilab.workflows.training.models import project_model
+from emilab.workflows.training.models import project_run
 from emilab.workflows.watching.arrivals import SETTLED_AFTER_S, Arrivals
 from emilab.workflows.watching.journal import Journal, Verdict
 from emilab.workflows.watching.notice import desktop_notice
 from emilab.workflows.watching.options import ALARM_AFTER, PHASES, WatchOptions
 
 _LOOK_EVERY_S = 0.3
-_NO_MODEL = "New captures are added, and wait to be judged until two classes have labels."
 
 
 class WatchListener(NamedTuple):
@@ -50,16 +51,17 @@ class Watcher:
         self.arrivals = Arrivals(
             project, self._journal, folder, ImportSettings.from_json(options), phases, self._tell
         )
-        self._models: dict[object, Model | None] = {}
+        self._models: dict[tuple[Profile, Condition], Model | str] = {}
         self._trained_on: object = None
-        self._lasting_trouble = ""
+        self._lasting_trouble, self._declined = "", False
 
     def close(self) -> None:
         self._journal.close()
 
     @property
     def has_unjudged(self) -> bool:
-        return bool(self._journal.unjudged())
+        """Whether a capture waits for a model, or a signal so far got a reason in place of a suggestion."""
+        return self._declined or bool(self._journal.unjudged())
 
     def run_once(self, progress: Progress) -> None:
         """Take the files that are there, and that stay unchanged for a moment."""
@@ -106,28 +108,34 @@ class Watcher:
                 self._tell(str(error))
             if not (info and recording):
                 self._journal.note_verdicts(key, ())
-            elif model := self._model(info, recording, progress):
+            elif isinstance(model := self._model(info, recording, progress), Model):
                 self._journal.note_verdicts(key, list(_verdicts(info, model, recording, progress)))
                 self._lasting_trouble = ""
                 self._pass_on()
             else:
                 lacking.add(info.profile)
-                self._tell_once(_NO_MODEL)
+                self._tell_once(f"New captures are added, and wait to be judged. {model}")
 
-    def _model(self, info: RecordingInfo, recording: Recording, progress: Progress) -> Model | None:
+    def _model(self, info: RecordingInfo, recording: Recording, progress: Progress) -> Model | str:
+        """Return the project's model for such recordings, or why there is none."""
         snapshot = self._project.snapshot
         if self._trained_on != (
             basis := (snapshot.labels, snapshot.classes, _model_settings(snapshot.settings))
         ):
             self._trained_on, self._models = basis, {}
-        kind = info.profile, info.rate_hz, info.unit(info.channels[0]), info.details.simulated
+        kind = info.profile, Condition.of(recording)
         if kind not in self._models:
-            self._models[kind] = project_model(self._project, info.profile, progress, like=[recording])
+            run = project_run(self._project, info.profile, progress)
+            scope = run.scopes.of(kind[1])
+            self._models[kind] = run.model([kind[1]]) or (
+                scope if isinstance(scope, str) else "There are too few labels."
+            )
         return self._models[kind]
 
     def _pass_on(self) -> None:
         for verdict in self._journal.untold():
             self.alarmed |= verdict.in_a_row >= self._alarm_after
+            self._declined |= bool(verdict.fields["reason"])
             if verdict.in_a_row == self._alarm_after:
                 text = _alarm_text(verdict)
                 self._journal.log(f"ALARM {text}")
