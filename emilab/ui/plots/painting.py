@@ -142,13 +142,13 @@ def blank_image(frame: Frame, ratio: float) -> QImage:
 
 
 @lru_cache(maxsize=128)
-def marker_image(source: int, colour: str, ratio: float) -> QImage:
+def marker_image(source: int, colour: str, ratio: float, size: int = 7) -> QImage:
     """Return a cross for a rejected pulse, a dot for one of no source, or else the source's shape."""
     image = blank_image(Frame(0, 1, 0, 1, MARKER_SIZE, MARKER_SIZE), ratio)
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(MARKER_SIZE / 2, MARKER_SIZE / 2)
-        size = 4 if source == NO_SOURCE else 7
+        size = 4 if source == NO_SOURCE else size
         painter.scale(size, size)
         symbol = "x" if source == REJECTED else "o" if source < 0 else _SYMBOLS[source % len(_SYMBOLS)]
         painter.fillPath(Symbols[symbol], QColor(colour))

@@ -94,7 +94,7 @@ class Plot(pg.GraphicsView):
     def frame(self) -> Frame:
         size = self.box.size()
         bottom, top = self.box.state["viewRange"][1]
-        return Frame(*self.x_range(), bottom, top, max(size.width(), 1), max(size.height(), 1))
+        return Frame(*self.x_range(), float(bottom), float(top), max(size.width(), 1), max(size.height(), 1))
 
     def x_range(self) -> tuple[float, float]:
         left, right = self.box.state["viewRange"][0]

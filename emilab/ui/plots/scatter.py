@@ -15,9 +15,10 @@ from emilab.ui.plots.colour_maps import colour_table, coloured
 from emilab.ui.plots.painting import MARKER_SIZE, blank_image, line_pen, marker_image, shades, source_colour
 from emilab.ui.plots.plot import Frame, Plot, draw_message
 from emilab.ui.theme import colours, translucent
-from emilab.workflows.analysis.selection import NO_SOURCE, REJECTED, Region
+from emilab.workflows.analysis.selection import REJECTED, Region
 
 _DENSITY_FROM_PULSES = 150
+_SMALL_FROM_PULSES = 250
 _CELL_PIXELS = 3
 _REACH_PIXELS = 6
 _BAR_PIXELS = 36
@@ -86,21 +87,26 @@ class Scatter(Plot):
 
     def draw_points(self, painter: QPainter, frame: Frame) -> None:
         """The smaller a source, the later it is drawn, so that none is hidden."""
-        x, y = self.pixels(self.points.x, self.points.y)
-        source = np.zeros(len(x), np.intp) if self.points.source is None else self.points.source
-        sizes = dict(enumerate(np.bincount(source - REJECTED).tolist(), REJECTED))
-        numbers = sorted(filter(sizes.get, sizes), key=lambda each: (min(each, 0), -sizes[each]))
-        is_alone = sum(number >= 0 for number in numbers) == 1
-        for number in numbers:
-            own = source == number
+        x, y = self.pixels(self.points.x.astype(np.float32), self.points.y.astype(np.float32))
+        source = np.zeros(len(x), np.int32) if self.points.source is None else self.points.source
+        rows, columns = (max(int(side / _CELL_PIXELS), 1) for side in (frame.height, frame.width))
+        row = np.minimum(y * (rows / frame.height), rows - 1).astype(np.int32)
+        column = np.minimum(x * (columns / frame.width), columns - 1).astype(np.int32)
+        layers = source.max(initial=0) + 1 - REJECTED
+        counts = np.bincount(
+            ((source - REJECTED) * rows + row) * columns + column, None, layers * rows * columns
+        )
+        by_source = dict(enumerate(counts.reshape(layers, rows, columns), REJECTED))
+        sizes = {number: size for number, each in by_source.items() if (size := each.sum())}
+        is_alone = sum(number >= 0 for number in sizes) == 1
+        for number in sorted(sizes, key=lambda each: (min(each, 0), -sizes[each])):
             if sizes[number] < _DENSITY_FROM_PULSES or number == REJECTED:
-                _draw_markers(painter, x[own], y[own], number)
-                continue
-            rows, columns = (max(int(side / _CELL_PIXELS), 1) for side in (frame.height, frame.width))
-            row = np.minimum(y[own] * (rows / frame.height), rows - 1).astype(np.intp)
-            column = np.minimum(x[own] * (columns / frame.width), columns - 1).astype(np.intp)
-            counts = np.bincount(row * columns + column, minlength=rows * columns).reshape(rows, columns)
-            self.draw_density(painter, frame, counts, None if is_alone and number != NO_SOURCE else number)
+                own = np.flatnonzero(source == number)
+                _draw_markers(painter, x[own], y[own], number, 5 if len(x) > _SMALL_FROM_PULSES else 7)
+            else:
+                self.draw_density(
+                    painter, frame, by_source[number], None if is_alone and number >= 0 else number
+                )
         if not len(x):
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), "No pulses")
 
@@ -164,11 +170,11 @@ class Scatter(Plot):
         return Region(((left, low), (right, low), (right, high), (left, high)))
 
 
-def _draw_markers(painter: QPainter, x: Floats, y: Floats, source: int) -> None:
+def _draw_markers(painter: QPainter, x: Floats, y: Floats, source: int, size: int) -> None:
     """One for each spot, where several would cover each other."""
     spot = 7 if source == REJECTED else 2
     _, apart = np.unique((x // spot) * 1e5 + y // spot, return_index=True)
-    image = marker_image(source, source_colour(source), painter.device().devicePixelRatioF())
+    image = marker_image(source, source_colour(source), painter.device().devicePixelRatioF(), size)
     painter.setOpacity(0.85 if source >= 0 else 0.6)
     for left, top in (np.column_stack([x, y])[apart] - MARKER_SIZE / 2).tolist():
         painter.drawImage(QPointF(left, top), image)

@@ -7,12 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording, Signal, Span
+from emilab.core.recording import Frames, Recording, Signal, Span
 from emilab.dsp.pulses.detector import recording_pulses
 from emilab.dsp.pulses.settings import DEFAULT
 from emilab.learn.parallel import Cores
 from emilab.project import edits
 from emilab.project.project import Project
+from emilab.ui.review.views.pattern_views import ShapesView
 from emilab.ui.review.views.sources_view import SourcesView
 from emilab.workflows.analysis.sources import without_other_pulses
 from emilab.workflows.export.dataset import ExportSelection
@@ -229,3 +230,32 @@ def test_two_experts_who_label_one_automatic_source_meet_on_it_in_a_merge(bench,
     do(bench, lambda: apply_merge(bench.project, preview, Progress()))
     assert set(rows(bench, 6)[0][0].split(", ")) == {"PD", "Corona (bob)"}
     assert {stretch.state for stretch in bench.project.snapshot.stretches(bench.info, 0)} == {"disputed"}
+
+
+def test_a_pulse_set_is_parted_on_the_map_and_split_by_shape(bench):
+    steps, random = np.arange(128), np.random.default_rng(0)
+    shapes = np.array([np.sin(steps * turn) * np.exp(-steps / 12) for turn in (0.3, 1.6)])
+    is_fast = np.arange(300) % 3 == 0
+    frames = np.roll(shapes[is_fast.astype(int)], 20, axis=1) + random.normal(0, 0.01, (300, 128))
+    recording = Recording(
+        (Signal("", frames.ravel(), "V"),),
+        250e6,
+        "set",
+        frames=Frames(np.arange(300) / 300, np.arange(300) * 60.0 % 360),
+    )
+    bench.board.bring_forward(ShapesView)
+    bench.show(replace(recording, details=recording.details._replace(layout="pulse set")))
+    assert bench.column(0)[150].startswith("500.0")
+    bench.board.bring_forward(SourcesView)
+    box(bench, -5, 365)
+    act(bench, bench.sources.make)
+    act(bench, bench.sources.split)
+    assert [sample // 128 for sample in bench.selection.source.samples] == np.flatnonzero(is_fast).tolist()
+    x, y = bench.map.points.x[~is_fast], bench.map.points.y[~is_fast]
+    margin = np.ptp(bench.map.points.x) / 20
+    drag(
+        bench.map,
+        at(bench.map, x.min() - margin, y=y.max() + margin),
+        at(bench.map, x.max() + margin, y=y.min() - margin),
+    )
+    assert len(bench.pattern.points.x) == 200

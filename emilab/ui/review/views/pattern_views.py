@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from emilab.core.recording import RecordingInfo, Span
-from emilab.dsp.mains import NOMINAL_HZ, Mains
+from emilab.dsp.mains import NOMINAL_HZ
+from emilab.dsp.pulses.table import SignalPulses
 from emilab.ui.plots.pattern import Pattern
 from emilab.ui.plots.pictures import add_picture_menu
 from emilab.ui.plots.scatter import Points, Scatter
@@ -69,7 +70,7 @@ class PatternView(View):
 
     def show_signal(self, shown: Shown) -> None:
         found, selection = shown.found, shown.selection
-        self._show_mains(shown.info, found.mains if found else None)
+        self._show_mains(shown.info, found)
         self.controls.setEnabled(True)
         can_fold = bool(found and found.is_envelope and not (selection.several or selection.source))
         self.folded.setVisible(can_fold)
@@ -141,12 +142,13 @@ class PatternView(View):
             self._adding = key, tasks.accumulated_task([shown.subject, *subjects], selection.channel)
         return self._adding[1]
 
-    def _show_mains(self, info: RecordingInfo, mains: Mains | None) -> None:
-        set_hz, text = info.details.mains_hz, "Mains"
+    def _show_mains(self, info: RecordingInfo, found: SignalPulses | None) -> None:
+        set_hz, text, mains = info.details.mains_hz, "Mains", found.mains if found else None
         if set_hz:
             text = f"{set_hz:g} Hz, set"
-        elif mains:
-            text = f"{mains.hz:.0f} Hz?" if mains.source == "assumed" else f"{mains.hz:.2f} Hz"
+        elif found and mains:
+            is_guess = mains.source == "assumed" or math.isnan(found.duration_s())
+            text = f"{mains.hz:.0f} Hz?" if is_guess else f"{mains.hz:.2f} Hz"
         self.mains.set_value(set_hz, text)
         self.mains.setToolTip(f"The mains frequency. {_PHASE_ORIGINS[mains.source] if mains else ''}")
         if info.id != self._recording_id or not self.shift.hasFocus():
