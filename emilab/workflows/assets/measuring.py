@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
 from emilab.core.profile import PROFILES
+from emilab.core.profile import class_id as id_of_class
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo, Signal, Span
 from emilab.core.snapshot import FeatureCache, Snapshot
@@ -24,15 +26,19 @@ from emilab.workflows.analysis import detection
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.verdicts import SignalVerdict
 
-VERSION = 3
+VERSION = 5
 """Of what `_measured` returns. A new one leaves the cached levels unused."""
 # Nearly every capture has a stray pulse or two.
 _FEWEST_PULSES = 3
+_EXCITER = id_of_class("emi", "Exciter")
 _ROW = np.dtype([("key", "S48"), ("values", "f8", 5)])
 
 
 class SignalPart(NamedTuple):
-    """Where a class is in a signal: in these spans and labelled sources, and in none of the sources `without`."""
+    """Where a class is in a signal: in these spans, and in these labelled sources or else in none of `without`.
+
+    `without` holds the ids of labelled sources, and the kinds of regular ones.
+    """
 
     spans: tuple[Span, ...] = ()
     sources: tuple[str, ...] = ()
@@ -61,7 +67,7 @@ class Measurement(NamedTuple):
         """Return what `level` is the level of, with the pulse rate."""
         if math.isnan(self.pulse_db):
             return "Too few pulses" + f". RMS {level}" * bool(level)
-        whose = "Its own source's pulses" if self.separated else "Pulses"
+        whose = "Pulses, less other sources'," if self.separated else "Pulses"
         rate = f", {self.pulses_per_s:,.0f} a second" * math.isfinite(self.pulses_per_s)
         return f"{whose} at {level}{rate}{', clipped' * self.clipped}"
 
@@ -78,17 +84,23 @@ Wanted = dict[str, tuple[RecordingInfo, int, SignalPart]]
 def part_of(
     snapshot: Snapshot, info: RecordingInfo, channel: int, verdict: SignalVerdict, class_id: str
 ) -> SignalPart:
-    """Return the part of the signal that holds the class, as far as labels tell."""
-    labels = snapshot.labels.get(info.id, ())
-    if class_id not in verdict.harmful or not any(each.source_id or each.stop for each in labels):
+    """Return the part of the signal that holds the class.
+
+    Beside a harmless class, an even train of pulses is taken for that class's. Stripes are only beside an
+    exciter, since corona can make them too.
+    """
+    if class_id not in verdict.harmful:
         return WHOLE
-    labels = tuple(snapshot.labels_of(info, channel))
+    regular = ("train",) * bool(verdict.harmless) + ("stripes",) * (_EXCITER in verdict.harmless)
+    if not any(each.source_id or each.stop for each in snapshot.labels.get(info.id, ())):
+        return SignalPart(without=regular) if regular else WHOLE
+    labels = snapshot.labels_of(info, channel)
     own = [label for label in labels if label.class_id == class_id]
     if sources := {label.source_id for label in own} & snapshot.sources.keys():
         return SignalPart(sources=tuple(sorted(sources)))
-    spans = {label.extent(info.length) for label in own}
-    others = {label.source_id for label in labels} & snapshot.sources.keys()
-    return SignalPart(() if (0, info.length) in spans else tuple(sorted(spans)), (), tuple(sorted(others)))
+    spans = sorted({label.extent(info.length) for label in own})
+    others = sorted({label.source_id for label in labels} & snapshot.sources.keys())
+    return SignalPart(() if (0, info.length) in spans else tuple(spans), (), (*others, *regular))
 
 
 class LevelStore:
@@ -214,10 +226,12 @@ def _measure(
 def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: SignalPart) -> Measurement:
     pulses, spans = found.pulses, _joined(part.spans) or [Span(0, info.length)]
     within = counted_pulses(found) & (np.searchsorted(np.ravel(spans), pulses.sample, "right") % 2 == 1)
-    numbers = [
-        number for number, each in enumerate(found.source_ids) if each in (part.sources or part.without)
-    ]
+    named = set(part.sources or part.without)
+    sources = zip_longest(found.source_ids, found.source_kinds)
+    numbers = [number for number, names in enumerate(sources) if named.intersection(names)]
     chosen = within & (np.isin(pulses.source, numbers) == bool(part.sources))
+    if part.without and np.count_nonzero(chosen) < _FEWEST_PULSES:
+        chosen, numbers = within, []
     duration_s = sum(map(found.duration_s, spans))
     count = int(np.count_nonzero(chosen))
     height = pulse_level(pulses.height[chosen], duration_s) if count >= _FEWEST_PULSES else None

@@ -7,9 +7,11 @@ import pytest
 from emilab.core.asset import Asset, Conditions, Visit
 from emilab.core.label import now
 from emilab.core.progress import Progress
+from emilab.core.recording import Details, Recording, Signal
 from emilab.core.source import Source
 from emilab.learn.parallel import Cores
 from emilab.project import edits
+from emilab.simulate.emi import Circumstances, simulate_emi
 from emilab.workflows.assets.assessments import assess
 from emilab.workflows.assets.ranking import Ranker
 from emilab.workflows.assets.trends import measured_trends
@@ -258,3 +260,25 @@ def test_following_edits_gives_what_a_fresh_start_gives(survey):
         while wanted := (followed := ranker.rank(project.snapshot, model)).unmeasured:
             ranker.store.measure(project.snapshot, wanted, Progress(), Cores())
         assert followed.assets == ranked(project, *model).assets
+
+
+def test_a_fault_is_followed_under_an_exciter_without_labelling_its_source(survey):
+    made = (
+        (day, simulate_emi("Corona", 1, duration_s=3, circumstances=Circumstances("Exciter", stronger_db=db)))
+        for day, db in ((MARCH, -6), (JUNE, 6))
+    )
+    project = survey(*((replace(each, details=Details(*G1, time=day)), None) for day, each in made))
+    for info in infos_of(project):
+        for name in ("Corona", "Exciter"):
+            label(project, info, name, span=(0, info.length))
+    assert ranked(project).assets[0].leading.change_db == pytest.approx(12, abs=1.5)
+
+
+def test_a_fault_that_outgrows_the_detectors_height_limit_still_reads_worse(survey):
+    turns = np.arange(400_000) / 400_000
+    rows = []
+    for day, height in ((MARCH, 0.4), (JUNE, 4.0)):
+        values = np.sin(2 * np.pi * turns) + np.random.default_rng(0).normal(0, 0.005, len(turns))
+        values[20_000 + 300 * np.arange(12) ** 2] += height
+        rows.append((Recording((Signal("L1", values, "V"),), 20e6, day, Details(*G1, time=day)), "an3"))
+    assert told(ranked(survey(*rows)).assets[0]) == [("an3", "▲ 20 dB")]
