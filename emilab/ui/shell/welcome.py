@@ -32,8 +32,8 @@ class Welcome(QWidget):
         title = heading("Drop recordings here")
         title.setFont(smaller(title.font(), 1.8))
         hint = muted_label(
-            "Files or whole folders: sound, oscilloscope, LabVIEW, MATLAB or plain numbers.\n"
-            "They are copied into a new project in your documents, and the originals are never changed."
+            "Files or whole folders: sound, oscilloscope, LabVIEW, MATLAB, plain numbers, scans or a model file.\n"
+            "They are copied into a new project, and the originals are never changed."
         )
         zone = _DropZone()
         zone.setFixedSize(_WIDTH, 250)

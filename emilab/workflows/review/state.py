@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
 from emilab.core.label import Certainty, Label
@@ -340,7 +340,8 @@ class Review:
             return make(replace(press, visible=replace(press.visible, snapshot=snapshot, blind=blind)))
 
         def go_back() -> None:
-            self.selection, self.draft = press.selection._replace(several=()), press.draft
+            self._take(press.selection._replace(several=()))
+            self.draft = press.draft
 
         return self.saves.save(
             change.text,
@@ -354,8 +355,6 @@ class Review:
         self, press: KeyPress, make: Callable[[KeyPress, bool], Change], *, confirmed: bool = False
     ) -> str:
         selection, plan = press.selection, press.plan
-        onward = (each for each in self.queue.onward(press.visible, selection) if not self.saves.holds(each))
-        following = next(onward, None)
         try:
             text = self._save(press, lambda pressed: make(pressed, confirmed))
         except WouldReplace as question:
@@ -378,6 +377,7 @@ class Review:
             and (unsettled := [each for each in plan.disputed if each not in plan.targets])
         ):
             self.choose_channel(unsettled[0].channel)
-        elif is_done and following:
-            self.go_to(following)
+        elif is_done:
+            onward = filterfalse(self.saves.holds, self.queue.onward(press.visible, selection))
+            self.go_to(next(onward, ""))
         return text

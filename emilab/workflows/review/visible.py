@@ -30,11 +30,6 @@ class VisibleState:
     being_labelled: str = ""
     """The recording that is getting several classes, one key after another."""
 
-    @property
-    def only_expert(self) -> str | None:
-        """In blind mode, the one whose labels show."""
-        return self.expert if self.blind else None
-
     def info(self, recording_id: str) -> RecordingInfo | None:
         return self.snapshot.recordings.get(recording_id) or self.snapshot.removed.get(recording_id)
 
@@ -55,7 +50,7 @@ class VisibleState:
 
     def as_shown(self, info: RecordingInfo) -> RecordingInfo:
         """A recording's note can hold an opinion, so blind mode hides it."""
-        return info._replace(details=info.details._replace(note="")) if self.only_expert else info
+        return info._replace(details=info.details._replace(note="")) if self.blind else info
 
     def labels(self, info: RecordingInfo) -> list[Label]:
         """Return the labels that count under the recording's profile and, in blind mode, are one's own."""
@@ -157,7 +152,7 @@ class Tally:
     def count(self, visible: VisibleState) -> int:
         old, new = self._counted, visible.snapshot
         changed: Collection[str]
-        if old is None or old.only_expert != visible.only_expert:
+        if old is None or (old.blind, old.expert) != (visible.blind, visible.expert):
             changed, self._labelled = new.labels, set()
         else:
             changed = new.changed_since(old.snapshot)
