@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emilab.core.asset import Visit
+from emilab.core.asset import Asset, Visit
 from emilab.core.recording import Details, Floats, Recording
 from emilab.core.scan import Scan, Trace
 from emilab.dsp.receiver.tuning import LISTENING, meter_readings
@@ -43,11 +43,15 @@ class SurveyScans:
             )
 
     def __iter__(self) -> Iterator[Scan]:
-        for number, heard in enumerate(self._heard.values(), 1):
-            yield _scan(heard, f"scan-{number:03}")
+        # A carrier that never rests hides a recording's noise, so the asset's quietest recording gives it.
+        noise_dbuv: dict[Asset, float] = defaultdict(lambda: np.inf)
+        for (visit, _), heard in self._heard.items():
+            noise_dbuv[visit.asset] = min(noise_dbuv[visit.asset], *(each.noise_dbuv for each in heard))
+        for number, ((visit, _), heard) in enumerate(self._heard.items(), 1):
+            yield _scan(heard, noise_dbuv[visit.asset], f"scan-{number:03}")
 
 
-def _scan(heard: list[_Heard], name: str) -> Scan:
+def _scan(heard: list[_Heard], noise_dbuv: float, name: str) -> Scan:
     details = heard[0].details
     place, sweep = (np.random.default_rng(zlib.crc32(repr(seed).encode())) for seed in (details[:3], details))
     hz = np.union1d(_FREQUENCY_HZ, [*_STATIONS_HZ, *(each.details.tuned_hz or 0.0 for each in heard)])
@@ -55,7 +59,7 @@ def _scan(heard: list[_Heard], name: str) -> Scan:
     def bell(centre_hz: float | None, decades: float) -> Floats:
         return np.asarray(np.exp(-((np.log10(hz / (centre_hz or 1.0)) / decades) ** 2)))
 
-    levels = min(each.noise_dbuv for each in heard) + _NOISE_ABOVE_RMS_DB + np.zeros(len(hz))
+    levels = noise_dbuv + _NOISE_ABOVE_RMS_DB + np.zeros(len(hz))
     free_hz = min(
         _UNRECORDED_HZ,
         key=lambda free: sum(1 / abs(np.log(free / (each.details.tuned_hz or 1))) for each in heard),
