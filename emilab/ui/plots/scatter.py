@@ -31,6 +31,8 @@ class Points(NamedTuple):
     x: Floats
     y: Floats
     source: NDArray[Any] | None = None
+    x_bins: int = 0
+    """Where `x` takes only so many values, since finer cells would leave gaps between them."""
 
 
 class Scatter(Plot):
@@ -90,8 +92,9 @@ class Scatter(Plot):
         x, y = self.pixels(self.points.x.astype(np.float32), self.points.y.astype(np.float32))
         source = np.zeros(len(x), np.int32) if self.points.source is None else self.points.source
         rows, columns = (max(int(side / _CELL_PIXELS), 1) for side in (frame.height, frame.width))
+        columns = min(columns, self.points.x_bins or columns)
         row = np.minimum(y * (rows / frame.height), rows - 1).astype(np.int32)
-        column = np.minimum(x * (columns / frame.width), columns - 1).astype(np.int32)
+        column = np.minimum(x * (columns / frame.width) + 0.01, columns - 1).astype(np.int32)
         layers = source.max(initial=0) + 1 - REJECTED
         counts = np.bincount(
             ((source - REJECTED) * rows + row) * columns + column, None, layers * rows * columns
@@ -105,7 +108,7 @@ class Scatter(Plot):
                 _draw_markers(painter, x[own], y[own], number, 5 if len(x) > _SMALL_FROM_PULSES else 7)
             else:
                 self.draw_density(
-                    painter, frame, by_source[number], None if is_alone and number >= 0 else number
+                    painter, frame, by_source[number], None if is_alone and number == 0 else number
                 )
         if not len(x):
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), "No pulses")

@@ -12,6 +12,7 @@ from emilab.core.recording import Floats, Frames, Recording, Signal
 from emilab.core.source import Source
 from emilab.dsp.arrays import Indices, spread_indices, spread_sample
 from emilab.dsp.levels import pulse_level
+from emilab.dsp.pulses.settings import FAST_RATE_HZ
 from emilab.dsp.pulses.sources import rows_of
 from emilab.dsp.pulses.table import SignalPulses
 from emilab.dsp.pulses.waveforms import pulse_waveforms
@@ -104,22 +105,22 @@ def without_other_pulses(recording: Recording, channel: int, found: SignalPulses
     busiest = int(np.bincount(found.pulses.sample[rows] // _JUDGED_SAMPLES).argmax()) * _JUDGED_SAMPLES
     busiest = max(min(busiest, recording.length - _JUDGED_SAMPLES), 0)
     start = busiest and round(float(found.mains.samples_at(np.floor(found.mains.turns_at(busiest)))))
-    signals = [
-        replace(each, stored=each.stored[start : start + _JUDGED_SAMPLES]) for each in recording.signals
-    ]
-    stored, (first, stop) = (
-        np.array(signals[channel].stored),
-        np.searchsorted(found.pulses.sample, [start, start + _JUDGED_SAMPLES]),
-    )
-    in_part = np.arange(first, stop)
-    is_quiet = np.ones(len(stored), np.bool_)
-    is_quiet[np.clip(_covered(found, in_part)[0] - start, 0, len(stored) - 1)] = False
-    if len(quiet := np.flatnonzero(is_quiet)):
-        # Each of the other pulses is replaced by as many of the quiet samples that follow it.
-        holes, steps = _covered(found, np.setdiff1d(in_part, rows))
-        holes = np.clip(holes - start, 0, len(stored) - 1)
-        stored[holes] = stored[quiet[(np.searchsorted(quiet, holes) + steps) % len(quiet)]]
-    signals[channel] = replace(signals[channel], stored=stored)
+    part = slice(start, start + _JUDGED_SAMPLES)
+    signals = [replace(each, stored=each.stored[part]) for each in recording.signals]
+    values, last = signals[channel].values, len(signals[channel]) - 1
+    in_part = np.arange(*np.searchsorted(found.pulses.sample, [part.start, part.stop]))
+    others = np.setdiff1d(in_part, rows)
+    if found.rate_hz >= FAST_RATE_HZ and not found.is_envelope:
+        # A patch would break the radio carriers, and so make a pulse of its own.
+        shapes, peak = pulse_waveforms(recording, channel, found, others)
+        places = found.pulses.sample[others, None] - start - peak + np.arange(shapes.shape[1])
+        np.subtract.at(values, places.clip(0, last), shapes)
+    elif len(quiet := np.delete(np.arange(last + 1), (_covered(found, in_part)[0] - start).clip(0, last))):
+        # Each pulse is replaced by as many of the quiet samples that follow it.
+        holes, steps = _covered(found, others)
+        holes = (holes - start).clip(0, last)
+        values[holes] = values[quiet[(np.searchsorted(quiet, holes) + steps) % len(quiet)]]
+    signals[channel] = Signal(signals[channel].name, values, signals[channel].unit)
     return replace(recording, signals=tuple(signals))
 
 

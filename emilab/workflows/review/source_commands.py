@@ -1,10 +1,12 @@
 """What an expert does to pulses: make a source of them, split or dissolve one, keep or reject them."""
 
+import numpy as np
+
 from emilab.core.label import new_id, now
 from emilab.core.source import Source, SourceRole
 from emilab.core.units import counted
 from emilab.dsp.pulses.sources import rows_of, split_in_two
-from emilab.dsp.pulses.table import SignalPulses
+from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.project.edits import drop_record
 from emilab.workflows.analysis.selection import Rows
 from emilab.workflows.review.changes import NothingToDo
@@ -63,11 +65,15 @@ def dissolve_source(review: Review) -> str:
     return said
 
 
+def mostly_kept(pulses: Pulses, rows: Rows) -> bool:
+    return bool(2 * np.count_nonzero(pulses.verdict[rows]) <= len(rows))
+
+
 def keep_or_reject(review: Review, found: SignalPulses, rows: Rows) -> str:
-    """Reject these pulses if all are kept, and otherwise keep them all, whatever the rules say."""
+    """Reject these pulses if most are kept, and otherwise keep them all, whatever the rules say."""
     if not len(rows):
         raise NothingToDo("First select a pulse or a source, or drag a box around some pulses.")
-    rejects = bool(found.pulses.kept[rows].all())
+    rejects = mostly_kept(found.pulses, rows)
     record = record_of(review, found, rows, "rejected" if rejects else "kept")
     text = f"{'Reject' if rejects else 'Keep'} {counted(len(rows), 'pulse')}"
     return review.commit(text, storing(review.project.snapshot, record))

@@ -22,6 +22,7 @@ from emilab.workflows.merging import apply_merge, preview_merge
 from emilab.workflows.review.changes import NothingToDo
 from emilab.workflows.review.source_commands import dissolve_source, make_source
 from emilab.workflows.review.state import Review
+from tests.dsp.pulses.signals import added, decaying, noise, sine
 from tests.projects import class_named
 from tests.ui.views.bench import LEFT, at, click, drag, pixels
 
@@ -259,3 +260,15 @@ def test_a_pulse_set_is_parted_on_the_map_and_split_by_shape(bench):
         at(bench.map, x.max() + margin, y=y.min() - margin),
     )
     assert len(bench.pattern.points.x) == 200
+
+
+def test_another_sources_pulses_are_taken_from_under_the_radio():
+    radio = noise(200_000) + sum(30 * sine(200_000, 40e6, hz) for hz in (0.2e6, 0.9e6, 1.3e6))
+    starts = range(10_000, 200_000, 20_000)
+    recording = Recording(
+        (Signal("", added(radio, dict.fromkeys(starts, decaying(20))), "mV"),), 40e6, "radio"
+    )
+    found = recording_pulses(recording)[0]
+    assert len(found.pulses) == 10
+    left = recording_pulses(without_other_pulses(recording, 0, found, np.arange(0, 10, 2)))[0].pulses
+    assert left.sample[left.height > 5] == pytest.approx(starts[::2], abs=2)

@@ -25,7 +25,7 @@ from emilab.workflows.analysis.selection import (
 )
 from emilab.workflows.analysis.sources import SourceSummary, successor
 from emilab.workflows.analysis.tasks import SignalAnalysis, Subject, Traces, findings_task, traces_task
-from emilab.workflows.review.source_commands import keep_or_reject, record_of, split_source
+from emilab.workflows.review.source_commands import keep_or_reject, mostly_kept, record_of, split_source
 from emilab.workflows.review.state import Review
 
 Result = TypeVar("Result")
@@ -76,7 +76,7 @@ class Shown(NamedTuple):
 
     @property
     def keep_text(self) -> str:
-        return "Keep" if self.pulses.verdict[self.pointed_at].any() else "Reject"
+        return "Reject" if mostly_kept(self.pulses, self.pointed_at) else "Keep"
 
 
 class ViewContext(QObject):

@@ -110,7 +110,12 @@ class PatternView(View):
         rows = shown.listed.rows if box and box.on_map else shown.listed.around
         self._samples = pulses.sample[rows]
         self.pattern.show_points(
-            Points(pulses.phase_deg[rows], pulses.height[rows], source_numbers(pulses, rows)),
+            Points(
+                pulses.phase_deg[rows],
+                pulses.height[rows],
+                source_numbers(pulses, rows),
+                _phase_bins(shown.info),
+            ),
             found.unit if found else None,
             relative=found.mains.relative if found else None,
             areas_deg=found.areas_deg if found and tasks.has_areas(found, shown.info.profile) else (),
@@ -126,7 +131,7 @@ class PatternView(View):
             self._is_new(None)
             self.pattern.show_message(problem or f"Adding up {len(several):,} recordings…")
         elif self._is_new(total):
-            points = Points(total.phase_deg, total.height)
+            points = Points(total.phase_deg, total.height, None, _phase_bins(shown.info))
             self.pattern.show_points(points, shown.info.unit(channel), relative=total.relative)
             part = f" of {len(several):,}" * (total.recordings < len(several))
             self.caption.set_text(f"{total.recordings:,}{part} recordings together")
@@ -229,3 +234,9 @@ class SpectrogramView(View):
 
     def ahead(self, subject: tasks.Subject, channel: int) -> list[Task[Any]]:
         return [tasks.spectrogram_task(subject, channel, Span(0, subject.info.length))]
+
+
+def _phase_bins(info: RecordingInfo) -> int:
+    """Return how many phase bins a phase-resolved sequence has, or else 0."""
+    hz = info.details.mains_hz
+    return round(info.rate_hz / hz) if hz and info.details.layout == "prps" else 0

@@ -184,6 +184,10 @@ class PulseTable(QTableView):
         model = self.pulses
         if found is not model.found or not np.array_equal(rows, np.sort(model.order)):
             model.show(found, rows)
+            says_nothing = (
+                found and found.is_envelope and len(found.source_ids) < 2 and found.pulses.kept.all()
+            )
+            self.setColumnHidden(_VERDICT, bool(says_nothing))
 
     def select_pulse(self, pulse: int | None) -> None:
         self._pulse = pulse

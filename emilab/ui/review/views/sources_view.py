@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter, QPalette
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
 from emilab.core.recording import Floats
@@ -20,7 +20,7 @@ from emilab.ui.review.views.controls import Caption, button
 from emilab.ui.review.views.pulse_views import show_all_button, summary_text
 from emilab.ui.review.views.readouts import rate_text
 from emilab.ui.review.views.view import View
-from emilab.ui.theme import colours
+from emilab.ui.theme import colours, translucent
 from emilab.workflows.analysis.sources import SourceSummary
 from emilab.workflows.analysis.tasks import judged_task
 from emilab.workflows.review.source_commands import dissolve_source, make_source, record_of
@@ -98,6 +98,7 @@ class SourcesView(View):
                 or drawn[1:] != self._drawn[1:]
             ):
                 self._drawn = drawn
+                self._tint_selection()
                 self.list.clear()
                 self.list.addTopLevelItems([self._row(shown, each) for each in shown.sources])
                 self.list.setColumnHidden(_MEAN + 1, bool(shown.found and shown.found.is_envelope))
@@ -127,6 +128,13 @@ class SourcesView(View):
         self.note.set_text("")
         self.show_all.hide()
         self.controls.setEnabled(False)
+
+    def _tint_selection(self) -> None:
+        """The usual strong colour would hide a source's own."""
+        palette = QPalette()
+        palette.setColor(QPalette.ColorRole.Highlight, translucent(colours().accent, 0.2))
+        palette.setColor(QPalette.ColorRole.HighlightedText, QColor(colours().text))
+        self.list.setPalette(palette)
 
     def _judge(self, shown: Shown) -> None:
         """A lone source has the signal's own suggestion. The last ones stay until a new model has judged."""

@@ -209,12 +209,11 @@ class WaveformView(View):
 
         def tag(label: Label) -> Tag:
             item, own = snapshot.classes[label.class_id], label.expert == visible.expert
-            text = item.name + " (a source)" * bool(label.source_id) + _CERTAINTY_NOTES[label.certainty]
-            return Tag(
-                label.id, label.span, text if own else f"{text} · {label.expert}", class_colour(item), own
-            )
+            text = item.name + _CERTAINTY_NOTES[label.certainty]
+            span = None if label.span == (0, info.length) else label.span
+            return Tag(label.id, span, text if own else f"{text} · {label.expert}", class_colour(item), own)
 
-        self._labels, labels = key, visible.labels_in_force(info)
+        self._labels, labels = key, [each for each in visible.labels_in_force(info) if not each.source_id]
         tags = {
             each: Tags([tag(label) for label in labels if label.channel == each]) for each in info.channels
         }
