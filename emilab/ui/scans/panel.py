@@ -143,7 +143,7 @@ class ScanPanel(QWidget):
 
     def _request(self, *, clear: bool) -> None:
         visible, choice, job = self.review.visible, self.choice, self._job
-        asked = choice, visible.snapshot, visible.blind, *map(id, visible.suggestions.values())
+        asked = choice, visible.snapshot, visible.blind, *visible.suggestions.values()
         is_scanning = job in self._jobs.running and self._asked[0] == choice
         # A label or a retraining must not start a long scan again. Its end catches up with them.
         if asked == self._asked or is_scanning or choice == self._stopped:
