@@ -1,26 +1,28 @@
-"""The papers' methods beside the usual libraries, on one core. Needs the `bench` extra."""
+"""The papers' methods beside the usual libraries.
+
+Processor time on one core, taking turns with the peer, on simulated signals. It needs the `bench` extra.
+"""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import show
+from benchmarks.timing import Figure
 from emilab.core.progress import Progress
 from emilab.dsp.features.lempel_ziv import key_similarity, lz_phrases, phrase_keys
 from emilab.dsp.features.textures import gaf_features
 from emilab.learn.catalog import create_method
-from emilab.learn.estimators import TrainingRows
-from emilab.learn.method import Options, SampleSource
+from emilab.learn.methods.base import Options
 from emilab.learn.methods.papers.forest import EMI_FOREST, LINE_FOREST, ForestSettings, fit_forest
 from emilab.learn.methods.papers.lz.encoding import area_bytes, filtered_areas, level_of, step_for
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import LINE_CLASSES, simulate_line
 from tests.dsp import literal
 
-CAPTURES = 500
+CAPTURES = 200
 CAPTURES_INTERSECTED = 50
 
 Work = Callable[[], object]
@@ -36,12 +38,14 @@ def seconds_in_turn(*works: Work, repeats: int) -> list[float]:
     return list(times.min(axis=0))
 
 
-def show_ratio(work: str, ours_s: float, peer_s: float, target: float) -> None:
-    figure = f"{peer_s / ours_s:,.1f}× ({ours_s * 1e3:,.2f} ms against {peer_s * 1e3:,.0f} ms)"
-    show(work, figure, f"{target}×", peer_s / ours_s >= target)
+def against(work: str, ours_s: float, peer_s: float) -> Figure:
+    work, peer = work.split(", against ")
+    return Figure(
+        work, f"{ours_s * 1e3:,.2f} ms", f"{peer_s * 1e3:,.0f} ms with {peer} ({peer_s / ours_s:,.1f}×)"
+    )
 
 
-def textures(segments: np.ndarray) -> None:
+def textures(segments: np.ndarray) -> Iterator[Figure]:
     few = segments[:: len(segments) // 3][:3]
 
     def at_full_size() -> None:
@@ -61,12 +65,12 @@ def textures(segments: np.ndarray) -> None:
         repeats=7,
     )
     work = "GASF + GADF + LBP of 2000 samples, against pyts at full size, Pillow and scikit-image"
-    show_ratio(work, lbp_s / len(segments), full_s / len(few), 200)
+    yield against(work, lbp_s / len(segments), full_s / len(few))
     work = "The same with LPQ too, against pyts's shortcut, scikit-image and SciPy"
-    show_ratio(work, (lbp_s + lpq_s) / len(segments), shortcut_s / 20, 20)
+    yield against(work, (lbp_s + lpq_s) / len(segments), shortcut_s / 20)
 
 
-def phrases() -> None:
+def phrases() -> Iterator[Figure]:
     import antropy
 
     areas = []
@@ -80,7 +84,7 @@ def phrases() -> None:
     antropy.lziv_complexity(symbols[:100])  # Compiles it.
     (peer_s,) = seconds_in_turn(lambda: antropy.lziv_complexity(symbols), repeats=1)
     (ours_s,) = seconds_in_turn(lambda: [lz_phrases(texts[0]) for _ in range(20)], repeats=3)
-    show_ratio("Lempel-Ziv phrases of 90,000 bytes, against antropy", ours_s / 20, peer_s, 200)
+    yield against("Lempel-Ziv phrases of 90,000 bytes, against antropy", ours_s / 20, peer_s)
 
     keys = [phrase_keys(text) for text in texts]
     pairs = list(combinations([set(lz_phrases(text)) for text in texts[:CAPTURES_INTERSECTED]], 2))
@@ -88,19 +92,16 @@ def phrases() -> None:
         lambda: key_similarity(keys), lambda: [literal.set_similarity(*pair) for pair in pairs], repeats=2
     )
     work = f"Similarity of {CAPTURES} captures from their phrases, against sets (scaled from {len(pairs):,} pairs)"
-    show_ratio(work, ours_s, peer_s / len(pairs) * CAPTURES * (CAPTURES - 1) / 2, 15)
+    yield against(work, ours_s, peer_s / len(pairs) * CAPTURES * (CAPTURES - 1) / 2)
 
 
-def alif() -> None:
-    method, source = (
-        create_method("alif-entropy", Options()),
-        SampleSource(simulate_emi("PD"), None, Progress()),
-    )
-    (seconds,) = seconds_in_turn(lambda: method.extract(source), repeats=3)
-    show("alif-entropy on 10 s at 24 kHz", f"{seconds:.2f} s", "5 s", seconds < 5)
+def alif() -> Iterator[Figure]:
+    method, recording = create_method("alif-entropy", Options()), simulate_emi("PD")
+    (seconds,) = seconds_in_turn(lambda: method.extract(recording, None, Progress()), repeats=2)
+    yield Figure("`alif-entropy` features of 10 s at 24 kHz", f"{seconds:.2f} s")
 
 
-def forest(name: str, recipe: ForestSettings, rows: np.ndarray, classes: np.ndarray) -> None:
+def forest(name: str, recipe: ForestSettings, rows: np.ndarray, classes: np.ndarray) -> Iterator[Figure]:
     from sklearn.ensemble import RandomForestClassifier
 
     peer = RandomForestClassifier(
@@ -109,26 +110,21 @@ def forest(name: str, recipe: ForestSettings, rows: np.ndarray, classes: np.ndar
         max_depth=None if recipe.depth == np.inf else recipe.depth,
         max_features=None if recipe.all_features else "sqrt",
     )
-    table = TrainingRows(rows, classes, np.ones(len(rows)))
     ours_s, peer_s = seconds_in_turn(
-        lambda: fit_forest(table, recipe, Progress()).predict_proba(rows),
+        lambda: fit_forest(rows, classes, np.ones(len(rows)), recipe, Progress()).predict_proba(rows),
         lambda: peer.fit(rows, classes).predict_proba(rows),
         repeats=2,
     )
-    show_ratio(f"{name}, fitted and applied to {len(rows)} rows, against scikit-learn", ours_s, peer_s, 2)
+    yield against(f"{name}, fitted and applied to {len(rows)} rows, against scikit-learn", ours_s, peer_s)
 
 
-def main() -> None:
+def figures() -> Iterator[Figure]:
     recordings = [simulate_emi(name, duration_s=5) for name in EMI_CLASSES]
     segments = np.concatenate([each.signals[0].values.reshape(-1, 2000)[:59] for each in recordings])
     rows, classes = gaf_features(segments).astype(np.float32), np.arange(len(segments)) // 59
     with threadpool_limits(1):
-        textures(segments[::3])
-        phrases()
-        alif()
-        forest("The EMI paper's forest", EMI_FOREST, rows, classes)
-        forest("The line paper's forest", LINE_FOREST, rows[:, :14], classes)
-
-
-if __name__ == "__main__":
-    main()
+        yield from textures(segments[::3])
+        yield from phrases()
+        yield from alif()
+        yield from forest("The EMI paper's forest", EMI_FOREST, rows, classes)
+        yield from forest("The line paper's forest", LINE_FOREST, rows[:, :14], classes)

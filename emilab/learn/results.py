@@ -120,6 +120,8 @@ class Answers(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Answers"], class_count: int) -> "Answers":
+        if len(parts) == 1:
+            return parts[0]
         table, none = np.zeros((0, class_count)), np.zeros(0)
         blank = (table, table > 0, none > 0, none, np.zeros((0, class_count, 2), np.int64))
         return cls(*map(np.concatenate, zip(blank, *parts, strict=True)))

@@ -82,12 +82,16 @@ class HeldOut(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"], class_count: int) -> "HeldOut":
+        if len(parts) == 1:
+            return parts[0]
         table, none = np.zeros((0, class_count), np.int8), np.zeros(0, bool)
         blank = (np.zeros(0, object), table, none * 0, none * 0, none, none, table)
         arrays = map(np.concatenate, zip(blank, *(part[1:] for part in parts), strict=True))
         return cls(Answers.joined([part.answers for part in parts], class_count), *arrays)
 
     def select(self, chosen: Flags) -> "HeldOut":
+        if chosen.all():
+            return self
         return HeldOut._make([self.answers.select(chosen), *(array[chosen] for array in self[1:])])
 
     def headline(self) -> "HeldOut":

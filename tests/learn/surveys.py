@@ -81,5 +81,8 @@ def new_trainer(cache=None):
 def train(snapshot, method="fingerprint", split="auto", trainer=None, earlier=(), **options):
     """The last scores, or what is needed instead, and the suggestions."""
     request = Request(method, split, Request(method).options._replace(**options))
-    results = list((trainer or new_trainer()).run(snapshot, request, Progress(), earlier))
-    return next(one for one in reversed(results) if not isinstance(one, Predictions)), results[-1]
+    last = {
+        isinstance(one, Predictions): one
+        for one in (trainer or new_trainer()).run(snapshot, request, Progress(), earlier)
+    }
+    return last[False], last[True]

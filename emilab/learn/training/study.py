@@ -115,11 +115,9 @@ class Study:
         answers = self._rule(state if calibrated else None).answers(
             state.output, self.at_home(self.codes[:, 1])
         )
-        votes = (
-            np.zeros_like(self.data.targets, np.int64)
-            if state.output.segment_votes is None
-            else state.output.segment_votes
-        )
+        votes = state.output.segment_votes
+        if votes is None:
+            votes = np.broadcast_to(0, self.data.targets.shape)
         folds = np.where(plan.single, NO_FOLD, state.folds)
         return HeldOut(
             answers, self.places, self.data.targets, folds, plan.groups, plan.rare, self.assisted, votes
