@@ -56,7 +56,7 @@ def accepting(rows: list) -> Figure:
     )
 
 
-def coverage(rows: list, draws: int = 30) -> Figure:
+def coverage(rows: list, draws: int = 20) -> Figure:
     random, trainer, covered, widths, papers = np.random.default_rng(0), new_trainer(), [], [], []
     assets = np.array([f"{one.details.site}/{one.details.asset}" for one, _ in rows])
     for _ in range(draws):
@@ -91,7 +91,7 @@ def suspects(name: str, rows: list) -> Figure:
     )
 
 
-def ordering(rows: list, draws: int = 5, labels: int = 10) -> Figure:
+def ordering(rows: list, draws: int = 3, labels: int = 10) -> Figure:
     """All of one class and eight of each other, so that most labels by lot teach nothing new."""
     names = np.array([name for _, name in rows])
     rows = [row for n, row in enumerate(rows) if names[n] == names[0] or (names[:n] == names[n]).sum() < 8]

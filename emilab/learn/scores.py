@@ -255,19 +255,20 @@ def accuracy_interval(right: Flags, groups: Ints) -> tuple[float, float] | None:
     """Return the 95% interval of the share that is right, for answers that go together within a group.
 
     It is Clopper and Pearson's, for as many trials as the spread between the groups bears out (Korn and Graubard,
-    Survey Methodology 24, 1998). Half of those count, because the folds share their training sets.
+    Survey Methodology 24, 1998). A few groups may agree by chance, so half a group that is all right and half a
+    one that is all wrong are added to that spread.
     """
-    from scipy.special import betaincinv, stdtrit
+    from scipy.special import betaincinv
 
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         return None
-    share, count = float(right.mean()), len(sizes)
-    variance = (
-        np.sum((np.bincount(members, right) - share * sizes) ** 2) / len(right) ** 2 * count / (count - 1)
+    share, usual = float(right.mean()), sizes.mean()
+    middle = (right.sum() + usual / 2) / (len(right) + usual)
+    squares = np.sum((np.bincount(members, right) - middle * sizes) ** 2) + usual**2 * (
+        0.5 - middle * (1 - middle)
     )
-    trials = min(share * (1 - share) / variance, len(right)) if variance > 1e-15 else count
-    trials *= (1.96 / stdtrit(count - 1, 0.975)) ** 2 / 2
+    trials = min(middle * (1 - middle) * len(right) ** 2 / squares, len(right))
     hits, misses = share * trials, (1 - share) * trials
     low = betaincinv(hits, misses + 1, 0.025) if share > 0 else 0.0
     return float(low), float(betaincinv(hits + 1, misses, 0.975) if share < 1 else 1.0)

@@ -41,6 +41,8 @@ class MatrixView(QWidget):
         )
         for bar in (self._down, self._across):
             bar.valueChanged.connect(lambda _: self.update())
+        # The diagonal stays in view.
+        self._down.valueChanged.connect(self._across.setValue)
         self.setFont(smaller(self.font(), 0.88))
         self.setAccessibleName("Confusion matrix")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)

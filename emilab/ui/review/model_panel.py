@@ -75,7 +75,6 @@ class ModelPanel(Panel):
         self.needs.setText(_BLIND if blind else outcome.text if isinstance(outcome, NotEnoughLabels) else "")
         self.needs.setVisible(scores is None)
         self.matrix.setVisible(scores is not None)
-        self._notes_area.setVisible(scores is not None)
         is_new = scores is not self.matrix.scores
         self.matrix.show_scores(scores, snapshot.classes)
         # The sentences of the last finished test stay meanwhile, so that the matrix does not jump at each fold.
@@ -83,6 +82,7 @@ class ModelPanel(Panel):
             show_text(self.headline, _headline(scores) if scores else "")
             show_text(self.split, _explanation(scores) if scores else "")
             self.notes.setText("\n".join(score_table.score_notes(scores)) if scores else "")
+        self._notes_area.setVisible(bool(self.notes.text()))
 
 
 def _activity(model: ModelState, scores: Scores | None, paused: bool) -> str:
@@ -100,7 +100,8 @@ def _headline(scores: Scores) -> str:
         return "Only one class is tested"
     if not scores.tested:
         return "No score yet"
-    return ". ".join(score_table.harm_lines(scores)) or f"Accuracy {percent(scores.accuracy)}"
+    whole_lines = (line.replace(" ", "\N{NO-BREAK SPACE}") for line in score_table.harm_lines(scores))
+    return ". ".join(whole_lines) or f"Accuracy {percent(scores.accuracy)}"
 
 
 def _explanation(scores: Scores) -> str:
@@ -109,6 +110,6 @@ def _explanation(scores: Scores) -> str:
     likely = f" (probably {score_table.interval_text(scores)})" if scores.interval else ""
     split = "by the model file" if scores.model_name else f"split {scores.split_text}"
     return (
-        f"Accuracy {percent(scores.accuracy)}{likely} on {score_table.tested_text(scores)}, {split}. "
+        f"{percent(scores.accuracy)}{likely} right of {score_table.tested_text(scores)}, {split}. "
         f"{score_table.baseline_text(scores)}"
     )
