@@ -111,6 +111,7 @@ class FeatureStore:
         for key in self._failed:
             del self._known[key]
         self._failed.clear()
+        self._mixtures = {key: bag for key, bag in self._mixtures.items() if bag and not bag.reason}
 
     def get(self, entry: IndexedRecording, span: Span | None = None) -> Sequence[Bag | SpilledBag]:
         """Return a bag for each signal, by channel, or none before they are fetched."""

@@ -54,8 +54,10 @@ class DecisionRule(NamedTuple):
             found[rows, (shares * self.harmful).argmax(axis=1)] |= shares @ self.harmful >= FOUND_FROM
         found[rows, best] |= ~found.any(axis=1)
         shares = np.where(self.untested & ~np.asarray(at_home), np.minimum(shares, UNTESTED_CEILING), shares)
-        # An unlike signal may be the worst fault yet, so it never reads as harmless.
-        return Answers(shares, found, unlike, np.clip(shares @ self.harmful, FOUND_FROM * unlike, 1), spans)
+        # An unlike signal may be the worst fault yet, so half of the belief goes to that.
+        trust = np.where(unlike, 0.5, 1)
+        harm = (1 - trust) + trust * np.minimum(shares @ self.harmful, 1)
+        return Answers(shares * trust[:, None], found, unlike, harm, spans)
 
     def calibrated(self, votes: Floats, truth: Ints, groups: Ints) -> "DecisionRule":
         """Return the rule whose power fits these held-out votes best. n signals of one group count as √n."""

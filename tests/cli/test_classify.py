@@ -85,3 +85,13 @@ def test_labels_whose_files_are_lost_are_reported(cli, project, tmp_path):
     assert row["sources"] == [
         {"label": "low", "probability": row["probability"], "start_sample": None, "stop_sample": None}
     ]
+
+
+def test_a_scan_among_the_recordings_is_passed_over(cli, project, tmp_path):
+    (folder := tmp_path / "survey").mkdir()
+    np.save(folder / "a.npy", tone("a", "low").signals[0].stored)
+    points = (f"{150_000 + 4500 * n},{40 + n % 7}" for n in range(200))
+    (folder / "scan.csv").write_text("\n".join(["Frequency (Hz),Level (dBuV)", *points]))
+    code, out, _ = cli("classify", project, folder, "--rate", 8000, "--json")
+    assert (code, [row["label"] for row in json.loads(out)]) == (0, ["low"])
+    assert cli("classify", project, folder / "scan.csv")[0] == 1

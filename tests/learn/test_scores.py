@@ -52,7 +52,8 @@ def test_a_papers_method_answers_its_one_likeliest_class():
 
 
 def test_an_unlike_signal_never_reads_as_harmless():
-    assert answers_to([[1, 0, 0, 0]], unlike=True).suggestion(0, CLASSES).harmful_probability == 0.5
+    found = answers_to([[0.98, 0.02, 0, 0]], unlike=True).suggestion(0, CLASSES)
+    assert found.harmful_probability > 0.5 > found.probability
 
 
 def test_a_mixed_label_counts_in_each_of_its_rows_and_unknown_classes_are_no_errors():

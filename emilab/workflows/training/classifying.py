@@ -9,6 +9,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.profile import LabelClass, Profile, guess_profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording
+from emilab.formats.options import HoldsScan
 from emilab.formats.reading import UnreadableFile
 from emilab.learn.model import Classifier, Features, Model, features_of
 from emilab.learn.parallel import Cores
@@ -30,6 +31,7 @@ class _Job(NamedTuple):
     entry: PlannedRecording
     settings: ImportSettings
     scopes: Mapping[Profile, Scopes]
+    alone: bool
     given: tuple[int, Recording] | Failed | None = None
 
 
@@ -53,7 +55,7 @@ def classify_files(
     """
     by_profile = {model.profile: model for model in models}
     scopes = {profile: model.scopes for profile, model in by_profile.items()}
-    jobs = (job for entry in entries for job in _jobs(_Job(entry, settings, scopes)))
+    jobs = (job for entry in entries for job in _jobs(_Job(entry, settings, scopes, len(entries) == 1)))
     for done, found in enumerate(cores.map(_analyse, jobs, progress, len(entries)), 1):
         progress.report(done, max(done, len(entries)), "Classifying")
         for each in found:
@@ -115,6 +117,9 @@ def _recordings(job: _Job) -> Iterator[tuple[int, Recording] | Failed]:
     try:
         yield from enumerate(item.recording for item in recordings_of(job.entry, job.settings))
     except EmilabError as error:
+        # A survey's folder holds its scans too.
+        if isinstance(error, HoldsScan) and not job.alone:
+            return
         if isinstance(error, UnreadableFile):
             error.path = None
         yield Failed(job.entry.source, str(error))
