@@ -11,7 +11,7 @@ from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, spread_indices
 
 ORDER = 64
 FITTED_ROWS = 6144
-_MOST_FITTED = 1 << 20
+_MOST_FITTED = 1 << 18
 
 _OUTPUTS_IN_ROW, _ROWS_AT_ONCE = 32, 1024
 _ROWS_PER_WEIGHT = 16

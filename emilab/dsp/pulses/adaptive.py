@@ -60,8 +60,8 @@ def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
         else np.zeros(0)
     )
 
-    def found_in(means: Singles, factor: int) -> Pulses:
-        found = _at_one_rate(means, long_runs // factor, rate_hz, settings, factor)
+    def found_in(means: Singles, factor: int, known: Pulses) -> Pulses:
+        found = _at_one_rate(means, long_runs // factor, rate_hz, settings, factor, known)
         near = found.sample - factor * (ORDER + _WINDOW), found.sample + factor * _WINDOW
         # A restored crest is an estimate, so a smaller pulse near it may be its error.
         by_clipping = found.height < highest_between(crests, np.abs(cut), *near)
@@ -69,10 +69,10 @@ def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
         by_clipping |= is_near_run & ~any_between(leaps(values, long_runs), found.sample - _WINDOW, near[1])
         return replace(found, by_clipping=by_clipping)
 
-    pulses, means, factor = found_in(values, 1), values, _COARSER
+    pulses, means, factor = found_in(values, 1, Pulses.none()), values, _COARSER
     while rate_hz >= max(FAST_RATE_HZ, factor * _SLOWEST_RATE_HZ) and len(values) >= factor * _FEWEST_MEANS:
         means = _in_blocks(means, _COARSER) @ np.full(_COARSER, 1 / _COARSER, np.float32)
-        pulses = _merged(pulses, found_in(means, factor), factor)
+        pulses = _merged(pulses, found_in(means, factor, pulses), factor)
         factor *= _COARSER
     return replace(pulses, amp1=pulses.amp1 * step, amp2=pulses.amp2 * step)
 
@@ -81,7 +81,6 @@ def _merged(fine: Pulses, coarse: Pulses, factor: int) -> Pulses:
     """A coarse pulse takes the place of the fine ones near it if it is clearly higher, as averaging only lowers."""
     near = coarse.sample - factor * ORDER, coarse.sample + factor * _WINDOW
     is_better = coarse.height > _HIGHER * highest_between(fine.sample, fine.height, *near)
-    is_better &= coarse.strength > _AS_STRONG * highest_between(fine.sample, fine.strength, *near)
     coarse = coarse[is_better & ~coarse.by_clipping]
     is_replaced = any_between(coarse.sample, fine.sample - factor * _WINDOW, fine.sample + factor * _WINDOW)
     both = Pulses.joined([fine[~is_replaced], coarse])
@@ -89,9 +88,12 @@ def _merged(fine: Pulses, coarse: Pulses, factor: int) -> Pulses:
 
 
 def _at_one_rate(
-    means: Singles, avoided: Indices, rate_hz: float, settings: PulseSettings, factor: int
+    means: Singles, avoided: Indices, rate_hz: float, settings: PulseSettings, factor: int, known: Pulses
 ) -> Pulses:
-    """`means` are those of `factor` samples. The prediction does not learn from those at `avoided`."""
+    """`means` are those of `factor` samples. The prediction does not learn from those at `avoided`.
+
+    Peaks that are weaker than a pulse already `known` there are that pulse.
+    """
     taps = whitening_filter(history_rows(means, avoided, FITTED_ROWS if factor == 1 else FITTED_ROWS // 4))
     values = continued(means, taps, ORDER)
     residual = filtered(values, taps)
@@ -119,7 +121,11 @@ def _at_one_rate(
 
     peak, first, last = find_humps(strength, settings.threshold, _REST, _BURST_BLOCKS)
     at = peak * _BLOCK + windows(power, peak * _BLOCK, _WINDOW).argmax(axis=1)
-    humps = Humps(at, first * _BLOCK, last * _BLOCK + _WINDOW - 1)
+    rival = highest_between(
+        known.sample, known.strength, (at - 2 * ORDER) * factor, (at - ORDER + _WINDOW) * factor
+    )
+    is_new = (strength[peak] > _AS_STRONG * rival) & (at >= ORDER) & (at < ORDER + len(means))
+    peak, humps = peak[is_new], Humps(at[is_new], first[is_new] * _BLOCK, last[is_new] * _BLOCK + _WINDOW - 1)
     pulses = measure(values, taps, humps, np.sqrt(noise[peak]), math.ceil(settings.reach(rate_hz) / factor))
     pulses = replace(
         pulses,
@@ -127,7 +133,7 @@ def _at_one_rate(
         width_s=pulses.width_s * (factor / rate_hz),
         strength=strength[peak].astype(np.float64),
         fitted_step=pulses.fitted_step * np.uint16(factor),
-    )[(at >= ORDER) & (at < ORDER + len(means))]
+    )
     pulses = pulses[np.argsort(pulses.sample)]
     # Two peaks whose measures lead to the same place are one pulse.
     firsts = np.flatnonzero(np.diff(pulses.sample, prepend=-np.inf) > factor * _WINDOW)

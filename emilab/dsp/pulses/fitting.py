@@ -24,7 +24,7 @@ _RISE_COST, _RINGING_COST = 3.0, 4.0
 _HEIGHT_SIGMAS = 10.0  # How high pulses are expected to be. It steadies shapes that whitening hides.
 _MISFIT = 3.0
 _SMOOTHNESS = 0.7
-_AT_ONCE = 256
+_AT_ONCE = 32
 
 
 def fitted_waveforms(
@@ -39,41 +39,37 @@ def fitted_waveforms(
     whiten = convolution_matrix(taps, size)
     shapes, cost = _shapes(lead, size)
     fit = _Fit(shapes, cost, whiten[history:])
-    rows = np.empty((len(at), size), np.float32)
-    for first in range(0, len(at), _AT_ONCE):
-        part = slice(first, first + _AT_ONCE)
-        sigma = noise[part, None].astype(np.float32)
-        rows[part] = sigma * fit.waveforms(
-            windows(values, at[part] - lead - history, history + size) @ whiten / sigma
-        )
-    return at - lead, rows
+    whitened = windows(values, at - lead - history, history + size) @ whiten / noise[:, None]
+    rows = np.concatenate([fit.waveforms(part) for part in np.array_split(whitened, len(at) // _AT_ONCE + 1)])
+    return at - lead, (rows + fit.remainder(whitened - rows @ whiten[history:])) * noise[:, None]
 
 
 class _Fit:
     """Each shape is a pair of waves, any mix of which may be the pulse. All is in units of the noise."""
 
     def __init__(self, shapes: Singles, cost: Singles, whiten: Singles) -> None:
-        self._shapes, self._whiten = shapes, whiten
-        self._first, self._second = shapes @ whiten
+        self._whiten = whiten
+        first, second = shapes @ whiten
         ridge = np.float32(_HEIGHT_SIGMAS**-2)
-        self._first_energy = _row_products(self._first, self._first) + ridge
-        self._overlap = _row_products(self._first, self._second) / self._first_energy
-        self._second_energy = (
-            _row_products(self._second, self._second) + ridge - self._overlap**2 * self._first_energy
-        )
-        self._cost = cost + np.log(self._first_energy * self._second_energy / ridge**2)
+        first_energy = np.vecdot(first, first) + ridge
+        overlap = np.vecdot(first, second) / first_energy
+        second_energy = np.vecdot(second, second) + ridge - overlap**2 * first_energy
+        self._cost = cost + np.log(first_energy * second_energy / ridge**2)
+        # Gram-Schmidt: once whitened, the two waves of a pair are orthogonal and of length 1.
+        scales = np.stack([first_energy, second_energy])[:, :, None] ** -0.5
+        self._shapes = np.stack([shapes[0], shapes[1] - overlap[:, None] * shapes[0]]) * scales
+        self._whitened = np.stack([first, second - overlap[:, None] * first]) * scales
 
     def waveforms(self, whitened: Singles) -> Singles:
-        along_first = whitened @ self._first.T
-        along_second = whitened @ self._second.T - along_first * self._overlap
-        explained = along_first**2 / self._first_energy + along_second**2 / self._second_energy
-        best, row = (explained - self._cost).argmax(axis=1), np.arange(len(whitened))
-        second = along_second[row, best] / self._second_energy[best]
-        first = along_first[row, best] / self._first_energy[best] - second * self._overlap[best]
-        fitted: Singles = first[:, None] * self._shapes[0, best] + second[:, None] * self._shapes[1, best]
-        return fitted + self._remainder(whitened - fitted @ self._whiten)
+        explained, second = (np.square(along, out=along) for along in whitened @ self._whitened.mT)
+        explained += second
+        explained -= self._cost
+        best = explained.argmax(axis=1)
+        weights = np.vecdot(self._whitened[:, best], whitened)[:, :, None]
+        fitted: Singles = np.sum(weights * self._shapes[:, best], axis=0)
+        return fitted
 
-    def _remainder(self, left: Singles) -> Singles:
+    def remainder(self, left: Singles) -> Singles:
         """What no damped cosine explains, as far as it stands above the noise: a Wiener estimate of any shape."""
         excess = np.maximum(np.mean(left**2, axis=1, keepdims=True) - _MISFIT, 0)
         if not excess.any():
@@ -85,10 +81,6 @@ class _Fit:
         return np.asarray(
             (left @ axes * power / (power * gains + 1)) @ (prior @ self._whiten @ axes).T, np.float32
         )
-
-
-def _row_products(left: Singles, right: Singles) -> Singles:
-    return np.asarray(np.einsum("ij,ij->i", left, right))
 
 
 @lru_cache(maxsize=4)

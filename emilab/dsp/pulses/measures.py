@@ -54,14 +54,26 @@ def measure(values: Singles, taps: Floats, humps: Humps, noise: Singles, reach: 
         fitted[buried] = np.take_along_axis(rows, within[:, None] + np.arange(FITTED_LENGTH), axis=1)
 
     if is_burst.any():
-        clean, lengths, far = notched(values, taps), (last - first)[is_burst], max(reach, _BURST_REACH)
-        firsts = np.cumsum(lengths) - lengths
-        inside = np.arange(lengths.sum()) + np.repeat(first[is_burst] - firsts, lengths)
-        peak[is_burst] = inside[highest_in_groups(np.abs(clean[inside]), firsts)]
-        _, amp1[is_burst], amp2[is_burst], _ = excursions(
-            windows(clean, peak[is_burst] - far, 2 * far + 1), far
-        )
-        width[is_burst] = np.maximum(lengths - _BASELINE, 1)
+        far = max(reach, _BURST_REACH)
+        peak[is_burst], rows = _loudest_of_bursts(values, taps, first[is_burst], last[is_burst], far)
+        _, amp1[is_burst], amp2[is_burst], _ = excursions(rows, far)
+        width[is_burst] = (last - first)[is_burst] - _BASELINE
     return replace(
         Pulses.unjudged(peak, amp1, amp2, width, np.zeros(len(at))), fitted=fitted, fitted_step=step
     )
+
+
+def _loudest_of_bursts(
+    values: Singles, taps: Floats, first: Indices, last: Indices, reach: int
+) -> tuple[Indices, Singles]:
+    """Return the sample at which each burst peaks once the tones are gone, and the values within `reach` of it."""
+    # Only the bursts are filtered: end to end, with room for the filter around each.
+    room = reach + len(taps)
+    sizes = last - first + 2 * room
+    starts, burst = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    sample = np.arange(len(burst)) + (first - room - starts)[burst]
+    clean = notched(values.take(sample, mode="clip"), taps)
+    top = highest_in_groups(
+        np.where((sample >= first[burst]) & (sample < last[burst]), np.abs(clean), -1), starts
+    )
+    return sample[top], windows(clean, top - reach, 2 * reach + 1)

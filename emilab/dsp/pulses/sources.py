@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from emilab.core.recording import Floats, Recording
 from emilab.core.source import Source
 from emilab.dsp.arrays import Indices, Singles, nearest, spread_sample
-from emilab.dsp.pulses.clusters import FEWEST_MEMBERS, clusters
 from emilab.dsp.pulses.rules import sampled_together
 from emilab.dsp.pulses.settings import DEFAULT
-from emilab.dsp.pulses.shapes import principal_components, root_shares, spectra
 from emilab.dsp.pulses.table import VERDICTS, SignalPulses, SourceKind
-from emilab.dsp.pulses.timing import in_stripes, in_train
 from emilab.dsp.pulses.waveforms import frame_rows
+from emilab.dsp.separation.clusters import FEWEST_MEMBERS, clusters
+from emilab.dsp.separation.shapes import principal_components, root_shares, spectra
+from emilab.dsp.separation.timing import in_stripes, in_train
 from emilab.dsp.whitening import residual_rows
 
 _SHAPE_S, _SHAPE_SAMPLES = 2e-6, (128, 512)

@@ -52,7 +52,7 @@ def _k_means(points: Floats, count: int) -> Floats:
     random, seeds = np.random.default_rng(0), [points[0]]
     squares = np.sum((points - points[0]) ** 2, axis=1)
     while len(seeds) < count and squares.any():
-        seeds.append(points[random.choice(len(points), p=squares / squares.sum())])
+        seeds.append(points[np.searchsorted(np.cumsum(squares), 0.999 * random.random() * squares.sum())])
         squares = np.minimum(squares, np.sum((points - seeds[-1]) ** 2, axis=1))
     centres = np.array(seeds)
     for _ in range(_ITERATIONS):
@@ -68,23 +68,23 @@ def _joined(points: Floats, cells: list[Indices], fewest: float) -> list[Indices
     pairs = sorted((math.dist(centres[a], centres[b]), a, b) for a, b in combinations(groups, 2))
     while pairs:
         distance, a, b = heapq.heappop(pairs)
-        if (
-            a in groups
-            and b in groups
-            and not _are_apart(points[groups[a]], points[groups[b]], distance, fewest)
-        ):
+        if a not in groups or b not in groups:
+            continue
+        if distance < _NEAREST or min(len(groups[a]), len(groups[b])) < fewest:
+            are_apart = distance > _CLEAR
+        else:
+            along = points @ np.subtract(centres[a], centres[b]) / distance
+            are_apart = _has_gap(along[groups[a]], along[groups[b]], distance)
+        if not are_apart:
             members = np.concatenate([groups.pop(a), groups.pop(b)])
-            centres.append(points[members].mean(axis=0).tolist())
+            centres.append((points[members].sum(axis=0) / len(members)).tolist())
             for other in groups:
                 heapq.heappush(pairs, (math.dist(centres[other], centres[-1]), other, len(centres) - 1))
             groups[len(centres) - 1] = members
     return list(groups.values())
 
 
-def _are_apart(first: Floats, second: Floats, distance: float, fewest: float) -> bool:
-    if distance < _NEAREST or min(len(first), len(second)) < fewest:
-        return distance > _CLEAR
-    axis = (first.mean(axis=0) - second.mean(axis=0)) / distance
-    sigma = (np.std(first @ axis) + np.std(second @ axis)) / 2
+def _has_gap(first: Floats, second: Floats, distance: float) -> bool:
+    """`first` and `second` are two groups' places along the line through their centres."""
     needed = _GAP_SIGMAS * max(_CLEAR / distance, 1) + _CHANCE / math.sqrt(len(first) + len(second))
-    return bool(distance > needed * sigma)
+    return bool(distance > needed * (first.std() + second.std()) / 2)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from emilab.core.errors import EmilabError
 from emilab.core.recording import Floats
 from emilab.dsp.arrays import Indices, Singles, spread_indices
-from emilab.dsp.pulses.clusters import clusters
+from emilab.dsp.separation.clusters import clusters
 
 _BANDS, _BAND_GROWTH = 24, 1.5
 _COMPONENTS = 8
