@@ -1,6 +1,7 @@
 """The sources of the measured pulse sets, cut out by gates in phase and height, which owe nothing to shape."""
 
 import numpy as np
+from scipy.signal import resample_poly
 
 from benchmarks.timing import SHARED
 
@@ -32,7 +33,8 @@ GATES = {
     },
     "mixed_3": {"discharge": ([(0, 360)], 0.015, 1)},
 }
-DESIGNED_ON, SET_ASIDE = list(GATES)[:3], list(GATES)[3:]
+FAST = [name for name in GATES if not name.startswith("mixed")]
+"""The sets that state their rate, 250 MS/s."""
 
 
 def sources(name, shared=SHARED):
@@ -54,3 +56,9 @@ def mixture(groups, seed=0):
     truth = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     order = np.random.default_rng(seed).permutation(len(truth))
     return np.concatenate(groups)[order], truth[order]
+
+
+def resampled(pulses):
+    """Return pulses of 250 MS/s at 40 MS/s, again at a height of 1."""
+    slower = resample_poly(pulses, 4, 25, axis=1)
+    return slower / np.abs(slower).max(axis=1, keepdims=True)

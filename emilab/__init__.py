@@ -13,7 +13,7 @@ _HOMES = {
     "read_scan": "emilab.formats.scans.reader",
     "scan": "emilab.dsp.receiver.scanning",
     "tune": "emilab.dsp.receiver.tuning",
-    "separate_pulses": "emilab.dsp.pulses.separation",
+    "separate_pulses": "emilab.dsp.separation.shapes",
     "open_project": "emilab.workflows.research.project",
     "evaluate": "emilab.workflows.research.project",
     "load_model": "emilab.workflows.research.project",

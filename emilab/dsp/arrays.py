@@ -77,6 +77,12 @@ def running_quantile(values: NDArray[Any], size: int, share: float) -> NDArray[A
     return np.pad(ranked, (size // 2, (size - 1) // 2), "edge")
 
 
+def steady_level(levels: NDArray[Any], size: int) -> NDArray[Any]:
+    """Return the running median of `size` levels. Where it steps, as after a silence, the higher side holds."""
+    medians = np.pad(running_quantile(levels, size, 0.5), 1, "edge")
+    return np.asarray(np.maximum(np.maximum(medians[:-2], medians[2:]), medians[1:-1]))
+
+
 def moving_mean(values: Singles, size: int) -> Singles:
     """Return the mean of the `size` values around each one, mirrored at the ends."""
     sums = np.cumsum(np.pad(values, (size // 2 + 1, (size - 1) // 2), "reflect"), dtype=np.float64)

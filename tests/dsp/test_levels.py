@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from emilab.core.recording import Signal
-from emilab.dsp.levels import phase_density, pulses_per_cycle, repeating_height, rms_level
+from emilab.core.recording import Details, Recording, Signal, Span
+from emilab.dsp.levels import phase_density, pulse_readouts, pulses_per_cycle, repeating_height, rms_level
+from emilab.dsp.pulses.detector import recording_pulses
+from tests.dsp.pulses.signals import added, decaying, rayleigh
 
 
 @pytest.mark.parametrize(
@@ -44,3 +46,18 @@ def test_density_is_the_two_dimensional_histogram(log):
     assert np.array_equal(density.counts, expected)
     assert density.counts.sum() == 5000
     assert not phase_density(np.zeros(0), np.zeros(0), log=log).counts.any()
+
+
+def test_the_rate_above_a_stated_level_does_not_follow_the_noise_floor():
+    shapes = {240 * number + 50: decaying((8, 30, 300, 8)[number % 4], 0.7) for number in range(200)}
+    readouts = []
+    for floor in (0.3, 3):
+        signal = Signal("", added(floor * rayleigh(48_000), shapes), "mV")
+        found = recording_pulses(Recording((signal,), 24e3, details=Details(mains_hz=50)))[0]
+        readouts.append(pulse_readouts(found))
+        assert pulse_readouts(found, stated_level=20_000).per_cycle_above == pytest.approx(1, rel=0.01)
+        in_span = pulse_readouts(found, Span(480, 720))
+        assert (in_span.pulse_count, in_span.stated_level) == (1, 100)
+        assert in_span.per_cycle == pytest.approx(2, rel=0.01)
+    assert [each.per_cycle for each in readouts] == pytest.approx([2, 1], abs=0.1)
+    assert [each.per_cycle_above for each in readouts] == pytest.approx([0.5, 0.5], rel=0.01)

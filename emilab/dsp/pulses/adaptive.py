@@ -15,7 +15,8 @@ from emilab.dsp.arrays import (
     any_between,
     highest_between,
     highest_in_groups,
-    running_quantile,
+    spread_indices,
+    steady_level,
     windows,
 )
 from emilab.dsp.pulses.clipping import Rails, leaps, restore_crests, split_runs
@@ -40,7 +41,7 @@ _SUDDEN = np.exp(-np.arange(_WINDOW) / 2.5)
 _STRETCH, _STRETCHES = 512, 9
 _RECURRING_S = 12.5e-6
 _QUARTILE, _HIGHEST = 11.9, 26.0  # Of a stretch's energies, in Gaussian noise of the power 1.
-_CROWDED = 9.0
+_CROWDED, _FORESEEN = 4.0, 3.0
 _HALF_STEP = 0.5  # With little noise, a slow wave is a staircase that is off by as much.
 _REST, _BURST_BLOCKS = 3.2, 12
 _COARSER, _SLOWEST_RATE_HZ, _FEWEST_MEANS = 4, 2e6, 1024
@@ -101,7 +102,7 @@ def _at_one_rate(
     # Filter 1: the energy of each window, which assumes nothing of a pulse's shape.
     power = residual * residual
     energy = _window_sums(power)
-    if rate_hz >= FAST_RATE_HZ:
+    if rate_hz >= FAST_RATE_HZ and (factor > 1 or _is_mostly_foreseen(values, residual)):
         # Bursts that come back within microseconds, as a switched supply's do, are this signal's noise.
         noise = (
             _by_stretch(energy, max(max(round(_RECURRING_S * rate_hz), _STRETCH) // factor, 2 * _WINDOW), 1.0)
@@ -140,6 +141,13 @@ def _at_one_rate(
     return pulses[highest_in_groups(pulses.strength, firsts)]
 
 
+def _is_mostly_foreseen(values: Singles, residual: Singles) -> bool:
+    """Return whether the signal's steepest parts are ringing that whitening removes, and not sudden pulses."""
+    at = spread_indices(len(values) - 1, _STRETCH * _WINDOW)
+    steps, left = np.quantile(np.abs([values[at + 1] - values[at], residual[at]]), 0.995, axis=1)
+    return bool(steps > _FORESEEN * left)
+
+
 def _matched(residual: Singles, taps: Floats) -> Singles:
     """Return the power of the filter that is matched to a sudden step, as whitening leaves it."""
     signature = np.convolve(taps, _SUDDEN)[: min(2 * _WINDOW, len(taps))]
@@ -149,8 +157,8 @@ def _matched(residual: Singles, taps: Floats) -> Singles:
 
 def _mean_power(energy: Singles) -> Singles:
     """Return the noise's power at each window. It allows for bursts, but a crowd of pulses raises it little."""
-    mean = _by_stretch(np.minimum(energy, _CROWDED * _by_stretch(energy, _STRETCH, 0.25)), _STRETCH)
-    return np.maximum(mean / _WINDOW, ROUNDING_NOISE**2, dtype=np.float32)
+    mean = np.minimum(_by_stretch(energy, _STRETCH), _CROWDED * _by_stretch(energy, _STRETCH, 0.1))
+    return np.asarray(np.maximum(mean / _WINDOW, ROUNDING_NOISE**2), np.float32)
 
 
 def _by_stretch(energy: Singles, samples: int, share: float | None = None) -> Singles:
@@ -159,7 +167,7 @@ def _by_stretch(energy: Singles, samples: int, share: float | None = None) -> Si
     rows = _in_blocks(energy, size)
     levels = rows.mean(axis=1) if share is None else np.sort(rows, axis=1)[:, int(share * (size - 1))]
     repeats = np.diff(np.arange(len(levels)) * size, append=len(energy))
-    return np.repeat(running_quantile(levels, _STRETCHES, 0.5), repeats)
+    return np.repeat(steady_level(levels, _STRETCHES), repeats)
 
 
 def _window_sums(values: Singles) -> Singles:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.recording import Signal
-from emilab.dsp.arrays import Singles, running_quantile, spread_sample
+from emilab.dsp.arrays import Singles, spread_sample, steady_level
 from emilab.dsp.mains import NOMINAL_HZ, find_sine
 from emilab.dsp.pulses.crowd import find_crowd
 from emilab.dsp.pulses.peaks import find_humps
@@ -79,10 +79,8 @@ def _baseline_and_noise(envelope: Singles) -> tuple[Singles, Singles]:
     count = max(len(envelope) // _STRETCH, 1)
     size = len(envelope) // count
     ranked = np.sort(envelope[: count * size].reshape(count, size), axis=1)
-    # Where the level steps up within a stretch, as after a silence, the higher one holds.
     low, quarter, median = (
-        running_quantile(running_quantile(ranked[:, int(share * size)], _STRETCHES, 0.5), 3, 1.0)
-        for share in (0.05, 0.25, 0.5)
+        steady_level(ranked[:, int(share * size)], _STRETCHES) for share in (0.05, 0.25, 0.5)
     )
     # Rectified noise crowds nearer to zero than a Rayleigh envelope does, and reaches further.
     noise = (quarter - low) * np.where(

@@ -6,7 +6,7 @@ import numpy as np
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Recording, Signal
-from emilab.dsp.arrays import Indices, Singles
+from emilab.dsp.arrays import Indices, Singles, spread_sample
 from emilab.dsp.pulses.table import FITTED_LENGTH, FITTED_PEAK, Pulses, SignalPulses
 from emilab.dsp.whitening import whitened
 
@@ -42,9 +42,9 @@ def pulse_waveforms(recording: Recording, channel: int, found: SignalPulses, row
     pulses, signal = found.pulses[rows], recording.signals[channel]
     if recording.frames:
         size = recording.length // len(recording.frames)
-        peak = int(np.median(found.pulses.sample % size))
+        peak = int(np.median(spread_sample(found.pulses.sample) % size))
         return Waveforms(frame_rows(recording, channel, pulses.sample // size), peak)
-    usual_width = np.median(found.pulses.width_s) * found.rate_hz if len(found.pulses) else 0
+    usual_width = np.median(spread_sample(found.pulses.width_s)) * found.rate_hz if len(found.pulses) else 0
     size = int(np.clip(_WIDTHS * usual_width, *_LENGTHS))
     peak = size // 4
     offsets = np.arange(-peak, size - peak)

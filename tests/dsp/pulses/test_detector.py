@@ -181,3 +181,20 @@ def test_interference_that_is_very_loud_for_a_while_hides_no_pulse():
     values = noise(200_000) + 1000 * np.sin(steps / 2) * (steps < 40_000)
     found = emilab.find_pulses(added(values, dict.fromkeys(starts, decaying(15))), 20e6)["sample"]
     assert found.to_numpy()[nearest(found.to_numpy(), starts)] == pytest.approx(starts, abs=20)
+
+
+@pytest.mark.parametrize(("rate_hz", "background"), [(40e6, noise), (96e3, noise), (24e3, rayleigh)])
+def test_pulses_50_to_110_samples_apart_are_all_found(rate_hz, background):
+    random = np.random.default_rng(0)
+    starts = np.cumsum(random.integers(50, 111, 1500))
+    values = added(background(starts[-1] + 99), {start: decaying(random.uniform(20, 60)) for start in starts})
+    pulses = signal_pulses(values, rate_hz).pulses
+    assert pulses.sample[pulses.kept] == pytest.approx(starts, abs=1)
+
+
+def test_the_table_takes_the_detectors_settings_and_names_a_wrong_one():
+    values = added(noise(50_000), {5000: decaying(20), 9000: decaying(200, 8, 6)})
+    assert emilab.find_pulses(values, 5e6, threshold=100)["sample"].tolist() == [9000]
+    assert emilab.find_pulses(values, 5e6, symmetric=True)["rejected_by"].tolist() == [None, "symmetric"]
+    with pytest.raises(emilab.EmilabError, match="treshold"):
+        emilab.find_pulses(values, 5e6, treshold=100)
