@@ -17,6 +17,7 @@ from emilab.ui.jobs import Jobs
 from emilab.workflows.importing.plan import Batch, first_channel_names, look_through
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.preferences import Preferences
+from emilab.workflows.watching.journal import Verdict
 from emilab.workflows.watching.options import ALARM_AFTER, PHASES, WatchOptions
 
 
@@ -25,6 +26,8 @@ class Watching(QObject):
 
     judged = Signal(str)
     """A capture has arrived in the project. A line for the status bar."""
+    told = Signal(str)
+    """The id of a recording whose suggestion has been shown."""
     _alarmed = Signal(str)
     _troubled = Signal(str)
 
@@ -69,11 +72,11 @@ class Watching(QObject):
         def watch(progress: Progress) -> None:
             from emilab.workflows.watching.watcher import Watcher, WatchListener, verdict_line
 
-            listener = WatchListener(
-                lambda verdict: self.judged.emit(verdict_line(verdict)),
-                self._alarmed.emit,
-                self._troubled.emit,
-            )
+            def tell(verdict: Verdict) -> None:
+                self.told.emit(verdict.fields["recording_id"])
+                self.judged.emit(verdict_line(verdict))
+
+            listener = WatchListener(tell, self._alarmed.emit, self._troubled.emit)
             with closing(Watcher(self._project, folder, options, listener)) as watcher:
                 watcher.run(progress)
 

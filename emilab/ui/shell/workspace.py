@@ -256,6 +256,7 @@ class Workspace(QStackedWidget):
             changed.connect(self.refresh)
         self.imports.finished.connect(self.show_outcome)
         self.watching.judged.connect(self.show_outcome)
+        self.watching.told.connect(self.review.seen.add)
         self.training.changed.connect(self._show_model)
         self.training.suggested.connect(self._take_suggestions)
         self.housekeeping.failed.connect(self.report)

@@ -199,6 +199,9 @@ def _verdicts(
         }
         fields = {
             "file": info.source,
+            "recording": None if info.part else 0,
+            "part": info.part,
+            "recording_id": info.id,
             "channel": channel,
             "signal": name,
             **place,
