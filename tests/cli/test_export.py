@@ -83,3 +83,11 @@ def test_exported_labels_come_back_to_the_sample(cli, tmp_path, out):
             {label[1:6] for held in labels.values() for label in held} for labels in (before, after)
         )
     assert after == before
+
+
+def test_a_project_of_scans_alone_exports_them(cli, tmp_path):
+    points = (f"{150_000 + 4500 * n},{40 + n % 7}" for n in range(200))
+    (tmp_path / "scan.csv").write_text("\n".join(["Frequency (Hz),Level (dBuV)", *points]))
+    assert cli("add", tmp_path / "scans", tmp_path / "scan.csv")[0] == 0
+    assert cli("export", tmp_path / "scans", tmp_path / "out.csv", "--format", "scans")[0] == 0
+    assert len((tmp_path / "out.csv").read_text("utf-8").splitlines()) == 201

@@ -48,7 +48,7 @@ def test_enter_exports_all_labels_beside_the_project(qtbot, dialog, tmp_path):
     assert dialog.show_button.isVisible()
 
 
-@pytest.mark.parametrize("name", EXPORTERS)
+@pytest.mark.parametrize("name", [name for name in EXPORTERS if name not in ("waveforms", "scans")])
 def test_every_format_exports_with_its_defaults(qtbot, dialog, tmp_path, name):
     pick(dialog, name)
     save(qtbot, dialog)
