@@ -11,9 +11,6 @@ from emilab.dsp.pulses.rules import Flags, breaking
 from emilab.dsp.pulses.settings import PulseSettings
 from emilab.dsp.pulses.table import Pulses, SignalPulses
 
-TELLING_COLUMNS = [0, 1, 4, 6]
-"""The rates of discharges and of kept pulses, which tell most about a fault before anything is learned."""
-
 _SECTORS = 12
 _USUAL_PATTERN_DEG = 45.0
 _ORDERS = np.array([1, 2, 3, 6])
@@ -23,7 +20,7 @@ _SUMMARY = 6  # How many of a signal's first features are shown to the other pha
 
 
 def pattern_features(found: Mapping[int, SignalPulses], settings: PulseSettings) -> Floats:
-    """A row for each signal: its own features, then those of the most and least active other phase.
+    """Return a row for each signal: its own features, then those of the most and least active other phase.
 
     Counts and heights are logarithms, so that a difference of about 1 means as much in any column.
     """
@@ -83,7 +80,7 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Si
 
 
 def _aligned(phase_deg: Floats, chosen: Flags) -> Floats:
-    """Relative phase, turned so that the pulses gather where discharges usually do, and more in the first half."""
+    """Return relative phase, turned so that pulses gather where discharges do, and more in the first half."""
     turned = (
         phase_deg
         + _USUAL_PATTERN_DEG
@@ -98,7 +95,7 @@ def _mean(rows: NDArray[Any]) -> Floats:
 
 
 def _shapes(pulses: Pulses, sine_amplitude: float) -> Floats:
-    """Strength, height against the sine, width and symmetry."""
+    """Return strength, height against the sine, width and symmetry."""
     if not len(pulses):
         return np.zeros(2 * len(_QUANTILES) + 3)
     height = np.maximum(pulses.height, np.finfo(np.float64).tiny)
@@ -110,7 +107,7 @@ def _shapes(pulses: Pulses, sine_amplitude: float) -> Floats:
 
 
 def _spread(within_half: Floats) -> Floats:
-    """Where in their half cycle the discharges begin, centre and end."""
+    """Return where in their half cycle the discharges begin, centre and end."""
     if not len(within_half):
         return np.zeros(3)
     offsets = np.quantile(within_half, (0.1, 0.5, 0.9)) - np.radians(_USUAL_PATTERN_DEG)

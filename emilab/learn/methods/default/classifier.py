@@ -15,8 +15,9 @@ from emilab.learn.methods.base import Output
 from emilab.learn.methods.default.kernel_ridge import KernelRidge, Rows, fit_kernel_ridge
 
 _MOST_EXAMPLES = 700
+_EXAMPLES_WEIGHT = 0.3  # The least that labelled examples weigh in all, against the mixtures.
 _THRESHOLD = 0.45
-_CLASS_ALLOWANCE, _HARM_ALLOWANCE = 0.15, 0.05
+_ALLOWANCE = 0.13
 _FOLDS, _MOST_ROWS_IN_FOLDS, _ENOUGH_HELD_OUT = 3, 1000, 100
 _TEMPERATURES = np.geomspace(0.04, 0.6, 40, dtype=np.float32)
 _NOVEL_SHARE, _FEW_EXAMPLES = 0.05, 30
@@ -45,8 +46,7 @@ class DefaultClassifier(NamedTuple):
         margins, lengths = scores - self.thresholds, np.diff(spans)
         throughout = np.add.reduceat(margins * lengths, firsts) / np.add.reduceat(lengths, firsts)
         highest = np.maximum.reduceat(margins, firsts)
-        allowances = np.append(np.full(len(self.known), _CLASS_ALLOWANCE), _HARM_ALLOWANCE)
-        by_chance = np.outer(np.sqrt(np.log(counts)), allowances)
+        by_chance = _ALLOWANCE * np.sqrt(np.log(np.maximum(counts - 1, 1)))[:, None]
         probabilities = self._probabilities(np.maximum(throughout, highest - by_chance))
 
         extents = np.maximum.reduceat(spans[:, 1:], firsts) - np.minimum.reduceat(spans[:, :1], firsts)
@@ -54,7 +54,8 @@ class DefaultClassifier(NamedTuple):
         row, column = np.nonzero(is_place[:, :-1])
         places = np.full((*probabilities.shape, 2), -1)
         places[owner[row], column] = spans[row]
-        return Output(probabilities, np.maximum.reduceat(distances, firsts) > self.novelty_limit, places)
+        unlike = np.maximum.reduceat(distances, firsts) > self.novelty_limit * (1 + 2 * by_chance[:, 0])
+        return Output(probabilities, unlike, places)
 
     def embed(self, bags: Sequence[Bag]) -> Matrix:
         return self.ridge.place(np.array([bag.rows[0] for bag in bags]))
@@ -84,11 +85,10 @@ def fit_classifier(data: Dataset, balanced: bool, progress: Progress) -> Default
         np.full(len(known), _THRESHOLD), _THRESHOLD + 0.5 * min(known.sum() / len(data), 1)
     )
     rows, parents = _training_rows(data, balanced)
-    groups = data.groups[parents]
     # A lone group can only be split by example.
-    units = groups if np.ptp(data.groups) else parents
+    units = data.groups[parents] if np.ptp(data.groups) else parents
     # Rows of one asset say much the same, so n examples count as √n, together with their mixtures.
-    _, own, sizes = np.unique(groups[:, 0], return_inverse=True, return_counts=True)
+    _, own, sizes = np.unique(rows.groups, return_inverse=True, return_counts=True)
     evidence = (np.sqrt(np.bincount(own, ~rows.synthetic)) / sizes)[own]
     temperature = _temperature(*_held_out_margins(rows, units, evidence, thresholds, progress))
     ridge = fit_kernel_ridge(rows)
@@ -117,8 +117,14 @@ def _training_rows(data: Dataset, balanced: bool) -> tuple[Rows, Ints]:
     rows = Rows(
         np.array([bags[index].rows[0] for index in order.tolist()], np.float32),
         np.column_stack([targets, _any(targets[:, data.harmful])]),
-        np.concatenate([weights / weights.mean(), np.ones(len(pairs))])[order],
+        np.concatenate(
+            [
+                weights / weights.mean() * max(1, _EXAMPLES_WEIGHT * len(pairs) / len(chosen)),
+                np.ones(len(pairs)),
+            ]
+        )[order],
         order >= len(chosen),
+        data.groups[parents[:, 0]],
     )
     return rows, parents
 
@@ -134,7 +140,9 @@ def _held_out_margins(
 ) -> tuple[Floats, Floats]:
     """Return by how much scores were on the right side in fits without their `units`, and the weight of each."""
     _, first_rows, numbers = np.unique(units, return_index=True, return_inverse=True)
-    folds = (np.argsort(np.argsort(first_rows)) % _FOLDS)[numbers]
+    # Units are dealt out class by class, so that no fold takes all of one.
+    order = np.lexsort((first_rows, rows.targets[first_rows // 2].argmax(axis=1)))
+    folds = (np.argsort(order) % _FOLDS)[numbers]
     is_used = np.arange(len(units)) < _MOST_ROWS_IN_FOLDS
     margins, weights, count = np.zeros(0), np.zeros(0), 0
     for fold in range(_FOLDS):

@@ -16,7 +16,7 @@ from emilab.learn.methods.default.classifier import DefaultClassifier, fit_class
 
 
 class FingerprintMethod(Method):
-    version = 6
+    version = 7
     fitted_type = DefaultClassifier
     multi_label = True
     level_columns = tuple(range(LEVEL_FEATURES))

@@ -8,8 +8,9 @@ from emilab.core.recording import Floats
 from emilab.learn.dataset import PRESENT, UNKNOWN, Flags, Ints, Matrix, Targets
 
 _KEPT_FEATURES, _LANDMARKS = 256, 352
-_RIDGE, _KERNEL_WIDTH = 0.04, 2.0
-_LEAST_SCATTER = 0.2  # Features are in nepers or like units, and a smaller difference says little.
+_RIDGE, _KERNEL_WIDTH = 0.06, 1.4
+# Features are in nepers or like units. Each is taken to vary this much until many groups show that it does not.
+_PRIOR_SCATTER, _LEAST_SCATTER = 0.6, 0.03
 _RELEVANCE_POWER = 0.2
 _SHRINKAGE = 6.0
 _BETWEEN_CLASSES = 2.0
@@ -22,6 +23,7 @@ class Rows(NamedTuple):
     targets: Targets
     weights: Floats
     synthetic: Flags
+    groups: Ints
 
     def select(self, chosen: Flags) -> "Rows":
         return Rows(*(column[chosen] for column in self))  # type: ignore[arg-type]
@@ -108,13 +110,14 @@ def _metric(rows: Rows) -> tuple[Ints, Matrix, Matrix]:
     )
     residuals -= classes @ effects
     within, between = shares @ residuals**2, np.sum(effects * moments, axis=0)
-    scatter = within + _LEAST_SCATTER**2
+    prior = _PRIOR_SCATTER**2 / len(np.unique(rows.groups)) + _LEAST_SCATTER**2
+    scatter = within + prior
     scale = ((between + 1e-4) / scatter) ** _RELEVANCE_POWER / np.sqrt(scatter)
     kept = np.sort(np.argsort(-(scale**2) * (within + between))[:_KEPT_FEATURES])
     scale = scale[kept]
     residuals = residuals.take(kept, axis=1) * scale * np.sqrt(shares)[:, None]
     covariance = residuals.T @ residuals
-    usual = np.mean(covariance.diagonal() + 0.1 * (_LEAST_SCATTER * scale) ** 2)
+    usual = np.mean(covariance.diagonal() + 0.1 * prior * scale**2)
     covariance[np.diag_indices_from(covariance)] += _SHRINKAGE * usual
     whitening = lapack.strtri(np.linalg.cholesky(covariance).T)[0] * scale[:, None]
     _, sizes, directions = np.linalg.svd(effects[:, kept] @ whitening, full_matrices=False)

@@ -20,7 +20,7 @@ _MOST_OF_AN_EXAMPLE = 12  # With each other class.
 _FEWEST_LABELS = 3  # Of a class, on average. Mixtures of so few teach their accidents.
 _CANDIDATES = 64
 _LONGEST_PARENT, _PRPS_CYCLES = 2_000_000, 600
-_GAIN_DB, _PHASE_DEG, _THINNEST = 3.0, 15.0, 1 / 6
+_GAIN_DB, _PHASE_DEG, _THINNEST = 3.0, 15.0, 1 / 4
 _WIDEST_RATIO_DB = 8.0
 _SHARE_BRIEF = 0.3
 
@@ -37,11 +37,12 @@ def plan_mixtures(data: Dataset) -> list[Mixture]:
     candidates = {index: own[np.argsort(data.lots[own])[:_CANDIDATES]] for index, own in members.items()}
     kinds = [*combinations(candidates, 2), *combinations(candidates, 1)]
     spare = max(len(data) // len(members) - _FEWEST_LABELS, 0)
-    of_a_kind = min(spare**2, -(-_MIXTURES // len(kinds)))
+    # A pair of classes gets twice as many as one class alone.
+    of_a_class = min(spare**2 // 2, -(-_MIXTURES // len(candidates) ** 2))
     planned = []
     for kind in kinds:
         fewest = min(len(candidates[index]) for index in kind)
-        turns = np.arange(min(of_a_kind, _MOST_OF_AN_EXAMPLE * fewest))
+        turns = np.arange(min(of_a_class * len(kind), _MOST_OF_AN_EXAMPLE * fewest))
         salts = turns + zlib.crc32(bytes(str(kind), "ascii"))
         parents = np.array([_winners(candidates[index], data.lots, salts) for index in kind]).T.tolist()
         planned += [(turn, tuple(pair)) for turn, pair in enumerate(parents) if len(set(pair)) == len(pair)]

@@ -8,7 +8,7 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording
 from emilab.dsp.features.line_pulses import pattern_features
-from emilab.dsp.pulses.detector import recording_pulses
+from emilab.dsp.pulses.detector import detect, judge, synchronise
 from emilab.dsp.pulses.settings import PulseSettings
 from emilab.learn.dataset import Bag, Dataset
 from emilab.learn.methods.base import Method, Options
@@ -18,7 +18,7 @@ _SHORTEST_S = 0.015
 
 
 class PulsePattern(Method):
-    version = 5
+    version = 6
     fitted_type = DefaultClassifier
     multi_label = True
     resampled = False
@@ -30,7 +30,8 @@ class PulsePattern(Method):
             reason = f"It lasts {duration_s * 1e3:.3g} ms, and this method needs a mains cycle."
             return [Bag.empty(reason) for _ in recording.channels]
         settings = PulseSettings.from_json(detector)
-        found = recording_pulses(recording, settings, "line", Progress(lambda *_: progress.check()))
+        detected = detect(recording, settings, Progress(lambda *_: progress.check()))
+        found = judge(synchronise(recording, detected), settings, "line")
         rows = pattern_features(found, settings).astype(np.float32)
         return [Bag(row[np.newaxis], np.array([[0, recording.length]])) for row in rows]
 
