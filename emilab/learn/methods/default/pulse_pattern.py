@@ -8,7 +8,8 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording
 from emilab.dsp.features.line_pulses import pattern_features
-from emilab.dsp.pulses.detector import detect, judge, synchronise
+from emilab.dsp.pulses.detector import detect, synchronise
+from emilab.dsp.pulses.rules import judge
 from emilab.dsp.pulses.settings import PulseSettings
 from emilab.learn.dataset import Bag, Dataset
 from emilab.learn.methods.base import Method, Options

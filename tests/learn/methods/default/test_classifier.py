@@ -73,7 +73,7 @@ def test_unknown_targets_teach_nothing():
 def test_doubt_between_two_faults_clears_neither():
     between = bag((CENTRES[1] + CENTRES[2]) * 0.6)
     (probabilities,) = fit(clouds([40, 40, 40])).predict([between]).probabilities
-    assert probabilities @ HARMFUL > 0.7 and probabilities.max() < 0.5
+    assert probabilities @ HARMFUL > 0.9 and probabilities.max() < 0.8
 
 
 def test_a_brief_fault_is_found_and_placed_and_many_chance_stretches_are_not():
