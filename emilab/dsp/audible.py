@@ -49,7 +49,7 @@ class Sound:
         return len(self.samples) * self.repeats
 
     def frames(self, start: int, stop: int, end: float) -> Samples:
-        """Of the sound played over and over: it fades in at 0, and out at the frame `end`."""
+        """Return these frames of the sound played over and over: it fades in at 0, and out at the frame `end`."""
         numbers = np.arange(start, stop)
         rising = numbers / min(_FADE_IN_S * self.rate_hz, self._sounding() * self.repeats / 4)
         falling = (end - numbers) / (_FADE_OUT_S * self.rate_hz)
@@ -57,7 +57,7 @@ class Sound:
         return np.asarray(self.samples[numbers % len(self.samples)] * gain, np.float32)
 
     def sample_at(self, frame: int) -> float:
-        """The sample of the signal that is heard at this frame."""
+        """Return the sample of the signal that is heard at this frame."""
         return (
             self.span.start
             + min(frame % len(self.samples), self._sounding()) * self.signal_rate_hz / self.rate_hz
@@ -76,7 +76,7 @@ def audible(
     sound_rate_hz: int = SOUND_RATE_HZ,
     progress: Progress | None = None,
 ) -> Sound:
-    """At most `LONGEST_S` from the start of `span`. A whole line capture repeats, as the mains does."""
+    """Return at most `LONGEST_S` of the span as a sound. A whole line capture repeats, as the mains does."""
     if rate_hz < _LOWEST_RATE_HZ:
         raise EmilabError(f"A signal of fewer than {_LOWEST_RATE_HZ} samples a second holds nothing to hear.")
     span = Span(span.start, min(span.stop, span.start + math.ceil(LONGEST_S * rate_hz)))
@@ -93,7 +93,7 @@ def audible(
 
 
 def is_ultrasonic(signal: Signal, rate_hz: float) -> bool:
-    """Whether playing it as it is would lose much of it. Rumble below 1 kHz does not count."""
+    """Return whether playing it as it is would lose much of it. Rumble below 1 kHz does not count."""
     if rate_hz <= SOUND_RATE_HZ or is_envelope(signal, rate_hz):
         return False
     if rate_hz > _ALWAYS_ULTRASONIC_RATE_HZ:
@@ -134,14 +134,14 @@ def _resampled(values: Floats, step: Fraction, rate_hz: float) -> Floats:
 
 
 def _envelope(values: Floats, step: Fraction, rate_hz: float) -> Floats:
-    """What an ultrasound detector gives: the peaks of the high band, smoothed to the range of hearing."""
+    """Return the peaks of the high band, smoothed to the range of hearing, as an ultrasound detector does."""
     high = _filtered(values, Fraction(1), rate_hz, _CARRIER_FROM_HZ / 2, _CARRIER_FROM_HZ)[: len(values)]
     edges = np.arange(math.ceil(len(values) / step)) * step.numerator // step.denominator
     return np.convolve(np.maximum.reduceat(np.abs(high), edges), _SMOOTHING, "same")
 
 
 def _filtered(values: Floats, step: Fraction, rate_hz: float, stopped_hz: float, passed_hz: float) -> Floats:
-    """With a raised-cosine edge, at every `step` samples. By FFT: loading scipy.signal would delay the sound."""
+    """Return every `step`th value after a raised-cosine filter. By FFT: scipy.signal is slow to import."""
     size = step.numerator << (math.ceil(len(values) / step.numerator) - 1).bit_length()
     way_back = np.linspace(values[-1], values[0], size - len(values))
     share = np.clip((np.fft.rfftfreq(size, 1 / rate_hz) - stopped_hz) / (passed_hz - stopped_hz), 0, 1)

@@ -32,7 +32,7 @@ class Pyramid:
             self._levels.append((self._levels[-1][0] * _FACTOR, lows, highs))
 
     def columns(self, start: int, stop: int, count: int) -> tuple[Floats, Floats]:
-        """The extremes, in the signal's unit, of `count` equal parts of `start` to `stop`.
+        """Return the minima and maxima, in the signal's unit, of `count` equal parts of `start` to `stop`.
 
         No sample is left out, and none is further than half a part from where it belongs.
         """

@@ -43,7 +43,7 @@ class AnalysisCache:
             return result
 
     def result(self, task: Task[Result], progress: Progress) -> Result:
-        """Computed on this thread if it is not known."""
+        """Return the result, computed on this thread if it is not known."""
         result = self.get(task)
         if result is None:
             result = task.work(self, progress)
@@ -74,7 +74,7 @@ class AnalysisCache:
 
 
 def _size_bytes(result: object) -> int:
-    """Of the arrays within it, memory-mapped ones included."""
+    """Return the size of the arrays within it, memory-mapped ones included."""
     arrays: dict[int, int] = {}
     waiting = [result]
     while waiting:

@@ -19,7 +19,7 @@ VERDICT_TEXTS = tuple(RULE_TEXTS[rule] if rule else "Kept" for rule in VERDICTS)
 
 
 def proposed_name(name: str, ending: str) -> str:
-    """A file name from a recording's, which may hold folders or signs that no file name can."""
+    """Return a file name from a recording's, which may hold folders or signs that no file name can."""
     return safe_name(PurePosixPath(name).stem) + ending
 
 
@@ -47,7 +47,7 @@ def save_pulses(path: Path, info: RecordingInfo, channel: int, found: SignalPuls
 
 
 def save_sound(path: Path, sound: Sound, *, simulated: bool) -> None:
-    """A 16-bit WAV file of just what would have been heard."""
+    """Write a 16-bit WAV file of just what would have been heard."""
     from emilab.formats.audio import write_audio
 
     counts = np.empty(len(sound), np.int16)

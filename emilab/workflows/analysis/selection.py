@@ -51,7 +51,7 @@ class Selection(NamedTuple):
     """The selected recordings' ids, when there is more than one."""
 
     def cleared(self) -> "Selection":
-        """What carries over to another signal."""
+        """Return what carries over to another signal."""
         return self._replace(span=None, source=None, box=None, sample=None)
 
 
@@ -96,7 +96,7 @@ def source_numbers(pulses: Pulses, rows: Rows) -> NDArray[np.int32]:
 
 
 def focus_of(selection: Selection, pulses: Pulses, rows: Rows, pyramid: Pyramid) -> Focus:
-    """The pulse that was pointed at, or else the tallest of `rows` in that segment."""
+    """Return the pulse that was pointed at, or else the tallest of `rows` in that segment."""
     length, sample = len(pyramid.signal), selection.sample
     if sample is None:
         pulse = _tallest(pulses, rows)
@@ -109,18 +109,18 @@ def focus_of(selection: Selection, pulses: Pulses, rows: Rows, pyramid: Pyramid)
 
 
 def segment_at(sample: int, length: int, segment_length: int) -> Span:
-    """The remainder at the end, which no method uses, is shown with the samples before it."""
+    """Return the segment that holds a sample. The remainder at the end is shown with the samples before it."""
     start = max(min(sample // segment_length * segment_length, length - segment_length), 0)
     return Span(start, min(start + segment_length, length))
 
 
 def segment_number(segment: Span, segment_length: int) -> int:
-    """From 0. The remainder counts as the last."""
+    """Return its number, from 0. The remainder counts as the last."""
     return (segment.stop - 1) // segment_length
 
 
 def _tallest(pulses: Pulses, rows: Rows) -> int | None:
-    """Of the kept ones, if there are any."""
+    """Return the index of the tallest of these pulses, a kept one if there is any."""
     kept = rows[pulses.verdict[rows] == 0]
     candidates = kept if len(kept) else rows
     return (
@@ -131,7 +131,7 @@ def _tallest(pulses: Pulses, rows: Rows) -> int | None:
 
 
 def _widest_swing(pyramid: Pyramid, selection: Selection) -> int:
-    """A sample in the part of the span, or of the signal, that varies most."""
+    """Return a sample in the part of the span, or of the signal, that varies most."""
     span = selection.span or Span(0, len(pyramid.signal))
     length = span.stop - span.start
     count = min(max(4 * length // selection.segment_length, 1), 4096)

@@ -135,7 +135,7 @@ def traces_task(subject: Subject) -> Task[Traces]:
 
 
 def findings_task(subject: Subject) -> Task[dict[int, SignalAnalysis]]:
-    """By channel, without the voltage reference. A new rule or source does not detect the pulses again."""
+    """Find the pulses and sources by channel, without the voltage reference. A new rule or source does not detect the pulses again."""
     search = subject.search
 
     def work(cache: AnalysisCache, progress: Progress) -> dict[int, SignalAnalysis]:
@@ -165,7 +165,7 @@ def readouts_task(subject: Subject, channel: int, span: Span | None, source: Sou
 
 
 def stage_task(subject: Subject, stage: Stage) -> Task[tuple[Pyramid, ...]]:
-    """Every signal without its interference, or at a stage of the line paper. The voltage reference stays."""
+    """Give every signal without its interference, or at a stage of the line paper. A reference stays raw."""
     info, settings = subject.info, subject.search.settings
 
     def work(cache: AnalysisCache, progress: Progress) -> tuple[Pyramid, ...]:
@@ -183,7 +183,7 @@ def stage_task(subject: Subject, stage: Stage) -> Task[tuple[Pyramid, ...]]:
 
 
 def alone_task(subject: Subject, channel: int, stage: Stage, source: Source) -> Task[Pyramid]:
-    """A signal with nothing in it but one source's kept pulses."""
+    """Give a signal with nothing in it but one source's kept pulses."""
 
     def work(cache: AnalysisCache, progress: Progress) -> Pyramid:
         signal = cache.result(stage_task(subject, stage), progress)[channel].signal
@@ -201,7 +201,7 @@ def folded_task(subject: Subject, channel: int, span: Span | None, *, log: bool)
 
 
 def accumulated_task(subjects: Sequence[Subject], channel: int) -> Task[Accumulated]:
-    """In the unit of the first. Those that lack the signal, or whose unit does not convert, are left out."""
+    """Gather pulses in the first recording's unit. Those without the signal or a like unit are left out."""
     unit = subjects[0].info.unit(channel)
 
     def work(_: AnalysisCache, progress: Progress) -> Accumulated:
@@ -225,7 +225,7 @@ def accumulated_task(subjects: Sequence[Subject], channel: int) -> Task[Accumula
 
 
 def judged_task(subject: Subject, channel: int, predictions: Predictions) -> Task[dict[str, Suggestion]]:
-    """By a source's id, what a model that never saw this recording's labels says of that source alone."""
+    """Judge each source alone, by id, with a model that never saw this recording's labels."""
 
     def work(cache: AnalysisCache, progress: Progress) -> dict[str, Suggestion]:
         found, summaries = cache.result(findings_task(subject), progress)[channel]
@@ -259,7 +259,7 @@ def pictures_task(subject: Subject, channel: int, segment: Span, kind: PictureKi
 def first_pictures_task(
     subject: Subject, channel: int, opening: Selection, kind: PictureKind
 ) -> Task[Pictures]:
-    """Those of the segment that will be selected when the recording is shown."""
+    """Give the pictures of the segment that will be selected when the recording is shown."""
 
     def work(cache: AnalysisCache, progress: Progress) -> Pictures:
         found = cache.result(findings_task(subject), progress)[channel].found
@@ -296,7 +296,7 @@ def _levels_task(
 
 
 def _stretched(field: Floats) -> Floats:
-    """Over its own range, less the rarest values: a noisy segment fills only a sliver of -1 to 1."""
+    """Return 0 to 255 over the field's usual range: a noisy segment fills only a sliver of -1 to 1."""
     low, high = np.quantile(field[::2, ::2], [0.002, 0.998])
     return np.asarray((field - (low + high) / 2) * (255 / max(high - low, _FLATTEST_FIELD)) + 127.5)
 

@@ -13,6 +13,8 @@ from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit, QWidget
 from emilab.core.recording import Recording, Signal, Span
 from emilab.formats.reading import read
 from emilab.project import edits
+from emilab.simulate.line import simulate_line
+from emilab.ui.review.views.board import Board
 from emilab.ui.review.views.pattern_views import SpectrogramView
 from emilab.ui.theme import LIGHT
 from emilab.workflows.analysis.detection import PulseSearch
@@ -194,3 +196,12 @@ def test_importing_the_views_loads_nothing_slow():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"scipy.signal", "pandas", "sklearn", "matplotlib", "miniaudio"} & set(loaded)
+
+
+def test_the_views_never_ask_for_more_than_a_laptop_has(bench):
+    assert Board(bench.review, bench.do).minimumSizeHint().width() < 800
+    for recording in (pulse_train(), simulate_line("an3", 1).recording):
+        bench.show(recording)
+        bench.mark(Span(0, 5000))
+        bench.settle()
+        assert bench.views.minimumSizeHint().width() < 800

@@ -96,6 +96,7 @@ class PatternView(View):
         self.pattern.clear()
         self.pattern.mark(None, None)
         self.controls.setEnabled(False)
+        self.mains.set_value(None, "Mains")
 
     def _is_new(self, content: object) -> bool:
         is_new, self._drawn = content is not self._drawn, content

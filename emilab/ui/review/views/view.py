@@ -22,6 +22,8 @@ class View(QWidget):
     def __init__(self, context: ViewContext) -> None:
         super().__init__()
         self.context, self.controls = context, QWidget()
+        # Controls that come and go with the signal must not widen the window.
+        self.controls.setMinimumWidth(1)
         self.header, self.body = QHBoxLayout(self.controls), QVBoxLayout(self)
         for layout in (self.header, self.body):
             layout.setContentsMargins(0, 0, 0, 0)
