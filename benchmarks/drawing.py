@@ -4,11 +4,16 @@ The views alone, at the size that they have on a 1366 × 768 screen, with simula
 half the signal and then zooms to 100 samples. Its figure is the 95th percentile of a frame's time.
 """
 
+import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from threading import Thread
+from unittest.mock import patch
 
 import numpy as np
 import pyqtgraph as pg
@@ -16,7 +21,7 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.timing import Figure
 from emilab.core.label import Label, new_id, now
-from emilab.core.recording import Recording, RecordingInfo
+from emilab.core.recording import Recording, RecordingInfo, Signal
 from emilab.project.edits import put_label
 from emilab.project.project import Project
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
@@ -131,6 +136,62 @@ def hour_long(views: SignalViews) -> Iterator[Figure]:
     )
 
 
+def played(views: SignalViews) -> Iterator[Figure]:
+    """Play five beeps to a PulseAudio null sink of our own, and record them there."""
+    starts_s, values = np.array([0.5, 1.2, 1.7, 2.6, 3.3]), np.zeros(96_000)
+    values[(starts_s * 24_000).astype(int)[:, None] + np.arange(240)] = np.arange(240) % 12 < 6
+    select(views, add(views, Recording((Signal("", values),), 24_000.0, "beeps")))
+    wait_until(views.is_idle)
+    chunks, cursors = [], []
+    views.timeline.cursor_moved.connect(
+        lambda: cursors.append((time.monotonic(), views.timeline.cursor or 0))
+    )
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, HOME=home, PULSE_SERVER=f"unix:{home}/s"),
+    ):
+        modules = [
+            "-L",
+            "module-null-sink",
+            "-L",
+            f"module-native-protocol-unix socket={home}/s auth-anonymous=1",
+        ]
+        server = Popen(
+            ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", *modules], stderr=DEVNULL
+        )
+        time.sleep(2)
+        options = [
+            "-d",
+            "null.monitor",
+            "--raw",
+            "--format=s16le",
+            "--rate=48000",
+            "--channels=1",
+            "--latency-msec=5",
+        ]
+        recorder = Popen(["parec", *options], stdout=PIPE, bufsize=0)
+        reading = iter(lambda: recorder.stdout.read(4096), b"")
+        reader = Thread(target=lambda: chunks.extend((time.monotonic(), chunk) for chunk in reading))
+        reader.start()
+        try:
+            time.sleep(2.5)
+            views.toggle_playback()
+            wait_until(lambda: not views.top.play.is_playing)
+        finally:
+            for process in (recorder, server):
+                process.terminate()
+                process.wait()
+            reader.join()
+    sound = np.abs(np.frombuffer(b"".join(chunk for _, chunk in chunks), np.int16))
+    loud = np.flatnonzero(sound > sound.max() / 2)
+    onsets = loud[np.diff(loud, prepend=-len(sound)) > 4800]
+    heard = np.interp(
+        onsets, np.cumsum([len(chunk) // 2 for _, chunk in chunks]), [when for when, _ in chunks]
+    )
+    apart_s = np.abs(np.interp(heard, *np.transpose(cursors)) / 24_000 - starts_s).max()
+    yield Figure("The cursor against the sound at a PulseAudio sink", f"within {apart_s * 1e3:.0f} ms")
+
+
 def measure(views: SignalViews) -> Iterator[Figure]:
     emi = [simulate_emi(name, 1) for name in EMI_CLASSES]
     lines = [simulate_line(f"an{number}", number, rate_hz=40e6).recording for number in range(4)]
@@ -140,6 +201,8 @@ def measure(views: SignalViews) -> Iterator[Figure]:
         ours = shown_journey_ms(views, add(views, recording))
         yield Figure(f"Pan and zoom over {name}", ours, peer_journey_ms(views, recording))
     yield Figure(f"Pan and zoom over {SPANS:,} labelled spans", shown_journey_ms(views, with_spans(views)))
+    if shutil.which("pulseaudio"):
+        yield from played(views)
     yield from hour_long(views)
 
 

@@ -135,7 +135,7 @@ def traces_task(subject: Subject) -> Task[Traces]:
 
 
 def findings_task(subject: Subject) -> Task[dict[int, SignalAnalysis]]:
-    """Find the pulses and sources by channel, without the voltage reference. A new rule or source does not detect the pulses again."""
+    """Find the pulses and sources, by channel. A new rule or source does not detect the pulses again."""
     search = subject.search
 
     def work(cache: AnalysisCache, progress: Progress) -> dict[int, SignalAnalysis]:
