@@ -95,7 +95,10 @@ def quasi_peak(band: Band, segments: Iterable[Segment], duration_s: float) -> Si
     if duration_s >= band.settling_s:
         return _metered(band, segments, duration_s) / sine
     repeats = math.ceil(band.settling_s / duration_s) + 1
-    return _metered(band, list(segments) * repeats, duration_s * repeats) / sine
+    # A float's upper half is true to 0.03 dB, and halves the memory.
+    kept = [(((each.levels.view(np.uint32) + 0x8000) >> 16).astype(np.uint16), each[1:]) for each in segments]
+    again = (Segment((half.astype(np.uint32) << 16).view(np.float32), *rest) for half, rest in kept * repeats)
+    return _metered(band, again, duration_s * repeats) / sine
 
 
 def _rates(band: Band, segment: Segment, voltage: Singles) -> tuple[Singles, Singles]:
