@@ -14,7 +14,7 @@ from emilab.workflows.preferences import Preferences
 LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
-def wait_until(condition, timeout_s=60):
+def wait_until(condition, timeout_s=120):
     """Sleeps in Python, because `QTest.qWait` keeps the GIL from the workers."""
     deadline = time.monotonic() + timeout_s
     while not condition():

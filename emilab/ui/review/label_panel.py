@@ -120,6 +120,11 @@ class LabelPanel(Panel):
                 "Unlike anything labelled",
                 "It may be a fault of a new kind. Label it by its key.",
             )
+        elif found and review.selection.source:
+            text, why_none = (
+                "Several classes fit: press a class key",
+                "A source takes one class. You can also split it.",
+            )
         elif found:
             text = "Another signal has no suggestion to accept"
         else:

@@ -178,9 +178,9 @@ class KeyPress:
         given = {label.class_id for label in plan.in_view if label.channel == target.channel}
         if in_view and given == set(in_view.class_ids):
             found = in_view
-        if not found or found.unlike:
-            return ()
-        return found.class_ids[:1] if target.source_id else found.class_ids
+        # A source has one cause, and the model has not said which of several.
+        is_unclear = not found or found.unlike or (target.source_id and len(found.class_ids) > 1)
+        return found.class_ids if found and not is_unclear else ()
 
     def _labelable(self, targets: list[Target]) -> list[Target]:
         if not self.selection.recording_id:

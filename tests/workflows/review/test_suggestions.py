@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from emilab.core.source import Source
 from emilab.learn.results import Answers
 from emilab.project import edits
 from emilab.workflows.review.changes import NothingToDo, WouldReplace
@@ -151,3 +152,12 @@ def test_a_label_is_independent_only_if_its_suggestion_was_never_in_view(review)
 def test_search_by_suggested_class(review, text, count):
     suggest(review, BOTH)
     assert len(matching(review.visible, Filter(text))) == count and not any(label_names(review.project))
+
+
+def test_enter_gives_a_source_one_class_or_none(review):
+    review.narrow(source=Source("one", review.info.id, 0, (5, 9), "", ""))
+    for probabilities, offered in ((BOTH, []), (PD, ["PD"])):
+        suggest(review, probabilities)
+        review.source_suggestions = {"one": review.visible.suggestion(review.info, 0)}
+        assert review.offered() == offered
+    assert review.accept() == "Accept PD for a source in one"
