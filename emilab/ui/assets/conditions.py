@@ -30,6 +30,10 @@ def visit_text(status: AssetStatus) -> str:
     before = f"after that of {day_text(status.earlier[0])}" if status.earlier else "its first"
     known = (f"{_FIELDS[name][0]} {text}" for name, text in _texts(status.conditions).items() if text)
     lines = [f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.", *status.remarks]
+    if not (status.asset.name and status.visit.day):
+        lines[0] = (
+            "To compare visits, give these recordings an asset and a time under Edit ▸ Details in Review."
+        )
     lines += [*map(str, status.notes), *status.problems.values()]
     return "\n".join([*lines, " · ".join(known) or "No conditions are noted."])
 
