@@ -89,7 +89,10 @@ class ComparisonPanel(Panel):
                 f"{level}   {rise}" * (not signal.problem), "Differences are from the first."
             )
         top = max(each.height.max(initial=0) for each in self.signals if each.setup.unit == signal.setup.unit)
-        points, limits = Points(signal.phase_deg, signal.height, signal.source), (0, 1.08 * top or 1)
+        points, limits = (
+            Points(signal.phase_deg, signal.height, signal.source, signal.phase_bins),
+            (0, 1.08 * top or 1),
+        )
         pane.pattern.show_message(signal.problem)
         pane.pattern.show_points(points, signal.setup.unit, relative=signal.relative_phase, limits=limits)
 

@@ -172,6 +172,7 @@ class AssetsPage(QWidget):
         # While levels come in, the selection keeps to the worst asset, unless the expert has begun work on one.
         stay = self._stay or self.assessment.isAncestorOf(self.focusWidget() or self)
         self.tree.show_ranking(ranking, self.marking, by_site=self.by_site.isChecked(), stay=stay)
+        self._review.seen.update(self.tree.hinted)
         self.by_site.setVisible(len(ranking.sites) > 1)
         waiting = len({info.id for info, *_ in ranking.unmeasured.values()})
         self._stay = stay or not waiting

@@ -52,6 +52,8 @@ class AssetTree(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.rows: dict[TreeKey, TreeRow] = {}
+        self.hinted: set[str] = set()
+        """The recordings that were shown as "A fault"."""
         self._marking = Marking({})
         self._expanded: dict[TreeKey, bool] = {}
         self.setAccessibleName("Assets, worst first")
@@ -178,4 +180,6 @@ class AssetTree(QTreeWidget):
 
     def _name(self, finding: Finding) -> str:
         suggested, reveals = finding.basis == "suggested" and finding.present, self._marking.reveals
-        return finding.name(withheld=suggested and not any(reveals(each.info) for each in finding.readings))
+        withheld = suggested and not any(reveals(each.info) for each in finding.readings)
+        self.hinted.update(each.info.id for each in finding.readings if withheld)
+        return finding.name(withheld=withheld)

@@ -194,6 +194,13 @@ class _Comparison:
             if open_ or self.obstacles:
                 finding = self._compared(class_id, rest, open_ or self.readings)
                 yield finding if open_ else finding._replace(change="not measured")
+            elif (
+                by_model
+                and not now
+                and (finding := self._compared(class_id, "unjudged", self.readings)).change == "worse"
+            ):
+                self._note("the model finds nothing harmful, but the level rose since {}", compared=True)
+                yield finding
             elif now and by_model:
                 text = f"the fault was called {item.name} on {day_text(last.day)}."
                 self.notes.append(PairingNote(self.setup, text, compared=True))
@@ -227,7 +234,7 @@ class _Comparison:
             return finding
         measured, earlier = pair
         if (rise := measured.rise_from(earlier)) is None:
-            if item and (class_id in before.verdict.harmful or not self.known):
+            if class_id in reading.verdict.harmful and (class_id in before.verdict.harmful or not self.known):
                 self._note("not comparable with {}, as one has too few pulses for a level")
             return finding
         alone = _is_own(reading, measured, class_id) and _is_own(before, earlier, class_id)
@@ -248,9 +255,16 @@ class _Comparison:
         return finding._replace(change=change, change_db=rise)
 
     def _middle(self, readings: Sequence[Reading], class_id: str) -> tuple[Reading, Measurement | None]:
-        """Return the signal of median level, which a visit's number of captures does not bias as the highest."""
-        measured = ((each, self.history.measurement(each, class_id)) for each in readings)
-        ranked = [(level, each, one) for each, one in measured if one and (level := one.level(True))]
+        """Return the signal of median level, which a visit's number of captures does not bias as the highest.
+
+        A signal with too few pulses for a level counts as the lowest, unless it is known to hold the class.
+        """
+        ranked = []
+        for each in readings:
+            if measured := self.history.measurement(each, class_id):
+                level = measured.level(True)
+                if level or class_id not in each.verdict.harmful:
+                    ranked.append((level.decibels if level else -math.inf, each, measured))
         ranked.sort(key=lambda entry: entry[0])
         return ranked[len(ranked) // 2][1:] if ranked else (readings[-1], None)
 

@@ -41,6 +41,7 @@ class ComparedSignal(NamedTuple):
     phase_deg: Floats
     height: Floats
     source: NDArray[np.int32] | None = None
+    phase_bins: int = 0
     relative_phase: bool = True
     problem: str = ""
 
@@ -118,6 +119,11 @@ def _with_pulses(ranking: Ranking, signal: ComparedSignal, progress: Progress) -
         return signal._replace(problem=str(error))
     kept = found.pulses[counted_pulses(found) & np.isfinite(found.pulses.phase_deg)]
     height = kept.height * (microvolts_per(info.unit(channel)) or 1.0)
+    bins = round(info.rate_hz / found.mains.hz) * (info.details.layout == "prps")
     return signal._replace(
-        phase_deg=kept.phase_deg, height=height, source=kept.source, relative_phase=found.mains.relative
+        phase_bins=bins,
+        phase_deg=kept.phase_deg,
+        height=height,
+        source=kept.source,
+        relative_phase=found.mains.relative,
     )

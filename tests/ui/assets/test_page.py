@@ -93,7 +93,10 @@ def test_a_suggestion_ranks_even_while_the_lot_hides_its_class(user, page, monke
     user.settle()
     choose(user, page, T1)
     assert listed(page)[1][:2] == ("North ▸ T1", shown)
-    assert ("Arcing" in page.comparison.panes[0].heading.text) == (info.id in user.review.seen) != hidden
+    assert ("Arcing" not in page.comparison.panes[0].heading.text, info.id in user.review.seen) == (
+        hidden,
+        True,
+    )
 
 
 def test_typing_makes_one_version_for_the_right_visit_and_labels_nothing(user, page):

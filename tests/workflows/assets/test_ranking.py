@@ -124,6 +124,12 @@ def test_a_fault_that_the_model_calls_by_another_class_is_neither_new_nor_gone(s
     assert "was called PD on 2 Mar 2026" in str(status.notes[0])
 
 
+def test_a_model_cannot_clear_a_fault_whose_level_rose(survey):
+    project = survey(*two_visits("A/T1", (45, "PD"), (57, None)))
+    (status,) = ranked(project, suggesting(project, {(infos_of(project)[1], 0): "Exciter"})).assets
+    assert told(status) == [("PD before, now not judged", "▲ 12 dB")]
+
+
 def test_experts_who_differ_leave_a_class_possible(survey):
     project = survey((taken("A/T1", JUNE, 40), "Exciter"))
     label(project, infos_of(project)[0], "PD", expert="bob")
