@@ -16,7 +16,7 @@ from emilab.learn.methods.default.kernel_ridge import KernelRidge, Rows, fit_ker
 
 _MOST_EXAMPLES = 700
 _EXAMPLES_WEIGHT = 0.3  # The least that labelled examples weigh in all, against the mixtures.
-_THRESHOLD = 0.45
+_THRESHOLD, _CAUTION = 0.45, 0.4
 _ALLOWANCE = 0.13
 _FOLDS, _MOST_ROWS_IN_FOLDS, _ENOUGH_HELD_OUT = 3, 1000, 100
 _TEMPERATURES = np.geomspace(0.04, 0.6, 40, dtype=np.float32)
@@ -38,7 +38,10 @@ class DefaultClassifier(NamedTuple):
     novelty_limit: float
 
     def predict(self, bags: Sequence[Bag]) -> Output:
-        """A class scores by the whole signal or by its best stretch, less what chance gives the best of so many."""
+        """Return the answers. A class scores by the whole signal, or by its best stretch less an allowance.
+
+        The best of many stretches is high by chance, and an hour of noise must raise no alarm.
+        """
         counts = np.array([len(bag.rows) for bag in bags])
         firsts, owner = np.cumsum(counts) - counts, np.repeat(np.arange(len(bags)), counts)
         spans = np.concatenate([bag.spans for bag in bags])
@@ -61,7 +64,7 @@ class DefaultClassifier(NamedTuple):
         return self.ridge.place(np.array([bag.rows[0] for bag in bags]))
 
     def _probabilities(self, margins: Floats) -> Floats:
-        """A harmful class's probability is that of any fault, times its own given that there is one.
+        """Return each class's. A harmful one's is that of any fault, times its own given that there is one.
 
         So a fault that is clear, though its class is not, keeps its probability of harm.
         """
@@ -81,9 +84,8 @@ def fit_classifier(data: Dataset, balanced: bool, progress: Progress) -> Default
     """
     known = (data.targets == PRESENT).any(axis=0)
     # With a label or two a class, every new signal scores about the harmful classes' share, which says nothing.
-    thresholds = np.append(
-        np.full(len(known), _THRESHOLD), _THRESHOLD + 0.5 * min(known.sum() / len(data), 1)
-    )
+    thresholds = np.full(len(known) + 1, _THRESHOLD)
+    thresholds[-1] += _CAUTION * min(known.sum() / len(data), 1)
     rows, parents = _training_rows(data, balanced)
     # A lone group can only be split by example.
     units = data.groups[parents] if np.ptp(data.groups) else parents
@@ -110,6 +112,7 @@ def _training_rows(data: Dataset, balanced: bool) -> tuple[Rows, Ints]:
     weights = weights * (sizes ** (0 if balanced else 0.5))[classes] / np.bincount(classes, weights)[classes]
 
     pairs = [(mixture.parents[0], mixture.parents[-1]) for mixture, _ in data.mixtures]
+    weights *= max(len(chosen), _EXAMPLES_WEIGHT * len(pairs)) / weights.sum()
     bags = [data.bags[index] for index in chosen.tolist()] + [bag for _, bag in data.mixtures]
     order = np.argsort(np.concatenate([np.arange(len(chosen)), np.arange(len(pairs))]), kind="stable")
     parents = np.concatenate([np.column_stack([chosen, chosen]), np.array(pairs, int).reshape(-1, 2)])[order]
@@ -117,12 +120,7 @@ def _training_rows(data: Dataset, balanced: bool) -> tuple[Rows, Ints]:
     rows = Rows(
         np.array([bags[index].rows[0] for index in order.tolist()], np.float32),
         np.column_stack([targets, _any(targets[:, data.harmful])]),
-        np.concatenate(
-            [
-                weights / weights.mean() * max(1, _EXAMPLES_WEIGHT * len(pairs) / len(chosen)),
-                np.ones(len(pairs)),
-            ]
-        )[order],
+        np.concatenate([weights, np.ones(len(pairs))])[order],
         order >= len(chosen),
         data.groups[parents[:, 0]],
     )

@@ -12,7 +12,6 @@ import numpy as np
 
 from emilab.core.recording import Details, Floats, Recording, Signal
 from emilab.dsp.features.fingerprint.stretches import segment_spans
-from emilab.dsp.mixing import envelope_sum
 from emilab.learn.dataset import PRESENT, Dataset, Ints, Mixture
 
 _MIXTURES = 1500
@@ -30,10 +29,7 @@ def plan_mixtures(data: Dataset) -> list[Mixture]:
 
     Each place goes to the example whose lot hashes lowest for it, so a new label takes few places from the others.
     """
-    members = {
-        int(index): np.flatnonzero(data.targets[:, index] == PRESENT)
-        for index in np.flatnonzero((data.targets == PRESENT).any(axis=0))
-    }
+    members = {index: np.flatnonzero(has) for index, has in enumerate(data.targets.T == PRESENT) if has.any()}
     candidates = {index: own[np.argsort(data.lots[own])[:_CANDIDATES]] for index, own in members.items()}
     kinds = [*combinations(candidates, 2), *combinations(candidates, 1)]
     spare = max(len(data) // len(members) - _FEWEST_LABELS, 0)
@@ -110,7 +106,10 @@ def _together(one: Floats, other: Floats, cover: float, random: np.random.Genera
     """Return what one sensor would record of both, the other lasting for the share `cover` of the time."""
     there = (np.arange(len(one)) < cover * len(one))[:: random.choice([-1, 1])]
     if _is_envelope(one, other):
-        return envelope_sum(one, other * there, random)
+        # The radio phase between them wanders, slowly or fast.
+        steps = random.normal(random.normal(0, 0.3), 0.1 * 30 ** random.random(), len(one))
+        cosine, other = np.cos(np.cumsum(steps).astype(np.float32)), other * there
+        return np.asarray(np.sqrt(np.abs(one**2 + other**2 + 2 * one * other * cosine)))
     # A waveform far below the other could not be heard, and would teach a class that is not there.
     ratio = (one.std() + 1e-30) / (other.std() + 1e-30)
     change = ratio * _decibels(random.uniform(-_WIDEST_RATIO_DB, _WIDEST_RATIO_DB))

@@ -19,7 +19,7 @@ _SHORTEST_S = 0.015
 
 
 class PulsePattern(Method):
-    version = 6
+    version = 7
     fitted_type = DefaultClassifier
     multi_label = True
     resampled = False

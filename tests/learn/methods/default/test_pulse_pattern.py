@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter1d
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
@@ -65,3 +66,17 @@ def test_any_number_of_phases_with_or_without_pulses_gives_like_rows():
         assert not row.any()
     (refusal,) = METHOD.extract(Recording((Signal("", noise(1000)),), 5e6), None, Progress())
     assert "mains cycle" in refusal.reason
+
+
+@pytest.mark.parametrize("name", ["an1", "an3", "an5"])
+def test_a_fault_is_not_cleared_once_its_pulses_outgrow_the_sine(phases, name):
+    model = METHOD.fit(phases, Progress())
+    for seed in range(3):
+        line = simulate_line(name, seed, asset="G", rate_hz=10e6, radio=0)
+        sines = [uniform_filter1d(signal.values, 2000) for signal in line.recording.signals]
+        grown = tuple(
+            Signal("", sine + 8 * (one.values - sine))
+            for one, sine in zip(line.recording.signals, sines, strict=True)
+        )
+        output = model.predict(METHOD.extract(replace(line.recording, signals=grown), None, Progress()))
+        assert output.probabilities[line.classes.index(name), 1:].sum() > 0.5
