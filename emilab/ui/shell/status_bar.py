@@ -33,6 +33,9 @@ class StatusBar(QWidget):
         self.watched.setMaximumWidth(240)
         self.name = NameField()
         self.saved, self.is_saved = plain_label(), True
+        # Long names must not widen the window.
+        for label in (self.work, self.watched, self.who):
+            label.setMinimumWidth(1)
         row = row_of(
             self.count,
             self.message,
