@@ -10,17 +10,24 @@ ROOT = Path(__file__).resolve().parents[1]
 UNSEEN_IMPORTS = ("PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets")
 # Libraries offer these or import them if they can, and the app uses none.
 LEFT_OUT_MODULES = (
-    # Only `emilab.find_pulses`, for programmers, gives a DataFrame.
+    # Only the Python API gives DataFrames.
     "pandas",
     *("tkinter", "setuptools", "pkg_resources", "wheel"),
     *("PIL.AvifImagePlugin", "PIL.WebPImagePlugin", "PIL._avif", "PIL._webp", "PIL.ImageTk", "PIL.ImageQt"),
     *("pyarrow.flight", "pyarrow._flight", "pyarrow._s3fs", "pyarrow._gcsfs", "pyarrow._azurefs"),
-    *("pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtTest", "PySide6.QtUiTools", "readline"),
+    *(
+        "pyqtgraph.examples",
+        "pyqtgraph.opengl",
+        "PySide6.QtNetwork",
+        "PySide6.QtTest",
+        "PySide6.QtUiTools",
+        "readline",
+    ),
 )
-# Qt draws by itself on a desktop, reads only PNG and SVG, and uses no network.
+# Qt draws by itself on a desktop, and needs no picture formats but PNG, SVG and JPEG.
 _UNUSED_QT_PLUGIN = re.compile(
-    r"^(egldeviceintegrations|generic|xcbglintegrations|wayland-graphics-integration-\w+|networkinformation|tls)/"
-    r"|^imageformats/(?!(lib)?qsvg)"
+    r"^(egldeviceintegrations|generic|xcbglintegrations|wayland-graphics-integration-\w+)/"
+    r"|^imageformats/(?!(lib)?q(svg|jpeg))"
     r"|/(lib)?q(eglfs|linuxfb|minimal|vkkhrdisplay|vnc|direct2d|gtk3|tvirtualkeyboard)[^/]*$"
 )
 _UNUSED_FILE = re.compile(

@@ -18,7 +18,7 @@ analysis = Analysis(
     hiddenimports=[*contents.own_modules(), *contents.UNSEEN_IMPORTS],
     excludes=list(contents.LEFT_OUT_MODULES),
     hookspath=[str(INSTALLER / "hooks")],
-    # RigolWFM imports pyplot, and emilab draws nothing with it.
+    # The report draws with Agg. Only the Python API writes SVG and PDF through matplotlib.
     hooksconfig={"matplotlib": {"backends": "Agg"}},
 )
 resources = [

@@ -20,18 +20,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 OLDEST_PYTHON = (3, 11)
 
-# What Qt's window and sound link against, with the package that has it on Debian and on Arch.
+# What the window and its sound load, with the package that has it on Debian and on Arch.
 # Fedora and openSUSE find a package by the library's own name.
 LIBRARIES = {
     "libEGL.so.1": ("libegl1", "libglvnd"),
     "libGL.so.1": ("libgl1", "libglvnd"),
     "libX11.so.6": ("libx11-6", "libx11"),
     "libX11-xcb.so.1": ("libx11-xcb1", "libx11"),
-    "libbrotlidec.so.1": ("libbrotli1", "brotli"),
     "libdbus-1.so.3": ("libdbus-1-3", "dbus"),
     "libfontconfig.so.1": ("libfontconfig1", "fontconfig"),
     "libglib-2.0.so.0": ("libglib2.0-0", "glib2"),
-    "libgssapi_krb5.so.2": ("libgssapi-krb5-2", "krb5"),
     "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor"),
     "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm"),
     "libxcb-image.so.0": ("libxcb-image0", "xcb-util-image"),
@@ -58,6 +56,12 @@ MANAGERS = {
     "zypper": (["--non-interactive", "install"], "dejavu-fonts"),
     "pacman": (["-S", "--needed", "--noconfirm"], "ttf-dejavu"),
 }
+# Wheels cannot be installed in part. emilab loads none of this: Qt's QML toolkit, and libraries' own tests.
+UNUSED = (
+    *(f"PySide6/**/{name}" for name in ("qml", "metatypes", "translations")),
+    *(f"PySide6/**/*Qt*{name}*" for name in ("Quick", "Qml", "Labs", "Designer")),
+    *(f"{library}/**/tests" for library in ("scipy", "pandas", "pywt", "pyarrow", "matplotlib")),
+)
 
 
 class SetupError(Exception):
@@ -181,8 +185,18 @@ def prepare_environment(root: Path, with_tests: bool) -> Path:
                 f"Could not install {title}; the cause stands above. Check the network and the free space, "
                 f"and try again. To start afresh, delete {folder}."
             )
+        remove_unused(folder)
         stamp.write_text(state)
     return python
+
+
+def remove_unused(environment: Path) -> None:
+    for packages in (environment / "Lib/site-packages", *environment.glob("lib/python*/site-packages")):
+        for path in [path for pattern in UNUSED for path in packages.glob(pattern)]:
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ jobs:
         with:
           python-version: "3.11"
 
-      - name: Install Qt's sound libraries and the smoke test's tools
+      - name: Install the smoke test's tools
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update

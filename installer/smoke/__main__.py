@@ -26,6 +26,10 @@ def main() -> int:
         **({"own files": partial(commands.check_own_files, folders=own)} if own else {}),
         "training": commands.check_training,
         "exports": commands.check_exports,
+        "model file": commands.check_model_file,
+        "assets": commands.check_assets,
+        "scan": commands.check_scan,
+        "watching": commands.check_watching,
         "report": commands.check_report,
         "helper processes": commands.check_helpers,
     }

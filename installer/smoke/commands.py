@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import docx
+import numpy as np
+
 from emilab import __version__
 from emilab.learn.catalog import METHODS
 from emilab.learn.parallel import Cores
@@ -72,11 +75,54 @@ def check_exports(program: Program) -> str:
     return ", ".join(names)
 
 
+def check_model_file(program: Program) -> str:
+    model = f"shared{EXPORTERS['model'].suffixes[0]}"
+    program.run("export", _PROJECT, model, "--profile", "emi", "--examples")
+    file = min((program.scratch / "survey").rglob("*.wav"))
+    by_file, by_project = (
+        json.loads(program.run("classify", judge, file, "--json"))[0]["label"] for judge in (model, _PROJECT)
+    )
+    expect(by_file == by_project, f"The model file says {by_file}, and its project {by_project}.")
+    return by_file
+
+
+def check_assets(program: Program) -> str:
+    assets = json.loads(program.run("assets", _PROJECT, "--json"))
+    expect(assets, "No asset is listed.")
+    return f"{len(assets)} ranked"
+
+
+def check_scan(program: Program) -> str:
+    rate_hz, tone_hz = 2_000_000, 500_000
+    tone = 0.1 * np.sin(2 * np.pi * tone_hz / rate_hz * np.arange(rate_hz // 10))
+    np.save(program.scratch / "tone.npy", tone)
+    program.run("scan", "tone.npy", "--rate", str(rate_hz), "--out", "scan.csv")
+    rows = np.loadtxt(
+        program.scratch / "scan.csv", delimiter=",", skiprows=1, usecols=(0, 1), encoding="utf-8"
+    )
+    loudest_hz = rows[rows[:, 1].argmax(), 0]
+    expect(abs(loudest_hz - tone_hz) < 5000, f"A tone of {tone_hz} Hz shows at {loudest_hz} Hz.")
+    program.run("add", _PROJECT, "scan.csv", "--level-unit", "dB")
+    return f"{len(rows)} frequencies"
+
+
+def check_watching(program: Program) -> str:
+    program.run("simulate", "arrivals", "--emi", "1", "--line", "0", "--seconds", "2", "--seed", "1")
+    count = len(list((program.scratch / "arrivals/emi").glob("*.wav")))
+    watch = ("watch", _PROJECT, "arrivals/emi", "--once", "--json", "--alarm-after", "100")
+    lines = [len(program.run(*watch).splitlines()) for _ in range(2)]
+    expect(lines == [count, 0], f"{count} captures gave {lines[0]} verdicts, and then {lines[1]} more.")
+    return f"{count} captures, each judged once"
+
+
 def check_report(program: Program) -> str:
-    program.run("report", _PROJECT, "report.html", "--matrix", "--suggestions")
+    for name in ("report.html", "report.docx"):
+        program.run("report", _PROJECT, name, "--matrix")
     page = (program.scratch / "report.html").read_text(encoding="utf-8")
     expect("<style" in page and "data:image/" in page, "The report lacks its style or its pictures.")
-    return f"{len(page) // 1000} kB"
+    pictures = len(docx.Document(str(program.scratch / "report.docx")).inline_shapes)
+    expect(pictures == page.count("data:image/"), "The Word report lacks pictures.")
+    return f"HTML and Word, with {pictures} pictures"
 
 
 def check_helpers(program: Program) -> str:

@@ -12,11 +12,13 @@ import numpy as np
 from PIL import ImageGrab
 
 from emilab.project.project import Project, is_project
-from installer.smoke.program import Program, expect, wait_until
+from installer.smoke.program import Failure, Program, expect, wait_until
 
 # The Gramian fields bring hundreds of these. The desktop and an empty window have hardly any.
 _VIVID_COLOURS_WHEN_DRAWN = 200
 _TRAINING_S = 15
+_DEMO = "^Demo.*emilab$"
+_PICTURES = {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG", "jpg": b"\xff\xd8"}
 _OFTEN_MISSING = r"libxcb-(cursor|icccm|image|keysyms|render-util|util|xkb)|libxkbcommon|libpython|libQt6"
 
 
@@ -37,6 +39,7 @@ def check_window(program: Program, screenshot: Path | None) -> str:
             if heard:
                 wait_until(_is_drawn, "the views to be drawn", 60)
                 _use_keyboard(program, heard)
+                _save_pictures(program)
                 _check_libraries(program, process.pid)
         finally:
             if screenshot:
@@ -46,7 +49,9 @@ def check_window(program: Program, screenshot: Path | None) -> str:
         # Windows has no signal that asks a program to quit.
         expect(process.wait(30) == 0 or sys.platform == "win32", f"SIGTERM gave {process.returncode}.")
     log = _log_without_errors(program)
-    return ("drew, played sound, took a label and quit" if heard else "ran") + (log and f". Its log:\n{log}")
+    return ("drew, played sound, took a label, saved pictures and quit" if heard else "ran") + (
+        log and f". Its log:\n{log}"
+    )
 
 
 def _log_without_errors(program: Program) -> str:
@@ -69,12 +74,33 @@ def _use_keyboard(program: Program, heard: Path) -> None:
             return len(project.snapshot.labels)
 
     before = labels()
-    find = ["xdotool", "search", "--onlyvisible", "--name", "^Demo.*emilab$"]
-    subprocess.run([*find, "windowfocus", "--sync"], check=True, timeout=60)
-    subprocess.run(["xdotool", "key", "space"], check=True)
+    _in_window(_DEMO, "key", "space")
     wait_until(lambda: np.count_nonzero(np.fromfile(heard, np.int16)) > 4000, "sound", 60)
-    subprocess.run(["xdotool", "key", "4"], check=True)
+    _in_window(_DEMO, "key", "4")
     wait_until(lambda: labels() > before, "the label to be saved", 60)
+
+
+def _save_pictures(program: Program) -> None:
+    """Use the last entry in the menu of the plot that lies under the middle of the window's top."""
+    for suffix, signature in _PICTURES.items():
+        path = program.scratch / f"plot.{suffix}"
+        _in_window(_DEMO, "mousemove", "--window", "%1", "650", "220", "click", "3")
+        _xdotool("sleep", "2", "key", "Up", "Return")
+        _in_window("^Save as picture", "sleep", "1", "key", "ctrl+a")
+        _xdotool("type", f"{path}\n")
+        wait_until(path.exists, path.name, 30)
+        expect(path.read_bytes().startswith(signature), f"{path.name} is of another type.")
+
+
+def _in_window(title: str, *actions: str) -> None:
+    _xdotool("search", "--sync", "--onlyvisible", "--name", title, "windowfocus", "--sync", *actions)
+
+
+def _xdotool(*words: str) -> None:
+    try:
+        subprocess.run(["xdotool", *words], check=True, timeout=60)
+    except subprocess.SubprocessError as error:
+        raise Failure(str(error)) from error
 
 
 def _check_libraries(program: Program, pid: int) -> None:

@@ -78,6 +78,23 @@ def test_only_what_changed_is_installed_again(checkout, commands):
     assert installed(commands) == ["pins.txt"]
 
 
+@pytest.mark.parametrize("packages", ["Lib/site-packages", "lib/python3.11/site-packages"])
+def test_only_parts_that_are_never_loaded_are_removed(checkout, commands, packages):
+    used = [
+        "PySide6/Qt/lib/libQt6Widgets.so.6",
+        "PySide6/Qt6Svg.dll",
+        "pandas/testing.py",
+        "scipy/stats/a.py",
+    ]
+    unused = ["PySide6/Qt/qml/QtQuick/a.qml", "PySide6/Qt6Quick.dll", "scipy/stats/tests/test_a.py"]
+    folder = checkout / ".venv" / packages
+    for name in used + unused:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    launch.main([])
+    assert [name for name in used + unused if (folder / name).exists()] == used
+
+
 def test_a_moved_checkout_is_installed_again(checkout, commands):
     launch.prepare_environment(checkout, with_tests=False)
     launch.prepare_environment(checkout.rename(checkout.with_name("moved")), with_tests=False)

@@ -23,6 +23,7 @@ def test_modules_that_are_imported_by_name_are_packed():
     by_name = {f"emilab.cli.{name}" for name in COMMANDS}
     by_name |= {f"emilab.formats.{reader.module}" for reader in READERS}
     by_name |= {f"emilab.learn.methods.{method.module}" for method in METHODS.values()}
+    by_name |= {"emilab.workflows.report.html_file", "emilab.workflows.report.word_file"}
     assert by_name <= set(contents.own_modules())
 
 
@@ -47,12 +48,18 @@ def test_the_app_imports_nothing_that_is_left_out():
         for name in imported_names(path)
         if name.startswith(left_out)
     }
-    assert users == {("emilab/dsp/pulses/detector.py", "pandas.")}
+    # These give DataFrames to programmers.
+    python_api = (
+        "emilab/dsp/pulses/detector.py",
+        "emilab/dsp/receiver/scanning.py",
+        "emilab/workflows/research/",
+    )
+    assert all(name == "pandas." and path.startswith(python_api) for path, name in users), users
 
 
 def test_each_system_keeps_the_qt_plugins_of_its_desktop():
     needed = ["platforms/libqxcb.so", "platforms/libqwayland.so", "platforms/qwindows.dll"]
-    needed += ["platforms/libqcocoa.dylib", "imageformats/qsvg.dll"]
+    needed += ["platforms/libqcocoa.dylib", "imageformats/qsvg.dll", "imageformats/libqjpeg.so"]
     unused = ["platformthemes/libqgtk3.so", "imageformats/qpdf.dll"]
     plugins = [(f"/tls/generic/PySide6/plugins/{name}", name) for name in needed + unused]
     assert [name for _, name in contents.used_qt_plugins(plugins)] == needed
