@@ -74,10 +74,13 @@ def pack_linux(folder: Path, name: str) -> Path:
     shutil.copy(launch.ROOT / "emilab/resources/icon.svg", folder / "emilab.svg")
     package = DIST / f"{name}-linux-{platform.machine()}.tar.gz"
     with tarfile.open(package, "w:gz", compresslevel=6) as archive:
-        archive.add(
-            folder, name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
-        )
+        archive.add(folder, name, filter=without_owner)
     return package
+
+
+def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
+    return entry
 
 
 def pack_windows(folder: Path, name: str) -> Path:
