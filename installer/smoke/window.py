@@ -71,7 +71,7 @@ def _use_keyboard(program: Program, heard: Path) -> None:
 
     def labels() -> int:
         with Project.open(demo, read_only=True) as project:
-            return len(project.snapshot.labels)
+            return sum(map(len, project.snapshot.labels.values()))
 
     before = labels()
     _in_window(_DEMO, "key", "space")
@@ -81,10 +81,10 @@ def _use_keyboard(program: Program, heard: Path) -> None:
 
 
 def _save_pictures(program: Program) -> None:
-    """Use the last entry in the menu of the plot that lies under the middle of the window's top."""
+    """Use the last entry in the waveform's menu."""
     for suffix, signature in _PICTURES.items():
         path = program.scratch / f"plot.{suffix}"
-        _in_window(_DEMO, "mousemove", "--window", "%1", "650", "220", "click", "3")
+        _in_window(_DEMO, "mousemove", "--window", "%1", "550", "130", "click", "3")
         _xdotool("sleep", "2", "key", "Up", "Return")
         _in_window("^Save as picture", "sleep", "1", "key", "ctrl+a")
         _xdotool("type", f"{path}\n")
