@@ -16,13 +16,13 @@ from emilab.dsp.pulses.settings import DEFAULT
 from emilab.dsp.pulses.table import VERDICTS, SignalPulses, SourceKind
 from emilab.dsp.pulses.waveforms import frame_rows
 from emilab.dsp.separation.clusters import FEWEST_MEMBERS, clusters
-from emilab.dsp.separation.shapes import principal_components, root_shares, spectra
+from emilab.dsp.separation.shapes import faded, principal_components, root_shares, spectra
 from emilab.dsp.separation.timing import in_stripes, in_train
 from emilab.dsp.whitening import residual_rows
 
 _SHAPE_S, _SHAPE_SAMPLES = 2e-6, (128, 512)
 _RATIO_WEIGHT = 1.5
-_BETTER = 1.1
+_BETTER = 1.05
 _WIDTH_WEIGHT = 0.3  # Of the logarithm: an envelope's pulses may part if one kind is three times as long.
 
 
@@ -91,23 +91,24 @@ def _around(recording: Recording, channel: int, found: SignalPulses, sample: Ind
             np.float32,
         )
     size = int(np.clip(_SHAPE_S * found.rate_hz, *_SHAPE_SAMPLES))
-    return residual_rows(signal.stored, sample - size // 4, size) * np.float32(signal.scale)
+    rows = residual_rows(signal.stored, sample - size // 4, size)
+    return faded(rows) * np.float32(signal.scale)
 
 
 def _by_timing(found: SignalPulses, rows: Indices) -> list[tuple[Indices, SourceKind]]:
-    """A few pulses that are left over belong to no source."""
-    mains, groups = found.mains, list[tuple[Indices, SourceKind]]()
+    """A converter switches several times in each period, so all trains are one source. A few left over are none."""
+    mains, regular = found.mains, dict[SourceKind, Indices]()
     while found.duration_s() > 0:
         sample, height = found.pulses.sample[rows], found.pulses.height[rows]
         stripes = in_stripes(mains.turns_at(sample), height, mains.hz / found.rate_hz)
         train = stripes if found.frames else in_train(sample, height, found.rate_hz / mains.hz)
         # Stripes that slip against the mains, as it was followed, are a train too, and better found as one.
-        is_train = np.count_nonzero(train) > _BETTER * np.count_nonzero(stripes)
-        keeps_time = train if is_train else stripes
+        kind: SourceKind = "train" if train.sum() > _BETTER * stripes.sum() else "stripes"
+        keeps_time = train if kind == "train" else stripes
         if not keeps_time.any():
             break
-        groups.append((rows[keeps_time], "train" if is_train else "stripes"))
-        rows = rows[~keeps_time]
+        regular[kind], rows = np.append(regular.get(kind, rows[:0]), rows[keeps_time]), rows[~keeps_time]
+    groups = [(members, kind) for kind, members in regular.items()]
     return groups if groups and len(rows) < FEWEST_MEMBERS else [*groups, (rows, "")]
 
 

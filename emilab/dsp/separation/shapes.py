@@ -10,6 +10,7 @@ from emilab.dsp.separation.clusters import clusters
 
 _BANDS, _BAND_GROWTH = 24, 1.5
 _COMPONENTS = 8
+_FADE_SHARE = 1 / 8
 _AT_ONCE = 4096
 
 
@@ -53,7 +54,19 @@ def spectra(rows: Singles) -> Singles:
     return root_shares(power)
 
 
+def faded(rows: Singles) -> Singles:
+    """Return the rows, faded in place where they are quiet, since noise around a weak pulse drowns its spectrum."""
+    steps = np.arange(rows.shape[1])
+    smoothing = (np.abs(steps - steps[:, None]) < _FADE_SHARE * len(steps)).astype(np.float32)
+    for part in np.array_split(rows, len(rows) // _AT_ONCE + 1):
+        power = np.square(part / (np.abs(part).max() or 1)) @ smoothing
+        noise = np.sort(power[:, ::4], axis=1)[:, [len(steps) // 16]]  # The lower quartile.
+        part *= power / (power + 2 * noise + np.finfo(np.float32).tiny)
+    return rows
+
+
 def root_shares(power: Singles) -> Singles:
+    """Return the root of each value's share of its row."""
     return np.asarray(
         np.sqrt(power / np.maximum(power.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny))
     )

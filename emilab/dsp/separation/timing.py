@@ -12,7 +12,7 @@ _BINS = 720
 _HALF_WIDTH, _FLANK = 1.5 / 360, 3  # In turns, and in widths.
 _LEAST_OCCUPIED, _ABOVE_FLANKS, _CHANCE_SIGMAS = 0.12, 1.33, 5.0
 _FEWEST_STRIPES, _SLACK = 4, 4 / 360
-_FOLLOWED = 31  # Pulses.
+_FOLLOWED, _BEATS_IN_PART = 101, 150  # Pulses.
 _TRAIN_HALF_WIDTH = 0.03
 _MOST_TIME_BINS, _LINES_TRIED = 1 << 18, 4
 
@@ -32,12 +32,7 @@ def in_stripes(turns: Floats, height: Floats, turns_per_sample: float) -> Flags:
     if not len(bridge):
         return chosen
     # The mains that other pulses helped to follow may wander a little against the stripes.
-    off = _wrapped(turns[:, None] - bridge)
-    off = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
-    is_near = np.abs(off) < 2 * half_width
-    turns = turns - np.interp(
-        turns, turns[is_near], running_quantile(off[is_near], _FOLLOWED * len(bridge), 0.5)
-    )
+    turns = _followed(turns, bridge, half_width)
     for stripe in _stripes(turns, half_width, _LEAST_OCCUPIED * cycles / 2):
         if np.abs(_wrapped(12 * (stripe - bridge))).min() < 12 * _SLACK:
             chosen[_one_each_turn(turns - stripe, height, half_width)] = True
@@ -52,15 +47,18 @@ def in_train(sample: Indices, height: Floats, samples_per_cycle: float) -> Flags
     length = int(sample[-1] - sample[0])
     time, cycles = (sample - sample[0]) / length, length / samples_per_cycle
     for beats in _lines(time, length, max(_FEWEST_TURNS, (_FEWEST_STRIPES - 0.5) * cycles)):
-        half_width, turns = max(_TRAIN_HALF_WIDTH, 1.5 * beats / length), _steadied(time * beats)
+        half_width = max(_TRAIN_HALF_WIDTH, 1.5 * beats / length)
+        if half_width > 1 / 8:
+            continue
+        turns = _steadied(time * beats, half_width)
         members, off = _one_each_turn(turns, height, half_width), np.abs(_wrapped(turns)) / half_width
-        at_beats, beside = np.count_nonzero(off < 1), np.count_nonzero((off > 2) & (off < 4)) / 2
+        at_beats, *flanks = np.bincount(off.astype(np.intp), minlength=4)[:4]
+        beside = max(flanks[0], np.mean(flanks))
         # A stripe or two of discharges fall on some beats of any multiple of the mains frequency.
         per_cycle = round(beats / max(cycles, 1))
         places = np.bincount(np.rint(turns[members]).astype(np.intp) % per_cycle)
         if (
-            half_width < 1 / 8
-            and at_beats - 2 * beside
+            at_beats - 2 * beside
             > max(_LEAST_OCCUPIED * beats, _CHANCE_SIGMAS * np.sqrt(beside), _FEWEST_TURNS - 1)
             and np.count_nonzero(places > _LEAST_OCCUPIED * beats / per_cycle) >= _FEWEST_STRIPES
         ):
@@ -92,17 +90,31 @@ def _wrapped(turns: Floats) -> Floats:
     return np.asarray(turns - np.rint(turns))
 
 
-def _steadied(turns: Floats) -> Floats:
-    """Return the turns less the slow drift of the pulses' mean phase, so that a train lies at whole ones."""
-    for order in (1, 4):
-        parts = np.array_split(np.arange(len(turns)), max(min(len(turns) // _FOLLOWED, 16), 2))
-        firsts = np.array([part[0] for part in parts])
-        drift = np.angle(np.add.reduceat(np.exp(2j * np.pi * order * turns), firsts))
-        middles = [turns[part].mean() for part in parts]
-        drift = np.unwrap(drift) / (2 * np.pi * order)
-        line = np.polynomial.Polynomial.fit(middles, drift, 1)
-        turns = turns - line(turns) - np.interp(turns, middles, drift - line(np.array(middles)))
-    return turns
+def _steadied(turns: Floats, half_width: float) -> Floats:
+    """Return the turns less the slow drift of the sharpest stripe in them, so that a train lies at whole ones."""
+    parts = int(np.clip(turns[-1] / _BEATS_IN_PART, 4, 64))
+    part, bins = np.minimum(turns * (parts / turns[-1]), parts - 1).astype(np.intp), round(2 / half_width)
+    counts = np.bincount(part * bins + (turns * bins).astype(np.intp) % bins, minlength=parts * bins).reshape(
+        parts, bins
+    )
+    inside = sum(np.roll(counts, shift, axis=1) for shift in range(-2, 3))
+    excess = inside - (np.roll(inside, 6, axis=1) + np.roll(inside, -6, axis=1)) / 2 + counts / 2
+    drift = np.unwrap((excess.argmax(axis=1) + 0.5) / bins, period=1)
+    middles = (np.arange(parts) + 0.5) * (turns[-1] / parts)
+    slope = np.median(np.diff(drift)) / (middles[1] - middles[0])
+    rest = running_quantile(np.unwrap(drift - slope * middles, period=1), 3, 0.5)
+    return _followed(turns - slope * turns - np.interp(turns, middles, rest), np.zeros(1), half_width)
+
+
+def _followed(turns: Floats, stripes: Floats, half_width: float) -> Floats:
+    """Return the turns less what the pulses near these stripes wander off them."""
+    off = _wrapped(turns[:, None] - stripes)
+    off = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
+    is_near = np.abs(off) < 2 * half_width
+    if not is_near.any():
+        return turns
+    wander: Floats = np.interp(turns, turns[is_near], running_quantile(off[is_near], _FOLLOWED, 0.5))
+    return turns - wander
 
 
 def _stripes(turns: Floats, half_width: float, fewest: float) -> Floats:

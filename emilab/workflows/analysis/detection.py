@@ -24,7 +24,7 @@ from emilab.dsp.pulses.sources import with_stored
 from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.project.edits import Edit, put_record, set_setting
 
-VERSION = 3
+VERSION = 4
 """Of what `unjudged_pulses` returns. A new one leaves the cached pulses unused."""
 
 
