@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QGridLayout, QScrollArea,
 
 from emilab.core.profile import LabelClass
 from emilab.learn.results import Suggestion
-from emilab.ui.controls import bold, chance, draw_text, smaller
+from emilab.ui.controls import bold, chance, draw_text, first_fitting, smaller
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import class_colour, colours, translucent
 from emilab.workflows.guide import description, hint
@@ -72,7 +72,8 @@ class ClassButton(QAbstractButton):
                 )
                 rest.adjust(0, 0, -taken - 2, 0)
             painter.setFont(self.font())
-            name = f"✓ {self.item.name}" if self.given else self.item.name
+            tick = "✓ " * self.given
+            name = first_fitting(painter, rest, [tick + self.item.name]) or tick + self.item.short_name
             left = Qt.AlignmentFlag.AlignLeft
             taken = draw_text(painter, rest, name, ink.text if self.isEnabled() else ink.muted, left)
             painter.setFont(smaller(self.font(), 0.85))

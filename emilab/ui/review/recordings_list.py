@@ -102,7 +102,9 @@ class _RowPainter(QStyledItemDelegate):
             upper = QRectF(cell.left() + left, cell.top() + 3, cell.width() - left - 6, height)
             if self._rows.lines > 2:
                 painter.setFont(smaller(option.font))
-                draw_text(painter, upper, " · ".join(self._rows.names.visit_of(info)), ink.muted, _LEFT)
+                parts = shortened(self._rows.names.visit_of(info), (), info.details.asset)
+                visit = first_fitting(painter, upper, map(" · ".join, parts)) or info.details.asset
+                draw_text(painter, upper, visit, ink.muted, _LEFT)
                 upper.translate(0, height)
             painter.setFont(option.font)
             draw_text(painter, upper, self._name(painter, upper, info, index.row()), ink.text, _LEFT)

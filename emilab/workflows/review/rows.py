@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, islice
+from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -58,6 +59,8 @@ class RowNames:
         sample = list(islice(infos, 0, None, len(infos) // _MOST_COMPARED + 1))
         parts = [set(_parts(info)) for info in sample]
         self._shared = set.intersection(*parts) if len(parts) > 1 else set()
+        common = commonprefix([info.details.site for info in sample])
+        self._site_prefix = common[: common.rfind(" ") + 1]
         by_length = sorted(zip(parts, sample, strict=True), key=lambda pair: sum(map(len, pair[0])))
         self.long = by_length[len(sample) * 9 // 10][1] if sample else None
         """A recording with a longer name than most. Rows read best if all show as many parts as it can."""
@@ -66,8 +69,9 @@ class RowNames:
         )
 
     def visit_of(self, info: RecordingInfo) -> list[str]:
-        """Return the parts that the tree has in its headings."""
-        return [part for part in headings(info) if part and part not in self._shared]
+        """Return its site, asset and visit, less the words with which every site's name begins."""
+        site, *rest = (part * (part not in self._shared) for part in headings(info))
+        return list(filter(None, (site.removeprefix(self._site_prefix), *rest)))
 
     def of(self, info: RecordingInfo, *, less_visit: bool = False) -> list[str]:
         """Return the parts of a recording's name, from the general to the particular."""
