@@ -59,7 +59,7 @@ class RowNames:
         sample = list(islice(infos, 0, None, len(infos) // _MOST_COMPARED + 1))
         parts = [set(_parts(info)) for info in sample]
         self._shared = set.intersection(*parts) if len(parts) > 1 else set()
-        common = commonprefix([info.details.site for info in sample])
+        common = commonprefix([info.details.site for info in sample])  # noqa: RUF071 (no paths)
         self._site_prefix = common[: common.rfind(" ") + 1]
         by_length = sorted(zip(parts, sample, strict=True), key=lambda pair: sum(map(len, pair[0])))
         self.long = by_length[len(sample) * 9 // 10][1] if sample else None
@@ -69,9 +69,10 @@ class RowNames:
         )
 
     def visit_of(self, info: RecordingInfo) -> list[str]:
-        """Return its site, asset and visit, less the words with which every site's name begins."""
+        """Return its site, asset and visit, with "North" for "Plant North" if all sites are plants."""
         site, *rest = (part * (part not in self._shared) for part in headings(info))
-        return list(filter(None, (site.removeprefix(self._site_prefix), *rest)))
+        short = site.removeprefix(self._site_prefix)
+        return list(filter(None, (short if short.istitle() and len(short) > 2 else site, *rest)))
 
     def of(self, info: RecordingInfo, *, less_visit: bool = False) -> list[str]:
         """Return the parts of a recording's name, from the general to the particular."""
