@@ -1,5 +1,6 @@
 """Site ▸ asset ▸ point, worst first."""
 
+from os.path import commonprefix
 from typing import NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
@@ -17,6 +18,7 @@ from emilab.workflows.assets.ranking import AssetStatus, Ranking
 from emilab.workflows.assets.visits import day_text
 
 _NAME, _FOUND, _LEVEL, _CHANGE, _SEVERITY = range(5)
+_SITE_PIXELS = 85
 
 
 class TreeKey(NamedTuple):
@@ -88,9 +90,10 @@ class AssetTree(QTreeWidget):
                     row.addChildren([self._asset_row(each, each.asset.title) for each in statuses])
                     self.addTopLevelItem(row)
             else:
+                brief = self._brief_sites(list(sites))
                 for each in ranking.assets:
-                    site = f"{each.asset.site} ▸ " if len(sites) > 1 and each.asset.site else ""
-                    self.addTopLevelItem(self._asset_row(each, site + each.asset.title))
+                    name = " ▸ ".join(filter(None, (brief[each.asset.site], each.asset.title)))
+                    self.addTopLevelItem(self._asset_row(each, name))
             for key, row in list(self.rows.items()):
                 if self._expanded.get(key, key.asset is None):
                     self._expand(row)
@@ -114,17 +117,40 @@ class AssetTree(QTreeWidget):
         elif isinstance(row, TreeRow) and row.signals:
             self.added.emit(*row.signals[-1])
 
+    def _brief_sites(self, sites: list[str]) -> dict[str, str]:
+        """Return each site without the words that all begin with, and short enough to leave the asset in view."""
+        shared = commonprefix(sites).rfind(" ") + 1  # noqa: RUF071 (no paths)
+        metrics, room = self.fontMetrics(), _SITE_PIXELS
+        brief = {
+            site: metrics.elidedText(site[shared:], Qt.TextElideMode.ElideMiddle, room) for site in sites
+        }
+        return brief if len(sites) > 1 else dict.fromkeys(sites, "")
+
     def _asset_row(self, status: AssetStatus, name: str) -> TreeRow:
         row = self._row(TreeKey(status.asset.site, status.asset), status, status.leading, name)
         row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-        shown = (each for each in status.findings if each is status.leading or each.present or not each.tier)
-        found = ", ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
+        shown = (
+            each
+            for each in status.findings
+            if each is status.leading
+            or each.present
+            or (each.tier == 0 and each.label_class not in status.classes)
+        )
+        found = " · ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
         row.setText(_FOUND, found)
         row.setText(_SEVERITY, status.severity_text)
         if status.silent and not (status.leading and status.leading.tier == 0):
             row.setText(_CHANGE, "silent")
             row.setForeground(_CHANGE, QColor(colours().warning))
-        tip = plain_tooltip("\n".join((f"{name}, {day_text(status.visit.day)}", found, *status.remarks)))
+        tip = plain_tooltip(
+            "\n".join(
+                (
+                    f"{status.asset.site} {status.asset.title}, {day_text(status.visit.day)}",
+                    found,
+                    *status.remarks,
+                )
+            )
+        )
         for column in (_NAME, _FOUND):
             row.setToolTip(column, tip)
         return row
@@ -142,7 +168,7 @@ class AssetTree(QTreeWidget):
     def _fit_columns(self) -> None:
         for column in (_NAME, _LEVEL, _CHANGE, _SEVERITY):
             width = max(self.sizeHintForColumn(column) + 8, self.header().sectionSizeHint(column))
-            self.setColumnWidth(column, min(width, self.width() * 3 // 10))
+            self.setColumnWidth(column, min(width, self.width() * 36 // 100))
 
     def _row(self, key: TreeKey, status: AssetStatus, finding: Finding | None, name: str) -> TreeRow:
         row = self.rows[key] = TreeRow(key, status, finding if key.asset else status.leading)
