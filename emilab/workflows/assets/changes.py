@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from emilab.core.profile import LabelClass
 from emilab.dsp.levels import Level
-from emilab.workflows.assets.measuring import Measurement
+from emilab.workflows.assets.measuring import Measurement, part_of
 from emilab.workflows.assets.pairing import Setup, cautions, counterpart, mismatch, obstacles, same_point
 from emilab.workflows.assets.verdicts import BASES, UNJUDGED, Basis
 from emilab.workflows.assets.visits import AssetHistory, Reading, day_text, moment_text
@@ -242,6 +242,12 @@ class _Comparison:
             self._note(
                 "compared with {} as a mixture. Label the fault's source to follow it alone", compared=True
             )
+        elif any(
+            one.separated and not part_of(history.snapshot, *each, class_id).sources
+            for one, each in zip(pair, (reading, before), strict=True)
+        ):
+            text = "compared with {} without other sources' pulses, but some may remain"
+            self._note(f"{text}. Label the fault's source to be sure", compared=True)
         reasons = list(self.obstacles)
         if measured.clipped and rise < CHANGED_FROM_DB:
             reasons.append("the signal clips, so that its level may be higher")

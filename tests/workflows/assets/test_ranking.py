@@ -277,7 +277,9 @@ def test_a_fault_is_followed_under_an_exciter_without_labelling_its_source(surve
     for info in infos_of(project):
         for name in ("Corona", "Exciter"):
             label(project, info, name, span=(0, info.length))
-    assert ranked(project).assets[0].leading.change_db == pytest.approx(12, abs=1.5)
+    (status,) = ranked(project).assets
+    assert status.leading.change_db == pytest.approx(12, abs=1.5)
+    assert "some may remain" in str(status.notes[0])
 
 
 def test_a_fault_that_outgrows_the_detectors_height_limit_still_reads_worse(survey):
