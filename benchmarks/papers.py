@@ -5,6 +5,8 @@ Processor time on one core, taking turns with the peer, on simulated signals. It
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -21,6 +23,7 @@ from emilab.learn.methods.papers.lz.encoding import area_bytes, filtered_areas, 
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 from emilab.simulate.line import LINE_CLASSES, simulate_line
 from tests.dsp import literal
+from tests.learn.surveys import new_trainer, snapshot_of, train
 
 CAPTURES = 200
 CAPTURES_INTERSECTED = 50
@@ -95,6 +98,23 @@ def phrases() -> Iterator[Figure]:
     yield against(work, ours_s, peer_s / len(pairs) * CAPTURES * (CAPTURES - 1) / 2)
 
 
+def fleet(count: int = 60) -> Iterator[Figure]:
+    captures = [
+        simulate_line(LINE_CLASSES[seed % 7], seed, asset=f"station {seed % 10}") for seed in range(count + 1)
+    ]
+    rows = [(replace(one.recording, name=str(n)), LINE_CLASSES[n % 7]) for n, one in enumerate(captures)]
+    whole, trainer = snapshot_of(rows, profile="line"), new_trainer()
+    fewer = replace(whole, recordings=dict(list(whole.recordings.items())[:count]))
+    first_s, more_s = seconds_in_turn(
+        *(partial(train, one, "lz-forest", trainer=trainer) for one in (fewer, whole)), repeats=1
+    )
+    yield Figure(
+        f"`lz-forest`: one more capture beside {count}, to new scores",
+        f"{more_s:.1f} s",
+        f"{first_s:.1f} s for all",
+    )
+
+
 def alif() -> Iterator[Figure]:
     method, recording = create_method("alif-entropy", Options()), simulate_emi("PD")
     (seconds,) = seconds_in_turn(lambda: method.extract(recording, None, Progress()), repeats=2)
@@ -125,6 +145,7 @@ def figures() -> Iterator[Figure]:
     with threadpool_limits(1):
         yield from textures(segments[::3])
         yield from phrases()
+        yield from fleet()
         yield from alif()
         yield from forest("The EMI paper's forest", EMI_FOREST, rows, classes)
         yield from forest("The line paper's forest", LINE_FOREST, rows[:, :14], classes)
