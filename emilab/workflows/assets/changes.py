@@ -35,8 +35,6 @@ class Finding(NamedTuple):
     before: Reading | None = None
     level: Level | None = None
     clipped: bool = False
-    own_level: bool = False
-    """The level is that of the class alone, and not of a mixture."""
     change_db: float | None = None
     since: datetime | None = None
     """On a line, the first capture of the present run of harmful ones."""
@@ -227,8 +225,7 @@ class _Comparison:
         finding = finding._replace(since=self._since()) if item else finding
         if measured is None:
             return finding
-        level, own = measured.level(self.setup.unit == "µV"), _is_own(reading, measured, class_id)
-        finding = finding._replace(level=level, clipped=measured.clipped, own_level=own)
+        finding = finding._replace(level=measured.level(self.setup.unit == "µV"), clipped=measured.clipped)
         pair = like_for_like((history, reading), (history, before), class_id) if before else None
         if before is None or pair is None:
             return finding

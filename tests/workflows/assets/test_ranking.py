@@ -198,7 +198,7 @@ def test_a_labelled_source_is_followed_under_a_louder_one(survey):
         label(project, info, "PD", source_id=source.id)
     ranking = ranked(project)
     (status,) = ranking.assets
-    assert (told(status), status.leading.own_level) == ([("PD", "▲ 12 dB")], True)
+    assert (told(status), status.notes) == ([("PD", "▲ 12 dB")], [])
     (trend,) = measured_trends(ranking, [(status, status.leading.setup)], Progress())
     assert [each.level.decibels for each in trend.phases[""]] == pytest.approx([35, 47], abs=0.3)
 
