@@ -34,7 +34,7 @@ def stages(values: NDArray[Any], rate_hz: float, settings: PulseSettings = PAPER
 
 
 def high_pass(values: NDArray[Any], rate_hz: float, cutoff_hz: float = PAPER.cutoff_hz) -> Floats:
-    """A Butterworth filter (equation 2), run both ways so that no pulse moves."""
+    """Return the values through a Butterworth filter (equation 2), run both ways so that no pulse moves."""
     from scipy import signal
 
     cutoff_hz = min(cutoff_hz, _HIGHEST_CUTOFF * rate_hz)
@@ -46,14 +46,14 @@ def high_pass(values: NDArray[Any], rate_hz: float, cutoff_hz: float = PAPER.cut
 
 
 def _mirrored(values: Floats, period: int) -> Floats:
-    """What goes before `values`, nearest first. It keeps their level and slope, so the filter does not ring."""
+    """Return what goes before `values`, nearest first. It keeps their level and slope, against ringing."""
     start = values[: period // 4 + 2]
     level = np.polyfit(np.arange(len(start)), start, 1)[1] if len(start) > 1 else start[0]
     return np.asarray(2 * level - values[1 : _SETTLING_PERIODS * period])
 
 
 def wavelet_denoise(values: NDArray[Any], wavelet: str = "db4") -> Floats:
-    """One level, with the hard threshold σ√(2 ln N) and σ = median|d| / 0.6745 (equation 5)."""
+    """Return the values after one level with the hard threshold σ√(2 ln N) and σ = median|d| / 0.6745 (equation 5)."""
     import pywt
 
     approximation, detail = pywt.dwt(np.array(values, np.float64), wavelet)
@@ -64,7 +64,7 @@ def wavelet_denoise(values: NDArray[Any], wavelet: str = "db4") -> Floats:
 
 
 def wavelet_by_energy(values: NDArray[Any]) -> str:
-    """The wavelet that keeps the largest share of the energy in its approximation (equation 4)."""
+    """Return the wavelet that keeps the largest share of the energy in its approximation (equation 4)."""
     import pywt
 
     floats = np.array(values, np.float64)
@@ -81,7 +81,7 @@ def areas_in_force(mains: Mains, areas_deg: Areas = PAPER.areas_deg) -> Areas:
 
 
 def area_of(phase_deg: Floats, areas_deg: Areas) -> NDArray[np.int8]:
-    """0 or 1 for a phase in the first or second area, and -1 outside both."""
+    """Return 0 or 1 for a phase in the first or second area, and -1 outside both."""
     area = np.full(len(phase_deg), -1, np.int8)
     for number, (low, high) in reversed(list(enumerate(areas_deg))):
         area[(phase_deg - low) % 360 < _extent_deg(low, high)] = number
@@ -89,13 +89,13 @@ def area_of(phase_deg: Floats, areas_deg: Areas) -> NDArray[np.int8]:
 
 
 def area_spans(mains: Mains, areas_deg: Areas = PAPER.areas_deg) -> tuple[list[Span], list[Span]]:
-    """The samples of each area in force, in order of time, for every cycle of the signal."""
+    """Return the samples of each area in force, in order of time, for every cycle of the signal."""
     first, second = (_spans(mains, low, high) for low, high in areas_in_force(mains, areas_deg))
     return first, second
 
 
 def area_values(values: NDArray[Any], mains: Mains, areas_deg: Areas = PAPER.areas_deg) -> list[NDArray[Any]]:
-    """Each area's samples, synchronised: a piece that the start of the capture cut into goes last."""
+    """Return each area's samples, synchronised: a piece that the start of the capture cut into goes last."""
     joined = []
     for spans in area_spans(mains, areas_deg):
         ordered = (

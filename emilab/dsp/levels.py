@@ -101,7 +101,7 @@ def pulses_per_cycle(count: int, duration_s: float, mains_hz: float) -> float:
 
 
 def repeating_height(heights: NDArray[Any], duration_s: float) -> float | None:
-    """The height that ten pulses a second reach. None with fewer, or in under the 0.1 s needed to tell."""
+    """Return the height that ten pulses a second reach, or None with fewer, or in under 0.1 s."""
     expected = round(REPEATING_PER_S * duration_s, 6)
     if not expected >= 1 or len(heights) < (rank := math.ceil(expected)):
         return None
@@ -133,7 +133,7 @@ def folded_density(
 
 
 def height_range(heights: NDArray[Any], *, log: bool) -> tuple[float, float]:
-    """Limits of a height axis that holds every pulse, with a margin."""
+    """Return the limits of a height axis that holds every pulse, with a margin."""
     sizes = np.abs(heights[heights != 0])
     if not len(sizes):
         return (0.1 if log else 0.0), 1.0
@@ -149,7 +149,7 @@ def phase_density(
     shape: tuple[int, int] = (64, 120),
     limits: tuple[float, float] | None = None,
 ) -> PhaseDensity:
-    """Heights count by their size. Any beyond `limits` fall in the first or last row."""
+    """Return counts by size and phase. Heights beyond `limits` fall in the first or last row."""
     rows, columns = shape
     low, high = limits or height_range(heights, log=log)
     sizes = np.clip(np.abs(heights), low, high)

@@ -68,11 +68,11 @@ class Mains:
         return np.asarray(np.interp(np.asarray(samples, np.float64), self.knots, self.turns))
 
     def samples_at(self, turns: ArrayLike) -> Floats:
-        """The inverse of `turns_at`, held within the signal."""
+        """Return the inverse of `turns_at`, held within the signal."""
         return np.asarray(np.interp(np.asarray(turns, np.float64), self.turns, self.knots))
 
     def phase_deg(self, samples: ArrayLike) -> Floats:
-        """From 0 up to 360, counted from the rising zero unless `relative`."""
+        """Return degrees from 0 up to 360, counted from the rising zero unless `relative`."""
         return np.asarray(self.turns_at(samples) % 1 * 360 % 360)
 
     def shifted(self, by_deg: float) -> "Mains":
@@ -182,7 +182,7 @@ def _phase_number(name: str) -> int | None:
 
 
 def assumed_mains(rate_hz: float, length: int, mains_hz: float | None = None) -> Mains:
-    """50 Hz from the first sample, or 60 Hz if the capture is cut to whole cycles of that alone."""
+    """Return 50 Hz from the first sample, or 60 Hz if the capture is cut to whole cycles of that alone."""
     cycles = length / rate_hz * np.array(NOMINAL_HZ)
     is_whole = (np.abs(cycles - np.rint(cycles)) < 0.01) & (cycles > 0.5) & (cycles < _MOST_CYCLES_CUT)
     guess_hz = NOMINAL_HZ[1] if is_whole[1] and not is_whole[0] else NOMINAL_HZ[0]
@@ -239,7 +239,7 @@ def _reference_frequencies(means: Floats, points_per_s: float) -> tuple[float, .
 
 
 def _drifting(source: PhaseOrigin, hz: float, rate_hz: float, length: int, at: Floats, lead: Floats) -> Mains:
-    """Mains that are `lead` turns ahead of a steady `hz` at the samples `at`, and keep their pace outside."""
+    """Return mains that are `lead` turns ahead of a steady `hz` at the samples `at`, and keep their pace outside."""
     if len(at) == 1:
         return Mains.steady(source, hz, rate_hz, length, float(lead[0]))
     first = lead[0] - at[0] * (lead[1] - lead[0]) / (at[1] - at[0])

@@ -44,7 +44,7 @@ def centred(stored: NDArray[Any]) -> Centred:
 
 
 def converter_step(stored: NDArray[Any]) -> float:
-    """The smallest difference between values, in a signal that is not constant."""
+    """Return the smallest difference between values, in a signal that is not constant."""
     values = np.unique(spread_sample(stored, 2048))
     # With one or two values, the signal is noiseless and their difference is a pulse.
     smallest = float(np.diff(values).min()) if len(values) > 2 else 0.0
@@ -52,7 +52,7 @@ def converter_step(stored: NDArray[Any]) -> float:
 
 
 def _extent(stored: NDArray[Any]) -> float:
-    """The signal's range, or less where a few clicks dwarf a live background: they must not hide its pulses."""
+    """Return the signal's range, or less where a few clicks dwarf a live background and would hide its pulses."""
     starts = np.arange(0, len(stored), -(-len(stored) // _STRETCHES))
     highest, lowest = (each.reduceat(stored, starts).astype(np.float64) for each in (np.maximum, np.minimum))
     whole, usual = float(highest.max() - lowest.min()), float(np.median(highest - lowest))
@@ -85,7 +85,7 @@ def residual_rows(stored: NDArray[Any], starts: Indices, size: int) -> Singles:
 
 
 def history_rows(values: Singles, avoided: Indices, count: int = FITTED_ROWS, order: int = ORDER) -> Floats:
-    """Runs of a sample and those before it, from all over the signal, that hold no `avoided` sample."""
+    """Return runs from all over the signal that hold no `avoided` sample, shape (runs, order + 1)."""
     size = min(order, len(values) // _ROWS_PER_WEIGHT) + 1
     starts = spread_indices(len(values) - size + 1, count)
     is_clear = np.searchsorted(avoided, starts) == np.searchsorted(avoided, starts + size)
@@ -156,7 +156,7 @@ def notched(values: Singles, taps: Floats) -> Singles:
 
 
 def continued(values: Singles, taps: Floats, count: int) -> Singles:
-    """With `count` predicted samples before and after, so that its ends are no sudden change."""
+    """Return the values with `count` predicted ones before and after, so that the ends are no sudden change."""
     order, weights = len(taps) - 1, -taps[:0:-1]
     ends = np.zeros((2, order + count))
     ends[:, :order] = values[order - 1 :: -1], values[-order:]
@@ -168,13 +168,13 @@ def continued(values: Singles, taps: Floats, count: int) -> Singles:
 
 
 def convolution_matrix(taps: Floats, outputs: int) -> Singles:
-    """Rows of `len(taps) - 1 + outputs` samples times this are their last `outputs` samples, filtered."""
+    """Return the matrix that filters rows of `len(taps) - 1 + outputs` samples, giving their last `outputs`."""
     padded = np.pad(taps[::-1], outputs - 1).astype(np.float32)
     return np.ascontiguousarray(sliding_window_view(padded, outputs)[:, ::-1])
 
 
 def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
-    """Σ taps[k] · values[n + ahead − k], and 0 wherever that would reach beyond an end.
+    """Return Σ taps[k] · values[n + ahead − k], and 0 wherever that would reach beyond an end.
 
     As products of matrices, this is several times faster than a convolution or an FFT.
     """

@@ -55,11 +55,7 @@ def adaptive_pulses(stored: NDArray[Any], rate_hz: float, settings: PulseSetting
     """
     (values, step), clipped = centred(stored), rails.touched(stored)
     crests, long_runs = split_runs(clipped)
-    cut = (
-        restore_crests(values, whitening_filter(history_rows(values, clipped)), crests)
-        if len(crests)
-        else np.zeros(0)
-    )
+    cut = restore_crests(values, clipped)
 
     def found_in(means: Singles, factor: int, known: Pulses) -> Pulses:
         found = _at_one_rate(means, long_runs // factor, rate_hz, settings, factor, known)

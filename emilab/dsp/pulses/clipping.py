@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
 from emilab.dsp.arrays import Indices, Singles, spread_indices, windows
+from emilab.dsp.whitening import history_rows, whitening_filter
 
 _READ_AT_ONCE = 1 << 20
 _SAMPLED, _OUTERMOST = 1 << 15, 500
@@ -26,13 +27,13 @@ class Rails(NamedTuple):
     samples: int = 0
 
     def touched(self, stored: NDArray[Any]) -> NDArray[np.intp]:
-        """The indices of the clipped samples."""
+        """Return the indices of the clipped samples."""
         rails = [np.flatnonzero(stored == rail) for rail in (self.low, self.high) if rail is not None]
         return np.sort(np.concatenate([np.zeros(0, np.intp), *rails]))
 
 
 def find_rails(stored: NDArray[Any], *, inverted: bool = False, is_envelope: bool = False) -> Rails:
-    """A rail is an outermost value at which samples pile up, where a free signal's values thin out.
+    """Return the outermost values at which samples pile up, where a free signal's values thin out.
 
     That needs no knowledge of the converter's range, which files seldom give. The rails of an `inverted`
     signal are those of its negative, and an envelope's floor is none.
@@ -47,7 +48,7 @@ def find_rails(stored: NDArray[Any], *, inverted: bool = False, is_envelope: boo
 
 
 def _rail(stored: NDArray[Any], extreme: float, inward: NDArray[Any], middle: float) -> tuple[float, int]:
-    """The extreme, or else a value that only a few samples pass, as after a splice. And the samples on it."""
+    """Return the extreme, or else a value that only a few samples pass, and the count of samples on it."""
     values, counts = np.unique(inward[: max(len(inward) // _OUTERMOST, 1)], return_counts=True)
     common = values[counts.argmax()].item()
     passing = int(np.argmax(inward == common))
@@ -59,7 +60,7 @@ def _rail(stored: NDArray[Any], extreme: float, inward: NDArray[Any], middle: fl
 
 
 def _piled_up(stored: NDArray[Any], value: float, middle: float) -> int:
-    """How many samples have this value, or 0 unless that is far more than the next ones inward have."""
+    """Return how many samples have this value, or 0 unless that is far more than the next ones inward have."""
     pieces = [stored[start : start + _READ_AT_ONCE] for start in range(0, len(stored), _READ_AT_ONCE)]
     count = sum(int(np.count_nonzero(piece == value)) for piece in pieces)
     if value == middle or not _FEWEST <= count < len(stored) / 2:
@@ -86,10 +87,14 @@ def split_runs(clipped: Indices) -> tuple[Indices, Indices]:
     return clipped[is_short], clipped[~is_short]
 
 
-def restore_crests(values: Singles, taps: Floats, at: Indices) -> Floats:
-    """Move these samples outward by what leaves the least AR residual, and return by how much."""
+def restore_crests(values: Singles, clipped: Indices) -> Floats:
+    """Move the samples of the short runs outward by what leaves the least AR residual, and return by how much."""
+    at, _ = split_runs(clipped)
+    if not len(at):
+        return np.zeros(0)
     from scipy.linalg import solveh_banded
 
+    taps = whitening_filter(history_rows(values, clipped))
     order, correlation = len(taps) - 1, np.correlate(taps, taps, "full")
     by_distance = np.append(correlation[order:], 0)
     bands = np.zeros((int(np.max(np.searchsorted(at, at + order, "right") - np.arange(len(at)))), len(at)))

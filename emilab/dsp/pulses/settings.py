@@ -103,7 +103,9 @@ class PulseSettings:
             return cls()
         if not isinstance(stored, Mapping):
             raise EmilabError("The detector's settings cannot be read. Reset them.")
-        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
+        # The paper's detector knew no echoes in settings that are older than that rule.
+        known: dict[str, Any] = {"echo": stored.get("detector") != "wavelet", **stored}
+        return cls(**{field.name: known[field.name] for field in fields(cls) if field.name in known})
 
     @classmethod
     def of_detector(cls, name: str) -> Self:

@@ -7,8 +7,9 @@ import numpy as np
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Recording, Signal
 from emilab.dsp.arrays import Indices, Singles, spread_sample
+from emilab.dsp.pulses.clipping import find_rails, restore_crests
 from emilab.dsp.pulses.table import FITTED_LENGTH, FITTED_PEAK, Pulses, SignalPulses
-from emilab.dsp.whitening import whitened
+from emilab.dsp.whitening import centred, whitened
 
 _LENGTHS = (64, 1024)
 _WIDTHS = 4
@@ -65,13 +66,16 @@ def without_interference(signal: Signal, found: SignalPulses, progress: Progress
     """
     if found.is_envelope or found.frames or len(signal) < _LENGTHS[1]:
         return signal
-    clean = np.zeros(len(signal), np.float32)
+    clean, rails = np.zeros(len(signal), np.float32), find_rails(signal.stored)
     for start in range(0, len(signal), _PIECE):
         if progress:
             progress.check()
         first = max(start - _LENGTHS[1], 0)
-        piece = signal.between(first, start + _PIECE)
-        clean[start : start + _PIECE] = whitened((piece - piece.mean()).astype(np.float32))[start - first :]
+        piece = signal.stored[first : start + _PIECE]
+        if piece.min() < piece.max():
+            values, step = centred(piece)
+            restore_crests(values, rails.touched(piece))
+            clean[start : start + _PIECE] = whitened(values)[start - first :] * (step * signal.scale)
     # Whitening distorts a pulse, so its own waveform takes its place.
     recording, real = Recording((signal,), found.rate_hz), np.flatnonzero(~found.pulses.by_clipping)
     for rows in np.array_split(real, len(real) // _LENGTHS[1] + 1):

@@ -56,3 +56,11 @@ def test_only_the_detectors_own_settings_call_for_a_new_detection():
 
 def test_the_papers_ten_samples_are_a_time():
     assert [PAPER.reach(rate_hz) for rate_hz in (20e6, 40e6, 40.0001e6, 24e3)] == [10, 20, 20, 10]
+
+
+@pytest.mark.parametrize("settings", [DEFAULT, PAPER])
+def test_settings_that_version_0_1_stored_mean_the_same(settings):
+    stored = {
+        name: value for name, value in settings.to_json().items() if name not in ("echo", "stated_level")
+    }
+    assert PulseSettings.from_json(stored) == settings
