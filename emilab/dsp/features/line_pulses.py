@@ -49,14 +49,17 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Si
         for rule in ("symmetric", "too_high", "regular", "other_phase")
     )
     own = real & ~regular & ~coupled
-    # The paper takes pulses above the sine for false hits, but a fault that grows must not vanish.
-    one_sided = own & ~symmetric
+    one_sided = own & ~symmetric & ~too_high
     phase = np.radians(_aligned(pulses.phase_deg, own) if signal.mains.relative else pulses.phase_deg)
     # Discharges in insulation come while the voltage grows, with the polarity of its slope.
     growing, first_half = phase % np.pi < np.pi / 2, phase < np.pi
     agreement = pulses.polarity * np.where(first_half, 1, -1)
     if signal.mains.relative and agreement[one_sided].sum() < 0:
         agreement = -agreement
+    # The paper takes pulses above the sine for false hits, but a fault that has grown so far must not vanish.
+    tall = own & ~symmetric & too_high
+    if np.count_nonzero(tall & growing & (agreement > 0)) > np.count_nonzero(tall) / 2 + 1:
+        one_sided, too_high = one_sided | tall, too_high & ~tall
     discharge = one_sided & growing & (agreement > 0)
 
     def rate(*kinds: Flags) -> Floats:
@@ -66,7 +69,7 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Si
     sector = (phase * (_SECTORS / (2 * np.pi))).astype(np.intp) % _SECTORS
     return np.concatenate(
         [
-            rate(discharge, pulses.kept | discharge, own, coupled),
+            rate(discharge, pulses.kept | (discharge & tall), own, coupled),
             [halves[0][0], halves[1][0], halves[0][1], halves[1][1]],
             rate(real, one_sided, one_sided & ~discharge, own & symmetric, own & ~growing, too_high, regular),
             0.5 * np.log1p(np.bincount(sector[one_sided], minlength=_SECTORS) / cycles),

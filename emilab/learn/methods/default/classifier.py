@@ -20,7 +20,7 @@ _THRESHOLD, _CAUTION = 0.45, 0.4
 _ALLOWANCE = 0.13
 _FOLDS, _MOST_ROWS_IN_FOLDS, _ENOUGH_HELD_OUT = 3, 1000, 100
 _TEMPERATURES = np.geomspace(0.04, 0.6, 40, dtype=np.float32)
-_NOVEL_SHARE, _FEW_EXAMPLES = 0.05, 30
+_NOVEL_SHARE, _FEW_EXAMPLES = 0.04, 30
 
 
 class DefaultClassifier(NamedTuple):
