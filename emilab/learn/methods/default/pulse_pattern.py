@@ -19,7 +19,7 @@ _SHORTEST_S = 0.015
 
 
 class PulsePattern(Method):
-    version = 7
+    version = 8
     fitted_type = DefaultClassifier
     multi_label = True
     resampled = False
