@@ -10,7 +10,7 @@ __version__ = "0.2.0"
 # Loaded on first use, so that `import emilab` costs nothing.
 _HOMES = {
     "read": "emilab.formats.reading",
-    "read_scan": "emilab.formats.scans.reader",
+    "read_scan": "emilab.formats.reading",
     "scan": "emilab.dsp.receiver.scanning",
     "tune": "emilab.dsp.receiver.tuning",
     "separate_pulses": "emilab.dsp.separation.shapes",

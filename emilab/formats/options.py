@@ -122,7 +122,8 @@ class ReadOptions:
     level_unit: str | None = None
     axis_unit: str | None = None
     first_line: int | None = None
-    triggers_apart: bool = False
+    as_written: bool = False
+    """For Python: each trigger is a recording, and a scan's levels may lack a unit."""
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:

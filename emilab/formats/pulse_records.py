@@ -21,6 +21,11 @@ def phase_sequence(
 ) -> Recording:
     """Return a matrix of shape (cycles, phase bins) as one signal, less a row and a column that number them."""
     matrix = matrix[1:] if _counts_up(matrix[0]) or _counts_up(matrix[0, 1:]) else matrix
+    if _counts_up(first := matrix[:, 0].astype(float)):
+        # A first column that goes once round the circle, in other steps than a count's, shows that the rows are bins.
+        step = np.ptp(first) / (len(first) - 1)
+        if step != 1 and abs(step * len(first) - 360) < 1.5 * step and first[0] < 1.5 * step:
+            matrix = matrix[:, 1:].T
     matrix = matrix[:, 1:] if _counts_up(matrix[:, 0]) else matrix
     signal = Signal(channel_name(0), matrix.reshape(-1), unit)
     details = Details(mains_hz=mains_hz, layout="prps")
@@ -50,7 +55,7 @@ def triggered(
 ) -> Iterator[Recording]:
     """Yield an oscilloscope's triggers, shape (triggers, samples) in each signal, as a pulse set or one by one."""
     count, length = signals[0].stored.shape
-    apart = options.triggers_apart or options.layout == "row-recordings"
+    apart = options.as_written or options.layout == "row-recordings"
     if count > 1 and not apart and length < _LONGEST_FRAME_S * (rate_hz or np.inf):
         # Times that were not recorded are written as zeros.
         yield pulse_set(signals, rate_hz, options, time_s=time_s if np.ptp(time_s) else np.nan)

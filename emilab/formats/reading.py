@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.core.recording import Recording
-from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
+from emilab.core.scan import Trace
+from emilab.formats.options import HoldsScan, NeedsOption, ReadOptions, UnreadableFile
 
 __all__ = [
     "READERS",
@@ -93,7 +94,17 @@ def read(
 
     `rate_hz` serves a file that holds no sample rate, and `prps_hz` a matrix of mains cycles and phase bins.
     """
-    return list(read_each(Path(path), ReadOptions(rate_hz, prps_hz=prps_hz, triggers_apart=True)))
+    return list(read_each(Path(path), ReadOptions(rate_hz, prps_hz=prps_hz, as_written=True)))
+
+
+def read_scan(path: str | PathLike[str]) -> list[Trace]:
+    """Return the traces of a scan in a text file or workbook, less the blank ones, in the file's unit."""
+    with explained(Path(path), "scan"):
+        try:
+            read(path, rate_hz=1.0)
+        except HoldsScan as found:
+            return list(found.scan.traces)
+        raise UnreadableFile("It holds no scan: no column of it is a frequency that rises or falls.")
 
 
 def read_each(path: Path, options: ReadOptions) -> Iterator[Recording]:

@@ -41,7 +41,7 @@ _KEY_NAME = re.compile(
 )
 _REMARK_NAME = re.compile(r"labels?|class|(?:label|class)id|target|date|datum")
 _MARK_NAME = re.compile(
-    r"(?:event|ereignis|alarm|marker|mark|flag|status|overload)(?:s|marks?|markers?|flags?|id|no\.?|out|code)?\d*"
+    r"(?:event|evento|ereignis|événement|událost|событие|イベント|事件|alarm|marker|mark|flag|status|overload)(?:s|marks?|markers?|flags?|id|no\.?|out|code)?\d*"
 )
 # Full-width letters and brackets, and units in one sign such as ㎳.
 _WIDE = re.compile("[\uff01-\uff5e\u3380-\u33df]")
@@ -56,7 +56,9 @@ def is_unit(text: str) -> bool:
 
 def is_doubtful_unit(text: str) -> bool:
     """Return whether it is no known unit, yet looks like volts, or is short and has other than ASCII letters."""
-    like_volts = re.fullmatch(r"\S{0,3} ?(?:V|[vV]olts?)\W?(?i:pp|p-p|pk|peak|rms|eff|ac|dc)?|\S?[vВ]", text)
+    like_volts = re.fullmatch(
+        r"(?:\S{0,3}|[x×*]? ?[\d.]+ ?\w?) ?(?:V|[vV]olts?)\W?(?i:pp|p-p|pk|peak|rms|eff|ac|dc)?|\S?[vВ]", text
+    )
     is_foreign = len(text) <= 4 and bool(re.search(r"[^\0-\x7f°²³Ωµμ·‰]", text))
     return not is_unit(text) and (bool(like_volts) or is_foreign)
 
@@ -113,8 +115,10 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     trailing = re.fullmatch(
         r"(.*?)(?:(?:^|[ _])in[ _]|\s*/\s*|[ _]|(?<=^CH\d)|(?<=^time)(?=..))([^\s_]+)", heading, re.IGNORECASE
     )
-    # Phases are called U, V, W and R, S, T, and "CH1 min" is in no minutes.
-    is_name = trailing and (plain_name(trailing[1]) == "phase" or trailing[2].lower() == "min")
+    # Phases are called U, V, W and R, S, T, "CH1 min" is in no minutes, and "10 kV" names a test.
+    is_name = trailing and (
+        re.fullmatch(r"phase|[-+]?[\d.,]+", trailing[1].strip().lower()) or trailing[2].lower() == "min"
+    )
     if trailing and is_electric_unit(trailing[2]) and not is_name:
         return trailing[1], tidy_unit(trailing[2])
     # Programs put any sign between the two: R makes "Time..ms." of "Time (ms)".
@@ -177,7 +181,7 @@ def names_mark(name: str) -> bool:
 
 
 def names_frequency(name: str) -> bool:
-    is_spelled = re.compile(r"freq|frequen(?:cy|z|ce)|fréquence").fullmatch
+    is_spelled = re.compile(r"freq|fr[eé][qck][uv]?[eêw]n\w+|kmitočet|частота|频率|周波数").fullmatch
     return plain_name(name) == "f" or any(map(is_spelled, _words(name)[:1]))
 
 

@@ -1,5 +1,6 @@
 """From columns of numbers to recordings: their signals, and the rate that the time column or header gives."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -58,13 +59,22 @@ def from_columns(
         raise spectrum()
     preview = stated.preview or preview_of([column.values.real for column in columns])
     if options.prps_hz and len(columns) >= MIN_PHASE_BINS:
+        # Bins are numbered alike. A column such as "time" or "max" beside them is none.
+        numbered = [column for column in columns if re.search(r"\d", column.name)]
         bins = [
-            column.values
-            for column in columns
+            column
+            for column in (numbered if 2 * len(numbered) > len(columns) else columns)
             if not (vocabulary.names_time(column.name) or vocabulary.names_remark(column.name))
         ]
-        unit = columns[-1].unit or next(iter(stated.units), None)
-        yield phase_sequence(np.column_stack(bins), options.prps_hz, unit, options, part)
+        unit = bins[-1].unit or next(iter(stated.units), None)
+        matrix = np.column_stack([column.values for column in bins])
+        if (
+            len(numbered) > 1
+            and re.match("phase|angle|deg", columns[0].name.lower())
+            and columns[0] is not bins[0]
+        ):
+            matrix = matrix.T
+        yield phase_sequence(matrix, options.prps_hz, unit, options, part)
         return
     if options.layout == "prps" and len(columns) > MAX_CHANNELS:
         raise NeedsOption("Its rows are mains cycles.", "prps_hz", preview)
@@ -90,7 +100,8 @@ def from_columns(
     if stated.is_iq and len(signals) == 1:
         pairs = signals[0].stored[: len(signals[0]) // 2 * 2].reshape(-1, 2)
         signals = [Signal(name, line, signals[0].unit) for name, line in zip("IQ", pairs.T, strict=True)]
-        rate_hz = rate_hz and rate_hz / 2
+        # A time column counts I and Q apart, while a stated rate counts their pairs.
+        rate_hz = rate_hz / 2 if rate_hz and "time" in roles else rate_hz
     if options.layout == "column-recordings" and len(signals) > 1:
         check_size(len(signals[0]), recordings=len(signals))
         for signal in signals:

@@ -6,11 +6,9 @@ a unit, or by a start and stop that it matches. The columns beside it are traces
 
 import re
 import unicodedata
-import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +17,10 @@ from emilab.core.recording import Floats
 from emilab.core.scan import Scan, Trace, detector_kind
 from emilab.formats import vocabulary
 from emilab.formats.assembly import cut_off
-from emilab.formats.encoding import read_text
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
 from emilab.formats.scans import settings
 from emilab.formats.scans.settings import Lines
-from emilab.formats.scans.tables import HERTZ, NumberTable, dialect_of, number_tables
+from emilab.formats.scans.tables import HERTZ, NumberTable, dialect_of, number_tables, unit_in_row
 
 _HEAD_CHARS = 50_000
 _FEWEST_POINTS = 3
@@ -32,9 +29,10 @@ _IMPLIED = -1  # The axis of a table of levels alone, which the start and the st
 _MAX_CHARS = 100_000_000
 _BLANK_DB = 300  # Instruments fill a blank trace with a number far beyond any level.
 _NO_TRACE = re.compile(
-    r"blank|limit|margin|delta|phase ?\W+(deg|rad|°)|^phase$|bandwidth|rbw|corr|factor", re.I
+    r"blank|limit|margin|delta|phase ?\W+(deg|rad|°)|^phase$|bandwidth|rbw|corr|factor|atten|gain|transd",
+    re.I,
 )
-_HERTZ_WORD = re.compile(rf"(?<![^\W_])(?<!\d ){HERTZ}(?![^\W_])", re.IGNORECASE)
+_HERTZ_WORD = re.compile(rf"(?<![^\W_])(?<!\d )(?<![Vm]/){HERTZ}(?![^\W_])", re.IGNORECASE)
 
 
 class _Described(NamedTuple):
@@ -46,42 +44,19 @@ class _Described(NamedTuple):
     decimal: str
 
 
-def read_scan(path: str | PathLike[str]) -> list[Trace]:
-    """Return the traces of a scan in a text file or workbook, less the blank ones, in the file's unit."""
-    try:
-        scan = _scan(_text_of(Path(path)), ReadOptions(), asks=False)
-        if scan is None:
-            raise UnreadableFile("It holds no scan: no column of it is a frequency that rises or falls.")
-    except OSError as error:
-        raise UnreadableFile(f"Could not open {path}: {error.strerror}.") from error
-    except UnreadableFile as error:
-        error.path = Path(path)
-        raise
-    return list(scan.traces)
-
-
 def scan_in(text: str, options: ReadOptions) -> Scan | None:
     """Return the scan in `text`, or None if it holds none. Raises `NeedsOption` for a missing unit."""
-    return _scan(text, options, asks=True)
-
-
-def _text_of(path: Path) -> str:
-    if not (path.suffix.lower() == ".xlsx" and zipfile.is_zipfile(path)):
-        return read_text(path)
-    from emilab.formats.spreadsheet import worksheets
-
-    with path.open("rb") as file:
-        rows = (row for sheet in worksheets(file) for row in sheet.values)
-        return "\n".join("\t".join("" if cell is None else str(cell) for cell in row) for row in rows)
-
-
-def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
     head = "\n".join(text[:_HEAD_CHARS].splitlines()[:_CONTEXT_LINES])
     if not any(_axes(part, options) for part in _parts(head)):
         return None
     if len(text) > _MAX_CHARS:
         raise UnreadableFile(f"It is over the limit of {_MAX_CHARS / 1e6:g} MB for a scan.")
-    parts = [(part, axes) for part in _parts(text) if (axes := _axes(part, options))]
+    parts = [
+        (sweep, axes)
+        for part in _parts(text)
+        if (axes := _axes(part, options))
+        for sweep in _sweeps(part, min(axes))
+    ]
     if not parts:
         return None
     preview = "\n".join(
@@ -93,7 +68,7 @@ def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
     traces: list[Trace] = []
     for order, (part, axes) in enumerate(parts):
         scales = {
-            axis: hertz or _hertz_per_unit(part, axis, options, asks, preview) for axis, hertz in axes.items()
+            axis: hertz or _hertz_per_unit(part, axis, options, preview) for axis, hertz in axes.items()
         }
         for trace in _traces(part, scales, order):
             is_taken = any(each.name == trace.name for each in traces)
@@ -101,7 +76,7 @@ def _scan(text: str, options: ReadOptions, *, asks: bool) -> Scan | None:
     traces = [trace for trace in traces if np.ptp(trace.level)] or traces[:1]
     if not traces:
         raise UnreadableFile("It holds a scan, but every trace of it is blank.")
-    if asks and not all(trace.unit for trace in traces):
+    if not (options.as_written or all(trace.unit for trace in traces)):
         if options.level_unit is None:
             raise NeedsOption(
                 "It holds a scan, and does not state the unit of its levels.", "level_unit", preview
@@ -146,6 +121,21 @@ def _axes(part: _Described, options: ReadOptions) -> dict[int, float | None]:
     return {unnamed[0]: hertz} if unnamed and (hertz or is_open) else {}
 
 
+def _sweeps(part: _Described, axis: int) -> Iterator[_Described]:
+    """Yield a table's sweeps. The next begins where the frequency goes back by most of its range."""
+    table = part.table
+    steps = np.diff(table.values[axis] if axis != _IMPLIED else table.lines)
+    back = -steps * np.sign(np.nanmedian(steps))
+    restarts = np.flatnonzero(back > 0.5 * np.ptp(np.nancumsum([0, *steps]))) + 1
+    for start, stop in pairwise([0, *restarts.tolist(), len(table.lines)]):
+        rows = slice(start, stop)
+        yield part._replace(
+            table=table._replace(
+                values=table.values[:, rows], cells=table.cells[rows], lines=table.lines[rows]
+            )
+        )
+
+
 def _is_time(heading: str) -> bool:
     words = re.findall(r"[^\W\d_]+", heading)
     return vocabulary.mentions_time(heading) or words == ["t"] or any(map(vocabulary.seconds_per, words))
@@ -172,18 +162,18 @@ def _may_be_scan(part: _Described, axis: int) -> bool:
     lowest, step = np.nanmin(along), abs(np.nanmedian(np.diff(along)))
     in_decibels = "db" in "".join(part.headings).lower() or abs(np.median(levels)) > max(levels.std(), 3)
     in_hertz = lowest >= 1e3 and step >= 10
+    # Time may also start at its first step, but no waveform of ours has steps as long as 10 ms.
+    starts_late = lowest > 1.5 * step or (lowest > 0 and 0.01 <= step != 1)
     return bool(
-        np.abs(levels).max() < 200
-        and lowest < 1e5 * step
-        and (in_hertz or (in_decibels and lowest > 1.5 * step))
+        np.abs(levels).max() < 200 and lowest < 1e5 * step and (in_hertz or (in_decibels and starts_late))
     )
 
 
-def _hertz_per_unit(part: _Described, axis: int, options: ReadOptions, asks: bool, preview: str) -> float:
+def _hertz_per_unit(part: _Described, axis: int, options: ReadOptions, preview: str) -> float:
     values = part.table.values[axis]
     is_named = vocabulary.names_frequency(part.headings[axis])
     # In kHz, such numbers would start above band B's start or end beyond any receiver's range.
-    if (is_named or not asks) and np.nanmax(values) >= (1e5 if np.nanmin(values) >= 1e3 else 5e6):
+    if (is_named or options.as_written) and np.nanmax(values) >= (1e5 if np.nanmin(values) >= 1e3 else 5e6):
         return 1.0
     if hertz := vocabulary.hertz_per(options.axis_unit):
         return hertz
@@ -197,6 +187,7 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
     """`order` counts the tables of traces before this one."""
     table, headings, context, decimal = part
     names, own = settings.titles(table.above)
+    own = [*own, *settings.in_columns(table, headings)]
     promised = settings.quantities(table.above, settings.POINTS, decimal)[-1:]
     if promised and len(table.lines) < promised[0]:
         raise cut_off(
@@ -225,9 +216,17 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
         else:
             frequency_hz = table.values[axis] * scales[axis]
         unit = settings.level_unit(heading) or settings.stated_unit(context)
+        if unit_in_row(table.cells[0], column) and len({unit_in_row(row, column) for row in table.cells}) > 1:
+            raise UnreadableFile("Its levels change their unit from row to row. Save them all in one unit.")
         is_linear = unit and not unit.startswith("dB")
         kept = np.flatnonzero((frequency_hz >= 0) & (np.abs(levels) < (np.inf if is_linear else _BLANK_DB)))
-        if len(kept) < _FEWEST_POINTS or _NO_TRACE.search(heading):
+        bracketed = vocabulary.split_brackets(heading)[1] or ""
+        is_other_quantity = vocabulary.is_unit(bracketed) and not settings.level_unit(heading)
+        if (
+            len(kept) < _FEWEST_POINTS
+            or _NO_TRACE.search(heading)
+            or (is_other_quantity and len(columns) > 1)
+        ):
             continue
         kept = kept[np.argsort(frequency_hz[kept], kind="stable")]
         label = settings.without_unit(heading)
@@ -238,7 +237,9 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
             else title or f"Trace {order + place + 1}"
         )
         detector = detectors[place] if len(detectors) == len(columns) else "".join(detectors[:1])
-        bandwidth_hz = settings.bandwidth_hz(own, decimal) or settings.bandwidth_hz(context, decimal)
+        in_heading = [["RBW", found[0]] for found in re.finditer(rf"\d[\d.,]* ?{HERTZ}", heading)]
+        bandwidths_hz = (settings.bandwidth_hz(lines, decimal) for lines in (in_heading, own, context))
+        bandwidth_hz = next(filter(None, bandwidths_hz), None)
         detector = label if not detector and detector_kind(label) else detector
         # An auto-peak trace has two columns: the highest level at each step, and the lowest.
         if column - axis == 2 and re.fullmatch("auto ?peak", detector, re.IGNORECASE):

@@ -75,16 +75,25 @@ def headings(table: NumberTable) -> list[str]:
     for cells in reversed(table.above[-_HEADING_LINES:]):
         cells = [_GLUED_UNIT.sub(" ", cell).replace("Hertz", "Hz") for cell in cells]
         cells = [cells[0].lstrip("#!% "), *cells[1:]] if cells[0].strip("#!%") or not cells[0] else cells[1:]
-        is_setting = any(map(is_value, cells)) or any(settings([cells], _KEYS))
+        is_setting = any(map(is_value, cells)) or any(settings([cells[:2]], _KEYS))
         if len(cells) > last and not is_setting and not (rows and not _are_units(rows[0])):
             rows.insert(0, cells)
         elif rows or len(list(filter(None, cells))) > 1:
             break
     return [
         " ".join(
-            [*(cells[column] for cells in rows if column < len(cells)), unit_in_row(table.first_row, column)]
+            [unit_in_row(table.cells[0], column), *(row[column] for row in rows if row[column:])]
         ).strip()
         for column in range(width)
+    ]
+
+
+def in_columns(table: NumberTable, names: list[str]) -> Lines:
+    """Return the first and last row as lines of settings, for columns such as "Detector" or "RBW (kHz)"."""
+    return [
+        [name, cell]
+        for cells in (table.cells[0], table.cells[-1])
+        for name, cell in zip(names, cells, strict=False)
     ]
 
 
@@ -95,7 +104,10 @@ def _are_units(cells: list[str]) -> bool:
 def without_unit(heading: str) -> str:
     """Return "Peak" for "Peak (dBµV)"."""
     return re.sub(
-        rf"[\s_/(\[]*(?:in )?(?<![^\W_])(?:{HERTZ}|{LEVEL_UNIT})(?![^\W_])[)\]]*", "", heading, flags=re.I
+        rf"[\s_/(\[]*(?:in )?(?<![^\W_])(?:(?<!\d ){HERTZ}|{LEVEL_UNIT})(?![^\W_])[)\]]*",
+        "",
+        heading,
+        flags=re.I,
     ).strip()
 
 
@@ -132,7 +144,7 @@ def level_unit(text: str) -> str | None:
     if not units:
         return None
     unit = re.sub("[µμ?]|\ufffd+", "u", max(units, key=len))
-    return unit.translate(str.maketrans("bvaw", "BVAW"))
+    return unit.translate(str.maketrans("bvawh", "BVAWH")).replace("mHz", "MHz")
 
 
 def stated_unit(lines: Lines) -> str | None:

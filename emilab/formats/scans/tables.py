@@ -10,8 +10,11 @@ import numpy as np
 
 from emilab.core.recording import Floats
 from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, number
+from emilab.formats.vocabulary import hertz_per
 
-LEVEL_UNIT = r"dB[ (]?(?:(?:[uµμm?]|\ufffd+)?[VA](?:/m)?|p?W|m)(?:(?<=\(..)\))?|dB|[uµμm]?[VW]"
+LEVEL_UNIT = (
+    r"(?:dB[ (]?(?:(?:[uµμm?]|\ufffd+)?[VA](?:/m)?|p?W|m)(?:(?<=\(..)\))?|dB|[uµμm]?[VW])(?:/√?[kM]?Hz)?"
+)
 HERTZ = r"[kMG]?Hz"
 _UNIT = re.compile(rf"{HERTZ}|{LEVEL_UNIT}", re.IGNORECASE)
 _WITH_UNIT = re.compile(rf"(.*[\d.])\s*({_UNIT.pattern})", re.IGNORECASE)
@@ -24,7 +27,7 @@ class NumberTable(NamedTuple):
 
     above: list[list[str]]
     values: Floats
-    first_row: list[str]
+    cells: list[list[str]]
     lines: list[int]
     spoilt_line: int = 0
     """The first among its rows that has a word in place of a number."""
@@ -51,6 +54,7 @@ def number_tables(lines: list[str], dialect: Dialect) -> Iterator[NumberTable]:
     """Yield each run of rows of numbers. Empty lines part nothing, nor does a heading that is repeated."""
     split = [(place, cells) for place, cells in enumerate(map(dialect.cells, lines), 1) if any(cells)]
     numbers = [_numbers(cells, dialect.decimal) for _, cells in split]
+    cells_on = dict(split)
     above: list[list[str]] = []
     rows: dict[int, list[float]] = {}
     spoilt_line = 0
@@ -67,28 +71,32 @@ def number_tables(lines: list[str], dialect: Dialect) -> Iterator[NumberTable]:
                 spoilt = np.isposinf(values[np.isfinite(values).any(axis=1)]).any(axis=0)
                 spoilt_line = spoilt_line or (list(rows)[spoilt.argmax()] if spoilt.any() else 0)
                 values[np.isinf(values)] = np.nan
-                yield NumberTable(above, values, dialect.cells(lines[min(rows) - 1]), list(rows), spoilt_line)
+                yield NumberTable(above, values, [cells_on[line] for line in rows], list(rows), spoilt_line)
                 above, rows, spoilt_line = [], {}, 0
             above.append(cells)
 
 
 def unit_in_row(cells: list[str], column: int) -> str:
-    """Return the unit that stands in a number's own cell, or alone in the next."""
+    """Return the unit that stands in a number's own cell, or alone in the next. Such frequencies are read in Hz."""
     own, following = [*cells[column : column + 2], "", ""][:2]
-    if found := _WITH_UNIT.fullmatch(own):
-        return found[2]
-    return following if _UNIT.fullmatch(following) else ""
+    found = _WITH_UNIT.fullmatch(own)
+    unit = found[2] if found else following if _UNIT.fullmatch(following) else ""
+    return "Hz" if hertz_per(unit) else unit
 
 
 def _numbers(cells: list[str], decimal: str) -> list[float] | None:
     """Return the row with infinity for each word. None if it starts with a word, or has as many as numbers."""
-    row, count, words = [], 0, 0
+    row: list[float] = []
+    count = words = 0
     for cell in cells:
         value = number(cell, decimal)
         if value is None and (found := _WITH_UNIT.fullmatch(cell)):
             value = number(found[1], decimal)
+            value = value and value * (hertz_per(found[2]) or 1)
         if value is None:
-            if not (_UNIT.fullmatch(cell) or is_date(cell) or clock_s(cell) is not None):
+            if row and (hertz := hertz_per(cell)):
+                row[-1] *= hertz
+            elif not (_UNIT.fullmatch(cell) or is_date(cell) or clock_s(cell) is not None):
                 if not count:
                     return None
                 words += 1

@@ -9,7 +9,7 @@ from emilab.formats import vocabulary
 from emilab.formats.assembly import peak_detect, spectrum
 from emilab.formats.columns.recordings import Stated
 from emilab.formats.columns.roles import PEAK_DETECT
-from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, is_value, number
+from emilab.formats.text.cells import SPACES, Dialect, clock_s, is_date, is_value, number, resembles_value
 from emilab.formats.text.table import TextTableLayout, in_columns
 
 _HEADING_ROWS = 3
@@ -26,7 +26,7 @@ _ENVELOPE = re.compile(r"glitch capture|(?:point format|pt fmt)\W+env", re.IGNOR
 # The unit in such a cell is a setting's, and not that of the samples below it.
 _VALUE_SET = re.compile(r"=\s*(?:$|[-+]?\.?\d)|:\s*[-+]?\d[\d.]|/ ?div", re.IGNORECASE)
 _SETTING_NAME = re.compile(r"scale|range|offset|base|trigger|sensitivity|position|probe|gain", re.IGNORECASE)
-_IQ = re.compile(r"\W*(?:IQ_\w+|waveform type\W+IQ\b)", re.IGNORECASE)
+_IQ = re.compile(r"\W*(?:IQ_\w+|waveform type\W+IQ\b|(?=.*\bI[/,]?Q\b).*interleav)", re.IGNORECASE)
 
 
 class TextHeader(NamedTuple):
@@ -201,6 +201,10 @@ def _are_units_of_signals(cells: Sequence[str]) -> bool:
     return 2 * len(signals) >= len(cells) > 2 and _are_units(signals)
 
 
+def _is_setting_value(cell: str) -> bool:
+    return resembles_value(cell) or cell.lower() in ("auto", "manual", "on", "off", "ac", "dc")
+
+
 def _are_names(row: Sequence[str], table: TextTableLayout) -> bool:
     """Not a setting, a title or a date. Only the first column, an index, may go without a name."""
     cells = in_columns(row, table.columns)
@@ -216,7 +220,7 @@ def _are_names(row: Sequence[str], table: TextTableLayout) -> bool:
     if any(is_date(cell) or clock_s(cell) is not None for cell in cells):
         return False
     numbered = [cell for cell in cells if is_value(cell)]
-    if numbered and any(map(_SETTING_NAME.search, cells)):
+    if any(map(_SETTING_NAME.search, cells)) and any(map(_is_setting_value, cells)):
         return False
     if len(table.columns) == 1:
         return not numbered and (len(cells[0]) <= 40 or table.width > 1)

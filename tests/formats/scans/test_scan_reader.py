@@ -5,7 +5,8 @@ import pytest
 
 from emilab.formats.encoding import read_text
 from emilab.formats.options import NeedsOption, ReadOptions, UnreadableFile
-from emilab.formats.scans.reader import read_scan, scan_in
+from emilab.formats.reading import read_scan
+from emilab.formats.scans.reader import scan_in
 
 HZ = 150e3 + 50e3 * np.arange(40)
 LEVELS = np.round(40 + 9 * np.sin(np.arange(40)), 2)
@@ -49,6 +50,17 @@ FORMS = {
     + rows("{f};{y};", 1e3).replace(".", ","),
     "units below": "Frequency\tLevel\nMHz\tdBuV\n" + rows("{f}\t{y}", 1e6),
     "units in cells": rows("{f} kHz,{y} dBuV", 1e3),
+    "prefixes that change": "".join(
+        f"{f / 1e3:g} kHz,{y} dBuV\n" if f < 1e6 else f"{f / 1e6:g} MHz,{y} dBuV\n"
+        for f, y in zip(HZ, LEVELS, strict=True)
+    ),
+    "prefixes beside": "Frequency,Unit,Level (dBuV)\n"
+    + "".join(
+        f"{f / 1e3:g},kHz,{y}\n" if f < 1e6 else f"{f / 1e6:g},MHz,{y}\n"
+        for f, y in zip(HZ, LEVELS, strict=True)
+    ),
+    "other quantities": "Hz,Level (dBuV),Temperature (°C),Attenuation (dB)\n" + rows("{f},{y},{z},{n}"),
+    "Spanish": "Frecuencia,Nivel (dBuV)\n" + rows("{f},{y}"),
     "comment": "# f/MHz U/dBuV\n" + rows("{f}  {y}", 1e6),
     "index": ",Frequency,dBuV\n" + rows("{n},{f},{y}"),
     "falling": "Hz,dBuV\n" + "\n".join(rows("{f},{y}").split()[::-1]),
@@ -89,6 +101,30 @@ def test_levels_against_time_are_no_scan(head):
     assert scan_in(head + rows("{f},{y}"), ReadOptions()) is None
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hz,QP 9kHz (dBuV),AV 120 kHz (dBuV)\n" + rows("{f},{y},{z}"),
+        "Hz,dBuV,Detector,RBW (kHz)\n" + rows("{f},{y},QP,9") + rows("{f},{z},AV,120"),
+        "Hz,Detector,RBW (Hz),dBuV\n" + rows("{f},QP,9000,{y}") + rows("{f},AV,120000,{z}"),
+    ],
+)
+def test_each_trace_keeps_the_detector_and_bandwidth_that_the_table_gives(text):
+    first, second = scan_in(text, ReadOptions()).traces
+    assert [(t.detector[:2], t.bandwidth_hz) for t in (first, second)] == [("QP", 9e3), ("AV", 120e3)]
+    assert (first.level, second.level) == (pytest.approx(LEVELS), pytest.approx(LEVELS - 6))
+
+
+def test_a_density_is_not_taken_for_a_level():
+    (trace,) = scan_in("Frequency (Hz),Level (dBm/Hz)\n" + rows("{f},{y}"), ReadOptions()).traces
+    assert trace.unit == "dBm/Hz"
+
+
+def test_a_bare_scan_that_starts_at_its_first_step_is_no_waveform():
+    with pytest.raises(NeedsOption, match="scan or a waveform"):
+        scan_in("".join(f"{0.15 * (n + 1):.2f},{y}\n" for n, y in enumerate(LEVELS)), ReadOptions())
+
+
 def test_a_bare_table_is_asked_about():
     text, options = rows("{f},{y}", 1e6), ReadOptions()
     assert scan_in(text, options.answered("axis_unit", "time")) is None
@@ -107,6 +143,7 @@ def test_a_bare_table_is_asked_about():
         ("Values;50\nHz;dBm\n" + rows("{f};{y}"), "cut off"),
         ("Hz;dBm\n" + rows("{f};{y}").replace("400000;", "400000;x"), "Line 7"),
         ("Hz;dBm\n" + rows("{f};-893"), "blank"),
+        (rows("{f} Hz;{y} uV").replace("uV", "mV", 3), "change their unit"),
     ],
 )
 def test_a_damaged_scan_is_refused_with_its_cause(text, cause):
