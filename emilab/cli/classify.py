@@ -16,7 +16,7 @@ from emilab.formats.reading import ReadOptions
 from emilab.learn.model_file import MODEL_SUFFIX
 from emilab.learn.parallel import Cores
 from emilab.learn.training import notes
-from emilab.learn.training.run import Run
+from emilab.learn.training.run import TrainingRun
 from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
 from emilab.workflows.importing.plan import look_through, plan_entries
@@ -91,7 +91,7 @@ def classify(
 
 def _runs(
     folder: Path, method: str | None, profile: Profile | None, learn_from: list[Path], progress: Progress
-) -> dict[Profile, Run]:
+) -> dict[Profile, TrainingRun]:
     with Project.open(folder) as project:
         snapshot, earlier = project.snapshot, earlier_of(project, learn_from)
     trainer = Trainer(project.cache, Cores.available(beside_window=False))

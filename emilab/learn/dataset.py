@@ -97,7 +97,7 @@ class Dataset:
         ]
         return replace(
             self,
-            bags=Selection(self.bags, chosen),
+            bags=ChosenBags(self.bags, chosen),
             targets=self.targets[chosen],
             weights=self.weights[chosen],
             groups=self.groups[chosen],
@@ -106,7 +106,7 @@ class Dataset:
         )
 
 
-class Selection(Sequence[Bag]):
+class ChosenBags(Sequence[Bag]):
     """Some of a sequence of bags, each fetched only when it is asked for."""
 
     def __init__(self, bags: Sequence[Bag], chosen: Ints) -> None:

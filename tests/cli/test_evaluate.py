@@ -48,7 +48,8 @@ def test_bearings_score_far_lower_by_asset_and_a_new_class_does_not_help(evaluat
     assert honest["accuracy"] < shuffled["accuracy"] - 0.25
     with_new_class = evaluate([(rows[0][0], "odd"), *rows[1:]])
     assert with_new_class["split"] == "asset"
-    assert with_new_class["accuracy"] <= honest["accuracy"] + 1 / 35
+    # Any change may turn one bearing, whose four recordings go together. A split by recording would gain 40 points.
+    assert with_new_class["accuracy"] <= honest["accuracy"] + 4 / 35
 
 
 def test_shuffled_labels_score_at_chance(evaluate):

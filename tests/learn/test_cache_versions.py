@@ -48,7 +48,9 @@ def features(name):
 
 
 def phrases():
-    (areas,) = encoding.read_phrases([encoding.Reading(lambda: capture(10e6, 0.02), 0, 4.0)], Progress())
+    (areas,) = encoding.read_phrases(
+        [encoding.SignalToParse(lambda: capture(10e6, 0.02), 0, 4.0)], Progress()
+    )
     return library.VERSION, np.array([len(keys) for keys in areas])
 
 

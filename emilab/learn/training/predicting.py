@@ -17,7 +17,7 @@ from emilab.learn.results import Answers, Predictions, ScopeFeatures
 from emilab.learn.scopes import Scope
 from emilab.learn.scores import HeldOut
 from emilab.learn.splits import NO_FOLD
-from emilab.learn.training.run import Run
+from emilab.learn.training.run import TrainingRun
 from emilab.learn.training.study import Study
 
 TOO_FEW = "Too few of the labelled signals could be analysed. Label more, of two classes or more."
@@ -35,7 +35,7 @@ class _Judged(NamedTuple):
     answers: Answers
 
 
-def analyse_unlabelled(run: Run) -> Iterator[None]:
+def analyse_unlabelled(run: TrainingRun) -> Iterator[None]:
     """Take the features that predictions need, and yield after each recording that had none."""
     for scope, entries in (_members(run) | _explored(run)).items():
         if isinstance(scope, Scope):
@@ -43,7 +43,7 @@ def analyse_unlabelled(run: Run) -> Iterator[None]:
             yield from run.store(scope).fetch(wanted, run.progress, "Analysing recordings")
 
 
-def predictions_of(run: Run) -> Predictions:
+def predictions_of(run: TrainingRun) -> Predictions:
     """Return the suggestions for the recordings that have been analysed."""
     model, size = run.model(), len(run.classes)
     reasons: dict[tuple[str, int], str] = {}
@@ -102,7 +102,7 @@ def predictions_of(run: Run) -> Predictions:
     return replace(predictions, most_useful=ranking.most_useful_first(predictions) or _least_familiar(run))
 
 
-def _members(run: Run) -> dict[Scope | str, list[IndexedRecording]]:
+def _members(run: TrainingRun) -> dict[Scope | str, list[IndexedRecording]]:
     """Return the project's recordings by the scope that judges them, or by the reason why none does."""
     lacking = "The model file was not trained for its sample rate or unit." if run.given else TOO_FEW
     homes = {
@@ -118,7 +118,7 @@ def _members(run: Run) -> dict[Scope | str, list[IndexedRecording]]:
 
 
 def _judged(
-    run: Run,
+    run: TrainingRun,
     model: Model,
     scope: Scope,
     entries: Sequence[IndexedRecording],
@@ -181,7 +181,7 @@ def _folds(study: Study) -> tuple[dict[IndexedRecording, int], dict[_Signal, tup
     return folds, whole
 
 
-def _explored(run: Run) -> dict[Scope, list[IndexedRecording]]:
+def _explored(run: TrainingRun) -> dict[Scope, list[IndexedRecording]]:
     """Return, while only one class has labels, some recordings among which to look for a second."""
     kinds = [kind for kind in run.scopes.working_rates_hz if kind.simulated == run.simulated]
     if not kinds or any(map(run.scopes.can_learn, kinds)):
@@ -193,7 +193,7 @@ def _explored(run: Run) -> dict[Scope, list[IndexedRecording]]:
     }
 
 
-def _least_familiar(run: Run) -> list[str]:
+def _least_familiar(run: TrainingRun) -> list[str]:
     for scope, entries in _explored(run).items():
         found = [(entry, bag) for entry in entries for bag in run.store(scope).get(entry) if not bag.reason]
         is_open = np.array([not entry.labels for entry, _ in found], bool)

@@ -20,13 +20,13 @@ from emilab.learn.results import PAPER_SPLITS, NotEnoughLabels, Result, Split
 from emilab.learn.scopes import Condition, Scope, Scopes
 from emilab.learn.scores import HeldOut, Scores, accuracy_interval
 from emilab.learn.training import notes
-from emilab.learn.training.study import Setup, Study, bag_of
+from emilab.learn.training.study import Study, StudySetup, bag_of
 
 if TYPE_CHECKING:
     from emilab.learn.training.trainer import Trainer
 
 
-class Run:
+class TrainingRun:
     """It is valid until its trainer starts the next. With a `given` model it tests that one, and fits nothing."""
 
     def __init__(
@@ -209,7 +209,7 @@ class Run:
         hidden = () if scope.uses_level else fitter.method.level_columns
         threads = max(store.cores.workers, 1) if self._wait else 1
         study = Study(
-            Setup(store, fitter, hidden, columns, self.harmful, self.progress, threads, classifier),
+            StudySetup(store, fitter, hidden, columns, self.harmful, self.progress, threads, classifier),
             labelled,
             [copies.get(entry, entry.groups) for entry, _ in labelled],
             np.array([entry.own and entry.condition in scored for entry, _ in labelled]),

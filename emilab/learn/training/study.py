@@ -23,7 +23,7 @@ from emilab.learn.splits import NO_FOLD, Fold, FoldPlan, group_counts, paper_fol
 Labelled = tuple[IndexedRecording, Example]
 
 
-class Setup(NamedTuple):
+class StudySetup(NamedTuple):
     """What holds for all the studies of a scope in one run."""
 
     store: FeatureStore
@@ -43,7 +43,7 @@ class Study:
     """Labelled examples that have features, in the order of their lots. `scored` flags those to report."""
 
     def __init__(
-        self, setup: Setup, labelled: Sequence[Labelled], groups: Sequence[Groups], scored: Flags
+        self, setup: StudySetup, labelled: Sequence[Labelled], groups: Sequence[Groups], scored: Flags
     ) -> None:
         self.setup, self.labelled, self.groups, self.scored = setup, labelled, groups, scored
         self.codes = np.fromiter(chain.from_iterable(each[:3] for each in groups), np.int64).reshape(-1, 3)

@@ -20,7 +20,7 @@ from emilab.learn.results import NotEnoughLabels, Predictions, Request, Result
 from emilab.learn.scopes import Scope
 from emilab.learn.scores import Scores
 from emilab.learn.training.predicting import analyse_unlabelled, predictions_of
-from emilab.learn.training.run import Run
+from emilab.learn.training.run import TrainingRun
 
 _SECONDS_BETWEEN_PREDICTIONS = 3.0
 
@@ -77,12 +77,12 @@ class Trainer:
         earlier: Sequence[Earlier] = (),
         *,
         wait: bool = True,
-    ) -> Run:
+    ) -> TrainingRun:
         """Return the run that suggests: a model file's if there is one, until the own model is clearly better."""
         own = self.start(snapshot, request, progress, earlier, wait=wait)
         if (model := stored_model(snapshot, own.base.profile)) is None:
             return own
-        given = Run(self, own.index, own.base, model.scopes.plan, progress, given=model)
+        given = TrainingRun(self, own.index, own.base, model.scopes.plan, progress, given=model)
         ours, theirs = own.scores("auto"), given.scores()
         if not any(home in model.classifiers for home in given.homes.values()) and own.model():
             return own
@@ -98,7 +98,7 @@ class Trainer:
         *,
         wait: bool = True,
         fitter: Callable[[Method], Fitter] | None = None,
-    ) -> Run:
+    ) -> TrainingRun:
         """Return the run of the project's own labels. Unless it is to `wait`, it uses only mixtures that are ready."""
         _use_one_core_for_algebra()
         profile, plan = find_method(request.method).profile, plan_for(snapshot, request)
@@ -114,7 +114,9 @@ class Trainer:
             ):
                 del self._stores[key]
         self._fitters = {key: kept for key, kept in self._fitters.items() if key[0] in self._stores}
-        return Run(self, index, Result(snapshot.revision, profile, request), plan, progress, wait, fitter)
+        return TrainingRun(
+            self, index, Result(snapshot.revision, profile, request), plan, progress, wait, fitter
+        )
 
     def store(self, plan: ExtractionPlan) -> FeatureStore:
         if repr(plan) not in self._stores:

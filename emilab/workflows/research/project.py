@@ -23,7 +23,7 @@ from emilab.learn.model import Model
 from emilab.learn.parallel import Cores
 from emilab.learn.results import Split
 from emilab.learn.training import notes
-from emilab.learn.training.run import Run
+from emilab.learn.training.run import TrainingRun
 from emilab.learn.training.study import Study
 from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
@@ -143,7 +143,7 @@ class ReadOnlyProject:
 
     def _run(
         self, estimator: Any, method: str | None, profile: Profile | None, seed: int, wait: bool = True
-    ) -> Run:
+    ) -> TrainingRun:
         named = isinstance(estimator, str)
         request = requests_for(self.snapshot, estimator if named else method, profile)[0]
 
@@ -155,7 +155,7 @@ class ReadOnlyProject:
         return run
 
 
-def _main_study(run: Run, independent: bool) -> Study:
+def _main_study(run: TrainingRun, independent: bool) -> Study:
     studies = filter(None, map(partial(run.study, independent=independent), run.scored_scopes))
     if (study := max(studies, key=lambda one: one.scored.sum(), default=None)) is None:
         raise EmilabError(notes.what_is_needed(run, False))

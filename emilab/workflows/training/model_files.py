@@ -10,7 +10,7 @@ from emilab.core.snapshot import Snapshot
 from emilab.learn.examples import same_class
 from emilab.learn.model import Model, Specimen
 from emilab.learn.model_file import MOST_BYTES, model_bytes, model_from_bytes, model_setting
-from emilab.learn.training.run import Run
+from emilab.learn.training.run import TrainingRun
 from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows.training.insight import outline_of
@@ -18,7 +18,7 @@ from emilab.workflows.training.insight import outline_of
 _SPECIMENS_OF_A_CLASS = 5
 
 
-def exported_model(run: Run, snapshot: Snapshot, *, with_examples: bool) -> tuple[Model, bytes]:
+def exported_model(run: TrainingRun, snapshot: Snapshot, *, with_examples: bool) -> tuple[Model, bytes]:
     """Return the run's model and its file. Where there is room, it also takes other units and numbers of phases."""
     others = [
         condition._replace(unit=unit, several_signals=several)
@@ -35,7 +35,7 @@ def exported_model(run: Run, snapshot: Snapshot, *, with_examples: bool) -> tupl
     return model, content
 
 
-def _specimens(run: Run, snapshot: Snapshot) -> list[Specimen]:
+def _specimens(run: TrainingRun, snapshot: Snapshot) -> list[Specimen]:
     found, counts = [], Counter[int]()
     for scope in run.scored_scopes:
         study = run.study(scope)

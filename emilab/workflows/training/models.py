@@ -13,7 +13,7 @@ from emilab.learn.results import NotEnoughLabels, Predictions
 from emilab.learn.scopes import Condition
 from emilab.learn.scores import Scores
 from emilab.learn.training.predicting import analyse_unlabelled, predictions_of
-from emilab.learn.training.run import Run
+from emilab.learn.training.run import TrainingRun
 from emilab.learn.training.trainer import Trainer
 from emilab.project.project import Project
 from emilab.workflows.preferences import Preferences
@@ -40,7 +40,7 @@ def project_model(
     return project_run(project, profile, progress).model(map(Condition.of, like))
 
 
-def project_run(project: Project, profile: Profile, progress: Progress, method: str = "") -> Run:
+def project_run(project: Project, profile: Profile, progress: Progress, method: str = "") -> TrainingRun:
     """Return the run that the project's suggestions come from, or that of another method."""
     snapshot, trainer = project.snapshot, Trainer(project.cache)
     request, start = chosen_request(snapshot, profile), trainer.start if method else trainer.best

@@ -23,7 +23,7 @@ _STEPS_IN_RMS = 6.0
 _STEP_BASE = 4.0
 
 
-class Reading(NamedTuple):
+class SignalToParse(NamedTuple):
     """A signal to parse. A `step` of 0 stands for its own, where its level cannot be compared with others."""
 
     load: Callable[[], Recording]
@@ -64,7 +64,7 @@ def area_bytes(area: Floats, step: float) -> bytes:
     return np.rint(area / step).clip(-128, 127).astype(np.int8).tobytes()
 
 
-def read_phrases(readings: Sequence[Reading], progress: Progress) -> list[list[Keys]]:
+def read_phrases(readings: Sequence[SignalToParse], progress: Progress) -> list[list[Keys]]:
     """For each signal, the keys of each area."""
     phrases = []
     for load, channel, step in readings:

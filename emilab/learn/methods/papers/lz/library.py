@@ -18,7 +18,7 @@ from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache
 from emilab.dsp.features.phrase_index import MOST_LISTS, Keys, PhraseIndex
 from emilab.learn.dataset import Bag, Ints, Matrix
-from emilab.learn.methods.papers.lz.encoding import CHECKSUM_COLUMN, LEVEL_COLUMN, Reading, read_phrases
+from emilab.learn.methods.papers.lz.encoding import CHECKSUM_COLUMN, LEVEL_COLUMN, SignalToParse, read_phrases
 from emilab.learn.parallel import Cores
 
 AREAS = 2
@@ -41,7 +41,7 @@ class _Shelf(NamedTuple):
         return cls(hashlib.sha256("\n".join(members).encode()).hexdigest()[:24], tuple(members))
 
 
-class _Comparison(NamedTuple):
+class _TileJob(NamedTuple):
     """`held` has the indexes that are not to be had from the cache."""
 
     first: str
@@ -139,7 +139,9 @@ class Library:
             self._cache.put(self._catalogue_key, np.array(lines, np.bytes_))
 
     def _phrases(self, items: Sequence[Bag], progress: Progress) -> Iterator[list[Keys]]:
-        readings = [Reading(item.load, item.channel, self._step_of(item)) for item in items if item.load]
+        readings = [
+            SignalToParse(item.load, item.channel, self._step_of(item)) for item in items if item.load
+        ]
         jobs = [readings[at : at + _SIGNALS_IN_A_JOB] for at in range(0, len(readings), _SIGNALS_IN_A_JOB)]
         for done, phrases in enumerate(chain.from_iterable(self._cores.map(read_phrases, jobs, progress))):
             progress.report(done, len(items), "Listing Lempel-Ziv phrases")
@@ -167,7 +169,7 @@ class Library:
                 self._tiles[pair] = tile
             else:
                 held = {name: self._held[name] for name in pair if name in self._held}
-                jobs.append(_Comparison(*pair, self._cache, held))
+                jobs.append(_TileJob(*pair, self._cache, held))
         lost = set()
         for done, (job, outcome) in enumerate(
             zip(jobs, self._cores.map(_compare, jobs, progress), strict=True), 1
@@ -188,7 +190,7 @@ class Columns(NamedTuple):
     chosen: Ints
 
 
-def _compare(job: _Comparison, progress: Progress) -> Matrix | str:
+def _compare(job: _TileJob, progress: Progress) -> Matrix | str:
     """The tile, or the name of a shelf that has no index."""
     tile = []
     for area in range(AREAS):
