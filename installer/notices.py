@@ -29,8 +29,9 @@ def gather(sources: Iterable[str]) -> str:
 
 
 def _python() -> Notice:
-    places = (Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt"))
-    return f"Python {platform.python_version()}", [_read(next(filter(Path.is_file, places)))]
+    folders = (Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix))
+    licence = next(path for folder in folders for path in folder.glob("LICENSE*.txt"))
+    return f"Python {platform.python_version()}", [_read(licence)]
 
 
 def _distributions(bundled: set[Path]) -> Iterator[Notice]:

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\t\n"}
@@ -52,4 +52,7 @@ def ending_cleanly() -> Iterator[None]:
     try:
         yield
     finally:
+        # From here on SIGTERM ends the process at once, and would cut off what is still buffered.
+        with suppress(OSError):
+            sys.stdout.flush()
         signal.signal(signal.SIGTERM, before)

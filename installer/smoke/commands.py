@@ -126,7 +126,7 @@ def check_report(program: Program) -> str:
 
 
 def check_helpers(program: Program) -> str:
-    if sys.platform != "linux" or not Cores.available(beside_window=False).helpers:
+    if sys.platform != "linux" or not Cores.available(beside_window=False).workers:
         return "not checked: that needs Linux and two cores"
     # Helpers start only for long work, and emilab carries on silently if they cannot.
     program.run("simulate", "long survey", "--emi", "3", "--line", "0", "--seconds", "60")

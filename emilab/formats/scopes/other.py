@@ -29,7 +29,8 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
     except wfm.Parse_WFM_Error:
         model = None
     if model in (None, "SiglentOld") and not options.number_type and (mended := _mended_siglent(path)):
-        with TemporaryDirectory() as folder:
+        # RigolWFM never closes the file, and Windows cannot delete an open one.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             (Path(folder) / "mended.bin").write_bytes(mended)
             yield from recordings(Path(folder) / "mended.bin", options)
         return
