@@ -63,7 +63,7 @@ def run_rounds(folder, numbers, chance, tally):
         name = COMMANDS[number % len(COMMANDS)]
         if name not in took_s:
             whole = run(name)
-            assert whole.code in (0, 3), whole.errors
+            assert whole.code in (0, 3), (name, whole)
             took_s[name] = whole.took_s
         ending = run(name, chance.uniform(0, took_s[name]))
         assert ending.code in (0, 3, 128 + signal.SIGTERM, -signal.SIGTERM), (name, ending.errors)

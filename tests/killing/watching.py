@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from unittest.mock import patch
 
-import soundfile
-
+from emilab.formats.audio import write_audio
 from emilab.project.project import Project
 from emilab.simulate.emi import simulate_emi
 from emilab.workflows.watching import arrivals, watcher
@@ -30,8 +29,8 @@ def write_capture(inbox, number):
     time = datetime(2026, 11, 2) + timedelta(hours=number)
     (inbox / "S1").mkdir(parents=True, exist_ok=True)
     for n, phase in enumerate(PHASES):
-        values = simulate_emi(CLASSES[n % 2], 100 + 3 * number + n, duration_s=1).signals[0].values
-        soundfile.write(inbox / "S1" / f"{time:%Y-%m-%d_%H}_{phase}.wav", values / 1e5, 24000, "FLOAT")
+        recording = simulate_emi(CLASSES[n % 2], 100 + 3 * number + n, duration_s=1)
+        write_audio(inbox / "S1" / f"{time:%Y-%m-%d_%H}_{phase}.wav", recording, 16)
     return f"{time:%Y-%m-%dT%H}"
 
 
@@ -71,6 +70,7 @@ def run_rounds(folder, numbers, chance, tally):
             "ended first" if ending.code >= 0 else f"kills {'after' if ending.out else 'before'} a verdict"
         ] += 1
     run()
+    assert all(line["label"] for line in lines)
     told = Counter((line["time"][:13], line["signal"]) for line in lines)
     wanted = Counter((time, phase) for time in times for phase in PHASES)
     assert told == wanted, f"repeated: {told - wanted}, lost: {wanted - told}"
