@@ -48,9 +48,20 @@ def ending_cleanly() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stopped: list[SystemExit] = []
+
+    def stop(number: int, _: object) -> None:
+        stopped.append(SystemExit(128 + number))
+        raise stopped[0]
+
+    before = signal.signal(signal.SIGTERM, stop)
     try:
         yield
+    except Exception:
+        # NumPy and others turn whatever is raised inside some of their calls into an error of their own.
+        if stopped:
+            raise stopped[0] from None
+        raise
     finally:
         # From here on SIGTERM ends the process at once, and would cut off what is still buffered.
         with suppress(OSError):

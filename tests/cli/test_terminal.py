@@ -31,3 +31,12 @@ def test_sigterm_leaves_no_draft_and_whole_json(tmp_path, capsys):
         draft.touch()
         print_json_list(rows())
     assert json.loads(capsys.readouterr().out) == [{"row": 1}] and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a program without a signal")
+def test_sigterm_is_no_error_even_if_a_library_makes_one_of_it():
+    with pytest.raises(SystemExit, match="143"), ending_cleanly():
+        try:
+            os.kill(os.getpid(), signal.SIGTERM)
+        except BaseException as error:
+            raise TypeError("Cannot compare structured arrays") from error
