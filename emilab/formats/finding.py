@@ -13,7 +13,7 @@ from emilab.formats.assembly import settings_beside
 from emilab.formats.reading import READERS
 
 _SIGNAL_SUFFIXES = {suffix for reader in READERS for suffix in reader.suffixes}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+LABEL_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _NOTES = re.compile(r"(read_?me|licen[cs]e|notes?|changelog|requirements|.*sums)([._ -].*)?")
 _TABLES = re.compile(r"(.*[._ -])?(labels|metadata|details|annotations|submission)([._ -].*)?")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__", "$recycle.bin")
@@ -115,8 +115,8 @@ def _reason_to_skip(path: Path) -> str | None:
     suffix, stem = path.suffix.casefold(), path.stem.casefold()
     if suffix not in _SIGNAL_SUFFIXES:
         return "not a signal file"
-    if suffix in _TABLE_SUFFIXES and _NOTES.fullmatch(stem):
+    if suffix in LABEL_SUFFIXES and _NOTES.fullmatch(stem):
         return "notes, not a signal"
-    if suffix in _TABLE_SUFFIXES and _TABLES.fullmatch(stem):
+    if suffix in LABEL_SUFFIXES and _TABLES.fullmatch(stem):
         return "a table of labels or details"
     return None

@@ -41,6 +41,7 @@ class Reader(NamedTuple):
 
 
 _TEXT = Reader("text", "text.reader", (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc", ".prn"))
+SCAN_SUFFIXES = (*_TEXT.suffixes, ".xlsx")
 _RAW = Reader("raw binary", "arrays.raw", (".raw", ".pcm"))
 # Siglent's files have no signature. This reader passes on to the raw one what it does not know.
 _OTHER_BINARY = Reader("binary", "scopes.other", (".bin",))

@@ -1,7 +1,7 @@
 """The columns that mark a span, under the names that people and other programs give them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -22,9 +22,10 @@ _EDGE = re.compile(
 # Praat, Raven and the sound-event tables always count in seconds.
 _IN_SECONDS = ("xmin", "tmin", "onset", "eventonset")
 _ANY_SPAN = re.compile(
-    r"(start|stop|end|begin|from|to|onset|offset|von|bis|anfang|ende|début|fin|in|out)"
+    r"(start|stop|end|begin|from|to|onset|offset|von|bis|anfang|ende|début|fin|in|out|od|van|desde|ini[cz]io|начало)"
     r"(time|s|ms|us|μs|sec|index|idx|sample)?|t[01]|span|(time|sample)range"
 )
+_RANGE = re.compile(r"\s*(?:[-–;]|\.{2,3}|to|, )\s*")
 _ANY_EDGES = (
     re.compile("start|begin|onset|first|^([tx]min|t1|sample|time(s|ms|sec))$"),
     re.compile("stop|end|offset|last|duration|length|^([tx]max|t2)$"),
@@ -92,15 +93,24 @@ def span_key(keys: Iterable[str]) -> str | None:
     return next(iter([*filter(_ANY_SPAN.fullmatch, keys), *(starts if stops else ())]), None)
 
 
-def rising_pairs(places: Iterable[int], lines: Lines, separator: str) -> dict[int, float]:
-    """Return the columns that every row has a greater number right beside, each with the greatest of those."""
+def possible_spans(unknown: Mapping[int, str], lines: Lines, separator: str) -> dict[tuple[str, str], float]:
+    """Return the pairs of unknown headings that could be a span's edges, each with the greatest stop.
+
+    Such a pair rises in every row, or both have a unit of time. A column of cells such as "0.5-0.8" is both edges.
+    """
     found = {}
-    for left, right in pairwise(places):
-        with suppress(EmilabError):
-            filled = (
-                line for line in lines if right == left + 1 and right < len(line) and str(line[left]).strip()
-            )
-            pairs = [(seconds(line[left], separator), seconds(line[right], separator)) for line in filled]
-            if pairs and all(0 <= start < stop for start, stop in pairs):
-                found[left] = max(stop for _, stop in pairs)
+    for left, right in (*pairwise(unknown), *zip(unknown, unknown, strict=True)):
+        headings = unknown[left], unknown[right]
+        filled = [line for line in lines if right < len(line) and str(line[left]).strip()]
+        edges = (
+            (line[left], line[right]) if left < right else _RANGE.split(str(line[left]).strip("[]() s"), 1)
+            for line in filled
+        )
+        are_times = left < right and all(
+            vocabulary.seconds_per(vocabulary.split_unit(h)[1]) for h in headings
+        )
+        with suppress(EmilabError, ValueError):
+            pairs = [(seconds(start, separator), seconds(stop, separator)) for start, stop in edges]
+            if pairs and (are_times or all(0 <= start < stop for start, stop in pairs)):
+                found[headings] = 0.0 if are_times else max(stop for _, stop in pairs)
     return found

@@ -88,7 +88,7 @@ class LabelTable(NamedTuple):
     problems: Sequence[str] = ()
     ignored_columns: Sequence[str] = ()
     has_label_column: bool = False
-    rising_pairs: Mapping[tuple[str, str], float] = {}
+    possible_spans: Mapping[tuple[str, str], float] = {}
     """Unknown columns that could be the edges of a span, with their greatest number."""
 
 
@@ -229,8 +229,7 @@ def _read_rows(path: Path, sheet: Sheet, header: LabelHeader) -> LabelTable:
             rows.append(row)
         except EmilabError as error:
             problems.append(f"Row {number}: {error}.")
-    rising = spans.rising_pairs(ignored if unknown and not has_spans else (), lines, sheet.separator)
-    pairs = {(headings[place], headings[place + 1]): most for place, most in rising.items()}
+    pairs = spans.possible_spans(ignored if unknown and not has_spans else {}, lines, sheet.separator)
     return LabelTable(path, rows, problems, list(ignored.values()), "label" in columns, pairs)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.formats.labels.table import detail_value
+from emilab.formats.reading import SCAN_SUFFIXES
 from emilab.formats.typed_values import TIME_IN_A_NAME
 
 FIELDS = {
@@ -51,15 +52,21 @@ class NamePattern:
         _check(literals, slots, self.fields)
         depth = "".join(literals).count("/") + 1
         self._depths = range(depth, depth + 1 + _MOST_TIME_FOLDERS * ("time" in slots))
-        self._readings = [_compiled(literals, slots, eagerness) for eagerness in ("", "?")]
+        self._readings, self._untuned_readings = (
+            [_compiled(literals, each, eagerness) for eagerness in ("", "?")]
+            for each in (slots, ["*" if slot == "tuned" else slot for slot in slots])
+        )
 
     def read(self, path: Path) -> Named:
         """Raises `EmilabError` with the reason, as part of a sentence, where the path does not fit."""
         whole = path.as_posix()
         tails = ("/".join(path.parts[-depth:]) for depth in self._depths)
-        for tail, suffix in product(tails, (path.suffix, "")):
+        # A scan lies among the tuned recordings of its point, and has no frequency in its name.
+        may_be_scan = path.suffix.lower() in SCAN_SUFFIXES and "hz" not in path.stem.lower()
+        ways = [self._readings, self._untuned_readings] if may_be_scan else [self._readings]
+        for readings, tail, suffix in product(ways, tails, (path.suffix, "")):
             text = tail.removesuffix(suffix)
-            longest, shortest = (reading.fullmatch(text) for reading in self._readings)
+            longest, shortest = (reading.fullmatch(text) for reading in readings)
             if longest and shortest:
                 break
         else:

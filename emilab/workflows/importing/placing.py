@@ -130,12 +130,13 @@ def _counts_from_one(table: LabelTable, matcher: Matcher) -> str:
 
 
 def _check_no_span(table: LabelTable, info: RecordingInfo) -> None:
-    for (left, right), most in table.rising_pairs.items():
-        are_akin = SequenceMatcher(None, left.lower(), right.lower()).ratio() >= 0.6 and not re.search(
-            r"(?i)hz|db|freq", left
-        )
-        if most <= (info.length if are_akin else info.duration_s):
-            raise EmilabError(f"its columns “{left}” and “{right}” seem to mark a span. {SPAN_ADVICE}")
+    for (left, right), most in table.possible_spans.items():
+        # Numbers as large as samples are too common in other columns, unless the two are named alike.
+        are_akin = 0.6 <= SequenceMatcher(None, left.lower(), right.lower()).ratio() < 1
+        in_samples = are_akin and not re.search(r"(?i)hz|db|freq", left)
+        if most <= (info.length if in_samples else info.duration_s):
+            columns = f"column “{left}” seems" if left == right else f"columns “{left}” and “{right}” seem"
+            raise EmilabError(f"its {columns} to mark a span. {SPAN_ADVICE}")
 
 
 def _check_details(row: LabelRow, info: RecordingInfo) -> None:

@@ -15,7 +15,7 @@ from emilab.core.progress import Progress
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import counted, with_prefix
 from emilab.formats.encoding import head_text
-from emilab.formats.finding import Known, SignalFile, Skipped, expanded, find_signal_files
+from emilab.formats.finding import LABEL_SUFFIXES, Known, SignalFile, Skipped, expanded, find_signal_files
 from emilab.formats.labels.audacity import is_track
 from emilab.formats.labels.table import is_label_table
 from emilab.formats.reading import ReadOptions, read_each, stored_bytes
@@ -26,7 +26,6 @@ LARGE_BYTES = 1_000_000_000
 _NAMES_SHOWN = 3
 _QUICK_BYTES = 100_000_000
 _SPARE_BYTES = 50_000_000
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _PHASES_BY_COLOUR = (["r", "y", "b"], ["red", "yellow", "blue"])
 
 
@@ -117,7 +116,7 @@ def look_through(
         path = entry.path
         if path in tables or path == metadata or (isinstance(entry, Skipped) and _is_vsb_metadata(path)):
             continue
-        if path.suffix.lower() in _TABLE_SUFFIXES and (is_track(path) or is_label_table(path)):
+        if path.suffix.lower() in LABEL_SUFFIXES and (is_track(path) or is_label_table(path)):
             if path in named:
                 batch.tables.append(path)
             elif not (is_track(path) and any(table in path.parents for table in tables)):

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from emilab.core.profile import PAPER_CLASSES, PROFILES
 from emilab.formats.finding import SignalFile
+from emilab.formats.reading import SCAN_SUFFIXES
 from emilab.formats.typed_values import TIME_IN_A_NAME
 from emilab.workflows.importing.classes import class_named, sounds_harmless
 
@@ -33,7 +34,8 @@ def tree_pattern(files: Sequence[SignalFile]) -> str:
     for level, field in zip(places[-3:], fields, strict=False):
         slots[level] = field
     slots = ["*" if not slot or slot in slots[level + 1 :] else slot for level, slot in enumerate(slots)]
-    stem = _slot({path.stem for path in paths})
+    beside_scans = {p.stem for p in paths if p.suffix.lower() not in SCAN_SUFFIXES or "hz" in p.stem.lower()}
+    stem = "{tuned}" if _slot(beside_scans) == "{tuned}" else _slot({path.stem for path in paths})
     return "/".join([*["{site}"] * is_one_site, *slots, stem if stem and stem not in slots else "*"])
 
 

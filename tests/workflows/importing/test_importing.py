@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,7 +18,7 @@ from emilab.formats.spreadsheet import write_table
 from emilab.project.project import Project
 from emilab.workflows.assets.names import join
 from emilab.workflows.importing.batch import Import
-from emilab.workflows.importing.labels import read_labels
+from emilab.workflows.importing.labels import import_tables, read_labels
 from emilab.workflows.importing.plan import free_bytes, look_through, plan_entries
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.importing.tree import tree_pattern
@@ -251,3 +252,30 @@ def test_stars_that_the_shell_left_are_filled_in(project, tmp_path):
 )
 def test_trees(names, pattern):
     assert tree_pattern([SignalFile(None, f"{name}.wav") for name in names.split()]) == pattern
+
+
+def test_a_scan_among_tuned_recordings_gets_their_place(project, survey):
+    write_signals(survey, "North/G1/bus/2MHz.wav")
+    (survey / "North/G1/bus/sweep 1.csv").write_text("MHz,dBuV\n1,40\n2,50\n3,41\n")
+    outcome = add(project, survey, pattern=tree_pattern(look_through([survey], Progress()).files))
+    (recording,), (scan,) = outcome.added, outcome.scans
+    assert recording.details[:3] == scan.details[:3] == ("North", "G1", "bus")
+    assert (recording.details.tuned_hz, scan.details.tuned_hz, outcome.misfits) == (2e6, None, [])
+
+
+@pytest.mark.parametrize(
+    ("table", "is_span"),
+    [
+        ("file,label,interval\na.wav,PD,0.5-0.8", True),
+        ("file,t_a,label,t_b\na.wav,0.5,PD,0.8", True),
+        ("file,label,position_s,width_s\na.wav,PD,0.7,0.2", True),
+        ("file,label,od,do\na.wav,PD,12000,24000", True),
+        ("file,label,load,lot\na.wav,PD,40-60,2024-03", False),
+    ],
+)
+def test_a_span_that_is_not_understood_never_labels_everything(project, survey, tmp_path, table, is_span):
+    add(project, write_signals(survey, "a.wav", length=24000))
+    (tmp_path / "labels.csv").write_text(table)
+    with suppress(EmilabError):
+        import_tables(project, read_labels(tmp_path / "labels.csv"))
+    assert len(held(project)) == (0 if is_span else 1)
