@@ -149,6 +149,7 @@ def simulated():
     tests = {
         "faults alone": list(made(FAULTS, 75, 3)),
         "faults under exciter, modulation or process noise": list(made(FAULTS, 150, 3, loud)),
+        "faults for 1 s in 10": list(made(FAULTS, 75, 10, brief=True)),
         "faults for 1 s in 10, under any harmless source": list(made(FAULTS, 100, 10, HARMLESS, brief=True)),
         "harmless sources, alone and in pairs": list(made(HARMLESS, 100, 10, ("", *HARMLESS))),
     }

@@ -1,0 +1,29 @@
+"""The default EMI features: speed.
+
+Processor time on one core, for one simulated recording of each class.
+"""
+
+import time
+from collections.abc import Iterator
+
+from benchmarks.timing import Figure
+from emilab.core.progress import Progress
+from emilab.learn.catalog import create_method
+from emilab.learn.methods.base import Options
+from emilab.simulate.emi import EMI_CLASSES, simulate_emi
+
+
+def milliseconds(name: str, recordings: list) -> str:
+    method, times = create_method(name, Options()), []
+    for _ in range(3):
+        start = time.process_time()
+        for recording in recordings:
+            method.extract(recording, None, Progress())
+        times.append(time.process_time() - start)
+    return f"{1e3 * min(times) / len(recordings):.0f} ms"
+
+
+def figures() -> Iterator[Figure]:
+    recordings = [simulate_emi(name) for name in EMI_CLASSES]
+    ours, theirs = (milliseconds(name, recordings) for name in ("fingerprint", "gaf-lbp"))
+    yield Figure("Features of 10 s at 24 kHz", ours, f"`gaf-lbp`: {theirs}")
