@@ -33,7 +33,7 @@ class Edit(NamedTuple):
 
 def put_label(label: Label) -> Edit:
     """Adds the label, or replaces the one with its id."""
-    return Edit("label", label.recording_id, label.id, _as_json(label._asdict()))
+    return Edit("label", label.recording_id, label.id, as_json(label._asdict()))
 
 
 def stored_label(value: str) -> Label:
@@ -46,13 +46,13 @@ def drop_label(label: Label) -> Edit:
 
 
 def put_class(label_class: LabelClass) -> Edit:
-    return Edit("class", label_class.id, WHOLE, _as_json(label_class._asdict()))
+    return Edit("class", label_class.id, WHOLE, as_json(label_class._asdict()))
 
 
 def set_class_field(class_id: str, field: str, value: object) -> Edit:
     if field not in LabelClass._fields:
         raise ValueError(field)
-    return Edit("class", class_id, field, _as_json(value))
+    return Edit("class", class_id, field, as_json(value))
 
 
 def put_recording(info: RecordingInfo) -> Edit:
@@ -63,26 +63,26 @@ def put_recording(info: RecordingInfo) -> Edit:
         if value != Details._field_defaults[field]
     }
     facts = {field: value for field, value in info._asdict().items() if field != "details"}
-    return Edit("recording", info.id, WHOLE, _as_json(facts | given))
+    return Edit("recording", info.id, WHOLE, as_json(facts | given))
 
 
 def set_detail(recording_id: str, field: str, value: object) -> Edit:
     """`field` is one of `RECORDING_FIELDS`."""
     if field not in RECORDING_FIELDS:
         raise ValueError(field)
-    return Edit("recording", recording_id, field, _as_json(value))
+    return Edit("recording", recording_id, field, as_json(value))
 
 
 def set_setting(key: str, value: object) -> Edit:
     """None goes back to the default."""
-    return Edit("setting", key, WHOLE, None if value is None else _as_json(value))
+    return Edit("setting", key, WHOLE, None if value is None else as_json(value))
 
 
 def put_record(record: Record) -> list[Edit]:
     """Return the edits that add the record or replace the one with its id: one a field, to merge field by field."""
     kind, fields = KINDS[type(record)], to_fields(record).items()
     values = (
-        Edit(kind, record.id, name, None if value is None else _as_json(value)) for name, value in fields
+        Edit(kind, record.id, name, None if value is None else as_json(value)) for name, value in fields
     )
     return [Edit(kind, record.id, WHOLE, "{}"), *values]
 
@@ -96,5 +96,5 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _as_json(value: object) -> str:
+def as_json(value: object) -> str:
     return storable(_encode(value))

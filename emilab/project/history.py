@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from emilab.core.label import new_id
 from emilab.project import log
-from emilab.project.edits import WHOLE, Edit, put_label, set_setting, stored_label
+from emilab.project.edits import WHOLE, Edit, as_json, put_label, set_setting, stored_label
 
 
 class UndoStep(NamedTuple):
@@ -77,8 +77,9 @@ def hand_over(connection: sqlite3.Connection, old: str, new: str) -> None:
 def forget_removals(connection: sqlite3.Connection, recording_ids: Iterable[str]) -> None:
     """Once its samples are purged, no undo or redo may bring a recording back."""
     connection.executemany(
-        "DELETE FROM actions WHERE seq IN "
-        "(SELECT action FROM edits WHERE subject = ? AND kind = 'recording' AND field = 'removed')",
+        "DELETE FROM actions WHERE seq IN (SELECT action FROM "
+        "(SELECT action, kind, subject, field FROM edits UNION ALL SELECT action, kind, subject, field FROM set_aside) "
+        "WHERE subject = ? AND kind = 'recording' AND field = 'removed')",
         ((recording_id,) for recording_id in recording_ids),
     )
 
@@ -106,9 +107,12 @@ def _reversal(connection: sqlite3.Connection, action: int, expert: str, redo: bo
 
 
 def _under_name(value: str | None, entry: log.LogEntry, expert: str) -> str | None:
-    """Return a label as it reads now that the entry's author is called `expert`."""
-    if entry.kind != "label" or value is None or entry.expert == expert:
+    """Return the value as it reads now that the entry's author is called `expert`."""
+    if value is None or entry.expert == expert:
         return value
+    if entry.kind != "label":
+        is_signature = entry.field == "expert" and json.loads(value) == entry.expert
+        return as_json(expert) if is_signature else value
     label = stored_label(value)
     return put_label(label._replace(expert=expert) if label.expert == entry.expert else label).value
 
@@ -138,12 +142,13 @@ def _of_merge(connection: sqlite3.Connection, action: int) -> list[str]:
 
 
 def _named_by(logged: list[log.LogEntry]) -> Iterator[str]:
-    """Yield the ids of the subjects that the entries in force edit, and of the classes that they name."""
+    """Yield the ids of the subjects that the entries in force edit, and of those that they name."""
     superseded = {earlier for entry in logged for earlier in entry.supersedes.split()}
     for entry in logged:
         if entry.value is not None and entry.id not in superseded:
             yield entry.subject
             if entry.kind == "label":
-                yield stored_label(entry.value).class_id
-            elif entry.field == "merged_into":
+                label = stored_label(entry.value)
+                yield from (label.class_id, label.source_id)
+            elif entry.field in ("merged_into", "recording_id"):
                 yield json.loads(entry.value)

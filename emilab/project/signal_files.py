@@ -51,7 +51,7 @@ class SignalFiles:
             return False
         return True
 
-    def size_bytes(self, info: RecordingInfo) -> int:
+    def size_bytes(self, info: RecordingInfo | ScanInfo) -> int:
         path = self._path(info)
         return path.stat().st_size if path.exists() else 0
 

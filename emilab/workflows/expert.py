@@ -12,17 +12,20 @@ def open_as_expert(folder: Path, preferences: Preferences | None = None, *, crea
     """Return the project opened under the user's name, which their labels under a former one now carry too."""
     preferences = preferences or Preferences.load()
     project = Project.open(folder, create=create, expert=preferences.expert_name())
-    if former_names := preferences.former_names.get(project.expert):
-        present = label_counts(project.snapshot)
-        for name, folders in former_names.items():
-            if name in present and name != project.expert and (not folders or str(project.folder) in folders):
-                project.take_over(name)
+    former_names = preferences.former_names.get(project.expert, [])
+    for name in set(former_names).intersection(label_counts(project.snapshot) if former_names else ()):
+        project.take_over(name)
+    if preferences.login_claims.get(str(project.folder)) in (project.expert, *former_names):
+        project.take_over(login_name())
+        preferences.login_claims[str(project.folder)] = ""
+        preferences.save()
     return project
 
 
 def label_counts(snapshot: Snapshot) -> Counter[str]:
-    """Return the number of labels of each expert who has any, or has assessed an asset."""
-    counts = Counter(dict.fromkeys((each.expert for each in snapshot.assessments.values()), 0))
+    """Return the number of labels of each expert who has any, or an assessment or source."""
+    signed = (snapshot.assessments, snapshot.sources)
+    counts = Counter({each.expert: 0 for records in signed for each in records.values()})
     counts.update(label.expert for labels in snapshot.labels.values() for label in labels)
     return counts
 
@@ -32,8 +35,12 @@ def change_name(project: Project, preferences: Preferences, name: str, *, same_p
     former, project.expert = project.expert, name
     preferences.expert = name
     if same_person and former != name:
-        # A colleague may have the same login, so that is claimed only where this user has worked.
-        folders = [*preferences.last_viewed, str(project.folder)] if former == login_name() else []
-        preferences.former_names[name] = preferences.former_names.get(former, {}) | {former: folders}
+        if former == login_name():
+            # A colleague may have the same login, so it is claimed once, and only where this user has worked.
+            others = preferences.last_viewed.keys() - {str(project.folder)}
+            preferences.login_claims |= dict.fromkeys(others, name)
+        else:
+            names = (*preferences.former_names.get(former, ()), former)
+            preferences.former_names[name] = [each for each in names if each != name]
         project.take_over(former)
     preferences.save()

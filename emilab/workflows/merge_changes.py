@@ -36,6 +36,7 @@ _SETTINGS = {
     "model": "The model file",
     "report": "The report",
 }
+_UNSAID = ("when", "settles")
 _LONGEST_VALUE = 200
 
 
@@ -60,7 +61,7 @@ def changes_between(before: Snapshot, after: Snapshot) -> Iterator[Change]:
             and (differences := list(_differences(after, old[key], thing)))
         ]
         for verb, lines in (("Adds", came), ("Removes", went), ("Changes", changed)):
-            yield from _change(f"{verb} {{}}.", noun, lines)
+            yield from counted_change(f"{verb} {{}}.", noun, lines)
     disputed = [
         info.title
         for key, info in after.recordings.items()
@@ -70,27 +71,29 @@ def changes_between(before: Snapshot, after: Snapshot) -> Iterator[Change]:
         )
     ]
     if after.revision != before.revision:
-        yield from _change("Experts disagree on {}: see the filter Disagreements.", "recording", disputed)
+        yield from counted_change(
+            "Experts disagree on {}: see the filter Disagreements.", "recording", disputed
+        )
         rivals = [_visit_title(visit) for visit, each in current_assessments(after).items() if disagree(each)]
-        yield from _change("Experts' assessments differ for {}, and all of them stay.", "visit", rivals)
+        yield from counted_change(
+            "Experts' assessments differ for {}, and all of them stay.", "visit", rivals
+        )
 
 
 def rival_values(merged: Iterable[log.LogEntry], known: Set[str], after: Snapshot) -> Iterator[Change]:
     """Yield what the two copies set differently. `merged` is the joint log, and `known` the ids of this copy's."""
     by_subject: dict[log.Subject, list[log.LogEntry]] = defaultdict(list)
     for entry in merged:
-        if entry.kind != "label":
-            by_subject[entry.kind, entry.subject].append(entry)
-    things = {
-        key: thing for kind in _NOUNS if kind != "labels" for key, thing in _things(after, kind).items()
-    }
+        by_subject[entry.kind, entry.subject].append(entry)
+    things = {key: thing for kind in _NOUNS for key, thing in _things(after, kind).items()}
     lines = []
-    for (_, key), logged in by_subject.items():
-        for field, (first, *others) in log.heads_of(logged).items() if key in things else ():
-            for other in others:
-                if {first.id, other.id} - known and (rivalry := _rivalry(field, first.value, other.value)):
+    for (kind, subject), logged in by_subject.items():
+        for field, (first, *others) in log.heads_of(logged).items():
+            key, part = (field, WHOLE) if kind == "label" else (subject, field)
+            for other in others if key in things else ():
+                if {first.id, other.id} - known and (rivalry := _rivalry(part, first.value, other.value)):
                     lines.append(f"{_title(after, key, things[key])}: {rivalry}")
-    yield from _change("The two copies set {} differently.", "value", lines)
+    yield from counted_change("The two copies set {} differently.", "value", lines)
     twins = [
         f"{item.name}: it has the name of another class, so it is numbered. Edit ▸ Classes can merge or rename them."
         for item in after.classes.values()
@@ -100,10 +103,10 @@ def rival_values(merged: Iterable[log.LogEntry], known: Set[str], after: Snapsho
             for each in after.classes.values()
         )
     ]
-    yield from _change("The two copies gave {} the name of another.", "class", twins)
+    yield from counted_change("The two copies gave {} the name of another.", "class", twins)
 
 
-def _change(sentence: str, noun: str, lines: list[str]) -> Iterator[Change]:
+def counted_change(sentence: str, noun: str, lines: list[str]) -> Iterator[Change]:
     if lines:
         yield Change(sentence.format(counted(len(lines), noun)), lines)
 
@@ -151,7 +154,7 @@ def _differences(snapshot: Snapshot, old: Any, new: Any) -> Iterator[str]:
             yield from _differences(snapshot, *values)
         elif field == "samples" and values[0] != values[1]:
             yield "other pulses"
-        elif values[0] != values[1] and field not in ("when", "settles"):
+        elif values[0] != values[1] and field not in _UNSAID:
             was, now = (
                 snapshot.classes[v].name if isinstance(v, str) and v in snapshot.classes else v
                 for v in values
@@ -166,7 +169,11 @@ def _rivalry(field: str, kept: str | None, other: str | None) -> str:
     ours, theirs = (
         _fields(json.loads(each)) if field == WHOLE else {field: json.loads(each)} for each in (kept, other)
     )
-    differing = (name for name in ours if name != "source" and theirs.get(name, ours[name]) != ours[name])
+    differing = (
+        name
+        for name in ours
+        if name not in ("source", *_UNSAID) and theirs.get(name, ours[name]) != ours[name]
+    )
     return "; ".join(
         f"{_field_name(name)} is {_shown(ours[name])}, and not {_shown(theirs[name])}" for name in differing
     )
@@ -187,6 +194,8 @@ def _field_name(field: str) -> str:
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, Visit):
+        value = _visit_title(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if len(str(value)) > _LONGEST_VALUE and " " not in str(value):

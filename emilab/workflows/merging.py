@@ -1,9 +1,11 @@
 """Bringing in a colleague's copy of a project, or their label table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from emilab.core.asset import Visit
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo
@@ -13,8 +15,10 @@ from emilab.project.database import STORE_NAME
 from emilab.project.edits import Edit, set_detail
 from emilab.project.log import LogEntry
 from emilab.project.project import Project
+from emilab.project.signal_files import SignalFiles
+from emilab.workflows.assets.assessments import following_moves
 from emilab.workflows.importing.labels import merge_label_table
-from emilab.workflows.merge_changes import Change, changes_between, rival_values
+from emilab.workflows.merge_changes import Change, changes_between, counted_change, rival_values
 
 
 class MergePreview(NamedTuple):
@@ -24,9 +28,11 @@ class MergePreview(NamedTuple):
     changes: list[Change]
     problems: list[str]
     """Rows of a table that are refused."""
-    entries: list[LogEntry]
+    entries: Sequence[LogEntry] = ()
     """The other project's edits that this one lacks. Only these are taken in, whatever it gains meanwhile."""
-    restorations: list[Edit]
+    mending: Sequence[Edit] = ()
+    """The edits that keep in view what one copy added to something that the other removed or renamed."""
+    to_copy: Sequence[RecordingInfo | ScanInfo] = ()
     new_classes: bool = False
     encoding: str | None = None
 
@@ -63,7 +69,7 @@ def preview_merge(
                 *changes_between(before, trial.snapshot),
                 *(Change(note, []) for note in outcome.notes),
             ]
-            return MergePreview(other, changes, outcome.problems, [], [], new_classes, encoding)
+            return MergePreview(other, changes, outcome.problems, new_classes=new_classes, encoding=encoding)
         with Project.open(other, read_only=True) as source:
             if source.folder == project.folder:
                 raise EmilabError("That is this project itself. Choose another copy of it.")
@@ -71,12 +77,27 @@ def preview_merge(
             entries = [entry for entry in source.log_entries() if entry.id not in known]
             progress.check()
             trial.take_in("", entries, [], source.folder)
-            restorations = list(_labelled_meanwhile(before, trial.snapshot, source))
-            trial.commit("", restorations)
-            rivals = rival_values(trial.log_entries(), known, trial.snapshot)
-        return MergePreview(
-            source.folder, [*changes_between(before, trial.snapshot), *rivals], [], entries, restorations
-        )
+            joint, theirs = trial.snapshot, source.snapshot
+            mending = [
+                *_labelled_meanwhile(before, joint, source),
+                *_left_behind(before, theirs, joint),
+                *_left_behind(theirs, before, joint),
+            ]
+            trial.commit("", mending)
+            after = trial.snapshot
+            to_copy, unreadable = _lacking_samples(project, source, progress)
+            mended = [
+                info.title for info in to_copy if info.id in before.recordings or info.id in before.scans
+            ]
+            changes = [
+                *changes_between(before, after),
+                *rival_values(trial.log_entries(), known, after),
+                *counted_change("Brings back the missing samples of {}.", "file", mended),
+                *counted_change(
+                    "The other copy's samples are missing or damaged for {}.", "file", unreadable
+                ),
+            ]
+        return MergePreview(source.folder, changes, [], entries, mending, to_copy)
 
 
 def apply_merge(project: Project, preview: MergePreview, progress: Progress) -> None:
@@ -90,22 +111,48 @@ def apply_merge(project: Project, preview: MergePreview, progress: Progress) -> 
             progress=progress,
         )
         return
-    with Project.open(preview.other, read_only=True) as source:
-        theirs = source.snapshot
-        infos: list[RecordingInfo | ScanInfo] = [*theirs.recordings.values(), *theirs.removed.values()]
-        infos += theirs.scans.values()
-        for done, info in enumerate(infos):
-            progress.report(done, len(infos), "Copying recordings")
-            purged_here = info.id in project.snapshot.removed and info.removed
-            if not purged_here and not project.files.holds(info) and source.files.holds(info):
-                project.files.copy_from(source.files, info)
+    for done, info in enumerate(preview.to_copy):
+        progress.report(done, len(preview.to_copy), "Copying recordings")
+        project.files.copy_from(SignalFiles(preview.other), info)
     if preview.entries:
         project.back_up()
-    project.take_in(f"Merge {preview.other.name}", preview.entries, preview.restorations, preview.other)
+    project.take_in(f"Merge {preview.other.name}", preview.entries, preview.mending, preview.other)
 
 
 def _is_table(other: Path) -> bool:
     return other.is_file() and other.name != STORE_NAME
+
+
+def _lacking_samples(
+    project: Project, source: Project, progress: Progress
+) -> tuple[list[RecordingInfo | ScanInfo], list[str]]:
+    """Return what the source has sound samples of and the project none, and the titles of what neither has."""
+    theirs, sound, unreadable = source.snapshot, [], []
+    infos: list[RecordingInfo | ScanInfo] = [*theirs.recordings.values(), *theirs.removed.values()]
+    infos += theirs.scans.values()
+    for done, info in enumerate(infos):
+        progress.report(done, len(infos), "Checking recordings")
+        is_purged = info.removed and info.id in project.snapshot.removed
+        if not (is_purged or project.files.size_bytes(info)):
+            if source.files.holds(info):
+                sound.append(info)
+            elif not info.removed:
+                unreadable.append(info.title)
+    return sound, unreadable
+
+
+def _left_behind(one: Snapshot, other: Snapshot, joint: Snapshot) -> Iterator[Edit]:
+    """Yield edits that carry what only `one` copy recorded of a visit to where the `other` moved its recordings."""
+    own: dict[str, Any] = {
+        kind: {
+            key: record
+            for key, record in getattr(joint, kind).items()
+            if key in getattr(one, kind) and key not in getattr(other, kind)
+        }
+        for kind in ("assessments", "scans")
+    }
+    moved = {key: Visit.of(info.details) for key, info in joint.recordings.items()}
+    return following_moves(replace(joint, recordings=one.recordings, **own), moved)
 
 
 def _labelled_meanwhile(before: Snapshot, after: Snapshot, source: Project) -> Iterator[Edit]:

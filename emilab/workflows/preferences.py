@@ -41,8 +41,10 @@ class Preferences:
     expert: str = ""
     """The name that the user gave, if they have."""
     provisional_name: str = ""
-    former_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    """By present name. Each has the project folders in which it was theirs, or none if it was so everywhere."""
+    former_names: dict[str, list[str]] = field(default_factory=dict)
+    """By present name."""
+    login_claims: dict[str, str] = field(default_factory=dict)
+    """By project folder, who takes over the labels under the bare login when it is next opened."""
     theme: str = "system"
     blind: bool = False
     hides_by_lot: bool = True

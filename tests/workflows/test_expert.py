@@ -1,6 +1,9 @@
 import shutil
 
+from emilab.core.asset import Asset, Visit
 from emilab.project import edits
+from emilab.project.project import Project, login_name
+from emilab.workflows.assets.assessments import assess
 from emilab.workflows.expert import change_name, label_counts, open_as_expert
 from emilab.workflows.preferences import Preferences
 from tests.projects import infos_of, label_names, make_label, make_project, noise
@@ -48,3 +51,28 @@ def test_another_person_at_the_same_computer_takes_no_labels(tmp_path):
         assert label_counts(project.snapshot) == {"Ann": 1, "Bob": 1}
     with open_as_expert(tmp_path / "closed") as project:
         assert "Bob" not in label_counts(project.snapshot)
+
+
+def test_labels_under_the_bare_login_are_claimed_once_and_a_colleagues_never(tmp_path):
+    for name in ("open", "closed"):
+        make_project(tmp_path / name, [(noise(0), "PD"), (noise(1), None)], login_name()).close()
+    preferences = Preferences.load()
+    preferences.last_viewed[str(tmp_path / "closed")] = ""
+    with open_as_expert(tmp_path / "open", preferences) as project:
+        change_name(project, preferences, "Ann", same_person=True)
+    for name in ("open", "closed"):
+        shutil.copytree(tmp_path / name, tmp_path / f"their {name}")
+        with open_as_expert(tmp_path / name) as ours, Project.open(tmp_path / f"their {name}") as theirs:
+            label(theirs, 1, "Corona")
+            bring(ours, theirs)
+        with open_as_expert(tmp_path / name) as ours:
+            assert label_counts(ours.snapshot) == {"Ann": 1, login_name(): 1}
+
+
+def test_an_assessment_is_redone_under_the_new_name(tmp_path):
+    with labelled(tmp_path / "p") as project:
+        assess(project, Visit(Asset("", ""), ""), "high", "", "")
+        project.undo()
+        change_name(project, Preferences.load(), "Ann", same_person=True)
+        project.redo()
+        assert [each.expert for each in project.snapshot.assessments.values()] == ["Ann"]

@@ -1,12 +1,14 @@
+import re
 import shutil
 
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from emilab.core.asset import Asset, Visit
+from emilab.core.asset import Asset, Conditions, Visit
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
+from emilab.core.source import Source
 from emilab.project import edits, log
 from emilab.project.project import Project
 from emilab.workflows.agreement import agreements
@@ -287,3 +289,75 @@ def test_a_copy_with_nonsense_is_refused_whole(copies, field, value):
         bring(ann, bob)
     ann.refresh()
     assert label_names(ann) == [["PD"], []]
+
+
+@pytest.mark.parametrize("renamer", [0, 1])
+@pytest.mark.parametrize("values", [{"asset": "G1"}, {"site": "North"}, {"visit": "2026-05-01"}])
+def test_records_follow_an_asset_that_the_other_copy_renamed(copies, tmp_path, renamer, values):
+    assessor, old = copies[1 - renamer], Visit(Asset("", ""), "")
+    details.set_details(copies[renamer], infos_of(copies[renamer]), values)
+    assess(assessor, old, "critical", "Stop it.", "")
+    assessor.commit("Load", edits.put_record(Conditions(old, load="80%")))
+    assert all("Visit(" not in told for told in merged_both_ways(*copies, tmp_path))
+    for copy in copies:
+        new = Visit.of(infos_of(copy)[0].details)
+        assert [each.severity for each in current_assessments(copy.snapshot)[new]] == ["critical"]
+        assert copy.snapshot.conditions[Conditions(new).id].load == "80%"
+
+
+def test_an_assessment_stays_with_its_machine_when_two_names_are_swapped(copies):
+    ann, bob = copies
+    for info, name in zip(infos_of(ann), ("T1", "T2"), strict=True):
+        details.set_details(ann, [info], {"asset": name})
+    assess(ann, Visit(Asset("", "T1"), ""), "low", "", "")
+    bring(bob, ann)
+    for row, name in ((0, "spare"), (1, "T1"), (0, "T2")):
+        details.set_details(ann, [infos_of(ann)[row]], {"asset": name})
+    assess(bob, Visit(Asset("", "T2"), ""), "critical", "", "")
+    bring(ann, bob)
+    current = current_assessments(ann.snapshot).items()
+    assert {(visit.asset.name, each.severity) for visit, all_ in current for each in all_} == {
+        ("T2", "low"),
+        ("T1", "critical"),
+    }
+
+
+def test_undoing_a_merge_keeps_what_another_experts_sources_and_labels_rest_on(copies):
+    ann, bob = copies
+    bob.add([bob.stage(noise(2), "new.wav")])
+    bob.commit("Draw", edits.put_record(Source("bob's", infos_of(bob)[1].id, 0, (3,), "bob", "")))
+    bring(ann, bob)
+    with Project.open(ann.folder, expert="cy") as cy:
+        given = make_label(cy, infos_of(cy)[1], "PD", source_id="bob's")
+        drawn = Source("cy's", infos_of(cy)[2].id, 0, (3,), "cy", "")
+        cy.commit("Label", [edits.put_label(given), *edits.put_record(drawn)])
+    ann.undo()
+    assert (len(infos_of(ann)), set(ann.snapshot.sources)) == (3, {"bob's", "cy's"})
+
+
+def test_redoing_a_merge_brings_back_no_purged_recording(copies):
+    ann, bob = copies
+    details.set_removed(ann, infos_of(ann)[1:], True)
+    label(bob, 1, "Arcing")
+    bring(ann, bob)
+    ann.undo()
+    ann.purge()
+    ann.redo()
+    assert all(map(ann.files.holds, infos_of(ann)))
+
+
+def test_a_label_that_both_copies_changed_is_reported(copies):
+    for copy, certainty in zip(copies, ("unsure", "confirmed"), strict=True):
+        (given,) = copy.snapshot.labels[infos_of(copy)[0].id]
+        copy.commit("Certainty", [edits.put_label(given._replace(certainty=certainty))])
+    assert "certainty is “unsure”, and not “confirmed”" in bring(*copies)
+
+
+def test_samples_that_come_back_or_cannot_come_are_named(copies):
+    ann, bob = copies
+    bob.add([bob.stage(noise(2), "new.wav")])
+    bob.files.delete(infos_of(bob)[2])
+    ann.files.delete(infos_of(ann)[0])
+    told = bring(ann, bob)
+    assert re.search(r"Brings back .*\s+noise-0", told) and re.search(r"damaged .*\s+noise-2", told)
+    assert [ann.files.holds(info) for info in infos_of(ann)] == [True, True, False]
