@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
-from emilab.core.asset import SEVERITIES, Assessment, AssetSettings, Conditions, Visit
+from emilab.core.asset import SEVERITIES, Assessment, Asset, AssetSettings, Conditions, Visit
 from emilab.core.label import Label
 from emilab.core.profile import LabelClass, plain_name
 from emilab.core.recording import RecordingInfo
@@ -194,8 +194,9 @@ def _field_name(field: str) -> str:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, Visit):
-        value = _visit_title(value)
+    match value:
+        case [[str(site), str(name)], str(day)]:
+            value = _visit_title(Visit(Asset(site, name), day))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if len(str(value)) > _LONGEST_VALUE and " " not in str(value):

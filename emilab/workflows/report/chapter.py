@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from emilab.core.asset import Conditions
 from emilab.core.progress import Progress
+from emilab.core.snapshot import Snapshot
 from emilab.core.units import with_prefix
 from emilab.project.signal_files import DamagedSamples
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.assessments import current_assessments, disagree
-from emilab.workflows.assets.changes import Finding
+from emilab.workflows.assets.changes import CHANGED_FROM_DB, Finding
 from emilab.workflows.assets.pairing import Setup
 from emilab.workflows.assets.ranking import AssetStatus, Ranking
 from emilab.workflows.assets.trends import PointTrend
@@ -25,7 +26,7 @@ from emilab.workflows.report.figures import (
     TrendLine,
 )
 from emilab.workflows.scans.catalog import tuned_recordings, visit_traces
-from emilab.workflows.scans.comparing import changes_by_band, how_measured, mismatch
+from emilab.workflows.scans.comparing import BandChange, changes_by_band, how_measured, mismatch
 
 _MOST_NOTES = 12
 
@@ -54,7 +55,7 @@ def chapter(
         yield Paragraph(text("The assessments of this visit differ.", "strong"))
     yield from (Paragraph(wording.assessment_text(each)) for each in status.assessments)
     if status.findings:
-        rows = [_row(status, finding) for finding in status.findings]
+        rows = [_row(ranking.snapshot, status, finding) for finding in status.findings]
         yield Table(("Point", "Found", "Level", "Change", "Against"), (0.26, 0.27, 0.18, 0.14, 0.15), rows)
     else:
         yield Paragraph([*wording.found_in(status), Run(".")])
@@ -91,14 +92,15 @@ def conditions_text(conditions: Conditions) -> str:
     return " ".join(str(part) for part in parts if part)
 
 
-def _row(status: AssetStatus, finding: Finding) -> list[Line]:
+def _row(snapshot: Snapshot, status: AssetStatus, finding: Finding) -> list[Line]:
     share = (
         f" in {finding.signals} of {finding.of_signals}" if finding.present and finding.of_signals > 1 else ""
     )
+    found = [*wording.finding_name(finding), *text(share, "muted")]
     return [
         text(finding.setup.title or "–"),
-        [*wording.finding_name(finding), *text(share, "muted")],
-        text(finding.level_text),
+        wording.and_possibly(snapshot, found, wording.doubted(snapshot, finding.reading) * finding.present),
+        wording.level_of(finding),
         text("gone") if finding.change == "gone" else wording.change_of(finding),
         text(day_text(finding.before.day) if finding.before and status.earlier else ""),
     ]
@@ -130,16 +132,20 @@ def _scan_pictures(
             "Dots are recordings, in red where harmful." * bool(tuned),
         ]
         for earlier, old in before:
-            changes = ", ".join(
-                f"{each.decibels:+.0f} dB up to {with_prefix(each.high_hz, 'Hz', 3)}"
-                for each in changes_by_band(trace, old)
-            )
-            sentences += [
-                changes and f"Against {day_text(earlier.visit.day)}: {changes}.",
-                mismatch(trace, old),
-            ]
+            sentences += [_scan_change(changes_by_band(trace, old), earlier.visit.day), mismatch(trace, old)]
         title = " · ".join(filter(None, ("Scan", scan.info.details.point)))
         yield PendingPicture(figure, [Run(title, "strong"), Run(f" · {' '.join(filter(None, sentences))}")])
+
+
+def _scan_change(bands: Sequence[BandChange], day: str) -> str:
+    """Return the bands that rose. A fault may lift only a part of one, so its highest rise counts."""
+    risen = ", ".join(
+        f"up to {each.most_db:.0f} dB higher from {with_prefix(each.low_hz, 'Hz', 3)} to {with_prefix(each.high_hz, 'Hz', 3)}"
+        for each in bands
+        if each.most_db >= CHANGED_FROM_DB
+    )
+    steady = f"no band has risen by {CHANGED_FROM_DB:g} dB"
+    return f"Against {day_text(day)}: {risen or steady}." if bands else ""
 
 
 def _signal_picture(ranking: Ranking, status: AssetStatus, finding: Finding) -> PendingPicture:

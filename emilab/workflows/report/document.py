@@ -148,8 +148,13 @@ def _model_part(project: Project, progress: Progress) -> Iterator[Block]:
         yield Heading("How well the classifier does", 2)
         yield Paragraph(text("\n".join(score_lines(scores))))
         headings, *rows = matrix_rows(scores)
-        widths = (0.22, *[0.78 / (len(headings) - 1)] * (len(headings) - 1))
-        yield Table(headings, widths, [list(map(text, row)) for row in rows])
+        # The counts and the figures do not fit side by side.
+        counts = len(scores.classes)
+        for columns in (slice(1, 1 + counts), slice(1 + counts, None)):
+            names = headings[columns]
+            widths = (0.26, *[0.74 / len(names)] * len(names))
+            cells = [list(map(text, (row[0], *row[columns]))) for row in rows]
+            yield Table((headings[0] if columns.stop else "Class", *names), widths, cells)
         yield from (Paragraph(text(note, "muted")) for note in score_notes(scores))
 
 

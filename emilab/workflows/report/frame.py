@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import accumulate
+from textwrap import wrap
 
 from emilab import __version__
 from emilab.core.asset import SEVERITIES
@@ -27,11 +29,14 @@ from emilab.workflows.report.blocks import (
 from emilab.workflows.report.cover import Cover, logo_picture
 from emilab.workflows.report.coverage import Coverage
 
-_ROWS_ON_PAGE_ONE, _MOST_LISTED = 12, 200
+_MOST_LISTED, _FEWEST_ON_PAGE_ONE = 200, 3
+# Page one's room for the facts, the summary and the assets, in the widest type that may stand in for Calibri.
+_ROOM_MM, _LOGO_MM, _LINE_MM, _PADDING_MM, _LETTERS_ACROSS = 165, 22, 4.7, 1.5, 90
 _HEADINGS, _WIDTHS = (
     ("Asset", "Found", "Level", "Change", "Severity", "Retest"),
-    (0.21, 0.23, 0.14, 0.13, 0.15, 0.14),
+    (0.22, 0.26, 0.14, 0.11, 0.14, 0.13),
 )
+_FACT_WIDTHS = (0.18, 0.82)
 _METHOD = (
     "A level is the height that ten pulses a second reach, of the harmful source alone where it is separated. "
     "Without pulses it is the signal's RMS. Where a point has several recordings, the middle one counts.\n"
@@ -62,18 +67,28 @@ def first_page(snapshot: Snapshot, coverage: Coverage, cover: Cover) -> Iterator
         "Reviewed by": ", ".join(experts),
         "Simulated": f"{counted(simulated, 'recording')}, which show no real plant" * bool(simulated),
     }
-    yield Table(
-        (), (0.18, 0.82), [[text(name, "muted"), text(value)] for name, value in facts.items() if value]
-    )
+    stated = [[text(name, "muted"), text(value)] for name, value in facts.items() if value]
+    yield Table((), _FACT_WIDTHS, stated)
     if cover.summary:
         yield Paragraph(text(cover.summary))
     yield Heading("Assets, worst first", 1)
     # The signature stays on page one, however many assets there are.
-    first, rest = assets[:_ROWS_ON_PAGE_ONE], assets[_ROWS_ON_PAGE_ONE:]
-    yield Table(_HEADINGS, _WIDTHS, [_summary_row(status) for status in first])
-    yield Paragraph(
-        text(f"The list goes on overleaf with {len(rest):,} more. " * bool(rest) + ORDER, "muted")
-    )
+    room_mm = _ROOM_MM - _LOGO_MM * bool(cover.logo) - _height_mm([text(cover.summary)], [1])
+    room_mm -= sum(_height_mm(row, _FACT_WIDTHS) for row in stated)
+    rows = [_summary_row(status) for status in assets]
+    fitting = sum(used <= room_mm for used in accumulate(_height_mm(row, _WIDTHS) for row in rows))
+    rest = assets[(count := max(fitting, _FEWEST_ON_PAGE_ONE)) :]
+    yield Table(_HEADINGS, _WIDTHS, rows[:count])
+    if rest:
+        graver = [status.severity for status in rest]
+        rated = [
+            [Run(f"{graver.count(key)} {SEVERITIES[key]}", key)]
+            for key in ("critical", "high")
+            if key in graver
+        ]
+        overleaf = text(f"The list goes on overleaf with {len(rest):,} more")
+        yield Paragraph([*joined([overleaf, joined(rated, " and ")], ", among them "), Run(".")])
+    yield Paragraph(text(ORDER, "muted"))
     legend = joined([text(name, key) for key, name in reversed(SEVERITIES.items())], "\u2003")
     yield Paragraph([Run("Severity, as the expert sees it: ", "muted"), *legend])
     if any(each.basis == "suggested" for status in assets for each in status.findings):
@@ -81,7 +96,7 @@ def first_page(snapshot: Snapshot, coverage: Coverage, cover: Cover) -> Iterator
     yield Signature(("Name", "Date", "Signature"))
     if rest:
         yield Heading("Assets, continued", 1, new_page=True)
-        yield Table(_HEADINGS, _WIDTHS, [_summary_row(status) for status in rest])
+        yield Table(_HEADINGS, _WIDTHS, rows[count:])
 
 
 def not_visited(coverage: Coverage) -> Iterator[Block]:
@@ -136,7 +151,7 @@ def method(assets: Sequence[AssetStatus]) -> Iterator[Block]:
         "Software": {f"emilab {__version__}, on {day_text(date.today().isoformat())}"},
     }
     stated = {name: ", ".join(sorted(values - {""})) or "not stated" for name, values in used.items()}
-    yield Table((), (0.18, 0.82), [[text(name, "muted"), text(value)] for name, value in stated.items()])
+    yield Table((), _FACT_WIDTHS, [[text(name, "muted"), text(value)] for name, value in stated.items()])
     yield from (Paragraph(text(line)) for line in _METHOD.splitlines())
     for item in dict.fromkeys(item for status in assets for item in status.classes):
         if description := guide.description(item):
@@ -147,13 +162,22 @@ def _readings(status: AssetStatus) -> list[Reading]:
     return [reading for readings in status.groups.values() for reading in readings]
 
 
+def _height_mm(row: Sequence[Line], widths: Sequence[float]) -> float:
+    """Return about how high a table's row prints."""
+    cells = ("".join(run.text for run in cell).splitlines() for cell in row)
+    return _PADDING_MM + _LINE_MM * max(
+        sum(len(wrap(line, round(_LETTERS_ACROSS * width))) or 1 for line in lines)
+        for lines, width in zip(cells, widths, strict=True)
+    )
+
+
 def _summary_row(status: AssetStatus) -> list[Line]:
     leading = status.leading
     retest = min(filter(None, (each.retest for each in status.assessments)), default="")
     return [
         text(wording.asset_title(status)),
         joined([wording.found_in(status), *map(text, status.remarks)], "\n"),
-        text(leading.level_text if leading and leading.change != "not measured" else ""),
+        wording.level_of(leading) if leading and leading.change != "not measured" else [],
         wording.change_of(leading) if leading else [],
         wording.severities(status.assessments),
         text(retest and day_text(retest)),

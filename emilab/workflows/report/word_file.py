@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import docx
+from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
@@ -27,6 +28,7 @@ from emilab.workflows.report.blocks import (
 
 _PAGE_MM, _MARGIN_MM = (210, 297), 17
 _WIDTH_MM = _PAGE_MM[0] - 2 * _MARGIN_MM
+_CELL_STYLE = "TableText"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -70,6 +72,9 @@ def _blank(title: str) -> Any:
     normal, caption = document.styles["Normal"], document.styles["Caption"].font
     normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Calibri", Pt(10), Pt(5)
     caption.bold, caption.color.rgb = False, RGBColor(0, 0, 0)
+    cell = document.styles.add_style(_CELL_STYLE, WD_STYLE_TYPE.PARAGRAPH)
+    cell.base_style, cell.font.size, cell.paragraph_format.space_after = normal, Pt(9), Pt(3)
+    normal.paragraph_format.line_spacing = 1.0
     for border in document.styles["Table Grid"].element.xpath(".//w:tblBorders/*"):
         is_upright = border.tag in map(qn, ("w:left", "w:right", "w:insideV"))
         border.attrib.update({qn("w:val"): "nil" if is_upright else "single", qn("w:color"): "C4CAD1"})
@@ -86,7 +91,7 @@ def _add_table(document: Any, block: Table) -> Any:
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
         for cell, line, share in zip(row.cells, lines, block.widths, strict=True):
             cell.width = Mm(_WIDTH_MM * share)
-            _fill(cell.paragraphs[0], line)
+            _fill(cell.paragraphs[0], line)._p.style = _CELL_STYLE
     if block.headings:
         table.rows[0]._tr.trPr.append(OxmlElement("w:tblHeader"))
     return table

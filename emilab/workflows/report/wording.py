@@ -7,6 +7,7 @@ from emilab.core.label import Label, resolve
 from emilab.core.snapshot import Snapshot
 from emilab.workflows.assets.changes import Finding
 from emilab.workflows.assets.ranking import AssetStatus
+from emilab.workflows.assets.verdicts import BASES
 from emilab.workflows.assets.visits import Reading, day_text
 from emilab.workflows.report.blocks import Line, Run, joined, text
 
@@ -23,10 +24,18 @@ def finding_name(finding: Finding) -> Line:
 
 
 def found_in(status: AssetStatus) -> Line:
-    """Return each class once, by its worst finding."""
-    names = {tuple(finding_name(each)): 0 for each in status.findings if each.change != "gone"}
+    """Return each class once, worst first, by the firmest that is known of it."""
+    findings = [each for each in status.findings if each.change != "gone"]
+    firmest = sorted(findings, key=lambda each: BASES.index(each.basis), reverse=True)
+    names = {each.label_class or each.basis: finding_name(each) for each in (*findings, *firmest)}
     harmless = status.harmless_text()
-    return joined(list(names), ", ") or text(harmless, "suggested" if "suggested" in harmless else "")
+    return joined(list(names.values()), ", ") or text(
+        harmless, "suggested" if "suggested" in harmless else ""
+    )
+
+
+def level_of(finding: Finding) -> Line:
+    return text(finding.level_text, "suggested" * (finding.basis == "suggested"))
 
 
 def change_of(finding: Finding) -> Line:
@@ -59,12 +68,28 @@ def experts_labels(snapshot: Snapshot, reading: Reading) -> list[Label]:
     )
 
 
+def doubted(snapshot: Snapshot, reading: Reading) -> list[str]:
+    """Return the ids of the harmless classes that an expert named, but unsurely or against another."""
+    stretches = resolve(experts_labels(snapshot, reading), reading.info.length)
+    named = {key for each in stretches for key in each.class_ids}
+    agreed = {key for each in stretches for key in each.agreed_ids}
+    return [key for key in reading.verdict.harmless if key in named - agreed]
+
+
+def and_possibly(snapshot: Snapshot, line: Line, class_ids: Sequence[str]) -> Line:
+    """Return such as "PD, and possibly Exciter"."""
+    names = " or ".join(snapshot.classes[key].name for key in class_ids)
+    return [*line, *text(names and f"{', and possibly' if line else 'Possibly'} {names}")]
+
+
 def verdict_text(snapshot: Snapshot, reading: Reading) -> Line:
-    """Return what a signal holds: harmful classes with their basis, then the harmless ones that experts agree on."""
-    verdict, labels = reading.verdict, experts_labels(snapshot, reading)
-    agreed = {key for each in resolve(labels, reading.info.length) for key in each.agreed_ids}
+    """Return what a signal holds: harmful classes with their basis, then the harmless ones."""
+    verdict, in_doubt = reading.verdict, doubted(snapshot, reading)
+    named = {label.class_id for label in experts_labels(snapshot, reading)}
     bases = dict(verdict.harmful) | {
-        key: "labelled" if labels else "suggested" for key in verdict.harmless if key in agreed or not labels
+        key: "labelled" if named else "suggested"
+        for key in verdict.harmless
+        if key not in in_doubt and (key in named or not named)
     }
     names = [
         text(
@@ -73,6 +98,5 @@ def verdict_text(snapshot: Snapshot, reading: Reading) -> Line:
         )
         for key, basis in bases.items()
     ]
-    return joined([*names, text(_OPEN.get(verdict.rest, ""), "muted")], ", ") or text(
-        "harmless, class not agreed", "muted"
-    )
+    found = and_possibly(snapshot, joined(names, ", "), in_doubt)
+    return joined([found, text(_OPEN.get(verdict.rest, ""), "muted")], ", ")

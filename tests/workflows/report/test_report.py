@@ -12,6 +12,7 @@ from emilab.core.asset import Asset, Visit
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, Recording, Signal
+from emilab.core.scan import Scan, Trace
 from emilab.project import edits
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.assessments import assess
@@ -123,7 +124,30 @@ def test_what_both_experts_found_is_a_finding_and_a_glance_clears_nothing(tmp_pa
         page = page_of(project)
     assert re.search(r"G1 PD \d", page.first) and "G2 Partly labelled" in page.first
     assert "G3 Arcing (suggested)" in page.first and "2 not fully reviewed" in page.first
-    assert "Nothing harmful" not in page.text and "possibl" not in page.text.partition("Method")[0]
+    assert (
+        "Nothing harmful" not in page.text and len(re.findall("PD ?, and possibly Exciter", page.text)) == 2
+    )
+
+
+def test_page_one_names_a_class_once_and_makes_room_for_the_summary(tmp_path):
+    rows = [(taken(f"A/G{number}", JUNE, 70 - number), "PD") for number in range(30)]
+    with make_project(tmp_path / "p", [*rows, (noise(0, site="A", asset="G0", time=JUNE), None)]) as project:
+        project.commit("", [edits.put_label(make_label(project, infos_of(project)[-1], "PD", origin="bulk"))])
+        assess(project, Visit(Asset("A", "G29"), JUNE), "critical", "", "")
+        short, long = (page_of(project, cover=Cover(summary="Word " * n), plots=()).first for n in (1, 300))
+    assert re.search(r"G0 PD \d", short) and 3 <= long.count("dBµV") < short.count("dBµV") < 30
+    assert "among them 1 Critical" in short
+
+
+def test_a_scan_names_a_rise_in_a_part_of_a_band(survey):
+    frequency_hz = np.geomspace(1.5e6, 5e6, 400)
+    for day, rise_db in ((MARCH, 0), (JUNE, 15)):
+        level = 30.0 + rise_db * (frequency_hz > 3.5e6)
+        scan = Scan(
+            (Trace("", "peak", "dBµV", frequency_hz, level, 9e3),), day, Details("South", "G1", time=day)
+        )
+        survey.commit("Scan", edits.put_record(survey.stage_scan(scan, day)))
+    assert "up to 15 dB higher from 1.5 MHz to 5 MHz" in page_of(survey, plots=()).text
 
 
 def test_it_needs_no_other_file_and_users_text_stays_text(tmp_path):
