@@ -28,7 +28,9 @@ def report(
     visit: Annotated[
         datetime | None,
         typer.Option(
-            metavar="DATE", formats=["%Y-%m-%d"], help="The visit's day, YYYY-MM-DD. The latest unless given."
+            metavar="DATE",
+            formats=["%Y-%m-%d"],
+            help="The visit's last day, YYYY-MM-DD. The latest unless given.",
         ),
     ] = None,
     site: Annotated[

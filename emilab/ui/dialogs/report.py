@@ -1,6 +1,6 @@
 """Choosing a report's visit, assets and plots, and writing its first page."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 from pathlib import Path
 
@@ -82,8 +82,7 @@ class ReportDialog(SavingDialog):
         self.visit = ComboBox(
             [("", "The latest"), *((day, day_text(day)) for day in days)], lambda _: self._rank()
         )
-        if len(listed_days := {visit.day for visit in visits}) == 1:
-            self.visit.show_value(*listed_days)
+        self.visit.show_value(max((visit.day for visit in visits), default=""))
         self.form = ComboBox(
             [(".html", "Web page, to print"), (".docx", "Word file, to edit")], self._take_suffix
         )
@@ -175,6 +174,7 @@ class ReportDialog(SavingDialog):
 
     def _show(self, ranking: Ranking) -> None:
         self._ranking, self._unticked = ranking, self._unticked_now()
+        picked = {key: item.checkState(0) for key, item in self.plots.items()}
         self.asset_list.clear()
         self.assets, self.plots = {}, {}
         self.status.clear()
@@ -184,13 +184,13 @@ class ReportDialog(SavingDialog):
             self.status.setText(str(error))
             return
         for status in (*coverage.assets, *coverage.left_out):
-            self._add_row(status)
+            self._add_row(status, picked)
         if (day := max(coverage.days, default="")) != self._summary_day and self._store():
             typed = self.summary.toPlainText() if self._summary_day is None else ""
             self._summary_day = day
             self.summary.setPlainText(typed or stored_cover(self._project.snapshot, day).summary)
 
-    def _add_row(self, status: AssetStatus) -> None:
+    def _add_row(self, status: AssetStatus, picked: Mapping[PlotKey, Qt.CheckState]) -> None:
         found, severity = (
             "".join(run.text for run in found_in(status)),
             SEVERITIES.get(status.severity, "Not assessed"),
@@ -204,8 +204,8 @@ class ReportDialog(SavingDialog):
             plot = QTreeWidgetItem(
                 item, [f"Plot {finding.setup.title}", f"{finding.name()}  {finding.level_text}"]
             )
-            plot.setCheckState(0, _TICKED if number < PLOTTED else _UNTICKED)
-            self.plots[plot_key(status, finding)] = plot
+            self.plots[key := plot_key(status, finding)] = plot
+            plot.setCheckState(0, picked.get(key, _TICKED if number < PLOTTED else _UNTICKED))
 
     def _change_logo(self) -> None:
         def take(paths: list[Path]) -> None:

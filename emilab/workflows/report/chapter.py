@@ -140,7 +140,8 @@ def _scan_pictures(
 def _scan_change(bands: Sequence[BandChange], day: str) -> str:
     """Return the bands that rose. A fault may lift only a part of one, so its highest rise counts."""
     risen = ", ".join(
-        f"up to {each.most_db:.0f} dB higher from {with_prefix(each.low_hz, 'Hz', 3)} to {with_prefix(each.high_hz, 'Hz', 3)}"
+        f"up to {each.most_db:.0f} dB higher "
+        f"from {with_prefix(each.low_hz, 'Hz', 3)} to {with_prefix(each.high_hz, 'Hz', 3)}"
         for each in bands
         if each.most_db >= CHANGED_FROM_DB
     )

@@ -24,21 +24,19 @@ class Coverage(NamedTuple):
 
 
 def coverage_of(ranking: Ranking, chosen: Collection[Asset] | None) -> Coverage:
-    """Return the visits of the ranking's day or, without one, those of the last `SURVEY_DAYS` of recordings."""
+    """Return the visits of the `SURVEY_DAYS` up to the ranking's day or, without one, up to the newest."""
     statuses = [status for status in ranking.assets if chosen is None or status.asset in chosen]
-    first = ranking.day or max((status.visit.day for status in statuses), default="")
-    if not ranking.day:
-        with suppress(ValueError, OverflowError):
-            first = (date.fromisoformat(first) - timedelta(SURVEY_DAYS)).isoformat()
-    earlier = [status for status in statuses if "" < status.visit.day < first]
-    covered = [status for status in statuses if not "" < status.visit.day < first]
-    if not covered:
-        if not ranking.visits:
-            raise EmilabError("There is nothing to report on: the project has no recordings.")
-        if ranking.day:
-            days = ", ".join(ranking.days[:12]) or "no known day"
-            raise EmilabError(
-                f"None of the chosen assets was visited on {ranking.day}. There are visits on {days}."
-            )
+    first = newest = max((status.visit.day for status in statuses), default="")
+    if not ranking.visits:
+        raise EmilabError("There is nothing to report on: the project has no recordings.")
+    with suppress(ValueError, OverflowError):
+        first = (date.fromisoformat(ranking.day or newest) - timedelta(SURVEY_DAYS)).isoformat()
+    if ranking.day and (ranking.day not in ranking.days or newest < first):
+        days = ", ".join(ranking.days[:12]) or "no known day"
+        raise EmilabError(
+            f"None of the chosen assets was visited on {ranking.day}. There are visits on {days}."
+        )
+    if not statuses:
         raise EmilabError("There is nothing to report on: choose at least one asset.")
-    return Coverage(covered, earlier)
+    earlier = [status for status in statuses if "" < status.visit.day < first]
+    return Coverage([status for status in statuses if not "" < status.visit.day < first], earlier)

@@ -2,8 +2,10 @@
 
 import io
 import math
+import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,8 +178,22 @@ ReportFigure = SignalFigure | TrendFigure | ScanFigure
 
 
 def _figure(height_in: float, count: int = 1) -> tuple[Figure, list[Any]]:
-    """Return a figure with its axes side by side. Fixed margins, since fitting them would draw it twice."""
+    """Return a figure with empty axes side by side. Each kind of plot has a height of its own."""
+    figure = _kept_figure(height_in, count, threading.get_ident())
+    for axes in figure.axes:
+        for artist in (*axes.lines, *axes.collections, *axes.images, *axes.patches, axes.get_legend()):
+            if artist:
+                artist.remove()
+        axes.relim()
+        axes.set(autoscale_on=True, ylabel="")
+    return figure, figure.axes
+
+
+@lru_cache(maxsize=8)
+def _kept_figure(height_in: float, count: int, thread: int) -> Figure:
+    """Making axes and ticks takes longer than drawing on them, and so does fitting margins and labels."""
     figure = Figure((_WIDTH_IN, height_in), _DOTS_PER_IN)
+    FigureCanvasAgg(figure)
     margins = {
         "left": 0.075,
         "right": 0.975,
@@ -185,7 +201,11 @@ def _figure(height_in: float, count: int = 1) -> tuple[Figure, list[Any]]:
         "top": 1 - 0.26 / height_in,
         "wspace": 0.11 * count,
     }
-    return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0])
+    for axes in figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0]:
+        box = axes.get_position()
+        axes.xaxis.set_label_coords(0.5, -0.27 / (box.height * height_in))
+        axes.yaxis.set_label_coords(-0.52 / (box.width * _WIDTH_IN), 0.5)
+    return figure
 
 
 def _title(axes: Any, words: str) -> None:
@@ -213,10 +233,11 @@ def _plain(words: str) -> str:
 
 
 def _png(figure: Figure) -> bytes:
-    canvas, file = FigureCanvasAgg(figure), io.BytesIO()
-    canvas.draw()  # type: ignore[no-untyped-call]
+    canvas: Any = figure.canvas
+    canvas.draw()
+    file = io.BytesIO()
     # With a palette it is a third of the size, and quicker to write.
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     picture.convert("P", palette=Image.Palette.WEB, dither=Image.Dither.NONE).save(
         file, "PNG", compress_level=3
     )

@@ -49,6 +49,22 @@ def test_plots_and_assets_can_be_left_out(qtbot, opened, tmp_path):
     assert "North · T2" in page and "North · T1" not in page and "<img" not in page
 
 
+def test_a_filter_on_a_survey_of_several_days_reports_on_all_of_it(qtbot, opened, project, tmp_path):
+    project.add([project.stage(taken("North/T3", "2026-03-04", 50), "late")])
+    dialog = opened([info for info in infos_of(project) if info.details.time < JUNE])
+    page = made(qtbot, dialog, tmp_path / "r.html")
+    assert "2 Mar 2026 to 4 Mar 2026" in page and "3 assets" in page and "Jun 2026" not in page
+
+
+def test_picked_plots_outlast_a_change_of_mind_on_suggestions(qtbot, opened):
+    dialog = opened()
+    for item in dialog.plots.values():
+        item.setCheckState(0, Qt.CheckState.Unchecked)
+    dialog.with_suggestions.click()
+    qtbot.waitUntil(lambda: not dialog.status.text(), timeout=60_000)
+    assert {item.checkState(0) for item in dialog.plots.values()} == {Qt.CheckState.Unchecked}
+
+
 def test_the_summary_is_kept_for_its_own_visit(qtbot, opened, project):
     dialog = opened()
     qtbot.keyClicks(dialog.summary, "Worse <b>")

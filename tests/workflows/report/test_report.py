@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from datetime import datetime
 from html.parser import HTMLParser
 
 import docx
@@ -192,6 +193,39 @@ def test_a_figure_shows_the_pulses_at_their_phase_and_height(tmp_path, monkeypat
     columns, rows = np.nonzero(opacity.T)
     assert (columns + 0.5) / opacity.shape[1] * 360 == pytest.approx([46.8, 226.8], abs=3)
     assert (rows + 0.5) / opacity.shape[0] * image.get_extent()[3] == pytest.approx([0.040, 0.021], abs=0.002)
+
+
+def test_a_plot_shows_nothing_of_the_one_before(tmp_path):
+    rows = [(taken("A/G1", JUNE, 90, unit="A"), None), (taken("A/G2", JUNE, 40), None)]
+    with make_project(tmp_path / "p", rows) as project:
+        searches = [PulseSearch.of(project.snapshot, info) for info in infos_of(project)]
+        pairs = [
+            [
+                figures.SignalFigure(figures.PlottedSignal(searches[n], 0, "", [(5, 9000)][n:]), None)
+                for n in (0, 1)
+            ],
+            [
+                figures.ScanFigure(
+                    [("a", np.array([1e6, top]), np.array([1, top / 1e6]))], [(2e6, True)], "dB"
+                )
+                for top in (9e7, 3e6)
+            ],
+            [
+                figures.TrendFigure(
+                    {name: figures.TrendLine(days, (1.0, high), *[(False, False)] * 3) for name in names},
+                    "dB",
+                )
+                for names, high, days in (
+                    ("ab", 80, (datetime(2020, 1, 1), datetime(2026, 1, 1))),
+                    ("a", 2, (datetime(2025, 1, 1), datetime(2025, 1, 2))),
+                )
+            ],
+        ]
+        for first, second in pairs:
+            alone = second.png(Progress())
+            assert first.png(Progress()) != alone == second.png(Progress())
+            figures._kept_figure.cache_clear()
+            assert second.png(Progress()) == alone
 
 
 def test_odd_and_missing_samples_do_not_stop_it(tmp_path):
