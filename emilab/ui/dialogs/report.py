@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
-from emilab.core.asset import SEVERITIES, Asset, Visit
+from emilab.core.asset import Asset, Visit
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo
@@ -29,6 +29,7 @@ from emilab.ui.controls import ComboBox, RoomyCells, row_of
 from emilab.ui.dialogs.choosing import choose_files
 from emilab.ui.dialogs.saving import Save, SavingDialog
 from emilab.ui.jobs import Job, Jobs
+from emilab.workflows.assets.assessments import assets_named
 from emilab.workflows.assets.ranking import AssetStatus, Ranking, project_ranking, rank_assets
 from emilab.workflows.assets.visits import day_text
 from emilab.workflows.export.target import Saved, usual_folder
@@ -67,11 +68,7 @@ class ReportDialog(SavingDialog):
         self._summary_day: str | None = None
         self._logo = stored_cover(project.snapshot, "").logo
         visits = {Visit.of(info.details) for info in listed or ()}
-        self._unticked = (
-            set()
-            if listed is None
-            else {Asset.of(info.details) for info in project.snapshot.recordings.values()}
-        )
+        self._unticked = set(() if listed is None else assets_named(project.snapshot, (), ()))
         self._unticked -= {visit.asset for visit in visits}
         self.assets: dict[Asset, QTreeWidgetItem] = {}
         self.plots: dict[PlotKey, QTreeWidgetItem] = {}
@@ -193,7 +190,7 @@ class ReportDialog(SavingDialog):
     def _add_row(self, status: AssetStatus, picked: Mapping[PlotKey, Qt.CheckState]) -> None:
         found, severity = (
             "".join(run.text for run in found_in(status)),
-            SEVERITIES.get(status.severity, "Not assessed"),
+            status.severity_text or "Not assessed",
         )
         item = QTreeWidgetItem(
             self.asset_list, [asset_title(status), found, day_text(status.visit.day), severity]

@@ -31,14 +31,15 @@ from emilab.workflows.report.coverage import Coverage
 
 _MOST_LISTED, _FEWEST_ON_PAGE_ONE = 200, 3
 # Page one's room for the facts, the summary and the assets, in the widest type that may stand in for Calibri.
-_ROOM_MM, _LOGO_MM, _LINE_MM, _PADDING_MM, _LETTERS_ACROSS = 165, 22, 4.7, 1.5, 90
+_ROOM_MM, _LOGO_MM, _LINE_MM, _PADDING_MM, _LETTERS_ACROSS = 178, 22, 4.7, 1.5, 90
 _HEADINGS, _WIDTHS = (
     ("Asset", "Found", "Level", "Change", "Severity", "Retest"),
-    (0.22, 0.26, 0.14, 0.11, 0.14, 0.13),
+    (0.22, 0.25, 0.14, 0.13, 0.14, 0.12),
 )
 _FACT_WIDTHS = (0.18, 0.82)
 _METHOD = (
-    "A level is the height that ten pulses a second reach, of the harmful source alone where it is separated. "
+    "A level is the height that ten pulses a second reach, or a tenth of them if that is more, "
+    "of the harmful source alone where it is separated. "
     "Without pulses it is the signal's RMS. Where a point has several recordings, the middle one counts.\n"
     "A change compares the same point, sensor and tuning with the visit before. "
     f"Less than {CHANGED_FROM_DB:g} dB is steady.\n"

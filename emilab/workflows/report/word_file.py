@@ -67,6 +67,7 @@ def _blank(title: str) -> Any:
     page = document.sections[0]
     page.page_width, page.page_height = map(Mm, _PAGE_MM)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(_MARGIN_MM)
+    page.footer_distance = Mm(_MARGIN_MM / 2)
     footer = _fill(page.footer.paragraphs[0], text(f"{title} · ", "muted"))
     footer._p.append(OxmlElement("w:fldSimple", {qn("w:instr"): "PAGE"}))
     normal, caption = document.styles["Normal"], document.styles["Caption"].font

@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
 from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
+from emilab.core.recording import Details
+from emilab.core.scan import Scan, Trace
+from emilab.project import edits
 from emilab.ui.dialogs.report import ReportDialog
 from emilab.workflows.report.cover import stored_cover
 from tests.projects import infos_of, make_project
@@ -39,6 +43,13 @@ def made(qtbot, dialog, path):
 def test_it_starts_from_the_filter(qtbot, opened, project, tmp_path):
     page = made(qtbot, opened(infos_of(project)[:1]), tmp_path / "a.html")
     assert "T1" in page and "North · T2" not in page and "Jun 2026" not in page
+
+
+def test_a_filter_leaves_out_an_asset_that_has_only_scans(opened, project):
+    trace = Trace("", "peak", "dBµV", np.array([1e6, 2e6]), np.array([30.0, 31.0]))
+    scan = project.stage_scan(Scan((trace,), "scan", Details("South", "G1", time=JUNE)), "scan")
+    project.commit("Scan", edits.put_record(scan))
+    assert opened(infos_of(project)).assets[Asset("South", "G1")].checkState(0) == Qt.CheckState.Unchecked
 
 
 def test_plots_and_assets_can_be_left_out(qtbot, opened, tmp_path):
