@@ -333,7 +333,7 @@ _NUMBER_READERS: dict[str, Callable[[str | float, str], float]] = {
     **dict.fromkeys(("start_sample", "stop_sample", "duration_sample", "reference_channel"), _whole),
     **dict.fromkeys(_IN_TIME, spans.seconds),
     "phase_shift_deg": typed_values.number,
-    **dict.fromkeys(("rate_hz", "tuned_hz", "mains_hz"), typed_values.frequency_hz),
+    **dict.fromkeys(("rate_hz", "tuned_hz", "mains_hz", "bandwidth_hz"), typed_values.frequency_hz),
     "microvolts_per_unit": typed_values.positive_number,
 }
 _TEXT_READERS: dict[str, Callable[[str], Any]] = {

@@ -1,6 +1,7 @@
 """The details of one recording or many. Only the fields that were changed are applied."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
@@ -15,13 +16,16 @@ from emilab.ui.dialogs.choosing import confirm
 from emilab.workflows.assets.names import NearDuplicate, near_duplicates
 from emilab.workflows.review.details import parse_details, renamed_asset, set_details, value_of
 
-_TYPED = (
+PLACE_AND_TIME = (
     ("site", "Site", ""),
     ("asset", "Asset", "The machine or station, such as G1"),
     ("point", "Measuring point", ""),
     ("sensor", "Sensor", ""),
     ("time", "Time", "such as 2026-03-31 14:05"),
     ("visit", "Visit", "The day of its time, unless you give another, such as 2026-03-30"),
+)
+_TYPED = (
+    *PLACE_AND_TIME,
     ("tuned_hz", "Tuned frequency", "such as 1.2 MHz"),
     ("mains_hz", "Mains frequency", "Detected unless given"),
     ("note", "Note", ""),
@@ -32,24 +36,44 @@ _VARIOUS = "Various: left as they are"
 _UNCHANGED = object()
 
 
-class DetailsDialog(Dialog):
+class TypedDialog(Dialog):
+    """A form with a text field for each (field, caption, hint) of `rows`, filled in by `value_of(field)`."""
+
+    def __init__(
+        self,
+        title: str,
+        rows: Iterable[tuple[str, str, str]],
+        value_of: Callable[[str], Any],
+        parent: QWidget,
+    ) -> None:
+        super().__init__(f"Details of {title}", parent)
+        self.form, self.problem = QFormLayout(self), warning_label()
+        self.fields: dict[str, QLineEdit] = {}
+        for field, caption, hint in rows:
+            value = value_of(field)
+            self.fields[field] = QLineEdit(
+                _as_text(field, value), placeholderText=_VARIOUS if value is _UNCHANGED else hint
+            )
+            self.form.addRow(caption, self.fields[field])
+        self._first_texts = {field: edit.text() for field, edit in self.fields.items()}
+
+    def changed_values(self) -> dict[str, Any] | None:
+        """Return the values of the fields that were changed, or None after showing what is wrong with one."""
+        texts = {field: edit.text() for field, edit in self.fields.items()}
+        try:
+            return parse_details(dict(texts.items() - self._first_texts.items()))
+        except EmilabError as error:
+            self.problem.setText(f"Not saved: {error}")
+            return None
+
+
+class DetailsDialog(TypedDialog):
     def __init__(
         self, project: Project, infos: Sequence[RecordingInfo], place: SignalRef | None, parent: QWidget
     ) -> None:
-        super().__init__(
-            f"Details of {infos[0].title if len(infos) == 1 else counted(len(infos), 'recording')}", parent
-        )
-        self._project, self._infos, self._place = project, infos, place
-        form = QFormLayout(self)
-        self.fields: dict[str, QLineEdit] = {}
-        for field, caption, hint in _TYPED:
-            shared = self._shared(field)
-            edit = QLineEdit(
-                _as_text(field, shared), placeholderText=_VARIOUS if shared is _UNCHANGED else hint
-            )
-            self.fields[field] = edit
-            form.addRow(caption, edit)
-        self._first_texts = {field: edit.text() for field, edit in self.fields.items()}
+        title = infos[0].title if len(infos) == 1 else counted(len(infos), "recording")
+        super().__init__(title, _TYPED, partial(_shared, infos), parent)
+        self._project, self._infos, self._place, form = project, infos, place, self.form
         signals = min((info.signals for info in infos), key=len)
         references = [(channel, signal.name) for channel, signal in enumerate(signals) if len(signals) > 1]
         self.choices: dict[str, ComboBox] = {}
@@ -58,13 +82,12 @@ class DetailsDialog(Dialog):
             ("reference_channel", "Voltage reference", [(None, "None"), *references]),
             ("simulated", "Origin", [(False, "Measured"), (True, "Simulated")]),
         ):
-            shared = self._shared(field)
+            shared = _shared(infos, field)
             self.choices[field] = ComboBox(
                 [(_UNCHANGED, _VARIOUS), *options] if shared is _UNCHANGED else options
             )
             self.choices[field].show_value(shared)
             form.addRow(caption, self.choices[field])
-        self.problem = warning_label()
         form.addRow(
             muted_label(
                 "Labels stay on their samples when the rate changes. Each profile has its own classes: the labels "
@@ -76,20 +99,11 @@ class DetailsDialog(Dialog):
         self.fit_to_width(540)
 
     def accept(self) -> None:
-        typed = {
-            field: edit.text()
-            for field, edit in self.fields.items()
-            if edit.text() != self._first_texts[field]
-        }
         chosen = {
             field: choice.value for field, choice in self.choices.items() if choice.value is not _UNCHANGED
         }
-        try:
-            values = parse_details(typed) | chosen
-        except EmilabError as error:
-            self.problem.setText(f"Not saved: {error}")
-        else:
-            self._save(values, (), ())
+        if (values := self.changed_values()) is not None:
+            self._save(values | chosen, (), ())
 
     def _save(
         self, values: dict[str, Any], different: Sequence[NearDuplicate], same: Sequence[NearDuplicate]
@@ -116,9 +130,10 @@ class DetailsDialog(Dialog):
         else:
             super().accept()
 
-    def _shared(self, field: str) -> Any:
-        values = {value_of(info, field) for info in self._infos}
-        return values.pop() if len(values) == 1 else _UNCHANGED
+
+def _shared(infos: Sequence[RecordingInfo], field: str) -> Any:
+    values = {value_of(info, field) for info in infos}
+    return values.pop() if len(values) == 1 else _UNCHANGED
 
 
 def _as_text(field: str, value: Any) -> str:

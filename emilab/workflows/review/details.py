@@ -46,7 +46,7 @@ def parse_details(texts: Mapping[str, str]) -> dict[str, Any]:
         if field == "rate_hz":
             return parse_rate(text)
         if not text.strip():
-            return Details._field_defaults[field]
+            return Details._field_defaults.get(field, None if field.endswith("_hz") else "")
         if field == "visit":
             return detail_value("time", text)[: len("YYYY-MM-DD")]
         return detail_value(field, text)

@@ -71,11 +71,7 @@ class ImportFlow(QObject):
         self._job: Job | None = None
         self.dialog: QDialog | None = None
         self.notice = ImportNotice(window)
-        self.notice.offer_accepted.connect(self._import_offered)
-        self._tree: tuple[list[Path], ImportSettings] = [], ImportSettings()
-        self.notice.tree_accepted.connect(
-            lambda: self._enqueue(self._importing(self._tree[0], [], self._tree[1]))
-        )
+        self.notice.offer_accepted.connect(lambda tables: self._enqueue(self._importing([], tables)))
         self._committed_by_worker.connect(self._pass_on_commit, Qt.ConnectionType.QueuedConnection)
         jobs.changed.connect(self._notice_cancelling)
 
@@ -92,7 +88,7 @@ class ImportFlow(QObject):
 
     def import_labels(self, path: Path) -> None:
         """A table of labels or details, an Audacity track, or a folder of tracks."""
-        self._import_offered([path])
+        self._enqueue(self._importing([], [path]))
 
     def merge_table(self, path: Path) -> None:
         """Someone else's label table."""
@@ -107,9 +103,6 @@ class ImportFlow(QObject):
             self.dialog.reject()
         self.notice.hide()
         self.notice.deleteLater()
-
-    def _import_offered(self, tables: list[Path]) -> None:
-        self._enqueue(self._importing([], tables))
 
     def _importing(
         self, paths: list[Path], table_paths: list[Path], proposed: ImportSettings | None = None
@@ -153,9 +146,9 @@ class ImportFlow(QObject):
             outcome.remarks += batch.passed_over
         if outcome.cancelled:
             return outcome, []
-        if has_tree := not proposed and bool((yield _Work("Importing", lambda _: work.tree_pattern(batch)))):
-            self._tree = paths, work.settings
-        return outcome, batch.offered, has_tree
+        if proposed or not (yield _Work("Importing", lambda _: work.tree_pattern(batch))):
+            return outcome, batch.offered
+        return outcome, batch.offered, lambda: self._enqueue(self._importing(paths, [], work.settings))
 
     def _reading_tables(self, paths: Sequence[Path], work: Import) -> _Steps:
         tables: list[LabelTable] = []
@@ -254,14 +247,13 @@ class ImportFlow(QObject):
         else:
             self._job = self._jobs.start(partial(_attempt, step), self._advance, title=step.title)
 
-    def _end(self, outcome: ImportOutcome, offered: Sequence[Path], has_tree: bool = False) -> None:
+    def _end(self, outcome: ImportOutcome, *offers: Any) -> None:
+        """`offers` are the last arguments of `ImportNotice.tell`."""
         self._queue.popleft()
         if self._queue:
             self._advance()
         self.committed.emit()
-        self.notice.tell(
-            outcome.summary, outcome.problems(naming_flags=False), outcome.notes, offered, has_tree
-        )
+        self.notice.tell(outcome.summary, outcome.problems(naming_flags=False), outcome.notes, *offers)
         self.finished.emit(outcome.summary)
 
     def _pass_on_commit(self) -> None:

@@ -1,14 +1,14 @@
 """What an import has to tell or offer, floating over the window without taking the keyboard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from emilab.core.units import counted
-from emilab.ui.controls import Dialog
+from emilab.ui.controls import Dialog, button
 from emilab.ui.plain import plain_label
 from emilab.ui.theme import colours
 
@@ -21,7 +21,6 @@ class ImportNotice(QWidget):
     """It gathers what imports say until it is closed, so that a later one hides no earlier failure."""
 
     offer_accepted = Signal(list)
-    tree_accepted = Signal()
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -30,21 +29,17 @@ class ImportNotice(QWidget):
         self._notes: list[str] = []
         self._offered: list[Path] = []
         self.text = plain_label(wrap=True)
-        self.offer_button = QPushButton("Import them")
-        self.tree_button = QPushButton("Preview…")
-        self.tree_button.clicked.connect(self._accept_tree)
-        self._has_tree = False
-        self.details_button = QPushButton("Details…")
-        self.close_button = QPushButton("Close")
-        self.offer_button.clicked.connect(self._accept_offer)
-        self.details_button.clicked.connect(self._show_details)
-        self.close_button.clicked.connect(self._dismiss)
+        self._preview_tree: Callable[[], None] | None = None
+        self.offer_button = button("Import them", self._accept_offer)
+        self.tree_button = button("Preview…", self._accept_tree)
+        self.details_button = button("Details…", self._show_details)
+        self.close_button = button("Close", self._dismiss)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(14, 10, 12, 10)
         layout.addWidget(self.text, 1)
-        for button in (self.offer_button, self.tree_button, self.details_button, self.close_button):
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            layout.addWidget(button)
+        for each in (self.offer_button, self.tree_button, self.details_button, self.close_button):
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            layout.addWidget(each)
         window.installEventFilter(self)
         self.hide()
 
@@ -54,7 +49,7 @@ class ImportNotice(QWidget):
         problems: Sequence[str] = (),
         notes: Sequence[str] = (),
         offered: Sequence[Path] = (),
-        has_tree: bool = False,
+        preview_tree: Callable[[], None] | None = None,
     ) -> None:
         """Stays hidden where the summary, which the status bar has, is all there is to say."""
         self._problems[:0] = problems
@@ -64,15 +59,15 @@ class ImportNotice(QWidget):
         if self._offered:
             others = f" and {counted(len(self._offered) - 1, 'more file')}" if self._offered[1:] else ""
             lines.append(f"There are labels or details in {self._offered[0].name}{others}. Import them too?")
-        self._has_tree |= has_tree
-        if self._has_tree:
+        self._preview_tree = preview_tree or self._preview_tree
+        if self._preview_tree:
             lines.append("The folders look like sites, assets and measuring points. Use their names?")
-        self.tree_button.setVisible(self._has_tree)
+        self.tree_button.setVisible(bool(self._preview_tree))
         self.text.setText("\n".join(filter(None, lines)))
         self.offer_button.setVisible(bool(self._offered))
         self.details_button.setVisible(bool(self._problems or self._notes))
         self._place()
-        self.setVisible(bool(self._problems or self._notes or self._offered or self._has_tree))
+        self.setVisible(bool(self._problems or self._notes or self._offered or self._preview_tree))
         self.raise_()
 
     def withdraw_offer(self, tables: Sequence[Path]) -> None:
@@ -102,13 +97,13 @@ class ImportNotice(QWidget):
         self.offer_accepted.emit(offered)
 
     def _accept_tree(self) -> None:
-        self._has_tree = False
+        preview_tree, self._preview_tree = self._preview_tree, None
         self.tell("")
-        self.tree_accepted.emit()
+        if preview_tree:
+            preview_tree()
 
     def _dismiss(self) -> None:
-        self._has_tree = False
-        self._problems, self._notes, self._offered = [], [], []
+        self._problems, self._notes, self._offered, self._preview_tree = [], [], [], None
         self.hide()
 
     def _show_details(self) -> None:

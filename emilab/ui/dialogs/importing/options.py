@@ -4,34 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QHBoxLayout,
-    QLineEdit,
-    QTableWidget,
-    QTableWidgetItem,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHeaderView, QLineEdit, QVBoxLayout, QWidget
 
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
 from emilab.formats.options import ENCODINGS
-from emilab.ui.controls import Dialog
+from emilab.ui.controls import ComboBox, Dialog, TextTable, button, row_of
 from emilab.ui.plain import plain_label, plain_tooltip
 from emilab.ui.theme import colours
 from emilab.workflows.importing.pattern import FIELDS
-from emilab.workflows.importing.plan import (
-    Batch,
-    PlannedRecording,
-    plan_entries,
-    preview_table,
-)
+from emilab.workflows.importing.plan import Batch, PlannedRecording, plan_entries, preview_table
 from emilab.workflows.importing.settings import ImportSettings
 
 _PREVIEW_ROWS = 200
@@ -41,22 +25,15 @@ _PATTERN_HELP = (
     "To take details from the names, describe the end of a path such as {}. A slash parts folders, "
     "and * stands for any text. Files that differ only in their phase become one recording."
 )
-_PROFILES = (
-    ("Choose by sample rate and length", None),
-    ("EMI: the nine EMI classes", "emi"),
-    ("Line: a mains cycle at MS/s, classes an0 to an6", "line"),
-)
-_MATRICES = (
-    ("Ask how they are arranged", None),
-    *((f"Phase-resolved (PRPS): each row is a mains cycle at {hz:g} Hz", hz) for hz in (50.0, 60.0)),
-)
-
-
-def _choice(items: Sequence[tuple[str, object]]) -> QComboBox:
-    box = QComboBox()
-    for caption, value in items:
-        box.addItem(caption, value)
-    return box
+_PROFILES = {
+    None: "Choose by sample rate and length",
+    "emi": "EMI: the nine EMI classes",
+    "line": "Line: a mains cycle at MS/s, classes an0 to an6",
+}
+_MATRICES = {
+    None: "Ask how they are arranged",
+    **{hz: f"Phase-resolved (PRPS): each row is a mains cycle at {hz:g} Hz" for hz in (50.0, 60.0)},
+}
 
 
 class ImportDialog(Dialog):
@@ -71,26 +48,18 @@ class ImportDialog(Dialog):
             settings.pattern, placeholderText="such as {site}/{asset}_{time}", clearButtonEnabled=True
         )
         self.from_folders = QCheckBox("Each file's &folder is named after its class")
-        self.profile = _choice(_PROFILES)
-        self.matrices = _choice(_MATRICES)
-        self.encoding = _choice(
-            [("Unicode, or this computer's own", None), *((text, name) for name, text in ENCODINGS)]
-        )
+        self.profile, self.matrices = ComboBox(_PROFILES.items()), ComboBox(_MATRICES.items())
+        self.encoding = ComboBox([(None, "Unicode, or this computer's own"), *ENCODINGS])
         self.reference = QComboBox(editable=True)
         self.reference.addItems(["", *channel_names])
         if reference_edit := self.reference.lineEdit():
             reference_edit.setPlaceholderText(
                 "None. Choose the channel that holds the mains voltage, if one does"
             )
-        self.preview = QTableWidget()
-        self.preview.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.preview.setWordWrap(False)
-        self.preview.setAlternatingRowColors(True)
-        self.preview.setTabKeyNavigation(False)
+        self.preview = TextTable(["Recording"])
+        # Columns that fit themselves would do so again for every cell that is filled.
+        self.preview.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self.preview.setAccessibleName("What the names give")
-        self.preview.verticalHeader().hide()
-        self.preview.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        self.preview.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.status = plain_label(wrap=True)
         buttons = self.buttons("Import")
         self.import_button = self.accept_button
@@ -99,9 +68,13 @@ class ImportDialog(Dialog):
         layout = QVBoxLayout(self)
         layout.addWidget(plain_label(f"{batch.description}. {room}"))
         layout.addWidget(plain_label(_PATTERN_HELP.format(example), wrap=True))
-        form = self.form = QFormLayout()
+        form = QFormLayout()
+        inserts = (
+            button(caption, partial(self._insert, f"{{{field}}}"), f"Puts {{{field}}} into the pattern")
+            for field, caption in FIELDS.items()
+        )
         form.addRow("Details in the &names", self.pattern)
-        form.addRow("", self._field_buttons())
+        form.addRow("", row_of(*inserts, None))
         form.addRow("Labels", self.from_folders)
         form.addRow("&Profile", self.profile)
         form.addRow("Voltage &reference", self.reference)
@@ -123,29 +96,17 @@ class ImportDialog(Dialog):
     @property
     def settings(self) -> ImportSettings:
         read = self._start.read
-        prps_hz, encoding = (
-            self.matrices.currentData() or read.prps_hz,
-            self.encoding.currentData() or read.encoding,
-        )
         return ImportSettings(
-            replace(read, prps_hz=prps_hz, encoding=encoding),
-            profile=self.profile.currentData(),
+            replace(
+                read,
+                prps_hz=self.matrices.value or read.prps_hz,
+                encoding=self.encoding.value or read.encoding,
+            ),
+            profile=self.profile.value,
             pattern=self.pattern.text(),
             reference=self.reference.currentText().strip(),
             labels_from_folders=self.from_folders.isChecked(),
         )
-
-    def _field_buttons(self) -> QHBoxLayout:
-        row = QHBoxLayout()
-        for field, caption in FIELDS.items():
-            button = QToolButton()
-            button.setText(caption)
-            button.setToolTip(f"Puts {{{field}}} into the pattern")
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.clicked.connect(partial(self._insert, f"{{{field}}}"))
-            row.addWidget(button)
-        row.addStretch()
-        return row
 
     def _insert(self, text: str) -> None:
         self.pattern.insert(text)
@@ -180,17 +141,12 @@ class ImportDialog(Dialog):
     def _show(self, entries: list[PlannedRecording]) -> None:
         shown = entries[:_PREVIEW_ROWS]
         captions, rows = preview_table(shown)
-        self.preview.clear()
-        self.preview.setRowCount(len(rows))
         self.preview.setColumnCount(len(captions))
         self.preview.setHorizontalHeaderLabels(captions)
-        for index, row in enumerate(rows):
-            for column, text in enumerate(row):
-                item = QTableWidgetItem(text)
-                item.setToolTip(plain_tooltip(text))
-                if shown[index].misfit:
-                    item.setForeground(QColor(colours().warning))
-                self.preview.setItem(index, column, item)
+        self.preview.fill(rows)
+        for row, entry in enumerate(shown):
+            for column in range(len(captions)):
+                if item := self.preview.item(row, column):
+                    item.setToolTip(plain_tooltip(item.text()))
+                    item.setForeground(QColor(colours().warning if entry.misfit else colours().text))
         self.preview.resizeColumnsToContents()
-        for column in range(len(captions)):
-            self.preview.setColumnWidth(column, self.preview.columnWidth(column) + 24)

@@ -1,23 +1,13 @@
 """Asking, once for a batch, what its files leave open."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialogButtonBox,
-    QFileDialog,
-    QHBoxLayout,
-    QLineEdit,
-    QPlainTextEdit,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QLineEdit, QPlainTextEdit, QVBoxLayout, QWidget
 
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted, with_prefix
 from emilab.formats.reading import NeedsOption, ReadOptions
-from emilab.ui.controls import Dialog, heading
+from emilab.ui.controls import Dialog, button, heading, row_of
+from emilab.ui.dialogs.choosing import choose_files
 from emilab.ui.plain import plain_label
 
 _EXAMPLES = {
@@ -40,14 +30,11 @@ class QuestionDialog(Dialog):
             self.choices.addItem(choice.text, choice.value)
         self.choices.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.feedback = plain_label(wrap=True)
-        buttons = QDialogButtonBox()
-        self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
-        skip = buttons.addButton(
-            "Leave them out" if waiting > 1 else "Leave it out", buttons.ButtonRole.RejectRole
-        )
+        buttons = self.buttons("Import")
+        self.import_button = self.accept_button
+        skip = buttons.button(QDialogButtonBox.StandardButton.Cancel)
+        skip.setText("Leave them out" if waiting > 1 else "Leave it out")
         skip.setAutoDefault(False)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
 
         layout = QVBoxLayout(self)
         name = f"{question.path.name}: " if question.path else ""
@@ -62,13 +49,8 @@ class QuestionDialog(Dialog):
         layout.addWidget(heading(question.question))
         field = self.choices if question.kind == "choice" else self.edit
         field.setAccessibleName(question.question)
-        row = QHBoxLayout()
-        row.addWidget(field, 1)
-        if question.kind == "file":
-            browse = QPushButton("&Browse…", autoDefault=False)
-            browse.clicked.connect(self._browse)
-            row.addWidget(browse)
-        layout.addLayout(row)
+        browse = [button("&Browse…", self._browse)] if question.kind == "file" else []
+        layout.addLayout(row_of(field, *browse))
         layout.addWidget(self.feedback)
         if waiting > 1:
             others = counted(waiting - 1, "other file")
@@ -98,9 +80,4 @@ class QuestionDialog(Dialog):
         self.import_button.setEnabled(usable)
 
     def _browse(self) -> None:
-        path = self._question.path
-        dialog = QFileDialog(self, self._question.question, str(path.parent) if path else "")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(self.edit.setText)
-        dialog.open()
+        choose_files(self, self._question.question, lambda paths: self.edit.setText(str(paths[0])), one=True)
