@@ -43,7 +43,8 @@ def no_samples() -> UnreadableFile:
 
 def spectrum() -> UnreadableFile:
     return UnreadableFile(
-        "It holds a spectrum: its axis is frequency, not time. Save the waveform, or the scan as CSV."
+        "It holds a spectrum: its axis is frequency, not time. "
+        "Save the waveform, or the scan as a CSV table that starts with the frequency."
     )
 
 

@@ -28,10 +28,8 @@ _CONTEXT_LINES = 400
 _IMPLIED = -1  # The axis of a table of levels alone, which the start and the stop give.
 _MAX_CHARS = 100_000_000
 _BLANK_DB = 300  # Instruments fill a blank trace with a number far beyond any level.
-_NO_TRACE = re.compile(
-    r"blank|limit|margin|delta|phase ?\W+(deg|rad|°)|^phase$|bandwidth|rbw|corr|factor|atten|gain|transd",
-    re.I,
-)
+_NO_TRACE = re.compile(r"blank|limit|margin|delta|phase ?\W+(deg|rad|°)|^phase$|bandwidth|rbw", re.IGNORECASE)
+_ADDED_DB = re.compile(r"corr(?!ected)|factor|atten|gain|transd", re.IGNORECASE)
 _HERTZ_WORD = re.compile(rf"(?<![^\W_])(?<!\d )(?<![Vm]/){HERTZ}(?![^\W_])", re.IGNORECASE)
 
 
@@ -47,24 +45,15 @@ class _Described(NamedTuple):
 def scan_in(text: str, options: ReadOptions) -> Scan | None:
     """Return the scan in `text`, or None if it holds none. Raises `NeedsOption` for a missing unit."""
     head = "\n".join(text[:_HEAD_CHARS].splitlines()[:_CONTEXT_LINES])
-    if not any(_axes(part, options) for part in _parts(head)):
+    if not _scan_parts(head, options):
         return None
     if len(text) > _MAX_CHARS:
         raise UnreadableFile(f"It is over the limit of {_MAX_CHARS / 1e6:g} MB for a scan.")
-    parts = [
-        (sweep, axes)
-        for part in _parts(text)
-        if (axes := _axes(part, options))
-        for sweep in _sweeps(part, min(axes))
-    ]
-    if not parts:
+    if not (parts := _scan_parts(text, options)):
         return None
     preview = "\n".join(
         text.replace("\0", "").split("\n", 500)[max(parts[0][0].table.lines[0] - 6, 0) :][:10]
     )
-    # Lists of markers and of peaks are tables of frequency too.
-    longest = max(len(part.table.lines) for part, _ in parts)
-    parts = [(part, axes) for part, axes in parts if 10 * len(part.table.lines) >= longest]
     traces: list[Trace] = []
     for order, (part, axes) in enumerate(parts):
         scales = {
@@ -83,6 +72,16 @@ def scan_in(text: str, options: ReadOptions) -> Scan | None:
             )
         traces = [replace(trace, unit=trace.unit or options.level_unit) for trace in traces]
     return Scan(tuple(traces), details=settings.stated_details(parts[0][0].context))
+
+
+def _scan_parts(text: str, options: ReadOptions) -> list[tuple[_Described, dict[int, float | None]]]:
+    """Return each sweep with its axes. A short table beside a long one is a list of markers or peaks."""
+    with_axes = [(part, _axes(part, options)) for part in _parts(text)]
+    sweeps = [
+        (each, axes) for part, axes in with_axes for each in (_sweeps(part, min(axes)) if axes else [part])
+    ]
+    longest = max((len(each.table.lines) for each, _ in sweeps), default=0)
+    return [(each, axes) for each, axes in sweeps if axes and 10 * len(each.table.lines) >= longest]
 
 
 def _parts(text: str) -> Iterator[_Described]:
@@ -183,6 +182,14 @@ def _hertz_per_unit(part: _Described, axis: int, options: ReadOptions, preview: 
     raise NeedsOption(cause, "axis_unit", preview)
 
 
+def _is_no_level(heading: str, *, is_alone: bool) -> bool:
+    """Return whether the heading names a limit, a correction in dB, or another quantity such as °C."""
+    unit, bracketed = settings.level_unit(heading), vocabulary.split_brackets(heading)[1] or ""
+    is_other = not unit and len(bracketed) > 1 and vocabulary.is_unit(bracketed)
+    is_added = unit in (None, "dB") and _ADDED_DB.search(heading)
+    return bool(_NO_TRACE.search(heading) or ((is_other or is_added) and not is_alone))
+
+
 def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[Trace]:
     """`order` counts the tables of traces before this one."""
     table, headings, context, decimal = part
@@ -220,13 +227,7 @@ def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[
             raise UnreadableFile("Its levels change their unit from row to row. Save them all in one unit.")
         is_linear = unit and not unit.startswith("dB")
         kept = np.flatnonzero((frequency_hz >= 0) & (np.abs(levels) < (np.inf if is_linear else _BLANK_DB)))
-        bracketed = vocabulary.split_brackets(heading)[1] or ""
-        is_other_quantity = vocabulary.is_unit(bracketed) and not settings.level_unit(heading)
-        if (
-            len(kept) < _FEWEST_POINTS
-            or _NO_TRACE.search(heading)
-            or (is_other_quantity and len(columns) > 1)
-        ):
+        if len(kept) < _FEWEST_POINTS or _is_no_level(heading, is_alone=len(columns) == 1):
             continue
         kept = kept[np.argsort(frequency_hz[kept], kind="stable")]
         label = settings.without_unit(heading)

@@ -60,6 +60,8 @@ FORMS = {
         for f, y in zip(HZ, LEVELS, strict=True)
     ),
     "other quantities": "Hz,Level (dBuV),Temperature (°C),Attenuation (dB)\n" + rows("{f},{y},{z},{n}"),
+    "corrected": "Hz,Corr. (dB),Corrected level (dBuV)\n" + rows("{f},{z},{y}"),
+    "named after a phase": "Unit,dBuV\nHz,Phase (A),Gain\n" + rows("{f},{y},{z}"),
     "Spanish": "Frecuencia,Nivel (dBuV)\n" + rows("{f},{y}"),
     "comment": "# f/MHz U/dBuV\n" + rows("{f}  {y}", 1e6),
     "index": ",Frequency,dBuV\n" + rows("{n},{f},{y}"),
@@ -113,6 +115,11 @@ def test_each_trace_keeps_the_detector_and_bandwidth_that_the_table_gives(text):
     first, second = scan_in(text, ReadOptions()).traces
     assert [(t.detector[:2], t.bandwidth_hz) for t in (first, second)] == [("QP", 9e3), ("AV", 120e3)]
     assert (first.level, second.level) == (pytest.approx(LEVELS), pytest.approx(LEVELS - 6))
+
+
+def test_a_waveform_below_a_list_of_peaks_is_no_scan():
+    peaks = "Frequency (Hz),Level (dBuV)\n50,90\n150,70\n250,60\nTime (s),CH1 (V)\n"
+    assert scan_in(peaks + rows("{n}e-3,{y}"), ReadOptions()) is None
 
 
 def test_a_density_is_not_taken_for_a_level():
