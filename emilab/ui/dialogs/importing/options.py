@@ -59,6 +59,7 @@ class ImportDialog(Dialog):
         self.preview = TextTable(["Recording"])
         # Columns that fit themselves would do so again for every cell that is filled.
         self.preview.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        self.preview.setWordWrap(False)
         self.preview.setAccessibleName("What the names give")
         self.status = plain_label(wrap=True)
         buttons = self.buttons("Import")
@@ -148,5 +149,6 @@ class ImportDialog(Dialog):
             for column in range(len(captions)):
                 if item := self.preview.item(row, column):
                     item.setToolTip(plain_tooltip(item.text()))
-                    item.setForeground(QColor(colours().warning if entry.misfit else colours().text))
+                    if entry.misfit:
+                        item.setForeground(QColor(colours().warning))
         self.preview.resizeColumnsToContents()
