@@ -19,6 +19,7 @@ from emilab.workflows.importing.plan import Batch, PlannedRecording, plan_entrie
 from emilab.workflows.importing.settings import ImportSettings
 
 _PREVIEW_ROWS = 200
+_ROWS_MEASURED = 30
 _MISFITS_SHOWN = 5
 _TYPING_PAUSE_MS = 150
 _PATTERN_HELP = (
@@ -30,7 +31,7 @@ _PROFILES = {
     "emi": "EMI: the nine EMI classes",
     "line": "Line: a mains cycle at MS/s, classes an0 to an6",
 }
-_MATRICES = {
+_MATRICES: dict[float | None, str] = {
     None: "Ask how they are arranged",
     **{hz: f"Phase-resolved (PRPS): each row is a mains cycle at {hz:g} Hz" for hz in (50.0, 60.0)},
 }
@@ -59,7 +60,7 @@ class ImportDialog(Dialog):
         self.preview = TextTable(["Recording"])
         # Columns that fit themselves would do so again for every cell that is filled.
         self.preview.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
-        self.preview.setWordWrap(False)
+        self.preview.horizontalHeader().setResizeContentsPrecision(_ROWS_MEASURED)
         self.preview.setAccessibleName("What the names give")
         self.status = plain_label(wrap=True)
         buttons = self.buttons("Import")
@@ -69,7 +70,7 @@ class ImportDialog(Dialog):
         layout = QVBoxLayout(self)
         layout.addWidget(plain_label(f"{batch.description}. {room}"))
         layout.addWidget(plain_label(_PATTERN_HELP.format(example), wrap=True))
-        form = QFormLayout()
+        form = self.form = QFormLayout()
         inserts = (
             button(caption, partial(self._insert, f"{{{field}}}"), f"Puts {{{field}}} into the pattern")
             for field, caption in FIELDS.items()
