@@ -69,7 +69,7 @@ def settings_beside(path: Path) -> Path | None:
 
 
 def c_text(field: bytes) -> str:
-    """A text field of a binary header."""
+    """Return a text field of a binary header."""
     return field.partition(b"\0")[0].decode("latin-1").strip()
 
 
@@ -78,7 +78,7 @@ def at_sample(index: int) -> str:
 
 
 def preview_of(columns: Sequence[NDArray[Any]]) -> str:
-    """The first values, as a small table."""
+    """Return the first values, as a small table."""
     rows = zip(*(column[:_PREVIEW_ROWS] for column in columns[:_PREVIEW_COLUMNS]), strict=False)
     return "\n".join("".join(f"{float(value):>14.6g}" for value in row) for row in rows)
 
@@ -97,7 +97,7 @@ def assemble(
     preview: str = "",
     place: Callable[[int], str] = at_sample,
 ) -> Recording:
-    """`rate_hz` is the file's own, or None. `place` says where a sample is, for messages."""
+    """Return the checked recording. `rate_hz` is the file's own, and `place` names a sample in messages."""
     if not signals or not len(signals[0]):
         raise no_samples()
     if len({len(signal) for signal in signals}) > 1:
@@ -119,7 +119,7 @@ def assemble(
 
 
 def _with_unit(signal: Signal, options: ReadOptions, preview: str) -> Signal:
-    """Ask about a unit that could be a voltage, since a wrong prefix puts every level 60 dB out."""
+    """Return the signal with the user's answer for a doubtful unit, since a wrong prefix is 60 dB out."""
     name, written = (signal.name, signal.unit) if signal.unit else vocabulary.split_brackets(signal.name)
     if not written or not vocabulary.is_doubtful_unit(written):
         return signal
@@ -137,7 +137,7 @@ def _with_unit(signal: Signal, options: ReadOptions, preview: str) -> Signal:
 def _finite(
     signal: Signal, options: ReadOptions, preview: str, place: Callable[[int], str]
 ) -> tuple[Signal, int]:
-    """Over-range samples clamped and gaps bridged, so that no sample moves. Also the count bridged."""
+    """Return the signal with over-range samples clamped and gaps bridged, and the count bridged."""
     if not (np.isfinite(signal.scale) and np.isfinite(signal.offset) and signal.scale):
         raise UnreadableFile(f"The scale that it gives for {signal.name} is not a usable number.")
     if signal.stored.dtype.kind != "f":

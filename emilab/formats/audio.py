@@ -73,7 +73,7 @@ def _opened(path: Path) -> Any:
 
 
 def _native(target: Path | BinaryIO) -> Path | BinaryIO | bytes:
-    """On Linux a name need not be UTF-8, and soundfile takes such a one only as bytes."""
+    """Return the target as soundfile takes it: on Linux, a name that is not UTF-8 must be bytes."""
     return os.fsencode(target) if isinstance(target, Path) and os.name == "posix" else target
 
 
@@ -114,7 +114,7 @@ def _chunks(path: Path) -> tuple[dict[bytes, bytes], bytes | None]:
 
 
 def _true_rate(header_rate_hz: int, guano: bytes, options: ReadOptions) -> float | None:
-    """Ultrasonic recorders slow a recording down, and note the factor and the true rate in a GUANO chunk."""
+    """Return the rate before a recorder slowed the sound, by its GUANO chunk. None leaves it to the user."""
     stated = {key: float(value) for key, value in re.findall(rb"(?m)^ *(Samplerate|TE) *: *(\d+)", guano)}
     slowed_hz = header_rate_hz * (stated.get(b"TE") or 1)
     rate_hz = stated.get(b"Samplerate") or slowed_hz
@@ -137,7 +137,7 @@ def _check_complete(log: str) -> None:
 
 
 def _frames(sound: Any) -> NDArray[Any]:
-    """Read in blocks where the length in the header cannot be checked against the file's size."""
+    """Return the samples, shape (frames, channels). A packed file's length may be untrue, so it is read in blocks."""
     dtype = _NUMBER_TYPES.get(sound.subtype, "float32")
     is_packed = sound.format in ("FLAC", "OGG", "MP3")
     block_length = _BLOCK_VALUES // sound.channels if is_packed else max(sound.frames, 1)
@@ -155,7 +155,7 @@ def _frames(sound: Any) -> NDArray[Any]:
 
 
 def _tag(comment: str, header_rate_hz: int, channels: int) -> dict[str, Any]:
-    """What `write_audio` noted, less what an audio editor has since made untrue."""
+    """Return what `write_audio` noted, less what an audio editor has since made untrue."""
     if not comment.startswith(_TAG_START + "{"):
         return {}
     tag: dict[str, Any] = json.loads(comment.removeprefix(_TAG_START))
@@ -217,7 +217,7 @@ def _header_rate(rate_hz: float, container: str) -> int:
 
 
 def _as_integers(signal: Signal, bits: int) -> tuple[NDArray[np.int32], float, float]:
-    """Counts in the high bits of an int32, as libsndfile takes them; the value of full scale; the offset."""
+    """Return the counts in the high bits of an int32, the value of full scale, and the offset."""
     half_range = 2 ** (bits - 1)
     stored = signal.stored
     if stored.dtype.kind in "iu" and -half_range <= int(stored.min()) and int(stored.max()) < half_range:

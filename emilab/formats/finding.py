@@ -42,7 +42,7 @@ class Found(NamedTuple):
 def find_signal_files(
     paths: Iterable[Path], progress: Progress | None = None, known: Known | None = None
 ) -> Found:
-    """Each file once, in natural order within a folder. Hidden and system files go unmentioned.
+    """Return each file once, in natural order within a folder. Hidden and system files go unmentioned.
 
     A file that is given by name is never skipped, so that reading it can say what is wrong with it.
     The files in folders for which `known` is true are left out at the least cost.

@@ -55,7 +55,7 @@ def _table(block: Mapping[str, Any], is_csv: bool) -> Any:
 
 
 def _gathered(tables: Iterable[Any]) -> Iterator[Any]:
-    """Parquet is slow to read in many small groups of rows."""
+    """Yield the tables joined into large ones, since Parquet is slow to read in many small groups of rows."""
     import pyarrow as pa
 
     waiting, size = [], 0

@@ -144,7 +144,7 @@ class ReadOptions:
                 raise EmilabError(f"{option.flag} cannot be {given!r}. Give one of: {', '.join(allowed)}.")
 
     def answered(self, option: str, answer: str) -> "ReadOptions":
-        """With one more answer, given as a user typed or chose it."""
+        """Return the options with one more answer, given as a user typed or chose it."""
         kind = OPTIONS[option].kind
         value: Any = answer
         if kind == "rate":
@@ -161,7 +161,7 @@ class ReadOptions:
 
 
 def parse_rate(text: str) -> float:
-    """Hertz from "24000", "24 kHz", "1e6" or "40 MS/s"."""
+    """Return the hertz in "24000", "24 kHz", "1e6" or "40 MS/s"."""
     number = "".join(text.split())
     for unit in ("hz", "sa/s", "s/s", "sps"):
         if number.lower().endswith(unit):

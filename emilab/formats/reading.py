@@ -109,7 +109,7 @@ def read_scan(path: str | PathLike[str]) -> list[Trace]:
 
 
 def read_each(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    """One recording at a time, named after the file. Raises only `UnreadableFile` and its `NeedsOption`."""
+    """Yield the file's recordings, named after it. Raises only `UnreadableFile` and its subclasses."""
     reader = reader_for(path)
     with explained(path, reader.title):
         for recording in _module(reader).recordings(path, options):
@@ -117,7 +117,7 @@ def read_each(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def stored_bytes(path: Path) -> int:
-    """About how much room the file's samples take in a project, from its size or header. Never raises."""
+    """Return about how much room the file's samples take in a project. Never raises."""
     try:
         reader = reader_for(path)
         with explained(path, reader.title):
@@ -128,7 +128,7 @@ def stored_bytes(path: Path) -> int:
 
 
 def stated_classes(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...]]:
-    """By `Recording.part`, the class name that the file's own data set gives each signal (VSB: fault, an0).
+    """Return, by `Recording.part`, the class that the file's data set gives each signal (VSB: fault, an0).
 
     Empty for most formats.
     """
@@ -139,7 +139,7 @@ def stated_classes(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...
 
 
 def reader_for(path: Path) -> Reader:
-    """By the file's first bytes and, only where those say nothing, by its name."""
+    """Return the reader that fits the file's first bytes or, where those say nothing, its name."""
     with explained(path, "signal"):
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
@@ -190,7 +190,7 @@ def _module(reader: Reader) -> ModuleType:
 
 @contextmanager
 def explained(path: Path, title: str) -> Iterator[None]:
-    """Libraries fail on a damaged file in every way there is. A user gets one message that names the file."""
+    """Turn any library's failure on a damaged file into an `UnreadableFile` that names it."""
     try:
         try:
             yield

@@ -12,14 +12,14 @@ _MAX_BYTES = 96
 
 
 def safe_name(text: str) -> str:
-    """One visible path component: "../x" gives "_x", and "CON" gives "_CON"."""
+    """Return one visible path component: "../x" gives "_x", and "CON" gives "_CON"."""
     name = _FORBIDDEN.sub("_", unicodedata.normalize("NFC", text))
     name = name.encode(errors="ignore")[:_MAX_BYTES].decode(errors="ignore").strip(". ")
     return f"_{name}" if not name or _WINDOWS_DEVICE.match(name) else name
 
 
 def distinct_names(texts: Iterable[str]) -> list[str]:
-    """A safe name for each text. They differ even where the file system ignores case."""
+    """Return a safe name for each text. They differ even where the file system ignores case."""
     taken: set[str] = set()
     endings = {}
     names = []

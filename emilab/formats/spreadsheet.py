@@ -55,7 +55,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
 
 
 def sheets(path: Path, encoding: str | None = None, *, head_only: bool = False) -> Iterator[Sheet]:
-    """A workbook's sheets, a Parquet file's table, or text split by each of the usual separators."""
+    """Yield a workbook's sheets, a Parquet file's table, or text split by each of the usual separators."""
     with path.open("rb") as file:
         start = file.read(38)
     signature = start[:4]
@@ -74,7 +74,7 @@ def sheets(path: Path, encoding: str | None = None, *, head_only: bool = False) 
 
 
 def worksheets(file: BinaryIO, *, unmerged: bool = False) -> list[Any]:
-    """A workbook's visible sheets. Their `values` are rows, and can be read while the file is open.
+    """Return a workbook's visible sheets. Their `values` are rows, and can be read while the file is open.
 
     `unmerged` gives each row the value of a cell that was merged down over it.
     """
@@ -111,7 +111,7 @@ def _unmerge(sheet: Any) -> None:
 
 
 def is_reinterpreted(text: str) -> bool:
-    """Whether a spreadsheet would take it for a formula, number or date, apostrophes aside."""
+    """Return whether a spreadsheet would take it for a formula, number or date, apostrophes aside."""
     bare = text.lstrip("'")
     return bool(_REINTERPRETED.fullmatch(bare)) and not _SURVIVES_AS_NUMBER.fullmatch(bare)
 
@@ -121,7 +121,7 @@ def _is_marked(text: str) -> bool:
 
 
 def _unmarked(text: str) -> str:
-    """A CSV's apostrophe stays in the cell when the table is saved again as a workbook, so both drop it."""
+    """Return the text less the apostrophe that `write_table` added, which survives saving as a workbook."""
     return text[1:] if _is_marked(text) else text
 
 

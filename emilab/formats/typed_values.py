@@ -24,7 +24,7 @@ TIME_IN_A_NAME = (
 
 
 def number(cell: str | float, separator: str = "", *, whole: bool = False) -> float:
-    """`separator` is that of the table's columns: a comma there rules out the decimal comma."""
+    """Return the cell's number. A comma as the columns' `separator` rules out the decimal comma."""
     readings = (
         {cell}
         if isinstance(cell, float)
@@ -49,7 +49,7 @@ def positive_number(cell: str | float, separator: str = "") -> float:
 
 
 def frequency_hz(cell: str | float, separator: str = "") -> float:
-    """From "150000", "150 kHz" or "1,5MHz"."""
+    """Return the hertz in "150000", "150 kHz" or "1,5MHz"."""
     if isinstance(cell, str) and (
         found := re.fullmatch(r"(.*\d)\s*([kmg]?)(hz)?", cell.strip(), re.IGNORECASE)
     ):
@@ -65,7 +65,7 @@ def yes_or_no(text: str) -> bool:
 
 
 def iso_time(text: str) -> str:
-    """ISO 8601, with no time of day or zone that the text lacks."""
+    """Return the time in ISO 8601, with no time of day or zone that the text lacks."""
     with suppress(ValueError, ArithmeticError):
         if found := re.fullmatch(TIME_IN_A_NAME, text, re.IGNORECASE):
             return _time_in_a_name(found)
@@ -79,14 +79,14 @@ def iso_time(text: str) -> str:
 
 
 def settled_numbers(cells: Set[str]) -> dict[str, float]:
-    """The value of each cell like "1,250", if other cells show that its mark is the decimal one."""
+    """Return the value of each cell like "1,250", if other cells show that its mark is the decimal one."""
     doubtful = {cell for cell in cells if re.fullmatch(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*", cell)}
     marks = {found[1] for cell in cells - doubtful if (found := re.fullmatch(r"\s*\d*([.,])\d+\s*", cell))}
     return {cell: float(cell.replace(",", ".")) for cell in doubtful if len(marks) == 1 and marks & set(cell)}
 
 
 def settled_dates(cells: Set[str]) -> dict[str, str]:
-    """Each cell like "03/04/2024" with its year first, if other cells show whether day or month leads."""
+    """Return each cell like "03/04/2024" with its year first, if others show whether day or month leads."""
     dates = [found for cell in cells if (found := _YEAR_LAST.fullmatch(cell))]
     day_first, month_first = (any(int(date[place]) > 12 for date in dates) for place in (1, 2))
     if day_first == month_first:

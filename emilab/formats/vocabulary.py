@@ -64,12 +64,12 @@ def is_doubtful_unit(text: str) -> bool:
 
 
 def is_electric_unit(text: str) -> bool:
-    """Volts, seconds or hertz: units that no one takes for a channel's name, as they might A or C."""
+    """Return whether it is volts, seconds or hertz, which unlike A or C are never a channel's name."""
     return bool(_ELECTRIC_UNIT.fullmatch(text))
 
 
 def tidy_unit(unit: str) -> str:
-    """The symbol for "Volt", "uV" or "microseconds". Any other unit stays as it is."""
+    """Return the symbol for "Volt", "uV" or "microseconds". Any other unit stays as it is."""
     if not re.fullmatch(f"{_SECONDS}|{_VOLTS}", unit, re.IGNORECASE) or unit.lower() == "min":
         return unit
     short = re.sub(f"^(?:mi[ck]ro|{_MICRO})", "µ", unit.lower()).replace("milli", "m").replace("nano", "n")
@@ -107,7 +107,7 @@ def split_brackets(heading: str) -> tuple[str, str | None]:
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
-    """The name and unit in "CH1 (mV)", "C1 in V", "U/V" or "time_ms"."""
+    """Return the name and unit in "CH1 (mV)", "C1 in V", "U/V" or "time_ms"."""
     heading = narrowed(heading)
     name, bracketed = split_brackets(heading)
     if bracketed and is_unit(bracketed):
@@ -130,7 +130,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
 
 
 def stated_rate(key: str, value: float, unit: str | None = None) -> float | None:
-    """The sample rate, if `key` names a rate or an interval. The unit may be part of the key."""
+    """Return the sample rate, if `key` names a rate or an interval. The unit may be part of the key."""
     name, unit_in_key = split_unit(key.strip())
     unit = unit or unit_in_key
     if not 0 < value < float("inf"):
@@ -144,7 +144,7 @@ def stated_rate(key: str, value: float, unit: str | None = None) -> float | None
 
 
 def rate_of_interval(interval_s: float) -> float | None:
-    """None for an interval of exactly 1, which is how many programs write that it was never set."""
+    """Return the rate, or None for an interval of exactly 1, which many programs write if it is unset."""
     return float(f"{1 / interval_s:.14g}") if interval_s > 0 and interval_s != 1 else None
 
 
@@ -158,7 +158,7 @@ def may_name_time(name: str) -> bool:
 
 
 def mentions_time(name: str) -> bool:
-    """As "Time - Plot 1" and "Data1_time_AI_1" do, but also "rise time"."""
+    """Return whether a word of it is time, as in "Time - Plot 1", but also in "rise time"."""
     return any(map(names_time, _words(name)))
 
 
@@ -167,7 +167,7 @@ def names_index(name: str) -> bool:
 
 
 def names_key(name: str) -> bool:
-    """As a column is named that says which signal a row belongs to."""
+    """Return whether it names a column that says which signal a row belongs to."""
     return bool(_KEY_NAME.fullmatch(plain_name(name)))
 
 
@@ -176,7 +176,7 @@ def names_remark(name: str) -> bool:
 
 
 def names_mark(name: str) -> bool:
-    """As a logger names the column in which it marks events."""
+    """Return whether it names the column in which a logger marks events."""
     return bool(_MARK_NAME.fullmatch(plain_name(name)))
 
 

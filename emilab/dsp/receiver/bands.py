@@ -29,17 +29,17 @@ class Band(NamedTuple):
 
     @property
     def settling_s(self) -> float:
-        """The quasi-peak of a shorter capture is an estimate: that of the capture repeated. 1 s in band B."""
+        """Return the time that the meter needs, 1 s in band B. A shorter capture's quasi-peak is an estimate."""
         return 6.25 * self.discharge_s
 
     @property
     def sigma_hz(self) -> float:
-        """The standard deviation of the Gaussian filter's response against frequency."""
+        """Return the standard deviation of the Gaussian filter's response against frequency."""
         return self.bandwidth_hz / math.sqrt(8 * math.log(2))
 
     @property
     def sigma_s(self) -> float:
-        """The same against time."""
+        """Return the standard deviation of the Gaussian filter's impulse response."""
         return 1 / (2 * math.pi * self.sigma_hz)
 
 
@@ -85,7 +85,7 @@ class ReceiverInput(NamedTuple):
 
     @classmethod
     def of(cls, recording: Recording, channel: int) -> "ReceiverInput":
-        """Either signal of a pair named I and Q stands for both, about the recording's tuned frequency."""
+        """Return a signal as the receiver's input. Either of a pair named I and Q stands for both."""
         if recording.details.layout != "continuous":
             raise EmilabError("Only a continuous waveform can be scanned, not separate pulses or a pattern.")
         signal = recording.signals[channel]
@@ -111,7 +111,7 @@ class ReceiverInput(NamedTuple):
 
     @property
     def rms_per_magnitude(self) -> float:
-        """What makes a sine read its RMS, in µV. Half of a real sine lies at negative frequencies."""
+        """Return the factor that makes a sine read its RMS in µV. Half of a real sine lies below 0 Hz."""
         return (self.microvolts or 1.0) * (math.sqrt(0.5) if self.is_iq else math.sqrt(2))
 
     def repeated(self, start: int, stop: int) -> NDArray[Any]:

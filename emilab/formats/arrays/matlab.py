@@ -28,7 +28,7 @@ def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def stored_bytes(path: Path) -> int:
-    """The values inside a packed structure are not counted in any header, so never less than the file."""
+    """Return the samples' size, and at least the file's: no header counts a packed structure's values."""
     return max(8 * _claimed_values(path), path.stat().st_size)
 
 

@@ -31,7 +31,7 @@ def _check_shape(shape: Sequence[int]) -> None:
 def from_array(
     array: NDArray[Any], stated: Stated, options: ReadOptions, name: str = ""
 ) -> Iterator[Recording]:
-    """One dimension is a signal, two are signals in rows or columns, and three are recordings of those."""
+    """Yield a signal from one dimension, signals in rows or columns from two, and recordings from three."""
     _check_shape(array.shape)
     array = np.squeeze(array)
     if array.ndim == 1:
@@ -91,7 +91,7 @@ def _layout(matrix: NDArray[Any], stated: Stated, options: ReadOptions) -> str:
 
 
 def _axis_in(lines: NDArray[Any]) -> list[Column]:
-    """Nothing in an array is named, so only an even ramp in its first line is taken for time or a count."""
+    """Return the first line as a time or index column if it is an even ramp, and else nothing."""
     first = lines[0]
     if first.dtype.kind not in "iuf" or not is_axis(first):
         return []

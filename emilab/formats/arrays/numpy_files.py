@@ -76,7 +76,7 @@ def _members(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def _array(file: io.BufferedIOBase, size_bytes: int) -> NDArray[Any] | None:
-    """None for an array of objects."""
+    """Return the array at the file's position, or None if it holds Python objects."""
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     with NPY_HEADER_LOCK:
         shape, is_fortran, dtype = read_header(file)

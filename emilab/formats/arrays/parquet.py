@@ -82,7 +82,7 @@ def _is_list_of_numbers(kind: Any) -> bool:
 
 
 def _spelled_types(parquet: Any) -> dict[str, Any]:
-    """The true type of each text column that starts with a number or a timestamp."""
+    """Return the true type of each text column that starts with a number or a timestamp."""
     text_types = (pa.string(), pa.large_string())
     texts = [field.name for field in parquet.schema_arrow if field.type in text_types]
     if not texts or not parquet.metadata.num_rows:
@@ -105,7 +105,7 @@ def _cast(name: str, array: Any, kind: Any) -> Any:
 
 
 def _chosen(schema: Any, spelled: dict[str, Any], options: ReadOptions) -> list[str]:
-    """The columns that the user named, with any time column; or else all."""
+    """Return the columns that the user named, with any time column; or else all."""
     types = {field.name: spelled.get(field.name, field.type) for field in schema}
     numbers = [name for name, kind in types.items() if _is_number(kind)]
     times = [name for name, kind in types.items() if _is_time(kind)]
@@ -126,7 +126,7 @@ def _column(name: str, array: Any) -> Column:
 
 
 def _stated_rate(schema: Any) -> float | None:
-    """In the file's own notes, or in the attributes that pandas keeps there."""
+    """Return the sample rate in the file's own notes, or in the attributes that pandas keeps there."""
     notes = {key.decode(errors="replace"): value for key, value in (schema.metadata or {}).items()}
     notes |= json.loads(notes.get("PANDAS_ATTRS", "{}"))
     for key, value in notes.items():
@@ -141,7 +141,7 @@ def _stated_rate(schema: Any) -> float | None:
 def _from_lists(
     parquet: Any, lists: list[str], rate_hz: float | None, options: ReadOptions
 ) -> Iterator[Recording]:
-    """Each row is a recording."""
+    """Yield a recording for each row, whose cells are lists of samples."""
     named = lists if len(lists) == 1 else matching_names(lists, options.array)
     if not named:
         choices = tuple(OptionChoice(name, name) for name in lists)

@@ -41,7 +41,7 @@ def _dtype(number_type: str) -> np.dtype[Any]:
 
 
 def _preview(path: Path) -> str:
-    """The first values as each type would give them. The right one is usually plain to see."""
+    """Return the first values as each type would give them. The right one is usually plain to see."""
     lines = []
     for choice in NUMBER_TYPES:
         values = np.fromfile(path, _dtype(choice.value), _PREVIEW_VALUES).tolist()

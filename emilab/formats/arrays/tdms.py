@@ -57,7 +57,7 @@ def _opened(file: Any) -> Any:
 
 
 def _is_wanted(channel: Any) -> bool:
-    """Not text, and not one of the thinned copies that SignalExpress keeps for drawing."""
+    """Return whether it is neither text nor a thinned copy that SignalExpress keeps for drawing."""
     return bool(
         len(channel) and channel.dtype.kind in "biufcM" and not channel.properties.get("DecimationLevel")
     )
@@ -79,7 +79,7 @@ def _column(channel: Any) -> Column:
 
 
 def _signal(channel: Any) -> Signal:
-    """Counts and their scale where that is one straight line, which takes a quarter of the room."""
+    """Return the channel, as counts with a scale where that is linear, which takes a quarter of the room."""
     about = channel.properties
     scales = [name.removesuffix("_Scale_Type") for name in about if name.endswith("]_Scale_Type")]
     if (

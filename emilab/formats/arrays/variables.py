@@ -35,7 +35,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def from_variables(variables: Mapping[str, Any], options: ReadOptions) -> Iterator[Recording]:
-    """The members of a structure are named as in "bearing.gs"."""
+    """Yield the recordings among the variables. A structure's members are named as in "bearing.gs"."""
     arrays, settings = _sorted_out(variables)
     if pulses := _pulse_set(arrays, settings, options):
         yield pulses
@@ -133,7 +133,7 @@ def _sorted_out(variables: Mapping[str, Any]) -> tuple[Arrays, dict[str, float |
 
 
 def _is_repeated_rate(name: str, array: NDArray[Any]) -> bool:
-    """The same for each channel or row."""
+    """Return whether the array is one sample rate, repeated for each channel or row."""
     is_named = array.size and array.dtype.kind in "iuf" and vocabulary.stated_rate(_leaf(name), 2.0)
     return bool(is_named and (array == array.flat[0]).all())
 
@@ -155,13 +155,13 @@ def _is_axis(name: str, array: NDArray[Any]) -> bool:
 
 
 def _beside(name: str, variables: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the same structure first."""
+    """Return the variables, with those in the same structure as `name` first."""
     structure = name.rpartition(".")[0]
     return dict(sorted(variables.items(), key=lambda item: item[0].rpartition(".")[0] != structure))
 
 
 def _rates(name: str, settings: Mapping[str, float | str]) -> dict[str, float]:
-    """By variable, those in the structure of this array or, if it has none, all."""
+    """Return the rates that variables state, by variable: those in the array's structure, or else all."""
     rates = {}
     for key, value in settings.items():
         leaf = "dt" if _leaf(key) == "Ts" else re.sub(r"^\w+_(?=sampl)", "", _leaf(key))
@@ -173,7 +173,7 @@ def _rates(name: str, settings: Mapping[str, float | str]) -> dict[str, float]:
 
 
 def _one_rate(chosen: Arrays, settings: Mapping[str, float | str], options: ReadOptions) -> float | None:
-    """Variables that contradict each other state no rate."""
+    """Return the rate that the variables agree on, or None. Raises `NeedsOption` if they disagree."""
     rates = {key: rate_hz for name in chosen for key, rate_hz in _rates(name, settings).items()}
     if not rates or max(rates.values()) < 1.001 * min(rates.values()):
         return next(iter(rates.values()), None)
@@ -226,7 +226,7 @@ def _choose(candidates: Arrays, settings: Mapping[str, float | str], options: Re
 
 
 def matching_names(names: list[str], answer: str | None) -> list[str]:
-    """An answer is a name, a list with commas, or a pattern with *.
+    """Return the names that an answer means: it is a name, a list with commas, or a pattern with *.
 
     Loggers number their variables by file, as in X118_DE_time, so one answer also serves the next number.
     """

@@ -31,7 +31,7 @@ Measurements = dict[str, list[Phase]]
 
 
 def measurements_of(path: Path, parquet: Any, options: ReadOptions) -> Measurements | None:
-    """None for a Parquet file in any other layout."""
+    """Return the phases of each measurement, or None for a Parquet file in another layout."""
     columns = [field for field in parquet.schema_arrow if not field.name.startswith("__index")]
     if not columns or not all(field.name.isdecimal() for field in columns):
         return None
@@ -73,7 +73,7 @@ def recordings(parquet: Any, measurements: Measurements, options: ReadOptions) -
 
 
 def stated_classes(measurements: Measurements) -> dict[str, tuple[str, ...]]:
-    """The test set's table has no fault flags, and gives none."""
+    """Return each phase's class by measurement. The test set's table has no fault flags, and gives none."""
     return {
         part: tuple(phase.class_name or "" for phase in phases)
         for part, phases in measurements.items()

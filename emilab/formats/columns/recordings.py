@@ -52,7 +52,7 @@ def from_columns(
     part: str = "",
     place: Callable[[int], str] = at_sample,
 ) -> Iterator[Recording]:
-    """The columns are of one length. They make one recording, or one each if the user says so."""
+    """Yield one recording of these columns of one length, or one for each if the user says so."""
     if not columns or not len(columns[0].values):
         raise no_samples()
     if vocabulary.hertz_per(stated.axis_unit):
@@ -122,7 +122,7 @@ def from_columns(
 def _without_rate_column(
     columns: Sequence[Column], rate_hz: float | None
 ) -> tuple[list[Column], float | None]:
-    """A table has no header to state its rate in, so people repeat it in a column."""
+    """Return the columns less any that only repeats the sample rate, and the rate."""
     kept = []
     for column in columns:
         in_column = vocabulary.stated_rate(column.name, float(column.values[0].real), column.unit)
@@ -180,7 +180,7 @@ def _axis_and_rate(
 
 
 def _rate_of(axis: TimeAxis, column: Column, stated_unit: str | None) -> float | None:
-    """None where the column only counts, or may be in any unit."""
+    """Return the rate that a time column gives, or None where it only counts or may be in any unit."""
     seconds_per_unit = vocabulary.seconds_per(column.unit or stated_unit)
     if seconds_per_unit is None:
         return axis.rate_hz(1.0) if _is_in_seconds(axis, column) else None

@@ -44,7 +44,7 @@ def roles_of(columns: Sequence[Column]) -> list[Role]:
 
 
 def _repeats(time: Column, column: Column) -> bool:
-    """Some oscilloscopes write a time column before each channel, shifted by that channel's delay."""
+    """Return whether the column repeats the time, as some oscilloscopes do before each channel, with its delay."""
     if column.values.dtype.kind not in "iuf" or len(column.values) < 2:
         return False
     own_span, span = (float(values[-1]) - float(values[0]) for values in (column.values, time.values))
@@ -54,7 +54,7 @@ def _repeats(time: Column, column: Column) -> bool:
 
 
 def _without_peak_columns(names: Sequence[str], roles: list[Role]) -> list[Role]:
-    """Columns of lowest and highest values are no waveform, and are left out where one stands beside them."""
+    """Return the roles with peak-detect columns as remarks. Raises if no waveform is left."""
     ends = [re.findall(r"(?<![a-z])(min|max)(?:imum)?(?![a-z])", name.lower()) for name in names]
     are_paired = ends.count(["min"]) == ends.count(["max"])
     kept: list[Role] = [
@@ -69,7 +69,7 @@ def _without_peak_columns(names: Sequence[str], roles: list[Role]) -> list[Role]
 
 
 def _is_key(name: str, values: NDArray[Any]) -> bool:
-    """Whether it numbers the signal that each row belongs to. Several signals in one column are refused."""
+    """Return whether it numbers the signal that each row belongs to. Several signals in one column are refused."""
     if not vocabulary.names_key(name) or not np.array_equal(values, np.rint(values)):
         return False
     count = len(np.unique(values))
@@ -80,7 +80,7 @@ def _is_key(name: str, values: NDArray[Any]) -> bool:
 
 
 def _role(column: Column, leads: bool, is_alone: bool, has_signal_beside: bool) -> Role:
-    """`leads`: no signal and no time column comes before it, and something comes after."""
+    """Return a column's role. It `leads` if no signal or time comes before it, and something comes after."""
     name, values, unit = column
     if values.dtype.kind not in "iuf":
         return "signal"

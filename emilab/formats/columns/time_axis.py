@@ -30,7 +30,7 @@ class TimeAxis(NamedTuple):
     places: NDArray[np.int64] | None = None
 
     def rate_hz(self, seconds_per_unit: float) -> float:
-        """The round figure that the column cannot tell from the fitted one, if there is one."""
+        """Return the round figure that the column cannot tell from the fitted one, if there is one."""
         fitted = 1 / (self.step * seconds_per_unit)
         round_figure = float(f"{fitted:.3g}")
         if abs(round_figure - fitted) <= fitted * self.doubt:
@@ -40,7 +40,7 @@ class TimeAxis(NamedTuple):
 
 
 def runs_one_way(values: Floats) -> bool:
-    """True of an axis, even one with a few faults, and of hardly any signal."""
+    """Return whether the values rise or fall as an axis does, even one with a few faults."""
     steps = np.diff(values[np.isfinite(values)])
     up, down = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
     if len(steps) < _MIN_TELLING_STEPS:
@@ -49,7 +49,7 @@ def runs_one_way(values: Floats) -> bool:
 
 
 def even_axis(times: Floats) -> TimeAxis | None:
-    """The least-squares line through the times, if they stray from it no further than rounding explains."""
+    """Return the least-squares line through the times, if they stray from it no further than rounding explains."""
     if len(times) < 2 or not np.isfinite(times).all() or times[-1] <= times[0]:
         return None
     step, scatter = _fitted_line(np.arange(len(times), dtype=np.float64), times)
@@ -62,7 +62,7 @@ def even_axis(times: Floats) -> TimeAxis | None:
 
 
 def _between_ticks(times: Floats) -> TimeAxis | None:
-    """A line through a coarse clock's stairs is too flat. The rows at which it ticks are right to one row."""
+    """Return a coarse clock's axis, fitted where it ticks, since a line through its stairs is too flat."""
     rows = np.flatnonzero(np.diff(times)) + 1
     ticks = np.diff(times[rows])
     if np.ptp(ticks) > ticks.min() / 2:
@@ -71,7 +71,7 @@ def _between_ticks(times: Floats) -> TimeAxis | None:
 
 
 def _fitted_line(places: Floats, times: Floats) -> tuple[float, float]:
-    """Its step, and how far the times scatter about it. `places` is overwritten, to spare memory."""
+    """Return the fitted line's step, and the times' scatter about it. `places` is overwritten."""
     places -= places.mean()
     elapsed = times - times[0]
     step = float(places @ elapsed / (places @ places))
@@ -85,7 +85,7 @@ def _doubt(times: Floats, scatter: float) -> float:
 
 
 def checked_axis(times: Floats, name: str, options: ReadOptions, place: Callable[[int], str]) -> TimeAxis:
-    """`place` says where a row is, such as "on line 12"."""
+    """Return the even axis, or raise with its fault. `place` says where a row is, such as "on line 12"."""
     if _are_pairs(times):
         raise peak_detect()
     if axis := even_axis(times):
@@ -129,7 +129,7 @@ def _is_rounding(times: Floats, step: float, scatter: float) -> bool:
 
 
 def _quantum(times: Floats) -> float:
-    """The last printed digit of the largest times, or the resolution of the floats that they were."""
+    """Return the last printed digit of the largest times, or the resolution of the floats that they were."""
     largest = max(abs(times[0]), abs(times[-1]))
     probe = times[np.abs(times) >= 10.0 ** math.floor(math.log10(largest))]
     probe = probe[:: max(1, len(probe) // _QUANTUM_PROBE)]
@@ -143,7 +143,7 @@ def _quantum(times: Floats) -> float:
 
 
 def _with_missing_rows(times: Floats, multiples: Floats) -> TimeAxis | None:
-    """Every step is a whole number of samples, and at most half of the samples are missing."""
+    """Return the axis if every step is a whole number of samples and at most half are missing."""
     if multiples.min() < 1 or multiples.sum() > 2 * len(times) or multiples.max() == 1:
         return None
     places = np.concatenate([[0], np.cumsum(multiples)]).astype(np.int64)

@@ -20,7 +20,7 @@ _NOT_FINITE = re.compile("nan|inf(inity)?", re.IGNORECASE)
 
 
 def track_name(file_name: str, channel: int | None = None) -> str:
-    """The name under which a track finds its recording again: "a.wav" gives "a.txt" or "a.ch1.txt"."""
+    """Return the name under which a track finds its recording again: "a.wav" gives "a.txt" or "a.ch1.txt"."""
     file = PurePosixPath(file_name)
     ending = ".labels.txt" if file.suffix.lower() == ".txt" else ".txt"
     return f"{file.with_suffix('')}{'' if channel is None else f'.ch{channel}'}{ending}"
@@ -38,7 +38,7 @@ def write_track(path: Path, regions: Iterable[tuple[Span, str]], rate_hz: float)
 
 
 def is_track(path: Path) -> bool:
-    """Whether it starts like a track, and not like columns of numbers. Never raises."""
+    """Return whether it starts like a track, and not like columns of numbers. Never raises."""
     lines: list[tuple[int, str]] = []
     with suppress(OSError):
         lines = _lines(head_text(path))[:20] if path.suffix.lower() == ".txt" else []
@@ -53,7 +53,7 @@ def is_track(path: Path) -> bool:
 
 
 def read_track(path: Path, encoding: str | None = None) -> LabelTable:
-    """As rows of a label table, for the recording that the track is named after."""
+    """Return the track as a label table for the recording that it is named after."""
     with explained(path, "label"):
         lines = _lines(read_text(path, encoding))
     file, channel = named_after(path)
@@ -67,7 +67,7 @@ def read_track(path: Path, encoding: str | None = None) -> LabelTable:
 
 
 def _lines(text: str) -> list[tuple[int, str]]:
-    """Less the empty ones, and those that give a region's range of frequencies."""
+    """Return the numbered lines, less empty ones and those that give a region's range of frequencies."""
     lines = enumerate(re.split(r"\r\n?|\n", text), 1)
     return [(number, line) for number, line in lines if line.strip() and not line.startswith("\\")]
 

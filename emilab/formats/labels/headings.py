@@ -61,7 +61,7 @@ class LabelHeader(NamedTuple):
 
     @property
     def ignored(self) -> dict[int, str]:
-        """The headings that mean nothing known, by place."""
+        """Return the headings that mean nothing known, by place."""
         return {
             place: heading
             for place, heading in enumerate(self.headings)
@@ -82,7 +82,7 @@ _COLUMN_ALSO_NAMED = {plain_heading(name): column for column, names in _OTHER_NA
 
 
 def find_header(sheet: Sheet, *, strict: bool) -> LabelHeader | None:
-    """Reads the sheet's rows up to its header. `strict` wants more than a signal file would have."""
+    """Return the header, having read the rows up to it. `strict` wants more than a signal file would have."""
     telling = {"label", "site", "asset", "point", "sensor", "tuned_hz"}
     if not strict:
         telling |= {"rate_hz", "profile", *DETAIL_COLUMNS}

@@ -93,7 +93,7 @@ class LabelTable(NamedTuple):
 
 
 def label_rows(snapshot: Snapshot, recordings: Iterable[RecordingInfo] | None = None) -> Iterator[list[Cell]]:
-    """A row of `COLUMNS` for each current label, of all recordings unless some are given."""
+    """Yield a row of `COLUMNS` for each current label, of all recordings unless some are given."""
     for info in snapshot.recordings.values() if recordings is None else recordings:
         states = _states(snapshot, info)
         for label in sorted(snapshot.labels.get(info.id, ()), key=lambda label: label.channel):
@@ -130,14 +130,14 @@ def named_after(path: Path) -> tuple[str, str]:
 
 
 def is_label_table(path: Path) -> bool:
-    """Whether it has the header of a table of labels or details. Reads only the start, never raises."""
+    """Return whether it has the header of a table of labels or details. Reads only the start, never raises."""
     with suppress(EmilabError), explained(path, "label"):
         return any(find_header(sheet, strict=True) for sheet in sheets(path, head_only=True))
     return False
 
 
 def read_label_table(path: Path, encoding: str | None = None) -> LabelTable:
-    """A bad row goes to `problems`. Raises `EmilabError` only where the whole table is in doubt."""
+    """Return the table, with bad rows in `problems`. Raises `EmilabError` only if all of it is in doubt."""
     tables = []
     with explained(path, "label"):
         for sheet in sheets(path, encoding):
@@ -156,7 +156,7 @@ def read_label_table(path: Path, encoding: str | None = None) -> LabelTable:
 
 
 def detail_value(column: str, cell: str | float, separator: str = "") -> Any:
-    """What a cell that is not blank means in this column."""
+    """Return what a cell that is not blank means in this column."""
     if column in _NUMBER_READERS:
         return _NUMBER_READERS[column](cell, separator)
     text = str(cell).strip()
@@ -167,13 +167,13 @@ def detail_value(column: str, cell: str | float, separator: str = "") -> Any:
 
 
 def with_doubt_read(row: LabelRow) -> LabelRow:
-    """Both "PD?" and "PD (unsure)" name the class PD."""
+    """Return the row with a label such as "PD?" or "PD (unsure)" as an unsure PD."""
     name = _DOUBT.sub("", row.label)
     return row if name == row.label else row._replace(label=name, certainty="unsure")
 
 
 def _states(snapshot: Snapshot, info: RecordingInfo) -> dict[str, str]:
-    """By label id. Labels on the reference channel, or of the other profile, have none."""
+    """Return each label's state by id. Labels on the reference channel, or of the other profile, have none."""
     states: dict[str, str] = {}
     for channel in info.channels:
         states |= {label.id: "overruled" for label in snapshot.labels_of(info, channel)}

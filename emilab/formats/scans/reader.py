@@ -141,7 +141,7 @@ def _is_time(heading: str) -> bool:
 
 
 def _is_ordered(values: Floats) -> bool:
-    """Where two ranges of a scan meet, a frequency is repeated."""
+    """Return whether nine steps in ten go one way. Where two ranges of a scan meet, a frequency repeats."""
     steps = np.diff(values[np.isfinite(values)])
     rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return bool(len(steps) + 1 >= _FEWEST_POINTS and max(rising, falling) >= 0.9 * len(steps))
@@ -152,7 +152,7 @@ def _filled(table: NumberTable) -> list[int]:
 
 
 def _may_be_scan(part: _Described, axis: int) -> bool:
-    """With no word to go by: time starts at 0 or before, or is a date, and a waveform swings about 0."""
+    """Return whether a table without words looks like a scan: no time from 0 or date, and no swing about 0."""
     table = part.table
     others = [table.values[column] for column in _filled(table) if column > axis]
     if not others or len(table.above) > 2 or len(re.sub(r"\W", "", part.headings[axis])) > 1:
@@ -191,7 +191,7 @@ def _is_no_level(heading: str, *, is_alone: bool) -> bool:
 
 
 def _traces(part: _Described, scales: dict[int, float], order: int) -> Iterator[Trace]:
-    """`order` counts the tables of traces before this one."""
+    """Yield a sweep's traces. `order` counts the sweeps before it, and `scales` has each axis's unit in Hz."""
     table, headings, context, decimal = part
     names, own = settings.titles(table.above)
     own = [*own, *settings.in_columns(table, headings)]

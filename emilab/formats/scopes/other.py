@@ -70,7 +70,7 @@ def _mended_siglent(path: Path) -> bytes | None:
 
 
 def _signal(channel: Any) -> Signal:
-    """The converter's bytes and their scale where those give the volts: an eighth of the room."""
+    """Return the channel, as bytes with a scale where those give the volts: an eighth of the room."""
     unit = _UNITS.get(getattr(channel.unit, "name", "").lower())
     counts, volts = channel.raw, channel.volts
     if counts is not None and len(counts) == len(volts) and len(counts):

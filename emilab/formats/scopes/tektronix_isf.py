@@ -32,7 +32,7 @@ def _curve(file: BinaryIO, size_bytes: int) -> tuple[Signal, float | None]:
         raise UnreadableFile("It has no block of binary samples. Save it again as ISF, or as CSV.")
 
     def field(short_name: str, default: str = "") -> str:
-        """Keywords come in a short and a long form, such as XIN and XINCR."""
+        """Return a keyword's value. Keywords have a short and a long form, such as XIN and XINCR."""
         found = re.search(rf'[:;]{short_name}\w* ("[^"]*"|[^;]*)', ";" + head[: block.start()])
         return found[1].strip('" ') if found else default
 

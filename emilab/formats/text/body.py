@@ -72,12 +72,12 @@ def _block_spans(text: str, table: TextTableLayout) -> Iterator[slice]:
 
 
 def _is_mostly_void(block: str, table: TextTableLayout) -> bool:
-    """Many empty lines in a wide table would take far more memory than their text."""
+    """Return whether a wide table has so many empty lines that its array would dwarf its text."""
     return table.width > _NARROW_WIDTH and block.count("\n") * table.width > _NARROW_WIDTH * len(block)
 
 
 def _read_regular(block: str, table: TextTableLayout) -> Floats | None:
-    """None if any row needs a closer look."""
+    """Return the block's values, shape (columns, rows), or None if any row needs a closer look."""
     if table.width > _MAX_ARROW_WIDTH or table.columns[-1] >= table.width or _is_mostly_void(block, table):
         return None
     separator, decimal = table.dialect

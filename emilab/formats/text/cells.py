@@ -50,7 +50,7 @@ class Dialect(NamedTuple):
 
 
 def number(cell: str, decimal: str) -> float | None:
-    """NaN for a cell that says its value is missing, and None for text."""
+    """Return the cell's number, NaN if it says that its value is missing, or None for text."""
     if len(cell) > _LONGEST_VALUE:
         return None
     if not cell.isascii():
@@ -67,7 +67,7 @@ def number(cell: str, decimal: str) -> float | None:
 
 
 def is_value(cell: str) -> bool:
-    """A number with either decimal mark, or a word for a missing one. An empty cell is none."""
+    """Return whether it is a number with either decimal mark, or a word for a missing one."""
     return bool(cell) and (number(cell, ".") is not None or number(cell, ",") is not None)
 
 
@@ -83,7 +83,7 @@ def is_date(cell: str) -> bool:
 
 
 def clock_s(cell: str) -> float | None:
-    """Seconds into the day, in UTC if a zone is given. Only steps matter, so the date needs no reading."""
+    """Return the seconds into the day, in UTC if a zone is given, or None. Any date is passed over."""
     found = _CLOCK.fullmatch(cell) if ":" in cell else None
     if not found:
         return None

@@ -28,13 +28,13 @@ def check_last_row(text: str, table: TextTableLayout, line: int) -> None:
 
 
 def footer_note(text: str, table: TextTableLayout) -> str:
-    """Words right below the last row could be a spoilt sample, so the user hears of them."""
+    """Return a note that quotes any words right below the last row, since they could be a spoilt sample."""
     below = _line_below(text, table)
     return f"Left out below the last sample: “{below[:60]}”." if re.search(r"\w", below) else ""
 
 
 def with_spoilt_row(text: str, table: TextTableLayout) -> TextTableLayout:
-    """A line below the table that starts or is built like a row is one, and reading it says what is wrong."""
+    """Return the table with a line below it that resembles a row, so that reading it reports the fault."""
     if _NO_TEXT.search(text, table.stop):
         raise cut_off("it ends in bytes that are no text")
     below = _line_below(text, table)
@@ -51,5 +51,5 @@ def _line_below(text: str, table: TextTableLayout) -> str:
 
 
 def _form(cell: str) -> str:
-    """What follows the whole part: "-12.50e-03" gives ".00e+00"."""
+    """Return what follows the whole part: "-12.50e-03" gives ".00e+00"."""
     return re.sub(r"\d", "0", cell.lstrip("+-0123456789")).replace("-", "+")

@@ -40,7 +40,7 @@ class TextHeader(NamedTuple):
 
 
 def read_header(table: TextTableLayout, first_rows: Sequence[str]) -> TextHeader:
-    """Some oscilloscopes write their settings to the left of `first_rows`."""
+    """Return what the header says, with the settings that some oscilloscopes write left of `first_rows`."""
     beside = first_rows if table.columns[0] > 1 else []
     lines = [
         vocabulary.narrowed(line[:_LONGEST_SETTING]) for line in [*table.header, *beside] if line.strip()
@@ -77,7 +77,7 @@ def read_header(table: TextTableLayout, first_rows: Sequence[str]) -> TextHeader
 def _settings(
     lines: Sequence[str], keys: str, dialect: Dialect, shows_point: bool
 ) -> Iterator[tuple[str, float, str | None]]:
-    """The key, number and unit in "Sample rate: 5 kHz", "Sample Interval,4e-08,s" and their like.
+    """Yield the key, number and unit in "Sample rate: 5 kHz", "Sample Interval,4e-08,s" and their like.
 
     `shows_point`: the samples are written with a decimal point.
     """
@@ -128,7 +128,7 @@ def _rates(
 
 
 def _texts(rows: Sequence[list[str]], keys: str) -> list[str]:
-    """The words that follow a key: one for each channel, or one for all."""
+    """Return the words that follow a key: one for each channel, or one for all."""
     pattern = re.compile(rf"#?\s*(?:{keys})\s*(?:[:=]\s*(.*))?", re.IGNORECASE)
     for row in rows:
         if row and (found := pattern.fullmatch(row[0])):
@@ -139,7 +139,7 @@ def _texts(rows: Sequence[list[str]], keys: str) -> list[str]:
 
 
 def _time_units(lines: Sequence[str]) -> Iterator[str]:
-    """From a heading that does not line up with the columns, such as "# time in ms, then volts"."""
+    """Yield the unit in a heading that does not line up with the columns, such as "# time in ms, then volts"."""
     for line in lines[-_HEADING_ROWS:]:
         found = re.match(r"\W*(?:time|zeit|t)\b\W*(?:in\s+)?(\w+)", line, re.IGNORECASE)
         if found and vocabulary.seconds_per(found[1]):
@@ -196,7 +196,7 @@ def _are_units(cells: Sequence[str]) -> bool:
 
 
 def _are_units_of_signals(cells: Sequence[str]) -> bool:
-    """Loggers put other words, such as "TS" or "No.", among the units of the leading columns."""
+    """Return whether the signals' cells are units, whatever words stand over the leading columns."""
     signals = list(dropwhile(lambda cell: not vocabulary.is_electric_unit(cell), cells))
     return 2 * len(signals) >= len(cells) > 2 and _are_units(signals)
 
@@ -206,7 +206,7 @@ def _is_setting_value(cell: str) -> bool:
 
 
 def _are_names(row: Sequence[str], table: TextTableLayout) -> bool:
-    """Not a setting, a title or a date. Only the first column, an index, may go without a name."""
+    """Return whether the row names the columns, and is no setting, title or date. An index may lack a name."""
     cells = in_columns(row, table.columns)
     if (
         not all(cells[1:])

@@ -176,7 +176,7 @@ def _without_empty_rows(
 
 
 def _leading_settings(values: Floats) -> int:
-    """Some programs head a bare column with its length, and then with a few more numbers."""
+    """Return how many numbers at the top of a bare column are settings, the first being its length."""
     length = values[0, 0]
     count = values.shape[1] - length
     if len(values) > 1 or not 0 < count <= _MAX_BARE_SETTINGS < length or not count.is_integer():
@@ -185,14 +185,14 @@ def _leading_settings(values: Floats) -> int:
 
 
 def _may_number_the_columns(values: Floats, table: TextTableLayout, first_row: str) -> bool:
-    """A first line of 0, or of 0 and 1, may as well be samples, and taking it for names would lose one."""
+    """Return whether the first line, 0 or 0 and 1, could be pandas' names as well as samples."""
     cells = table.dialect.cells(first_row)
     is_numbered = cells == [str(index) for index in range(len(cells))]
     return is_numbered and not table.header and not runs_one_way(values[0])
 
 
 def _row_names(text: str, table: TextTableLayout) -> list[str]:
-    """The words before each row, where signals lie in rows."""
+    """Return the words before each row, where signals lie in rows."""
     lines = text[table.start : table.stop].split("\n") if table.columns[0] == 1 else []
     return [cells[0] for line in lines if (cells := table.dialect.cells(line[:_PREVIEW_CHARS]))[1:]]
 
@@ -220,7 +220,7 @@ def _columns(values: Floats, table: TextTableLayout, header: TextHeader) -> list
 
 
 def _is_rest_of_second(clock: Column, line: Floats, heading: str) -> bool:
-    """Loggers write whole seconds as a time of day, and the rest in a column headed "ms" or "us"."""
+    """Return whether a column headed "ms" or "us" adds to the whole seconds of the clock before it."""
     seconds_per_unit = vocabulary.seconds_per(heading)
     if not seconds_per_unit or clock.unit != "ms" or (clock.values % 1e3).any():
         return False

@@ -74,12 +74,12 @@ def _no_table() -> UnreadableFile:
 
 
 def _probe(line: str) -> str:
-    """Enough of a very long line to tell how it is written."""
+    """Return enough of a very long line to tell how it is written."""
     return line if len(line) <= _PROBE_CHARS else re.sub(r"[\t;|, ]+[^\t;|, ]*$", "", line[:_PROBE_CHARS])
 
 
 def _last_rows(text: str) -> tuple[list[str], int]:
-    """The last lines that hold values, and where the very last ends. Below it is a footer."""
+    """Return the last lines that hold values, and where the very last ends. Below it is a footer."""
     rows: list[str] = []
     stop = end = len(text)
     footer_lines = 0
@@ -111,7 +111,7 @@ def _starts_with_word(line: str) -> bool:
 
 
 def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions) -> str:
-    """The one that leaves the fewest digits in cells that are no value. A tab leaves one column whole."""
+    """Return the separator that leaves the fewest digits in cells that are no value. One column gets a tab."""
 
     def stray_digits(separator: str) -> int:
         cells = [cell for line in tail for cell in Dialect(separator).cells(_probe(line))]
@@ -131,7 +131,7 @@ def _separator(tail: Sequence[str], head: Sequence[str], options: ReadOptions) -
 
 
 def _is_decimal_comma(tail: Sequence[str], head: Sequence[str], options: ReadOptions) -> bool:
-    """Is "12,5" one number or two?"""
+    """Return whether a line such as "12,5" is one number, and not two."""
     lines = [line.strip() for line in [*head[-_TAIL_LINES:], *tail] if is_value(line.strip())]
     if any(re.search(r"^-0,|,0\d|[eE]", line) for line in lines) or not all(
         "," in line for line in tail[:-1]
@@ -187,7 +187,7 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[list[int], set[int]]:
 
 
 def _ending_early(first_rows: Sequence[Sequence[str]]) -> list[int]:
-    """Columns that start as full as the others. If they are empty in the last rows, that is a gap."""
+    """Return the columns that are full in the first rows. If they are empty in the last, that is a gap."""
     width = min(map(len, first_rows), default=0)
     return [
         column
@@ -199,7 +199,7 @@ def _ending_early(first_rows: Sequence[Sequence[str]]) -> list[int]:
 def _first_row(
     rows: Sequence[Sequence[str]], columns: Sequence[int], clocks: set[int], has_margin: bool
 ) -> int:
-    """A row that is spoilt belongs to the table, so that it is reported and no sample before it is lost."""
+    """Return the first row's index. A spoilt row counts, so that it is reported and no sample is lost."""
     filled = [(index, row) for index, row in enumerate(rows) if any(row)]
 
     def is_row(row: Sequence[str]) -> bool:
@@ -221,7 +221,7 @@ def _first_row(
 
 
 def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], has_margin: bool) -> bool:
-    """`has_margin`: no row of the table starts with a word, so a row that does is a setting."""
+    """Return whether it is a row of samples. With `has_margin`, one that starts with a word is a setting."""
     cells = in_columns(row, columns)
     are_values = [
         clock_s(cell) is not None if column in clocks else resembles_value(cell)
@@ -242,7 +242,7 @@ def _holds_values(row: Sequence[str], columns: Sequence[int], clocks: set[int], 
 
 
 def _is_spoilt(row: Sequence[str], columns: Sequence[int]) -> bool:
-    """It starts like a number and is nearly all digits, which no title or setting is but a date."""
+    """Return whether it starts like a number and is nearly all digits, yet is no date."""
     text = "".join(row)
     if not re.match(r"[^#]?[-+]?\d", text) or all(
         is_date(cell) or clock_s(cell) is not None or not cell for cell in row
@@ -252,7 +252,7 @@ def _is_spoilt(row: Sequence[str], columns: Sequence[int]) -> bool:
 
 
 def _numbers_the_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> bool:
-    """A first row of 0, 1, 2 is how pandas heads columns that have no names."""
+    """Return whether the first row is 0, 1, 2, as pandas heads columns that have no names."""
     names = [cell for cell in rows[0] if cell]
     if names != [str(index) for index in range(len(names))] or len(rows) < 3:
         return False

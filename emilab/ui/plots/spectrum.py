@@ -193,7 +193,7 @@ class SpectrumPlot(Plot):
             painter.restore()
 
     def _marker_places(self) -> list[tuple[ScanMarker, QPointF]]:
-        """Recordings at one frequency hang below each other."""
+        """Return each marker with its place. Recordings at one frequency hang below each other."""
         places: list[tuple[ScanMarker, QPointF]] = []
         for marker in self.shown.markers if self.shown else ():
             place = self.place_of(marker.hz)

@@ -67,7 +67,7 @@ class ImportOutcome:
         return " ".join(sentence for applies, sentence in sentences if applies) or "Nothing was added."
 
     def problems(self, *, naming_flags: bool) -> list[str]:
-        """A line for each thing that was refused. Files that leave the same question open share one."""
+        """Return a line for each thing that was refused. Files that leave the same question open share one."""
         names_by_cause: dict[tuple[str, str], list[str]] = {}
         for entry, error in self.failures:
             cause, name = str(error), entry.name
@@ -114,7 +114,7 @@ class Import:
     def copy(
         self, progress: Progress, on_commit: Callable[[], None] = lambda: None, *, asking: bool = False
     ) -> NeedsOption | None:
-        """With `asking`, a file that leaves a new question open stays `waiting`, and the question is given.
+        """Copy the `waiting` files. With `asking`, return a new open question, whose files stay `waiting`.
 
         Cancelling keeps what has arrived, and does not raise.
         """

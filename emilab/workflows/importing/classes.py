@@ -39,7 +39,7 @@ def sounds_harmless(name: str) -> bool:
 
 
 def class_named(classes: Sequence[LabelClass], profile: Profile, name: str) -> LabelClass | None:
-    """By its name, its abbreviation or the name it first had. It may be retired or merged."""
+    """Return the class with that name, abbreviation or first name. It may be retired or merged."""
     first_id = class_id(profile, name)
     shortened = re.sub(r"partial[\s_-]*discharges?", "PD", name, flags=re.IGNORECASE)
     return (

@@ -30,7 +30,7 @@ from emilab.workflows.review.details import value_of
 
 
 def read_labels(path: Path, encoding: str | None = None) -> list[LabelTable]:
-    """A table, an Audacity track, or all the tracks in a folder."""
+    """Return the rows of a table, of an Audacity track, or of each track in a folder."""
     if not path.is_dir():
         return [(read_track if is_track(path) else read_label_table)(path, encoding)]
     tracks = [read_track(file, encoding) for file in sorted(path.rglob("[!.]*")) if is_track(file)]
@@ -47,7 +47,7 @@ def merge_label_table(
     encoding: str | None = None,
     progress: Progress | None = None,
 ) -> LabelOutcome:
-    """Someone else's table. Rows that name no expert go under the table's name, and correct nothing."""
+    """Return the outcome of importing someone else's table. Rows without an expert go under its name."""
     tables = read_labels(path, encoding)
     return import_tables(project, tables, new_classes=new_classes, stranger=path.stem, progress=progress)
 
@@ -61,7 +61,7 @@ def import_tables(
     failed: Collection[Path] = (),
     progress: Progress | None = None,
 ) -> LabelOutcome:
-    """Raises `UnknownClasses`, with nothing changed, unless `new_classes` allows them.
+    """Return the outcome. Raises `UnknownClasses`, with nothing changed, unless `new_classes` allows them.
 
     Rows that name no expert are the `stranger`'s, or else those of whoever imports them.
     """
@@ -167,7 +167,7 @@ def _mixed(incoming: Sequence[Incoming], snapshot: Snapshot) -> list[Incoming]:
 
 
 def _stated_details(placed: Sequence[Placed], outcome: LabelOutcome) -> dict[str, dict[str, Any]]:
-    """By recording id, then by field."""
+    """Return the details that the rows state, by recording id and then by field."""
     stated: dict[str, dict[str, Any]] = {}
     for where, row, match in placed:
         values = stated.setdefault(match.info.id, {})
@@ -217,7 +217,7 @@ def _incoming(
 def _harm_edits(
     snapshot: Snapshot, incoming: Sequence[Incoming], outcome: LabelOutcome
 ) -> Iterator[edits.Edit]:
-    """A table decides whether a class is harmful only while the project has no label of that class."""
+    """Yield edits that make classes as harmful as the table says, while the project has no label of them."""
     stated = {
         item.label.class_id: item.row.harmful
         for item in incoming
@@ -236,7 +236,7 @@ def _harm_edits(
 def _detail_edits(
     snapshot: Snapshot, stated: dict[str, dict[str, Any]], cautious: set[str], outcome: LabelOutcome
 ) -> Iterator[edits.Edit]:
-    """On `cautious` recordings only blanks are filled: the table may be older than what is here."""
+    """Yield the edits of details. On `cautious` recordings only blanks are filled: the table may be older."""
     for recording_id, values in stated.items():
         scan = snapshot.scans.get(recording_id)
         info = as_listed(scan) if scan else snapshot.recordings[recording_id]

@@ -67,7 +67,7 @@ def names_of(snapshot: Snapshot, info: RecordingInfo) -> list[KnownAs]:
 
 
 def remember_names(snapshot: Snapshot, names: Mapping[str, Iterable[KnownAs]]) -> Iterator[Edit]:
-    """So that a table can name a recording by a copy of its file, or by the file of one phase."""
+    """Yield edits that let a table name a recording by a copy of its file, or by one phase's file."""
     for recording_id, new in names.items():
         known = names_of(snapshot, listed(snapshot, recording_id) or snapshot.removed[recording_id])
         places = {(name.source, name.part) for name in known}
@@ -165,7 +165,7 @@ class Matcher:
         return Match(found[0], KnownAs(found[0].source, found[0].name, found[0].part))
 
     def _look_up(self, file: str, table: Path) -> list[Match]:
-        """Those whose paths end like the row's, and of these the closest as seen from the table."""
+        """Return the recordings whose paths end like the row's, and of these the closest to the table."""
         written = _tail(file)
         is_absolute = bool(PureWindowsPath(file).anchor)
         path = written if is_absolute else _tail(f"{table.absolute().parent.as_posix()}/{file}")
@@ -200,7 +200,7 @@ class Matcher:
 
 
 def channel_named(names: list[str], text: str) -> int:
-    """By its number from 0, or else by its name."""
+    """Return the channel that has this number from 0, or else this name."""
     number = text.removesuffix(".0")
     if number.isdecimal() and len(number) < 10 and int(number) < len(names):
         return int(number)
@@ -252,7 +252,7 @@ def channels_meant(row: LabelRow, match: Match, reference_channel: int | None) -
 
 
 def span_meant(row: LabelRow, length: int, rate_hz: float) -> Span | None:
-    """None is the whole signal."""
+    """Return the row's span in samples, or None for the whole signal."""
     if row.start_sample is not None and row.stop_sample is not None:
         span = Span(row.start_sample, row.stop_sample)
         text, end = f"{span.start:,} to {span.stop:,}", counted(length, "sample")
@@ -277,7 +277,7 @@ def span_meant(row: LabelRow, length: int, rate_hz: float) -> Span | None:
 
 
 def _tail(path: str) -> _Tail:
-    """A path's names, whatever system it was typed on."""
+    """Return a path's names, whatever system it was typed on."""
     tidy = posixpath.normpath(unicodedata.normalize("NFKC", path).casefold().replace("\\", "/"))
     return tuple(name for name in tidy.split("/") if name not in ("", ".", ".."))
 

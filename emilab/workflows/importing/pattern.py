@@ -58,7 +58,7 @@ class NamePattern:
         )
 
     def read(self, path: Path) -> Named:
-        """Raises `EmilabError` with the reason, as part of a sentence, where the path does not fit."""
+        """Return what the path says. Raises `EmilabError`, with part of a sentence, where it does not fit."""
         whole = path.as_posix()
         tails = ("/".join(path.parts[-depth:]) for depth in self._depths)
         # A scan lies among the tuned recordings of its point, and has no frequency in its name.
@@ -108,7 +108,7 @@ def _outline(literals: list[str], slots: list[str]) -> str:
 
 
 def _compiled(literals: list[str], slots: list[str], eagerness: str) -> re.Pattern[str]:
-    """Fields that take as much as they can, or as little. A name is in doubt where the two differ."""
+    """Return the pattern with greedy or lazy fields. A name is in doubt where the two read it differently."""
 
     def expression(slot: str) -> str:
         if slot == "*":

@@ -143,7 +143,7 @@ def _alike(one: Recording, other: Recording) -> bool:
 
 
 def _fits(earlier: Recording, first: Recording, same_phase: _Phase | None) -> bool:
-    """A file that was written anew under an old name belongs to another capture."""
+    """Return whether an earlier phase is of this capture. A file written anew under an old name is not."""
     if same_phase is None:
         return _alike(earlier, first)
     old, new = ([signal.values for signal in one.signals] for one in (earlier, same_phase.recording))

@@ -117,7 +117,7 @@ def placed_rows(
 
 
 def _counts_from_one(table: LabelTable, matcher: Matcher) -> str:
-    """The place of a row whose channel is one past the last, if no row has channel 0."""
+    """Return the place of a row whose channel is one past the last, if no row has channel 0."""
     numbered = [(row, row.channel.removesuffix(".0")) for row in table.rows if row.channel]
     if any(number == "0" for _, number in numbered):
         return ""

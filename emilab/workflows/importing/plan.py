@@ -49,7 +49,7 @@ class Batch:
 
     @property
     def passed_over(self) -> list[str]:
-        """A line for each reason."""
+        """Return a line for each reason."""
         names: dict[str, list[str]] = {}
         for item in self.skipped:
             names.setdefault(item.reason, []).append(item.name)
@@ -102,7 +102,7 @@ def size_text(size_bytes: int) -> str:
 def look_through(
     paths: Sequence[Path], progress: Progress, tables: Sequence[Path] = (), known: Known | None = None
 ) -> Batch:
-    """`tables` are labels whatever they look like."""
+    """Return the paths sorted into signal files and labels. `tables` are labels whatever they look like."""
     tables, paths = ([_tidy(path) for path in expanded(given)] for given in (tables, paths))
     given = [*paths, *tables]
     has_parquet = any(path.is_dir() or path.suffix.lower() == ".parquet" for path in paths)
@@ -133,7 +133,7 @@ def look_through(
 
 
 def first_channel_names(batch: Batch) -> list[str]:
-    """To choose the voltage reference from. Empty where they are not quickly read."""
+    """Return the first file's channel names, or none if it has one or is not quickly read."""
     quick = [file.path for file in batch.files[:1] if batch.sizes[file.path] < _QUICK_BYTES]
     with suppress(EmilabError):
         for recording in read_each(quick[0], ReadOptions(rate_hz=1.0)) if quick else ():
@@ -142,7 +142,7 @@ def first_channel_names(batch: Batch) -> list[str]:
 
 
 def free_bytes(batch: Batch, folder: Path, snapshot: Snapshot | None) -> int:
-    """The room on the project's disk. Raises `EmilabError` if the files not yet imported need more."""
+    """Return the room on the project's disk. Raises `EmilabError` if the files not yet imported need more."""
     folder = folder.absolute()
     with explain_os_error(f"check the free space in {folder}"):
         free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
@@ -160,7 +160,7 @@ def free_bytes(batch: Batch, folder: Path, snapshot: Snapshot | None) -> int:
 
 
 def plan_entries(batch: Batch, settings: ImportSettings) -> list[PlannedRecording]:
-    """Raises `EmilabError` where the pattern makes no sense, or fits no file."""
+    """Return the recordings to import. Raises `EmilabError` if the pattern is wrong, or fits no file."""
     pattern = NamePattern(settings.pattern) if settings.pattern.strip() else None
     parents = {file.path.parent for file in batch.files}
     above_classes = {above for folder in parents for above in folder.parents}
@@ -218,7 +218,7 @@ def with_phases(entry: PlannedRecording, files: Mapping[str, SignalFile]) -> Pla
 
 
 def preview_table(entries: Sequence[PlannedRecording]) -> tuple[list[str], list[list[str]]]:
-    """Captions and rows of what the names give, without the columns that stay empty."""
+    """Return the captions and rows of what the names give, without the columns that stay empty."""
     rows = []
     for entry in entries:
         tuned_hz = entry.details.get("tuned_hz")

@@ -26,7 +26,7 @@ class Incoming(NamedTuple):
 
 
 def derived_id(label: Label) -> str:
-    """The same for the same opinion, so that a row without an id is recognised when it comes again."""
+    """Return an id made from the opinion, so that a row without one is recognised when it comes again."""
     opinion = (label.id, *_opinion(label))
     return str(uuid.uuid5(_LABEL_NAMESPACE, json.dumps(opinion)))
 
@@ -128,7 +128,7 @@ class Reconciliation:
         self._ids_by_opinion[_opinion(label)].add(label.id)
 
     def _corrects(self, label: Label, old: Label) -> bool:
-        """Only what came from an earlier table of the same expert, and is missing from this one."""
+        """Return whether `old` came from an earlier table of the same expert, and is missing from this one."""
         is_theirs = old.expert == label.expert and old.origin == "imported"
         is_new = (old.recording_id, old.id) in self._put
         if (
@@ -161,7 +161,7 @@ class Reconciliation:
 
     @cached_property
     def _past(self) -> dict[str, list[str]]:
-        """Every version that each label has had, as JSON, unless the last import of it was undone."""
+        """Return every version of each label, as JSON, unless the last import of it was undone."""
         versions: dict[str, list[str]] = {}
         last_import: dict[str, str] = {}
         for entry in self._project.log_entries():
@@ -183,6 +183,6 @@ def _opinion(label: Label) -> tuple[object, ...]:
 
 
 def _without_id(item: Incoming) -> Incoming:
-    """A row that has become another label than its id names. It stands beside that one."""
+    """Return a row that has become another label than its id names, so that it stands beside that one."""
     label = item.label._replace(id=derived_id(item.label))
     return Incoming(label, item.row._replace(label_id=""), may_correct=False)

@@ -58,7 +58,7 @@ class ScanScene(NamedTuple):
 
     @property
     def is_unlike(self) -> bool:
-        """The `changes` may come of how the two were measured."""
+        """Return whether the `changes` may come of how the two were measured."""
         return bool(self.overlays and _unlike(self.scan, self.trace, *self.overlays[0]))
 
 

@@ -107,7 +107,7 @@ class ImportFlow(QObject):
     def _importing(
         self, paths: list[Path], table_paths: list[Path], proposed: ImportSettings | None = None
     ) -> _Steps:
-        """With `proposed` settings, the options are shown first."""
+        """Yield the steps of an import. With `proposed` settings, the options are shown first."""
         batch, room = yield _Work("Looking at the files", partial(self._look, paths, table_paths))
         settings = ImportSettings()
         if proposed and (batch.files or batch.tables):
@@ -270,7 +270,7 @@ class ImportFlow(QObject):
 
 
 def _attempt(work: _Work, progress: Progress) -> object:
-    """An error is a result too, to be raised where the work was asked for."""
+    """Return the work's result, or its error, which is to be raised where the work was asked for."""
     try:
         return work.run(progress)
     except Exception as error:
