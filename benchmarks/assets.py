@@ -57,7 +57,7 @@ def measured_fleet(folder: Path, profile: str) -> tuple[Project, object]:
                 levels.get(info, channel)
         ranker.store.add(
             table_name(snapshot, asset),
-            {key.encode(): [40 + 9 * random.random(), 20, 100, 0, 0] for key in levels.wanted},
+            {key.encode(): [40 + 9 * random.random(), 55, 20, 10, 100, 0, 0] for key in levels.wanted},
         )
     ranker.store.save()
     return project, model

@@ -49,4 +49,4 @@ def suggesting(project, answers):
 
 
 def ranked(project, *predictions, day=""):
-    return rank_assets(project.snapshot, project.cache, predictions, Progress(), day)
+    return rank_assets(project, predictions, Progress(), day)

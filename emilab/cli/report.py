@@ -60,10 +60,9 @@ def report(
     )
     with Project.open(project) as opened, progress_bar("Reporting") as progress:
         assets = assets_named(opened.snapshot, site or [], asset or []) if site or asset else None
-        if suggestions:
-            ranking = project_ranking(opened, progress, day)
-        else:
-            ranking = rank_assets(opened.snapshot, opened.cache, (), progress, day)
+        ranking = (
+            project_ranking(opened, progress, day) if suggestions else rank_assets(opened, (), progress, day)
+        )
         stored = stored_cover(opened.snapshot, max(coverage_of(ranking, assets).days, default=""))
         cover = Cover(*(new or old for new, old in zip(given, stored, strict=True)))
         every = {plot_key(status, finding) for status in ranking.assets for finding in plottable(status)}

@@ -111,11 +111,12 @@ def repeating_height(heights: NDArray[Any], duration_s: float) -> float | None:
 def pulse_level(heights: NDArray[Any], duration_s: float) -> float | None:
     """Return the height that stands for these pulses, or None without any.
 
-    It is their repeating height, or where that cannot be told, the height that a tenth of them reach.
+    It is their repeating height, or the height that a tenth of them reach if that is more. The repeating
+    height alone falls to the lowest pulse as their rate nears ten a second.
     """
-    return repeating_height(heights, duration_s) or (
-        float(np.quantile(heights, 0.9)) if len(heights) else None
-    )
+    if not len(heights):
+        return None
+    return max(repeating_height(heights, duration_s) or 0.0, float(np.quantile(heights, 0.9)))
 
 
 def folded_density(

@@ -30,7 +30,7 @@ from emilab.workflows.assets.visits import conditions_of, day_text
 from emilab.workflows.review.state import Review
 from emilab.workflows.scans.catalog import stored_scans
 
-_LULL_MS = 2000
+_LULL_MS, _CHECK_SILENCE_MS = 2000, 60_000
 _LIST_PIXELS = 570
 _BLIND = "This page shows every expert's labels and the model's suggestions, so it is closed in blind mode."
 
@@ -43,13 +43,14 @@ class AssetsPage(QWidget):
         super().__init__()
         self.ranking: Ranking | None = None
         self.marking = Marking({})
-        self.worker = AssetsWorker(review.project.cache, self)
+        self.worker = AssetsWorker(review.project, self)
         self._review, self._ask = review, ask
         self._picked: list[SignalKey] = []
         self._several: tuple[str, ...] = ()
         self._first_station = 0
         self._stay = self._has_chosen = False
         self._lull = QTimer(self, singleShot=True, interval=_LULL_MS)
+        self._clock = QTimer(self, interval=_CHECK_SILENCE_MS)
 
         self.tree, self.trend, self.grid = AssetTree(), TrendPlot(), StationGrid()
         self.comparison, self.assessment = ComparisonPanel(), AssessmentPanel(review.project, ask)
@@ -89,17 +90,20 @@ class AssetsPage(QWidget):
     def shutdown(self) -> None:
         self.assessment.end_sitting()
         self._lull.stop()
+        self._clock.stop()
         self.worker.pause()
         self.worker.jobs.close()
         self.spectrum.shutdown()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._lull.stop()
+        self._clock.start()
         self.show_review()
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self.assessment.end_sitting()
+            self._clock.stop()
             self.worker.pause()
             self._stay = self._has_chosen
 
@@ -146,6 +150,7 @@ class AssetsPage(QWidget):
 
     def _connect(self) -> None:
         self._lull.timeout.connect(lambda: self.worker.warm_up(*self._asked()))
+        self._clock.timeout.connect(self.show_review)
         self.worker.ranked.connect(self._show_ranking)
         self.worker.jobs.failed.connect(lambda text: show_text(self.activity, text))
         self.by_site.toggled.connect(self._show_again)

@@ -1,17 +1,20 @@
 """Keeps the Assets page's work off the GUI thread."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from emilab.core.progress import Progress
-from emilab.core.snapshot import FeatureCache, Snapshot
+from emilab.core.snapshot import Snapshot
 from emilab.learn.parallel import Cores
 from emilab.learn.results import Predictions
+from emilab.project.project import Project
 from emilab.ui.jobs import Job, Jobs
 from emilab.workflows.assets.measuring import Wanted
 from emilab.workflows.assets.ranking import Ranker, Ranking
+from emilab.workflows.watching.journal import time_without_arrivals
 
 _SHOW_PROGRESS_MS = 1000
 _Work = tuple[Callable[[Progress], Any], Callable[[Any], None]]
@@ -22,11 +25,11 @@ class AssetsWorker(QObject):
 
     ranked = Signal(object)
 
-    def __init__(self, cache: FeatureCache, parent: QObject) -> None:
+    def __init__(self, project: Project, parent: QObject) -> None:
         super().__init__(parent)
         self.jobs = Jobs(self, threads=5)
-        self._ranker = Ranker(cache)
-        self._asked: tuple[Snapshot, tuple[Predictions, ...], str] | None = None
+        self._ranker, self._folder = Ranker(project.cache), project.folder
+        self._asked: tuple[Snapshot, tuple[Predictions, ...], str, timedelta] | None = None
         self._warmed_with = -1
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, _Work] = {}
@@ -41,8 +44,8 @@ class AssetsWorker(QObject):
         return not (self.jobs.running or self._waiting)
 
     def follow(self, snapshot: Snapshot, predictions: tuple[Predictions, ...], day: str) -> None:
-        if (snapshot, predictions, day) != self._asked:
-            self._asked = snapshot, predictions, day
+        if (asked := (snapshot, predictions, day, time_without_arrivals(self._folder))) != self._asked:
+            self._asked = asked
             self._rank()
 
     def warm_up(self, snapshot: Snapshot, predictions: tuple[Predictions, ...], day: str) -> None:

@@ -157,7 +157,7 @@ class ReportDialog(SavingDialog):
         def rank(progress: Progress) -> Ranking:
             if suggests:
                 return project_ranking(project, progress, day)
-            return rank_assets(project.snapshot, project.cache, (), progress, day)
+            return rank_assets(project, (), progress, day)
 
         def done(ranking: Ranking) -> None:
             if isValid(self) and job is self._ranking_job:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from emilab.core.profile import LabelClass
 from emilab.dsp.levels import Level
-from emilab.workflows.assets.measuring import Measurement, part_of
+from emilab.workflows.assets.measuring import Measurement
 from emilab.workflows.assets.pairing import Setup, cautions, counterpart, mismatch, obstacles, same_point
 from emilab.workflows.assets.verdicts import BASES, UNJUDGED, Basis
 from emilab.workflows.assets.visits import AssetHistory, Reading, day_text, moment_text
@@ -236,16 +236,10 @@ class _Comparison:
             return finding
         alone = _is_own(reading, measured, class_id) and _is_own(before, earlier, class_id)
         if not alone and all(class_id in each.verdict.harmful for each in (reading, before)):
-            self._note(
-                "compared with {} as a mixture. Label the fault's source to follow it alone", compared=True
-            )
-        elif any(
-            one.separated and not part_of(history.snapshot, *each, class_id).sources
-            for one, each in zip(pair, (reading, before), strict=True)
-        ):
-            text = "compared with {} without other sources' pulses, but some may remain"
-            self._note(f"{text}. Label the fault's source to be sure", compared=True)
+            self._note("compared with {} as a mixture of sources", compared=True)
         reasons = list(self.obstacles)
+        if abs(rise) >= CHANGED_FROM_DB:
+            reasons += _doubts(measured, earlier, rise)
         if measured.clipped and rise < CHANGED_FROM_DB:
             reasons.append("the signal clips, so that its level may be higher")
         elif earlier.clipped and rise > -CHANGED_FROM_DB:
@@ -287,6 +281,17 @@ class _Comparison:
     def _note(self, text: str, *, compared: bool = False) -> None:
         dated = text.replace("{}", day_text(self.before[0].day), 1)
         self.notes.append(PairingNote(self.setup, f"{dated}.", compared))
+
+
+def _doubts(now: Measurement, before: Measurement, rise: float) -> Iterator[str]:
+    """Yield the reasons why a change of level need not be the fault's."""
+    way, moved = (1, "rose") if rise > 0 else (-1, "fell")
+    # A louder background hides the low pulses and rides on the high ones, and both lift the level.
+    if (background := way * (now.background_db - before.background_db)) > abs(rise) + CHANGED_FROM_DB:
+        yield f"the background {moved} by {background:.0f} dB"
+    # What is left of another source adds to the count of pulses, and so moves the level more than the peaks.
+    if now.separated and not now.clipped and way * (now.peak_db - before.peak_db) < CHANGED_FROM_DB:
+        yield "the highest pulses did not follow, so that another source may be the cause"
 
 
 def _says_much(reading: Reading) -> bool:

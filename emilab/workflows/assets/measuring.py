@@ -18,7 +18,7 @@ from emilab.core.profile import class_id as id_of_class
 from emilab.core.progress import Progress
 from emilab.core.recording import RecordingInfo, Signal, Span
 from emilab.core.snapshot import FeatureCache, Snapshot
-from emilab.dsp.arrays import Flags
+from emilab.dsp.arrays import Flags, spread_sample
 from emilab.dsp.levels import Level, level_of, pulse_level, rms_level
 from emilab.dsp.pulses.table import VERDICTS, SignalPulses
 from emilab.learn.parallel import Cores
@@ -26,12 +26,12 @@ from emilab.workflows.analysis import detection
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.verdicts import SignalVerdict
 
-VERSION = 5
+VERSION = 6
 """Of what `_measured` returns. A new one leaves the cached levels unused."""
 # Nearly every capture has a stray pulse or two.
 _FEWEST_PULSES = 3
 _EXCITER = id_of_class("emi", "Exciter")
-_ROW = np.dtype([("key", "S48"), ("values", "f8", 5)])
+_ROW = np.dtype([("key", "S48"), ("values", "f8", 7)])
 
 
 class SignalPart(NamedTuple):
@@ -52,7 +52,11 @@ class Measurement(NamedTuple):
     """Of a signal or a part of it. Levels are in dBµV for a voltage, and NaN where they cannot be told."""
 
     pulse_db: float
+    peak_db: float
+    """Of the third highest pulse."""
     rms_db: float
+    background_db: float
+    """What nine tenths of an envelope exceed."""
     pulses_per_s: float
     clipped: bool
     separated: bool
@@ -167,7 +171,7 @@ class AssetLevels:
         stamp = _stamp(facts, at.phase_shift_deg, at.layout, self._edited.get(info.id), part)
         key = f"{info.id[:32]}{channel:x}{stamp}"
         if values := self._store.table(self._name).get(key.encode()):
-            return Measurement(values[0], values[1], values[2], bool(values[3]), bool(values[4]))
+            return Measurement._make([*values[:-2], *map(bool, values[-2:])])
         if problem := self._store.problems.get(info.id):
             self.problems[info.id] = problem
         else:
@@ -233,17 +237,25 @@ def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: Si
     if part.without and np.count_nonzero(chosen) < _FEWEST_PULSES:
         chosen, numbers = within, []
     duration_s = sum(map(found.duration_s, spans))
-    count = int(np.count_nonzero(chosen))
-    height = pulse_level(pulses.height[chosen], duration_s) if count >= _FEWEST_PULSES else None
+    heights, pulse_db, peak_db = np.sort(pulses.height[chosen]), math.nan, math.nan
+    if len(heights) >= _FEWEST_PULSES and (height := pulse_level(heights, duration_s)):
+        pulse_db = level_of(height, signal.unit).decibels
+        peak_db = level_of(heights[-_FEWEST_PULSES], signal.unit).decibels
     # On a line the RMS is that of the mains sine, and the RMS of a signal says nothing of one source in it.
-    rms_db = math.nan
+    rms_db = background_db = math.nan
+    if part.spans:
+        signal = replace(signal, stored=np.concatenate([signal.stored[start:stop] for start, stop in spans]))
     if info.profile == "emi" and not numbers:
-        inside = np.concatenate([signal.stored[start:stop] for start, stop in spans]) if part.spans else None
-        rms_db = rms_level(signal if inside is None else replace(signal, stored=inside)).decibels
+        rms_db = rms_level(signal).decibels
+    if found.is_envelope:
+        low = np.quantile(spread_sample(signal.stored), 0.1) * signal.scale + signal.offset
+        background_db = level_of(low, signal.unit).decibels if low > 0 else math.nan
     return Measurement(
-        level_of(height, signal.unit).decibels if height else math.nan,
+        pulse_db,
+        peak_db,
         rms_db,
-        count / duration_s if duration_s else math.nan,
+        background_db,
+        len(heights) / duration_s if duration_s else math.nan,
         signal.clipped or found.clipped_samples > 0,
         bool(numbers),
     )

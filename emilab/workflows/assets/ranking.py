@@ -29,6 +29,7 @@ from emilab.workflows.assets.visits import (
     moment_text,
     visits_by_asset,
 )
+from emilab.workflows.watching.journal import time_without_arrivals
 
 ORDER = (
     "Rising and new faults come first, then other faults, each by level plus rise; "
@@ -150,8 +151,17 @@ class Ranker:
         self._last: Ranking | None = None
         self._predictions: Sequence[Predictions] = ()
 
-    def rank(self, snapshot: Snapshot, predictions: Sequence[Predictions] = (), day: str = "") -> Ranking:
-        """Return the ranking from the levels that are known. `store.measure` fills in its `unmeasured`."""
+    def rank(
+        self,
+        snapshot: Snapshot,
+        predictions: Sequence[Predictions] = (),
+        day: str = "",
+        waited: timedelta = timedelta(0),
+    ) -> Ranking:
+        """Return the ranking from the levels that are known. `store.measure` fills in its `unmeasured`.
+
+        `waited` is how long a watched folder has brought nothing, which counts towards every station's silence.
+        """
         last = self._last
 
         def same(*names: str) -> bool:
@@ -176,21 +186,17 @@ class Ranker:
                 if not (each.asset in changed or each.unmeasured or each.problems)
             }
         found = [kept.get(asset) or _status(ranking, asset) for asset in visits]
-        statuses += _ranked([each for each in found if each], current_assessments(snapshot))
+        statuses += _ranked([each for each in found if each], snapshot, timedelta(0) if day else waited)
         self._last, self._predictions = ranking, tuple(predictions)
         return ranking
 
 
 def rank_assets(
-    snapshot: Snapshot,
-    cache: FeatureCache,
-    predictions: Sequence[Predictions],
-    progress: Progress,
-    day: str = "",
+    project: Project, predictions: Sequence[Predictions], progress: Progress, day: str = ""
 ) -> Ranking:
     """Return the ranking with all the levels that it needs, measured on every core."""
-    ranker = Ranker(cache)
-    while wanted := (ranking := ranker.rank(snapshot, predictions, day)).unmeasured:
+    ranker, snapshot, waited = Ranker(project.cache), project.snapshot, time_without_arrivals(project.folder)
+    while wanted := (ranking := ranker.rank(snapshot, predictions, day, waited)).unmeasured:
         ranker.store.measure(snapshot, wanted, progress, Cores.available(beside_window=False))
     return ranking
 
@@ -209,7 +215,7 @@ def project_ranking(project: Project, progress: Progress, day: str = "") -> Rank
         if verdict_of(snapshot, {}, each, c).rest != "labelled"
     }
     predictions = [project_predictions(project, profile, progress) for profile in sorted(open_)]
-    return rank_assets(snapshot, project.cache, predictions, progress, day)
+    return rank_assets(project, predictions, progress, day)
 
 
 def _status(ranking: Ranking, asset: Asset) -> AssetStatus | None:
@@ -246,18 +252,17 @@ def _cadence(by_day: ByDay, days: Sequence[str]) -> tuple[datetime | None, timed
     return recent[0], (recent[0] - recent[-1]) / (len(recent) - 1)
 
 
-def _ranked(statuses: list[AssetStatus], assessed: Mapping[Visit, list[Assessment]]) -> list[AssetStatus]:
-    newest = max((each.last_capture for each in statuses if each.last_capture), default=datetime.min)
+def _ranked(statuses: list[AssetStatus], snapshot: Snapshot, waited: timedelta) -> list[AssetStatus]:
+    """Silence is told on the stations' own clocks, which need not agree with this computer's."""
+    now = max((each.last_capture for each in statuses if each.last_capture), default=datetime.min) + waited
+    assessed = current_assessments(snapshot)
+
+    def is_silent(status: AssetStatus) -> bool:
+        last, interval = status.last_capture, status.interval
+        return bool(last and interval and now - last > MISSED_CAPTURES * interval)
+
     completed = (
-        each._replace(
-            silent=bool(
-                each.last_capture
-                and each.interval
-                and newest - each.last_capture > MISSED_CAPTURES * each.interval
-            ),
-            assessments=assessed.get(each.visit, ()),
-        )
-        for each in statuses
+        each._replace(silent=is_silent(each), assessments=assessed.get(each.visit, ())) for each in statuses
     )
     return sorted(completed, key=lambda each: (each.rank, *map(natural_key, each.asset)))
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +36,15 @@ class Verdict(NamedTuple):
     in_a_row: int
 
 
+def time_without_arrivals(project_folder: Path) -> timedelta:
+    """Return the whole minutes from the last capture's arrival to the watcher's last look, or 0 if none watched."""
+    try:
+        looked, arrived = ((project_folder / "watch" / name).stat().st_mtime for name in ("told", "arrived"))
+    except OSError:
+        return timedelta(0)
+    return timedelta(minutes=max(looked - arrived, 0) // 60)
+
+
 class Journal:
     """One program at a time holds it, so that no capture is judged twice. Paths are absolute."""
 
@@ -45,6 +54,7 @@ class Journal:
             self.folder.mkdir(exist_ok=True)
             if any(path.is_symlink() for path in (self.folder, *self.folder.iterdir())):
                 raise OSError("the project's folder watch holds a link")
+            (self.folder / "arrived").open("a").close()
         self._store = sqlite3.connect(self.folder / "journal.sqlite", timeout=0, check_same_thread=False)
         try:
             with self._writing():
@@ -84,10 +94,13 @@ class Journal:
         with self._writing():
             rows = ((os.fsencode(path), os.fsencode(capture), version) for path, capture, version in files)
             self._store.executemany("REPLACE INTO files VALUES (?, ?, ?)", rows)
-            self._store.executemany(
+            new = self._store.executemany(
                 "INSERT OR IGNORE INTO captures VALUES (?, ?, 0)",
                 ((key, os.fsencode(name)) for key, name in added),
             )
+        if new.rowcount > 0:
+            with explain_os_error("keep a record of the watching"):
+                (self.folder / "arrived").touch()
 
     def forget_files(self, capture: str) -> bool:
         """Let the capture's files be taken again, as one is new or has changed. Return whether any were known."""

@@ -6,7 +6,7 @@ from tests.learn.test_cache_versions import capture
 from tests.projects import make_project
 from tests.visits import ranked
 
-RECORDED = {"versions": (5, 3), "levels_db": [99.6, 105.8]}
+RECORDED = {"versions": (6, 4), "levels_db": [104.0, 105.8]}
 
 
 def test_cached_levels_are_those_that_their_version_had(tmp_path):

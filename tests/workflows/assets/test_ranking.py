@@ -1,3 +1,6 @@
+import os
+import time
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -15,6 +18,7 @@ from emilab.simulate.emi import Circumstances, simulate_emi
 from emilab.workflows.assets.assessments import assess
 from emilab.workflows.assets.ranking import Ranker
 from emilab.workflows.assets.trends import measured_trends
+from emilab.workflows.watching.journal import Journal
 from tests.projects import infos_of, make_label, make_project
 from tests.visits import FAULT_SAMPLES, JUNE, MARCH, SEPTEMBER, ranked, suggesting, taken
 
@@ -203,6 +207,56 @@ def test_a_labelled_source_is_followed_under_a_louder_one(survey):
     assert [each.level.decibels for each in trend.phases[""]] == pytest.approx([35, 47], abs=0.3)
 
 
+def test_a_few_pulses_more_do_not_move_a_level(survey):
+    """Just under and just over ten pulses a second, one of them far lower than the rest."""
+    rows = []
+    for day, heights in ((MARCH, [300] * 4), (JUNE, [300] * 4 + [30])):
+        quiet = taken("South/G1", day, None)
+        quiet.signals[0].stored[FAULT_SAMPLES[::9][: len(heights)]] += heights
+        rows.append((quiet, "PD"))
+    assert told(ranked(survey(*rows)).assets[0]) == [("PD", "steady")]
+
+
+@pytest.mark.parametrize(("level_db", "change"), [(45, "not compared"), (60, "▲ 20 dB")])
+def test_a_rise_counts_unless_the_background_rose_by_more(survey, level_db, change):
+    later = taken("South/G1", JUNE, level_db - 15)
+    later = replace(later, signals=(replace(later.signals[0], scale=10 ** (15 / 20)),))
+    (status,) = ranked(survey((taken("South/G1", MARCH, 40), "PD"), (later, "PD"))).assets
+    assert told(status) == [("PD", change)]
+    assert any(
+        "the background rose by 15 dB. It reads 5 dB higher" in each.text for each in status.notes
+    ) == (level_db == 45)
+
+
+def test_pulses_left_over_from_another_source_make_no_rise(survey):
+    """Three of the fault's pulses are high at both visits. At the second, its source holds louder strays too."""
+    rows = [(taken("South/G1", day, 30, other_db=45), "Exciter") for day in (MARCH, JUNE)]
+    for recording, _ in rows:
+        recording.signals[0].stored[FAULT_SAMPLES[:30:10]] += 500
+    project = survey(*rows)
+    for info, strays in zip(infos_of(project), (0, 8), strict=True):
+        samples = sorted([*FAULT_SAMPLES.tolist(), *(FAULT_SAMPLES[:strays] + 120).tolist()])
+        source = Source(info.id[:8], info.id, 0, tuple(samples), "ann", now())
+        project.commit("Source", edits.put_record(source))
+        label(project, info, "PD", source_id=source.id)
+    (status,) = ranked(project).assets
+    assert told(status) == [("PD", "not compared")]
+    assert "the highest pulses did not follow" in status.notes[0].text
+
+
+def test_stations_that_all_stop_fall_silent_while_their_folder_is_watched(survey):
+    times = [f"2026-11-03T{hour:02}:00" for hour in range(6)]
+    project = survey(*((taken("Line/S1", each, None, None, None), "an0") for each in times), profile="line")
+    with closing(Journal(project.folder)) as journal:
+        for hours, remarks in ((2, []), (4, ["Silent since 3 Nov 05:00"])):
+            os.utime(journal.folder / "arrived", (time.time() - 3600 * hours,) * 2)
+            list(journal.untold())
+            assert ranked(project).assets[0].remarks == remarks
+        assert not ranked(project, day="2026-11-03").assets[0].silent
+        journal.note_files((), [("id", "capture")])
+        assert not ranked(project).assets[0].silent
+
+
 def test_an_undated_fault_is_not_hidden_by_a_dated_visit(survey):
     (status,) = ranked(survey((taken("A/T", "", 50), "PD"), (taken("A/T", JUNE, 50), "Exciter"))).assets
     assert [item.name for item in status.classes] == ["PD"]
@@ -279,7 +333,7 @@ def test_a_fault_is_followed_under_an_exciter_without_labelling_its_source(surve
             label(project, info, name, span=(0, info.length))
     (status,) = ranked(project).assets
     assert status.leading.change_db == pytest.approx(12, abs=1.5)
-    assert "some may remain" in str(status.notes[0])
+    assert not status.notes
 
 
 def test_a_fault_that_outgrows_the_detectors_height_limit_still_reads_worse(survey):
