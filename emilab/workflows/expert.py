@@ -35,12 +35,7 @@ def change_name(project: Project, preferences: Preferences, name: str, *, same_p
     former, project.expert = project.expert, name
     preferences.expert = name
     if same_person and former != name:
-        if former == login_name():
-            # A colleague may have the same login, so it is claimed once, and only where this user has worked.
-            others = preferences.last_viewed.keys() - {str(project.folder)}
-            preferences.login_claims |= dict.fromkeys(others, name)
-        else:
-            names = (*preferences.former_names.get(former, ()), former)
-            preferences.former_names[name] = [each for each in names if each != name]
+        names = (*preferences.former_names.get(former, ()), former)
+        preferences.former_names[name] = [each for each in names if each != name]
         project.take_over(former)
     preferences.save()

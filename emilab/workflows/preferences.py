@@ -91,8 +91,9 @@ class Preferences:
     def expert_name(self) -> str:
         """Return the name for this user's labels. Until they give one it is their login, with a tag of its own."""
         if not (self.expert or self.provisional_name):
-            # Whoever has opened projects without a name has labels under the bare login.
-            self.provisional_name = login_name() if self.last_viewed else f"{login_name()} ({new_id()[:4]})"
+            self.provisional_name = f"{login_name()} ({new_id()[:4]})"
+            # A colleague may have the same login, so it is claimed once, and only where this user has worked.
+            self.login_claims |= dict.fromkeys(self.last_viewed, self.provisional_name)
             self.save()
         return self.expert or self.provisional_name
 

@@ -57,7 +57,7 @@ def test_labels_under_the_bare_login_are_claimed_once_and_a_colleagues_never(tmp
     for name in ("open", "closed"):
         make_project(tmp_path / name, [(noise(0), "PD"), (noise(1), None)], login_name()).close()
     preferences = Preferences.load()
-    preferences.last_viewed[str(tmp_path / "closed")] = ""
+    preferences.last_viewed.update({str(tmp_path / name): "" for name in ("open", "closed")})
     with open_as_expert(tmp_path / "open", preferences) as project:
         change_name(project, preferences, "Ann", same_person=True)
     for name in ("open", "closed"):
@@ -76,3 +76,18 @@ def test_an_assessment_is_redone_under_the_new_name(tmp_path):
         change_name(project, Preferences.load(), "Ann", same_person=True)
         project.redo()
         assert [each.expert for each in project.snapshot.assessments.values()] == ["Ann"]
+
+
+def test_two_who_upgrade_under_one_login_lose_no_label(tmp_path, monkeypatch):
+    make_project(tmp_path / "ours", [(noise(0), "PD")], expert=login_name()).close()
+    shutil.copytree(tmp_path / "ours", tmp_path / "theirs")
+
+    def upgraded(name):
+        monkeypatch.setenv("EMILAB_HOME", str(tmp_path / f"home of {name}"))
+        return open_as_expert(tmp_path / name, Preferences(last_viewed={str(tmp_path / name): ""}))
+
+    with upgraded("ours") as ours, upgraded("theirs") as theirs:
+        label(theirs, 0, "Corona")
+        assert label_names(theirs) == [["Corona"]]
+        bring(ours, theirs)
+        assert label_names(ours) == [["Corona", "PD"]]
