@@ -207,6 +207,11 @@ class Import:
     def _commit(self, fresh: list[tuple[PlannedRecording, Copied]], on_commit: Callable[[], None]) -> None:
         if not fresh:
             return
+        staged = {copied.info.id: copied.info for _, copied in fresh}
+        # First, since a recording that a kill left without its phases' names would be joined to them again.
+        phases = {copied.info.id: copied.phase_files for _, copied in fresh if copied.phase_files}
+        if changes := list(remember_names(self._project.snapshot, phases, staged)):
+            self._project.commit("", changes, undoable=False)
         new = {id(copied.info) for _, copied in fresh if self._takes_over(copied)}
         new |= {id(info) for info in self._project.add(copied.info for _, copied in fresh if not copied.scan)}
         new |= {id(copied.info) for _, copied in fresh if copied.scan and self._adds_scan(copied.scan)}
@@ -238,7 +243,7 @@ class Import:
                 not in self.outcome.misfits[-1:]
             ):
                 self.outcome.misfits.append(misfit)
-        if changes := list(remember_names(snapshot, names)):
+        if changes := list(remember_names(snapshot, names, staged)):
             self._project.commit("", changes, undoable=False)
         on_commit()
 

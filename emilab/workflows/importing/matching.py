@@ -66,10 +66,13 @@ def names_of(snapshot: Snapshot, info: RecordingInfo) -> list[KnownAs]:
     ]
 
 
-def remember_names(snapshot: Snapshot, names: Mapping[str, Iterable[KnownAs]]) -> Iterator[Edit]:
+def remember_names(
+    snapshot: Snapshot, names: Mapping[str, Iterable[KnownAs]], staged: Mapping[str, RecordingInfo]
+) -> Iterator[Edit]:
     """Yield edits that let a table name a recording by a copy of its file, or by one phase's file."""
     for recording_id, new in names.items():
-        known = names_of(snapshot, listed(snapshot, recording_id) or snapshot.removed[recording_id])
+        held = listed(snapshot, recording_id) or snapshot.removed.get(recording_id)
+        known = names_of(snapshot, held or staged[recording_id])
         places = {(name.source, name.part) for name in known}
         if fresh := [name for name in dict.fromkeys(new) if (name.source, name.part) not in places]:
             yield set_setting(_OTHER_NAMES + recording_id, known[1:] + fresh)
