@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ class NumberTable(NamedTuple):
 
 def dialect_of(lines: list[str]) -> Dialect:
     """Return the way of writing that makes the most lines rows of numbers, with two or more if it can."""
-    probe = [line for line in lines if re.match(r"\W*\d", line)][-_PROBE_LINES:]
+    probe = list(islice((line for line in reversed(lines) if re.match(r"\W*\d", line)), _PROBE_LINES))
 
     def merit(dialect: Dialect) -> tuple[int, ...]:
         rows = [row for line in probe if (row := _numbers(dialect.cells(line), dialect.decimal))]

@@ -51,6 +51,8 @@ class Dialect(NamedTuple):
 
 def number(cell: str, decimal: str) -> float | None:
     """Return the cell's number, NaN if it says that its value is missing, or None for text."""
+    if not cell:
+        return math.nan
     if len(cell) > _LONGEST_VALUE:
         return None
     if not cell.isascii():
