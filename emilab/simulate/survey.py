@@ -103,18 +103,29 @@ def simulate_visits(duration_s: float) -> Iterator[Known]:
     for asset_index in range(_VISITED_ASSETS):
         for place, (name, circumstances) in enumerate(_sources_of(asset_index, random, duration_s)):
             machine = _machine(random, asset_index)._replace(tuned_hz=_TUNED_HZ[place])
-            simulate = partial(simulate_emi, name, asset=f"visits/{asset_index}", duration_s=duration_s)
-            before, after = (simulate(2 * place + visit, circumstances=circumstances) for visit in (0, 1))
-            # Another seed draws another level, which a source that has not changed would not show.
+            simulate = partial(_half, name, 2 * place, f"visits/{asset_index}", duration_s)
+            before, after = simulate(0, circumstances), simulate(1, circumstances)
+            # Bursts come by chance, so that two stretches of one source differ in their highest samples.
             gain = _high_level(before) / _high_level(after) * random.uniform(0.9, 1.1)
             if (asset_index, name) == (0, "PD"):
-                after = simulate(2 * place + 1, circumstances=circumstances._replace(stronger_db=_GROWTH_DB))
+                after = simulate(1, circumstances._replace(stronger_db=_GROWTH_DB))
             after = replace(after, signals=(replace(after.signals[0], scale=after.signals[0].scale * gain),))
             for visit, recording in enumerate((before, after)):
                 details = _placed(machine, asset_index, place, visit * _DAYS_BETWEEN_VISITS)
                 visits[visit].append(_known(replace(recording, details=details), name, circumstances))
     for number, (recording, truths) in enumerate(visits[0] + visits[1], 1):
         yield Known(replace(recording, name=f"emi-{number:03}"), truths)
+
+
+def _half(
+    name: str, seed: int, asset: str, duration_s: float, half: int, circumstances: Circumstances
+) -> Recording:
+    """Return the first or second half of a longer recording, so that both visits meet the same sources."""
+    start_s, stop_s = (time_s + half * duration_s for time_s in circumstances.during_s)
+    shifted = circumstances._replace(during_s=(start_s, stop_s))
+    whole = simulate_emi(name, seed, asset=asset, duration_s=2 * duration_s, circumstances=shifted)
+    (signal,) = whole.signals
+    return replace(whole, signals=(replace(signal, stored=np.array_split(signal.stored, 2)[half]),))
 
 
 def _sources_of(
