@@ -87,7 +87,8 @@ def _save_pictures(program: Program) -> None:
         _in_window(_DEMO, "mousemove", "--window", "%1", "550", "130", "click", "3")
         _xdotool("sleep", "2", "key", "Up", "Return")
         _in_window("^Save as picture", "sleep", "1", "key", "ctrl+a")
-        _xdotool("type", f"{path}\n")
+        _xdotool("type", str(path))
+        _xdotool("key", "Return")
         wait_until(path.exists, path.name, 30)
         expect(path.read_bytes().startswith(signature), f"{path.name} is of another type.")
 
