@@ -158,3 +158,12 @@ def test_two_programs_never_watch_for_one_project(station):
     other = journal.Journal(station.project)
     assert station.watch()[0] == 1 and "already watching" in station.errors
     other.close()
+
+
+def test_a_crash_just_after_adding_does_not_join_a_capture_to_itself(station, monkeypatch):
+    station.capture(1)
+    add = Project.add
+    with monkeypatch.context() as patch:
+        patch.setattr(Project, "add", lambda *given: add(*given) and sys.exit(9))
+        assert station.watch("--pattern", PATTERN) == (9, [])
+    assert [line["signal"] for line in station.watch()[1]] == ["L1", "L2", "L3"] and station.added() == 1
