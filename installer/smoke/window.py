@@ -94,7 +94,10 @@ def _save_pictures(program: Program) -> None:
 
 
 def _in_window(title: str, *actions: str) -> None:
-    _xdotool("search", "--sync", "--onlyvisible", "--name", title, "windowfocus", "--sync", *actions)
+    find = ("search", "--onlyvisible", "--name", title)
+    # A search also fails if a menu closes meanwhile.
+    wait_until(lambda: not subprocess.run(["xdotool", *find], capture_output=True).returncode, title, 60)
+    _xdotool(*find, "windowfocus", "--sync", *actions)
 
 
 def _xdotool(*words: str) -> None:
