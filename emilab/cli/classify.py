@@ -8,7 +8,7 @@ import typer
 
 from emilab.cli.console import console, print_json_list, progress_bar
 from emilab.cli.learning_options import EarlierOption, JsonOption, ProfileOption
-from emilab.cli.read_options import PatternOption, with_read_options
+from emilab.cli.read_options import PatternOption, ReferenceOption, with_read_options
 from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
@@ -38,6 +38,7 @@ def classify(
     profile: ProfileOption = None,
     learn_from: EarlierOption = None,
     pattern: PatternOption = "",
+    reference: ReferenceOption = "",
     as_json: JsonOption = False,
 ) -> None:
     """Suggest the classes of each signal of files that are not in the project."""
@@ -48,13 +49,15 @@ def classify(
             raise EmilabError(
                 " ".join([f"There is no signal file in {', '.join(map(str, paths))}.", *batch.passed_over])
             )
-        settings, runs = batch.completed(ImportSettings(options, pattern=pattern)), {}
+        settings, runs = batch.completed(ImportSettings(options, pattern=pattern, reference=reference)), {}
         if source.suffix.lower() == MODEL_SUFFIX and not source.is_dir():
             if method or learn_from:
                 raise EmilabError(
                     "A model file is already trained: --method and --learn-from need a project."
                 )
             models = [read_model(source)[0]]
+            if profile not in (None, models[0].profile):
+                raise EmilabError(f"{source.name} is a model for {models[0].profile} recordings.")
         else:
             runs = _runs(source, method, profile, learn_from or [], progress)
             models = [model for run in runs.values() if (model := run.model(run.scopes.recordings))]

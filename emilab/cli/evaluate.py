@@ -90,7 +90,7 @@ def _described(scores: Scores | NotEnoughLabels, snapshot: Snapshot) -> dict[str
     figures = ("accuracy", "recall", "precision", "f_score", "matthews")
     return head | {
         "split": scores.split,
-        "optimistic": scores.headline_optimistic or scores.tests_one_class,
+        "optimistic": scores.may_flatter,
         "classes": names,
         "confusion": scores.confusion.tolist(),
         "unlike": scores.unlike_counts.tolist(),

@@ -34,6 +34,9 @@ _HELP = {
 }
 
 
+ReferenceOption = Annotated[
+    str, typer.Option(metavar="CHANNEL", help="The mains voltage's channel: its name, or number from 0.")
+]
 PatternOption = Annotated[
     str,
     typer.Option(
@@ -81,9 +84,7 @@ def _import_settings(
     ] = False,
     expert: Annotated[str, typer.Option(metavar="NAME", help="Whose labels, where rows do not say.")] = "",
     pattern: PatternOption = "",
-    reference: Annotated[
-        str, typer.Option(metavar="CHANNEL", help="The mains voltage's channel: its name, or number from 0.")
-    ] = "",
+    reference: ReferenceOption = "",
     **options: str | None,
 ) -> ImportSettings:
     known = next((known for known in PROFILES if known == profile.casefold()), None)

@@ -1,21 +1,26 @@
 """What the labels of a project, and of earlier ones, give to learn from. Only what changed is read again."""
 
+import functools
 import hashlib
+import json
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from emilab.core.asset import Asset
 from emilab.core.label import Label, Stretch
 from emilab.core.profile import LabelClass, Profile, find_class, plain_name
 from emilab.core.progress import Progress
-from emilab.core.recording import RecordingInfo, Span
+from emilab.core.recording import Details, RecordingInfo, Span
 from emilab.core.snapshot import FeatureCache, SampleStore, Snapshot
 from emilab.learn.copies import Marks, families_of, recording_marks
 from emilab.learn.dataset import ABSENT, PRESENT, UNKNOWN
+from emilab.learn.detectors import Detectors
 from emilab.learn.results import SignalRef
 from emilab.learn.scopes import Condition
 from emilab.learn.splits import MOST_FOLDS, plan_folds
@@ -53,9 +58,9 @@ class Groups(NamedTuple):
     """Of the asset, or else the recording's id."""
 
     @classmethod
-    def of(cls, info: RecordingInfo) -> "Groups":
-        site, asset = plain_name(info.details.site), plain_name(info.details.asset)
-        recording = info.details.parent or info.id
+    def of(cls, details: Details, recording_id: str = "") -> "Groups":
+        site, asset = plain_name(details.site), plain_name(details.asset)
+        recording = details.parent or recording_id
         name = f"asset {site and site + '/'}{asset}" if asset else recording
         return cls(_code(f"site {site}" if site else name), _code(name), _code(recording), name)
 
@@ -77,6 +82,10 @@ class IndexedRecording:
     own: bool
     key: str
     """Names its samples, and all that is said of them that features depend on."""
+    detector: Any
+    """The settings by which its own project finds its pulses."""
+    detector_key: str
+    """Names those, and is empty for the defaults."""
     condition: Condition
     groups: Groups
     examples: tuple[Example, ...]
@@ -93,32 +102,39 @@ class LabelIndex:
         self._matches: list[Mapping[str, int]] = []
         self._marks: dict[tuple[str, float], Marks] = {}
         self.classes: list[LabelClass] = []
+        self.detectors = Detectors()
         self.own: list[IndexedRecording] = []
         self.labelled: list[IndexedRecording] = []
         """Those with examples, of all the projects."""
 
     def update(self, snapshot: Snapshot, earlier: Sequence[Earlier] = ()) -> None:
         classes, self.classes = self.classes, snapshot.active_classes(self._profile)
+        self.detectors = Detectors.of(snapshot, self._profile)
         projects = [Earlier(snapshot, self._cache), *earlier]
         matches = [self._matched(project.snapshot, snapshot) for project in projects]
         known = self._known if (classes, matches) == (self.classes, self._matches) else {}
         entries: dict[str, IndexedRecording] = {}
         for project, match in zip(projects, matches, strict=True):
             theirs, own = project.snapshot, project is projects[0]
+            detector_at = functools.cache(Detectors.of(theirs, self._profile).at)
             for info in theirs.of_profile(self._profile):
                 labels = theirs.labels.get(info.id)
                 # A recording that is in this project too would be judged by its own earlier label.
                 if own or (labels and info.id not in snapshot.recordings and info.id not in entries):
                     entry, parent = known.get(info.id), info.details.parent
                     original = theirs.recordings.get(parent) or theirs.removed.get(parent) or info
-                    if not (
-                        entry and entry.info is info and entry.labels is labels and entry.original is original
-                    ):
-                        entry = self._entry(project, info, original, own, match)
+                    detector = detector_at(Asset.of(info.details))
+                    same = entry and entry.info is info and entry.labels is labels
+                    if not (entry and same and entry.original is original and entry.detector == detector):
+                        entry = self._entry(project, info, original, own, match, detector)
                     entries[info.id] = entry
         self._known, self._matches = entries, matches
         self.own = [entry for entry in entries.values() if entry.own]
         self.labelled = [entry for entry in entries.values() if entry.examples]
+
+    def digests(self) -> NDArray[np.uint32]:
+        """Return short codes of the labelled recordings and of their assets, from which no name can be read."""
+        return np.unique(np.array([one.groups[1:3] for one in self.labelled], np.int64).astype(np.uint32))
 
     def copies(
         self, entries: Sequence[IndexedRecording], progress: Progress
@@ -174,6 +190,7 @@ class LabelIndex:
         original: RecordingInfo,
         own: bool,
         match: Mapping[str, int],
+        detector: Any,
     ) -> IndexedRecording:
         snapshot, details = project.snapshot, info.details
         calibration = (details.microvolts_per_unit, [signal.unit for signal in info.signals])
@@ -193,9 +210,10 @@ class LabelIndex:
                 else:
                     _add_part(parts, stretch, match, len(self.classes))
             examples += self._examples(info, channel, key, parts)
+        detector_key = json.dumps(detector, sort_keys=True) if detector else ""
         return IndexedRecording(
-            *(info, original, labels, snapshot.files, project.cache, own, key),
-            *(Condition.of(info), Groups.of(original), tuple(examples), tuple(left_out)),
+            *(info, original, labels, snapshot.files, project.cache, own, key, detector, detector_key),
+            *(Condition.of(info), Groups.of(original.details, original.id), tuple(examples), tuple(left_out)),
         )
 
     def _examples(self, info: RecordingInfo, channel: int, key: str, parts: list["_Part"]) -> list[Example]:

@@ -23,6 +23,7 @@ from emilab.learn.results import SignalRef
 _FIELDS = ("signal", "span", "values")
 _MOST_BYTES_HELD = 256 << 20
 
+_Slot = tuple[str, str, Span | None]
 Parents = Sequence[tuple[IndexedRecording, SignalRef]]
 
 
@@ -100,9 +101,10 @@ class FeatureStore:
 
     def __init__(self, plan: ExtractionPlan, cache: FeatureCache, cores: Cores) -> None:
         self.plan, self.cache, self.cores = plan, cache, cores
+        self._uses_detector = plan.extractor.uses_detector
         self._prefix = json.dumps(["features", plan.extractor.version, *plan], sort_keys=True)
-        self._known: dict[tuple[str, Span | None], Sequence[Bag | SpilledBag]] = {}
-        self._failed: set[tuple[str, Span | None]] = set()
+        self._known: dict[_Slot, Sequence[Bag | SpilledBag]] = {}
+        self._failed: set[_Slot] = set()
         self._mixtures: dict[str, Bag | None] = {}
         self._held_bytes = 0
 
@@ -115,13 +117,13 @@ class FeatureStore:
 
     def get(self, entry: IndexedRecording, span: Span | None = None) -> Sequence[Bag | SpilledBag]:
         """Return a bag for each signal, by channel, or none before they are fetched."""
-        return self._known.get((entry.key, span), ())
+        return self._known.get(self._slot(entry, span), ())
 
     def fetch(
         self, wanted: Iterable[tuple[IndexedRecording, Span | None]], progress: Progress, text: str
     ) -> Iterator[None]:
         """Make them ready, and yield after each recording that had to be analysed."""
-        fresh = dict.fromkeys(pair for pair in wanted if (pair[0].key, pair[1]) not in self._known)
+        fresh = dict.fromkeys(pair for pair in wanted if self._slot(*pair) not in self._known)
         missing: dict[IndexedRecording, list[Span | None]] = defaultdict(list)
         for done, (entry, span) in enumerate(fresh):
             key, count = self._key(entry, span), len(entry.info.channels)
@@ -138,8 +140,8 @@ class FeatureStore:
         for done, ((entry, spans), outcomes) in enumerate(zip(missing.items(), results, strict=True), 1):
             for span, outcome in zip(spans, outcomes, strict=True):
                 if isinstance(outcome, str):
-                    self._known[entry.key, span] = [Bag.empty(outcome)] * len(entry.info.signals)
-                    self._failed.add((entry.key, span))
+                    self._known[self._slot(entry, span)] = [Bag.empty(outcome)] * len(entry.info.signals)
+                    self._failed.add(self._slot(entry, span))
                 else:
                     _write(self.cache, self._key(entry, span), outcome)
                     self._keep(entry, span, outcome, self.cache)
@@ -168,14 +170,22 @@ class FeatureStore:
             progress.report(done, len(jobs), "Learning from mixtures")
             yield
 
+    def detector_key(self, entry: IndexedRecording) -> str:
+        """Return what tells its detector settings from others, if these features depend on them."""
+        return entry.detector_key if self._uses_detector else ""
+
+    def _slot(self, entry: IndexedRecording, span: Span | None) -> _Slot:
+        return entry.key, self.detector_key(entry), span
+
     def _key(self, entry: IndexedRecording, span: Span | None) -> str:
-        return f"{self._prefix} {entry.key} {span}"
+        return f"{self._prefix} {entry.key}{self.detector_key(entry)} {span}"
 
     def _mixture_key(self, parents: Parents, recipe: str) -> str:
-        return f"{self._prefix} mixture {[(entry.key, place[1:]) for entry, place in parents]} {recipe}"
+        named = [(entry.key + self.detector_key(entry), place[1:]) for entry, place in parents]
+        return f"{self._prefix} mixture {named} {recipe}"
 
     def _source(self, entry: IndexedRecording, *spans: Span | None) -> _Extraction:
-        return _Extraction(entry.files, entry.info, self.plan, spans)
+        return _Extraction(entry.files, entry.info, self.plan._replace(detector=entry.detector), spans)
 
     def _keep(
         self, entry: IndexedRecording, span: Span | None, found: list[Bag], cache: FeatureCache
@@ -190,7 +200,7 @@ class FeatureStore:
                 kept[channel] = bag._replace(recording_id=info.id, channel=channel, load=load)
             else:
                 kept[channel] = SpilledBag(cache, self._key(entry, span), self._source(entry, span), channel)
-        self._known[entry.key, span] = kept
+        self._known[self._slot(entry, span)] = kept
 
 
 def _write(cache: FeatureCache, key: str, found: list[Bag]) -> None:

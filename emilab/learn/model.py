@@ -1,18 +1,21 @@
 """A trained model: arrays and settings that judge any recording, on any thread."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from emilab.core.asset import Asset
 from emilab.core.identity import compacted, recording_id
 from emilab.core.profile import LabelClass, Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Floats, Recording, Span
 from emilab.learn.catalog import find_method
 from emilab.learn.dataset import Bag, Flags, Ints, Matrix
+from emilab.learn.examples import Groups
 from emilab.learn.extraction import extract, first_piece, or_reason
 from emilab.learn.features import Bags, SpilledBag
 from emilab.learn.methods.base import Fitted, Output
@@ -21,6 +24,8 @@ from emilab.learn.scopes import Condition, Scope, Scopes
 
 UNTESTED_CEILING = 0.75
 """The most that is claimed where no honest test stands behind it."""
+_UNLIKE_HARM = 0.51
+"""The least probability of harm of an unlike signal: above one half, however a script rounds or compares."""
 _BAGS_AT_ONCE = 512
 _LEAST_SHARE = 1e-3
 _POWERS = np.geomspace(0.25, 16, 25)
@@ -30,15 +35,15 @@ class DecisionRule(NamedTuple):
     """Turns a method's output into answers. The arrays have a value for each class."""
 
     harmful: Flags
-    untested: Flags
-    """Its labels are all of one asset, so nothing shows that it is recognised on another."""
+    only_asset: Ints
+    """The code of the asset that has all its labels, or 0. Nothing then shows that it is recognised on another."""
     exclusive: bool
     """The method picks one class, by votes that are raised to `power` and kept below `ceiling`."""
     power: float = 1.0
     ceiling: float = UNTESTED_CEILING
 
-    def answers(self, output: Output, at_home: Flags | bool = False) -> Answers:
-        """Return the answers. `at_home` flags, by signal and class, a signal of an untested class's own asset.
+    def answers(self, output: Output, assets: Ints | int = 0) -> Answers:
+        """Return the answers. `assets` holds the `Groups.asset` of each signal, or of all.
 
         A class is found from one half on, or else the likeliest is. Harmful classes that reach one half only
         together still name the likeliest of them, so that doubt between two faults clears neither.
@@ -53,11 +58,12 @@ class DecisionRule(NamedTuple):
             found = shares >= FOUND_FROM
             found[rows, (shares * self.harmful).argmax(axis=1)] |= shares @ self.harmful >= FOUND_FROM
         found[rows, best] |= ~found.any(axis=1)
-        shares = np.where(self.untested & ~np.asarray(at_home), np.minimum(shares, UNTESTED_CEILING), shares)
+        untested = (self.only_asset != 0) & (self.only_asset != np.reshape(assets, (-1, 1)))
+        shares = np.where(untested, np.minimum(shares, UNTESTED_CEILING), shares)
         # An unlike signal may be the worst fault yet, so half of the belief goes to that.
         trust = np.where(unlike, 0.5, 1)
         harm = (1 - trust) + trust * np.minimum(shares @ self.harmful, 1)
-        return Answers(shares * trust[:, None], found, unlike, harm, spans)
+        return Answers(shares * trust[:, None], found, unlike, harm.clip(_UNLIKE_HARM * unlike), spans)
 
     def calibrated(self, votes: Floats, truth: Ints, groups: Ints) -> "DecisionRule":
         """Return the rule whose power fits these held-out votes best. n signals of one group count as √n."""
@@ -105,10 +111,10 @@ class Classifier(NamedTuple):
     fitted: Fitted
     rule: DecisionRule
 
-    def answers(self, bags: Sequence[Bag], progress: Progress, at_home: Flags | bool = False) -> Answers:
+    def answers(self, bags: Sequence[Bag], progress: Progress, asset: int) -> Answers:
         output = blank_output(len(bags), len(self.rule.harmful))
         predict_into(output, np.arange(len(bags)), self.fitted, bags, progress)
-        return self.rule.answers(output, at_home)
+        return self.rule.answers(output, asset)
 
 
 class Specimen(NamedTuple):
@@ -126,6 +132,8 @@ class Features(NamedTuple):
 
     scope: Scope | None
     bags: dict[int, Bag]
+    asset: int = 0
+    """Its `Groups.asset`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +145,8 @@ class Model:
     scopes: Scopes
     classifiers: Mapping[Scope, Classifier]
     specimens: Sequence[Specimen] = ()
+    learned_from: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(0, np.uint32))
+    """In a model file, the `LabelIndex.digests` of its labels. A test on those assets is no fair one."""
     name: str = ""
     """Of the file that it came from, if it did."""
 
@@ -161,7 +171,7 @@ class Model:
         usable = {channel: bag for channel, bag in features.bags.items() if not bag.reason}
         if features.scope and classifier and usable:
             answers = classifier.answers(
-                in_scope(list(usable.values()), features.scope, self.scopes), progress
+                in_scope(list(usable.values()), features.scope, self.scopes), progress, features.asset
             )
             found |= {channel: answers.suggestion(row, self.classes) for row, channel in enumerate(usable)}
         return found
@@ -182,7 +192,7 @@ def features_of(
         scope = f"Its rate and length are those of the {condition.looks} profile, and no labelled recording's are."
     if isinstance(scope, str):
         return Features(None, dict.fromkeys(recording.channels, Bag.empty(scope)))
-    plan = scope.applied_to(scopes.plan)
+    plan = scope.applied_to(scopes.plan)._replace(detector=scopes.detectors.at(Asset.of(recording.details)))
     found = or_reason(partial(extract, recording, plan, span, progress))
     bags = [Bag.empty(found)] * len(recording.channels) if isinstance(found, str) else found
     if plan.extractor.reads_samples:
@@ -191,4 +201,6 @@ def features_of(
             bag._replace(recording_id=key, channel=channel, load=load)
             for channel, bag in zip(recording.channels, bags, strict=True)
         ]
-    return Features(scope, dict(zip(recording.channels, bags, strict=True)))
+    return Features(
+        scope, dict(zip(recording.channels, bags, strict=True)), Groups.of(recording.details).asset
+    )

@@ -17,6 +17,7 @@ from emilab.core.errors import EmilabError
 from emilab.core.profile import LabelClass, Profile
 from emilab.core.snapshot import Snapshot
 from emilab.learn.catalog import METHODS
+from emilab.learn.detectors import Detectors
 from emilab.learn.examples import same_class
 from emilab.learn.extraction import ExtractionPlan
 from emilab.learn.model import Classifier, DecisionRule, Model, Specimen
@@ -28,7 +29,17 @@ FORMAT = 1
 MOST_BYTES = 5_000_000
 _MOST_BYTES_UNPACKED = 200_000_000
 _HEADER = "emilab_model"
-_COMMON_TYPES = (Request, LabelClass, ExtractionPlan, Condition, Scope, Classifier, DecisionRule, Specimen)
+_COMMON_TYPES = (
+    Request,
+    LabelClass,
+    ExtractionPlan,
+    Detectors,
+    Condition,
+    Scope,
+    Classifier,
+    DecisionRule,
+    Specimen,
+)
 
 
 def model_bytes(model: Model) -> bytes:
@@ -58,9 +69,11 @@ def model_bytes(model: Model) -> bytes:
         model.request,
         model.classes,
         scopes.plan,
+        scopes.detectors,
         labelled,
         list(model.classifiers.items()),
         model.specimens,
+        model.learned_from,
     )
     header = {
         "format": FORMAT,
@@ -125,11 +138,10 @@ def _decoded_model(arrays: dict[str, NDArray[Any]], name: str) -> Model:
             return types[node["type"]](**{key: decoded(value) for key, value in node["fields"].items()})
         return arrays[node["array"]][()] if "array" in node else node["json"]
 
-    request, classes, plan, labelled, classifiers, specimens = decoded(header["model"])
-    scopes = Scopes(
-        plan, {one: count for one, count, _ in labelled}, {one: frozenset(of) for one, _, of in labelled}
-    )
-    return Model(request, classes, scopes, dict(classifiers), specimens)
+    request, classes, plan, detectors, labelled, classifiers, *rest = decoded(header["model"])
+    counts = {one: count for one, count, _ in labelled}
+    scopes = Scopes(plan, counts, {one: frozenset(of) for one, _, of in labelled}, detectors)
+    return Model(request, classes, scopes, dict(classifiers), *rest)
 
 
 def _named_tuples(kinds: Any) -> dict[str, type]:
@@ -148,12 +160,15 @@ def model_setting(content: bytes, name: str) -> dict[str, str]:
 
 
 def stored_model(snapshot: Snapshot, profile: Profile) -> Model | None:
-    """Return the model file that the project remembers, with the project's own classes in place of its."""
+    """Return the model file that the project remembers, with the project's own classes and detector settings."""
     setting = snapshot.settings.get(f"model/{profile}")
     if not setting:
         return None
     model = _stored(setting["content"], setting["name"])
-    return replace(model, classes=tuple(same_class(snapshot, item) or item for item in model.classes))
+    classes = tuple(same_class(snapshot, item) or item for item in model.classes)
+    return replace(
+        model, classes=classes, scopes=replace(model.scopes, detectors=Detectors.of(snapshot, profile))
+    )
 
 
 @lru_cache(maxsize=2)

@@ -80,7 +80,7 @@ class Suggestion(NamedTuple):
     found: tuple[FoundClass, ...]
     """Never empty. Harmful classes come first, and the likelier first: the first is the leading label."""
     harmful_probability: float
-    """That anything harmful is present. It is at least one half if `unlike`."""
+    """That anything harmful is present. It is above one half if `unlike`."""
     unlike: bool
     """Unlike anything labelled: say so wherever its classes are shown."""
 
@@ -99,6 +99,11 @@ class Suggestion(NamedTuple):
     @property
     def is_harmful(self) -> bool:
         return self.found[0].harmful
+
+    @property
+    def is_cleared(self) -> bool:
+        """It names no harmful class, and harm is less likely than not. An unlike signal is never cleared."""
+        return not (self.is_harmful or self.unlike or self.harmful_probability >= FOUND_FROM)
 
     @property
     def concern(self) -> tuple[bool, bool, float]:

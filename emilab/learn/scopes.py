@@ -10,6 +10,7 @@ from typing import NamedTuple
 from emilab.core.profile import Profile, guess_profile
 from emilab.core.recording import Layout, Recording, RecordingInfo
 from emilab.core.units import microvolts_per, with_prefix
+from emilab.learn.detectors import Detectors
 from emilab.learn.extraction import ExtractionPlan
 
 # A recording that is this little slower than a model's rate is resampled up to it.
@@ -86,6 +87,7 @@ class Scopes:
     plan: ExtractionPlan
     recordings: Mapping[Condition, int]
     classes: Mapping[Condition, frozenset[int]]
+    detectors: Detectors
 
     @cached_property
     def working_rates_hz(self) -> dict[RecordingKind, float]:

@@ -180,6 +180,10 @@ class Scores(Result):
         return self.finished and int(np.count_nonzero(self._headline_matrix.sum(axis=1))) == 1
 
     @property
+    def may_flatter(self) -> bool:
+        return self.headline_optimistic or self.tests_one_class
+
+    @property
     def accuracy(self) -> float | None:
         return _share(self._headline_matrix.trace(), self.tested)
 

@@ -20,7 +20,7 @@ CLASSES = tuple(
 def answers_to(shares, unlike=False, exclusive=False):
     shares = np.array(shares, float)
     output = Output(shares, np.full(len(shares), unlike), np.full((*shares.shape, 2), -1))
-    return DecisionRule(HARMFUL, np.zeros(4, bool), exclusive).answers(output)
+    return DecisionRule(HARMFUL, np.zeros(4, int), exclusive).answers(output)
 
 
 def scores_of(targets, shares, split="asset"):
@@ -51,9 +51,10 @@ def test_a_papers_method_answers_its_one_likeliest_class():
     assert answers_to([[0.4, 0.3, 0.3, 0]], exclusive=True).suggestion(0, CLASSES).class_ids == ("a",)
 
 
-def test_an_unlike_signal_never_reads_as_harmless():
-    found = answers_to([[0.98, 0.02, 0, 0]], unlike=True).suggestion(0, CLASSES)
-    assert found.harmful_probability > 0.5 > found.probability
+@pytest.mark.parametrize("fault", [0.02, 0])
+def test_an_unlike_signal_never_reads_as_harmless(fault):
+    found = answers_to([[0.98, fault, 0, 0]], unlike=True).suggestion(0, CLASSES)
+    assert round(found.harmful_probability, 2) > 0.5 > found.probability and not found.is_cleared
 
 
 def test_a_mixed_label_counts_in_each_of_its_rows_and_unknown_classes_are_no_errors():

@@ -78,7 +78,7 @@ class Method(ABC):
         """Return finite features for each of `recording.channels`. May raise `EmilabError` for all.
 
         Voltages are in µV. If `resampled`, the recording is at the working rate, and a long one comes in pieces
-        of two million samples. `detector` is the project's setting as JSON or None, if it `uses_detector`.
+        of two million samples. `detector` is the recording's setting as JSON or None, if it `uses_detector`.
         """
 
     def feature_names(self, width: int) -> Sequence[str]:

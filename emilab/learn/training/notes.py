@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from emilab.core.profile import LabelClass
 from emilab.core.units import counted, with_prefix
 from emilab.learn.dataset import PRESENT
 from emilab.learn.results import Split
@@ -120,25 +119,32 @@ def of_scores(scores: Scores) -> list[str]:
         item.name for item, has, row in zip(scores.classes, labelled, rows, strict=True) if has and not row
     ]:
         notes.append(f"Not tested yet: {', '.join(names)}. Label another recording of each.")
+    if scores.model_name and (known := int(tests.rare.sum())):
+        effect = "The scores are optimistic." if tests.rare.all() else "They are left out of the headline."
+        notes.append(
+            f"The model file learned from the asset or recording of {counted(known, 'label')}. {effect}"
+        )
     if scores.tests_one_class:
         notes.append(f"The headline rests on {scores.commonest.name} alone, so it says little.")
     return notes
 
 
-def optimistic_rows(classes: Sequence[LabelClass], tests: HeldOut, split: Split) -> tuple[str, ...]:
+def optimistic_rows(run: "TrainingRun", tests: HeldOut, split: Split) -> tuple[str, ...]:
     """Return, for each class, why its row is optimistic, or nothing."""
     if split in ("segment", "holdout"):
         why = "segments of one recording" if split == "segment" else "signals of one recording or asset"
-        return (f"{why} are on both sides of the split",) * len(classes)
+        return (f"{why} are on both sides of the split",) * len(run.classes)
 
     def reason(index: int) -> str:
         own = tests.targets[:, index] == PRESENT
         if not (own.any() and tests.rare[own].all()):
             return ""
+        if run.given:
+            return "found only on assets or recordings that the model file learned from"
         if len({place.recording_id for place in tests.places[own]}) > 1:
             return f"found on one {'site' if split == 'site' else 'asset'} only, so tested by recording"
         if (tests.folds[own] >= 0).any():
             return "found in one recording only, so tested on a later stretch of it"
         return "found in one recording only, which is too short to test on a part of it"
 
-    return tuple(map(reason, range(len(classes))))
+    return tuple(map(reason, range(len(run.classes))))

@@ -164,7 +164,7 @@ def _judged(
     for fold, one in fitted.items():
         predict_into(output, np.flatnonzero((numbers == fold) & (tested < 0)), one, bags, run.progress)
     assets = np.array([entry.groups.asset for entry, _ in signals], np.int64)
-    return _Judged(signals, bags, final.rule.answers(output, study.at_home(assets) if study else False))
+    return _Judged(signals, bags, final.rule.answers(output, assets))
 
 
 def _folds(study: Study) -> tuple[dict[IndexedRecording, int], dict[_Signal, tuple[int, int]]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from emilab.core.progress import Progress
 from emilab.learn.dataset import PRESENT
+from emilab.learn.detectors import Detectors
 from emilab.learn.evaluation import Fitter
 from emilab.learn.examples import LabelIndex
 from emilab.learn.extraction import ExtractionPlan
@@ -52,7 +53,13 @@ class TrainingRun:
             for condition, rows in targets.items()
         }
         counts = Counter(entry.condition for entry in index.labelled)
-        self.scopes = given.scopes if given else Scopes(plan, counts, classes)
+        self.scopes = (
+            given.scopes
+            if given
+            else Scopes(
+                plan, counts, classes, index.detectors if plan.extractor.uses_detector else Detectors()
+            )
+        )
         first = given.classes if given else ()
         labelled = [index.classes[i] for i in sorted(set[int]().union(*classes.values()))]
         self.classes = (*first, *(item for item in labelled if item.id not in {one.id for one in first}))
@@ -105,8 +112,8 @@ class TrainingRun:
             return study.classifier if (study := self.study(scope)) else None
         if (found := self.given.classifiers.get(scope)) is None:
             return None
-        untested = np.pad(found.rule.untested, (0, len(self.classes) - len(self.given.classes)))
-        return found._replace(rule=found.rule._replace(harmful=self.harmful, untested=untested))
+        only_asset = np.pad(found.rule.only_asset, (0, len(self.classes) - len(self.given.classes)))
+        return found._replace(rule=found.rule._replace(harmful=self.harmful, only_asset=only_asset))
 
     def model(self, conditions: Iterable[Condition] = ()) -> Model | None:
         """Return the model of all labels, for the project's recordings and for others of these conditions."""
@@ -159,7 +166,7 @@ class TrainingRun:
                 **vars(self.base),
                 split=used,
                 classes=self.classes,
-                optimistic=notes.optimistic_rows(self.classes, held_out, used),
+                optimistic=notes.optimistic_rows(self, held_out, used),
                 held_out=held_out,
                 headline=headline,
                 headline_optimistic=(optimistic and not self.given) or bool(headline.rare.any()),
@@ -208,8 +215,9 @@ class TrainingRun:
         columns = np.array([position.get(item.id, -1) for item in self.classes], np.int64)
         hidden = () if scope.uses_level else fitter.method.level_columns
         threads = max(store.cores.workers, 1) if self._wait else 1
+        given = (classifier, self.given.learned_from) if self.given else ()
         study = Study(
-            StudySetup(store, fitter, hidden, columns, self.harmful, self.progress, threads, classifier),
+            StudySetup(store, fitter, hidden, columns, self.harmful, self.progress, threads, *given),
             labelled,
             [copies.get(entry, entry.groups) for entry, _ in labelled],
             np.array([entry.own and entry.condition in scored for entry, _ in labelled]),

@@ -1,5 +1,6 @@
 """The study of one scope's labels: its dataset, its tests and its classifiers."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Span
@@ -35,8 +37,10 @@ class StudySetup(NamedTuple):
     harmful: Flags
     progress: Progress
     threads: int
-    given: Classifier | None
+    given: Classifier | None = None
     """A model file's classifier, which is only tested."""
+    learned_from: NDArray[np.uint32] = np.zeros(0, np.uint32)
+    """That file's `Model.learned_from`."""
 
 
 class Study:
@@ -81,8 +85,10 @@ class Study:
         vars(self).pop("classifier", None)
 
     @cached_property
-    def untested(self) -> Flags:
-        return np.asarray(group_counts(self.data.targets == PRESENT, self.codes[:, 1]) == 1)
+    def only_asset(self) -> Ints:
+        """`DecisionRule.only_asset`."""
+        present, assets = self.data.targets == PRESENT, self.codes[:, 1]
+        return np.where(group_counts(present, assets) == 1, assets[present.argmax(axis=0)], 0)
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -106,15 +112,9 @@ class Study:
             self.setup.given.fitted if self.setup.given else self.setup.fitter.fit(data, self.setup.progress)
         )
 
-    def at_home(self, groups: Ints) -> Flags:
-        """Return, shape (groups, classes), whether each is the group of the class's first example."""
-        return np.asarray(groups[:, None] == self.codes[(self.data.targets == PRESENT).argmax(axis=0), 1])
-
     def held_out(self, state: OutOfFold, plan: FoldPlan, calibrated: bool = True) -> HeldOut:
         """Return all the examples with their answers so far."""
-        answers = self._rule(state if calibrated else None).answers(
-            state.output, self.at_home(self.codes[:, 1])
-        )
+        answers = self._rule(state if calibrated else None).answers(state.output, self.codes[:, 1])
         votes = state.output.segment_votes
         if votes is None:
             votes = np.broadcast_to(0, self.data.targets.shape)
@@ -157,7 +157,10 @@ class Study:
         if not self.setup.given:
             return plan_folds(split, self.data.targets == PRESENT, self.codes, self.setup.fitter.seed)
         none, every = np.zeros(len(self.data), bool), np.arange(len(self.data))
-        return FoldPlan("asset", self.codes[:, 1], 0 * every, [Fold(every[:0], every)], none, none)
+        assets, recordings = np.isin(self.codes[:, 1:].astype(np.uint32), self.setup.learned_from).T
+        return FoldPlan(
+            "asset", self.codes[:, 1], 0 * every, [Fold(every[:0], every)], assets | recordings, none
+        )
 
     def _dataset(self, labelled: Sequence[Labelled], groups: Ints) -> Dataset:
         setup, examples = self.setup, [example for _, example in labelled]
@@ -166,12 +169,14 @@ class Study:
         table = np.frombuffer(b"".join(rows), np.int8).reshape(
             len(rows), -1 if rows else setup.columns.max() + 1
         )
+        # Fits are remembered by their lots, so those must change when the features do.
+        lots = [zlib.crc32(setup.store.detector_key(entry).encode(), one.lot) for entry, one in labelled]
         return Dataset(
             Bags([bag_of(setup.store, entry, example.place) for entry, example in labelled], setup.hidden),
             table[:, setup.columns] * (setup.columns >= 0),
             np.array([example.weight for example in examples]),
             groups,
-            np.array([example.lot for example in examples], np.int64),
+            np.array(lots, np.int64),
             setup.harmful,
         )
 
@@ -189,7 +194,7 @@ class Study:
     def _rule(self, state: OutOfFold | None) -> DecisionRule:
         if self.setup.given:
             return self.setup.given.rule
-        rule = DecisionRule(self.setup.harmful, self.untested, not self.setup.fitter.method.multi_label)
+        rule = DecisionRule(self.setup.harmful, self.only_asset, not self.setup.fitter.method.multi_label)
         if state is None or not rule.exclusive:
             return rule
         honest = ~self.plan.single & (self.plan.rare.all() | ~self.plan.rare)

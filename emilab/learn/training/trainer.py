@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache as once
 from itertools import chain
 
+import numpy as np
+
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache, Snapshot
@@ -78,9 +80,14 @@ class Trainer:
         *,
         wait: bool = True,
     ) -> TrainingRun:
-        """Return the run that suggests: a model file's if there is one, until the own model is clearly better."""
+        """Return the run that suggests: a model file's if there is one, until the own model is clearly better.
+
+        The own one also suggests where the project has all that the file learned from.
+        """
         own = self.start(snapshot, request, progress, earlier, wait=wait)
         if (model := stored_model(snapshot, own.base.profile)) is None:
+            return own
+        if model.learned_from.size and np.isin(model.learned_from, own.index.digests()).all() and own.model():
             return own
         given = TrainingRun(self, own.index, own.base, model.scopes.plan, progress, given=model)
         ours, theirs = own.scores("auto"), given.scores()
@@ -101,7 +108,7 @@ class Trainer:
     ) -> TrainingRun:
         """Return the run of the project's own labels. Unless it is to `wait`, it uses only mixtures that are ready."""
         _use_one_core_for_algebra()
-        profile, plan = find_method(request.method).profile, plan_for(snapshot, request)
+        profile, plan = find_method(request.method).profile, plan_for(request)
         index = self._indices.setdefault(profile, LabelIndex(profile, self.cache))
         index.update(snapshot, earlier)
         given = stored_model(snapshot, profile)
@@ -130,12 +137,10 @@ class Trainer:
         return self._fitters[key]
 
 
-def plan_for(snapshot: Snapshot, request: Request) -> ExtractionPlan:
-    """Return how the request's features are taken, with no rate yet."""
+def plan_for(request: Request) -> ExtractionPlan:
+    """Return how the request's features are taken, with no rate or detector yet."""
     entry = find_method(request.method)
-    plan = ExtractionPlan(entry.name, entry.heeded(request.options)._replace(class_weights=False), None, None)
-    detector = snapshot.settings.get(f"detector/{entry.profile}")
-    return plan._replace(detector=detector) if plan.extractor.uses_detector else plan
+    return ExtractionPlan(entry.name, entry.heeded(request.options)._replace(class_weights=False), None, None)
 
 
 @once

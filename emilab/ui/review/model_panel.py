@@ -108,7 +108,8 @@ def _explanation(scores: Scores) -> str:
     if not scores.tested:
         return "A score needs labels that were given with no suggestion in view."
     likely = f" (probably {score_table.interval_text(scores)})" if scores.interval else ""
-    split = "by the model file" if scores.model_name else f"split {scores.split_text}"
+    by_file = "by the model file" + " (optimistic)" * scores.headline_optimistic
+    split = by_file if scores.model_name else f"split {scores.split_text}"
     return (
         f"{percent(scores.accuracy)}{likely} right of {score_table.tested_text(scores)}, {split}. "
         f"{score_table.baseline_text(scores)}"

@@ -22,15 +22,11 @@ from emilab.dsp.pulses.rules import judge
 from emilab.dsp.pulses.settings import DEFAULT, PulseSettings
 from emilab.dsp.pulses.sources import with_stored
 from emilab.dsp.pulses.table import Pulses, SignalPulses
+from emilab.learn.detectors import Detectors, settings_key
 from emilab.project.edits import Edit, put_record, set_setting
 
 VERSION = 4
 """Of what `unjudged_pulses` returns. A new one leaves the cached pulses unused."""
-
-
-def settings_key(profile: Profile) -> str:
-    """Return where `Snapshot.settings` holds the project's `PulseSettings.to_json()`."""
-    return f"detector/{profile}"
 
 
 def asset_settings(snapshot: Snapshot, asset: Asset) -> AssetSettings:
@@ -40,8 +36,7 @@ def asset_settings(snapshot: Snapshot, asset: Asset) -> AssetSettings:
 
 def detector_settings(snapshot: Snapshot, profile: Profile, asset: Asset | None = None) -> PulseSettings:
     """Return the asset's own settings if it has any, and otherwise the project's."""
-    own = (asset_settings(snapshot, asset).detector or {}).get(profile) if asset else None
-    return PulseSettings.from_json(own or snapshot.settings.get(settings_key(profile)))
+    return PulseSettings.from_json(Detectors.of(snapshot, profile).at(asset))
 
 
 def saving_settings(

@@ -21,6 +21,7 @@ from emilab.core.snapshot import FeatureCache, Snapshot
 from emilab.dsp.arrays import Flags, spread_sample
 from emilab.dsp.levels import Level, level_of, pulse_level, rms_level
 from emilab.dsp.pulses.table import VERDICTS, SignalPulses
+from emilab.learn.detectors import settings_key
 from emilab.learn.parallel import Cores
 from emilab.workflows.analysis import detection
 from emilab.workflows.analysis.detection import PulseSearch
@@ -181,7 +182,7 @@ class AssetLevels:
 
 def detectors(snapshot: Snapshot) -> list[object]:
     """Return the project's settings of the pulse detector."""
-    return [snapshot.settings.get(detection.settings_key(profile)) for profile in PROFILES]
+    return [snapshot.settings.get(settings_key(profile)) for profile in PROFILES]
 
 
 def table_name(snapshot: Snapshot, asset: Asset) -> str:

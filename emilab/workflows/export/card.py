@@ -31,7 +31,8 @@ def card(title: str, dataset: ExportDataset, written: Written, checksums: str) -
         _classes(items, written),
         "## Folds",
         "Split by asset where known, else by recording: all rows of a `group` are in one fold. Test on each "
-        "fold in turn, and only on rows where `checked` is true. Shuffling rows instead flatters a score.",
+        "fold in turn, and only on rows where `checked` and `independent` are true. Other rows, or shuffled ones, "
+        "flatter a score.",
         _tally(("Fold",), written, items, lambda item: [(item.fold,)]),
         "## Rates and units",
         _tally(("Rate", "Unit"), written, items, lambda item: [(_rate(item), item.unit or "none: relative")]),

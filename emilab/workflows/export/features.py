@@ -29,7 +29,7 @@ def write_features(dataset: ExportDataset, draft: Path, progress: Progress) -> W
     entry = find_method(choice.method or request.method)
     if entry.profile != dataset.profile:
         raise EmilabError(f"{entry.name} is for {entry.profile} recordings, and these are {dataset.profile}.")
-    plan = plan_for(choice.snapshot, request._replace(method=entry.name))
+    plan = plan_for(request._replace(method=entry.name))
     resampled = [
         item
         for item in dataset.items

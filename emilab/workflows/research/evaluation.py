@@ -16,6 +16,7 @@ from emilab.learn.methods.base import Method, Output
 from emilab.learn.results import NotEnoughLabels, SignalRef
 from emilab.learn.scores import Scores
 from emilab.learn.training.study import Study
+from emilab.workflows.training.score_table import score_notes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -95,6 +96,15 @@ class Evaluation(NamedTuple):
     @property
     def baseline(self) -> float:
         return self.figures()["baseline"]
+
+    @property
+    def optimistic(self) -> bool:
+        """Whether the model was tested on assets that it may have known, or on one class. `notes` say why."""
+        return any(scores.may_flatter for scores in self.repeats)
+
+    @property
+    def notes(self) -> list[str]:
+        return score_notes(self.repeats[0])
 
     @property
     def confusion(self) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from emilab.learn.evaluation import Fitter
 from emilab.learn.methods.base import Method
 from emilab.learn.model import Model
 from emilab.learn.parallel import Cores
-from emilab.learn.results import Split
+from emilab.learn.results import SPLITS, Split
 from emilab.learn.training import notes
 from emilab.learn.training.run import TrainingRun
 from emilab.learn.training.study import Study
@@ -53,7 +53,7 @@ class LabelledFeatures(NamedTuple):
     groups: "np.ndarray[Any, Any]"
     folds: "np.ndarray[Any, Any]"
     signals: pd.DataFrame
-    """Where it comes from."""
+    """Where it comes from, and whether its label is `independent`. The others flatter a score."""
 
 
 class ReadOnlyProject:
@@ -96,7 +96,7 @@ class ReadOnlyProject:
             targets.mask(targets == UNKNOWN),
             np.array([study.groups[index].name for index in order]),
             study.plan.numbers[order],
-            place_table(self.snapshot, study.places[order]),
+            place_table(self.snapshot, study.places[order]).assign(independent=~study.assisted[order]),
         )
 
     def evaluate(
@@ -110,6 +110,8 @@ class ReadOnlyProject:
         repeats: int = 1,
     ) -> Evaluation:
         """Return the cross-validation of an estimator on `method`'s features. Seed 0 gives the window's folds."""
+        if split not in SPLITS:
+            raise EmilabError(f"There is no split called {split!r}. Choose one of {', '.join(SPLITS)}.")
         runs = (self._run(estimator, method, profile, seed + number) for number in range(max(repeats, 1)))
         return Evaluation.of(
             self.snapshot, [run.scores(split, count_segments=split == "segment") for run in runs], seed
@@ -125,7 +127,8 @@ class ReadOnlyProject:
         profile = self._run(None, options.get("method"), options.get("profile"), 0).base.profile
         names = [entry.name for entry in methods_of(profile)] if methods is None else methods
         rivals = {name: name for name in names} | dict(estimators or {})
-        return pd.DataFrame({name: self.evaluate(one, **options).figures() for name, one in rivals.items()}).T
+        results = [self.evaluate(one, **options) for one in rivals.values()]
+        return pd.DataFrame([one.figures() | {"optimistic": one.optimistic} for one in results], list(rivals))
 
     def learning_curve(
         self,
@@ -184,13 +187,23 @@ class LoadedModel(NamedTuple):
         return [item.name for item in self.model.classes]
 
     def classify(
-        self, path: str | PathLike[str], rate_hz: float | None = None, **options: Any
+        self,
+        path: str | PathLike[str],
+        rate_hz: float | None = None,
+        *,
+        pattern: str = "",
+        reference: str = "",
+        **options: Any,
     ) -> pd.DataFrame:
-        """Return a row for each signal of a file or folder, as `classify --json` has them. Options are `read`'s."""
+        """Return a row for each signal of a file or folder, as `classify --json` has them.
+
+        `pattern` and `reference` are that command's, and the other options are `read`'s.
+        """
         batch = look_through([Path(path)], Progress())
         if not batch.files:
             raise EmilabError(f"There is no signal file in {path}.")
-        settings = batch.completed(ImportSettings(ReadOptions(rate_hz=rate_hz, **options)))
+        read = ReadOptions(rate_hz=rate_hz, **options)
+        settings = batch.completed(ImportSettings(read, pattern=pattern, reference=str(reference)))
         rows = list(
             classify_files([self.model], plan_entries(batch, settings), settings, Cores(), Progress())
         )

@@ -86,6 +86,7 @@ def described(answer: Suggestion | str, classes: Iterable[LabelClass]) -> dict[s
         "probability": found and sources[0]["probability"],
         "harmful_probability": found and round(found.harmful_probability, 6),
         "unlike": bool(found and found.unlike),
+        "cleared": bool(found and found.is_cleared),
         "sources": sources,
         "reason": None if found else answer,
     }

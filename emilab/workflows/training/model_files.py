@@ -7,6 +7,7 @@ from pathlib import Path
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.profile import Profile, free_key
 from emilab.core.snapshot import Snapshot
+from emilab.learn.detectors import settings_key
 from emilab.learn.examples import same_class
 from emilab.learn.model import Model, Specimen
 from emilab.learn.model_file import MOST_BYTES, model_bytes, model_from_bytes, model_setting
@@ -28,7 +29,11 @@ def exported_model(run: TrainingRun, snapshot: Snapshot, *, with_examples: bool)
     ]
     if (model := run.model(others)) is None:
         raise EmilabError("The project has no model yet. Label recordings of two classes or more.")
-    model = replace(model, specimens=[*model.specimens, *_specimens(run, snapshot)] if with_examples else ())
+    model = replace(
+        model,
+        specimens=[*model.specimens, *_specimens(run, snapshot)] if with_examples else (),
+        learned_from=model.learned_from if run.given else run.index.digests(),
+    )
     if len(content := model_bytes(model)) >= MOST_BYTES:
         needed = {scope: one for scope, one in model.classifiers.items() if scope in run.homes.values()}
         content = model_bytes(model := replace(model, classifiers=needed))
@@ -62,7 +67,10 @@ def read_model(path: Path) -> tuple[Model, bytes]:
 
 
 def use_model_file(project: Project, path: Path) -> str:
-    """Keep the model in the project, with the classes that it lacks, as one undo step. Return what to tell."""
+    """Keep the model in the project, with the classes that it lacks, as one undo step. Return what to tell.
+
+    A project that has no detector settings gets those that the model learned with.
+    """
     model, content = read_model(path)
 
     def plan(snapshot: Snapshot) -> tuple[str, list[edits.Edit]]:
@@ -70,11 +78,15 @@ def use_model_file(project: Project, path: Path) -> str:
         for item in model.classes:
             if not same_class(snapshot, item):
                 classes.append(item._replace(key=free_key(classes, item.profile, item.name)))
-        setting = edits.set_setting(f"model/{model.profile}", model_setting(content, path.name))
-        return f"Take suggestions from {path.name}", [
+        changes = [
             *map(edits.put_class, classes[len(snapshot.classes) :]),
-            setting,
+            edits.set_setting(f"model/{model.profile}", model_setting(content, path.name)),
         ]
+        key, detector = settings_key(model.profile), model.scopes.detectors.project
+        if detector and not snapshot.settings.get(key):
+            changes.append(edits.set_setting(key, detector))
+            return f"Take suggestions and detector settings from {path.name}", changes
+        return f"Take suggestions from {path.name}", changes
 
     return project.commit_planned(plan)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from emilab.core.profile import PROFILES, Profile
 from emilab.core.snapshot import Snapshot
+from emilab.learn.detectors import Detectors
 from emilab.learn.results import Request
 from emilab.workflows.training.runs import chosen_request
 
@@ -38,10 +39,13 @@ def profiles_to_retrain(old: Snapshot | None, new: Snapshot) -> set[Profile]:
         for info in (old.recordings.get(recording_id), new.recordings.get(recording_id))
         if info
     }
-    return touched | {profile for profile in PROFILES if _rules(old, profile) != _rules(new, profile)}
+    return touched | {
+        profile for profile in PROFILES if model_rules(old, profile) != model_rules(new, profile)
+    }
 
 
-def _rules(snapshot: Snapshot, profile: Profile) -> object:
+def model_rules(snapshot: Snapshot, profile: Profile) -> object:
+    """Return all that a model depends on besides recordings and labels, to compare."""
     classes = [item for item in snapshot.classes.values() if item.profile == profile]
-    settings = (snapshot.settings.get(f"{name}/{profile}") for name in ("detector", "model"))
-    return classes, chosen_request(snapshot, profile), *settings
+    model_file = snapshot.settings.get(f"model/{profile}")
+    return classes, chosen_request(snapshot, profile), Detectors.of(snapshot, profile), model_file

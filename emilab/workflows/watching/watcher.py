@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emilab.core.errors import Cancelled, EmilabError
-from emilab.core.profile import Profile
+from emilab.core.profile import PROFILES, Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo
 from emilab.learn.model import Model
@@ -17,6 +17,7 @@ from emilab.workflows.importing.pattern import NamePattern
 from emilab.workflows.importing.settings import ImportSettings
 from emilab.workflows.training.classifying import described, suggestion_text
 from emilab.workflows.training.models import project_run
+from emilab.workflows.training.retraining import model_rules
 from emilab.workflows.watching.arrivals import SETTLED_AFTER_S, Arrivals
 from emilab.workflows.watching.journal import Journal, Verdict
 from emilab.workflows.watching.notice import desktop_notice
@@ -119,9 +120,7 @@ class Watcher:
     def _model(self, info: RecordingInfo, recording: Recording, progress: Progress) -> Model | str:
         """Return the project's model for such recordings, or why there is none."""
         snapshot = self._project.snapshot
-        if self._trained_on != (
-            basis := (snapshot.labels, snapshot.classes, _model_settings(snapshot.settings))
-        ):
+        if self._trained_on != (basis := (snapshot.labels, [model_rules(snapshot, one) for one in PROFILES])):
             self._trained_on, self._models = basis, {}
         kind = info.profile, Condition.of(recording)
         if kind not in self._models:
@@ -177,12 +176,6 @@ def _alarm_text(verdict: Verdict) -> str:
     return f"{_place_of(verdict)}: {captures} {what}. {(fields['time'] or '').replace('T', ' ')}".strip()
 
 
-def _model_settings(settings: Any) -> dict[str, Any]:
-    return {
-        key: value for key, value in settings.items() if key.startswith(("method/", "detector/", "model/"))
-    }
-
-
 def _verdicts(
     info: RecordingInfo, model: Model, recording: Recording, progress: Progress
 ) -> Iterator[tuple[str, bool | None, dict[str, Any]]]:
@@ -207,4 +200,4 @@ def _verdicts(
             **place,
             **described(found, model.classes),
         }
-        yield series, None if isinstance(found, str) else found.is_harmful or found.unlike, fields
+        yield series, None if isinstance(found, str) else not found.is_cleared, fields

@@ -9,8 +9,9 @@ from emilab.core.recording import Recording, Signal
 from emilab.core.source import Source
 from emilab.dsp.arrays import nearest
 from emilab.dsp.pulses.settings import DEFAULT
+from emilab.learn.detectors import settings_key
 from emilab.project import edits
-from emilab.workflows.analysis.detection import PulseSearch, detector_settings, saving_settings, settings_key
+from emilab.workflows.analysis.detection import PulseSearch, detector_settings, saving_settings
 from tests.dsp.pulses.signals import added, decaying, noise, sine
 from tests.projects import infos_of, make_project
 

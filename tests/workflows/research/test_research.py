@@ -1,4 +1,6 @@
+import os
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 import emilab
-from tests.learn.spy import tone
+from tests.learn.spy import tone, tones
 from tests.projects import make_project
 
 
@@ -45,6 +47,36 @@ def test_a_classifier_scores_as_scikit_learn_does_on_the_dataset_and_its_folds(f
         pd.read_csv(tmp_path / "f.csv").groupby("file", sort=False).fold.first().tolist()
         == data.folds.tolist()
     )
+
+
+def test_a_script_without_a_main_guard_runs_once(folder, cli, tmp_path):
+    cli("export", folder, tmp_path / "m.emimodel")
+    for number in range(6):
+        np.save(tmp_path / f"{number}.npy", tone(str(number), "low").signals[0].stored)
+    (script := tmp_path / "script.py").write_text(
+        "print('run', flush=True)\n"
+        "import emilab, emilab.learn.parallel as parallel\n"
+        "parallel.usable_cores, parallel.ProcessPoolExecutor = lambda: 4, None\n"
+        "parallel._WORTH_A_POOL_S = parallel._POLL_S = 0\n"
+        f"project = emilab.open_project({str(folder)!r})\n"
+        "project.dataset('gaf-lbp'), emilab.evaluate(project)\n"
+        f"print(len(emilab.load_model('m.emimodel').classify('.', 8000)))\n",
+        "utf-8",
+    )
+    env = os.environ | {"PYTHONPATH": str(Path(emilab.__file__).parents[1])}
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, env=env)
+    assert done.stdout.split() == ["run", "6"], done.stderr
+
+
+def test_scores_that_may_flatter_say_so(folder, tmp_path):
+    make_project(tmp_path, tones(3, rows=5)).close()
+    knn = KNeighborsClassifier(1)
+    unnamed, named = emilab.evaluate(tmp_path, knn), emilab.evaluate(folder, knn)
+    assert (unnamed.optimistic, named.optimistic) == (True, False)
+    assert "no asset is named" in " ".join(unnamed.notes)
+    assert emilab.open_project(tmp_path).compare({"knn": knn}, methods=[]).optimistic.tolist() == [True]
+    with pytest.raises(emilab.EmilabError, match="no split called 'day'"):
+        emilab.evaluate(folder, split="day")
 
 
 def test_seeds_repeat_and_differ(folder):

@@ -123,6 +123,28 @@ def test_it_suggests_until_the_own_labels_clearly_do_better(exported, tmp_path, 
     assert (bool(scores.model_name), scores.accuracy, scores.tested) == (by_file, 1, 16)
 
 
+@pytest.mark.parametrize(("assets", "tested", "optimistic"), [("01", 6, True), ("089", 6, False)])
+def test_it_is_not_credited_for_the_assets_that_it_learned_from(
+    exported, tmp_path, assets, tested, optimistic
+):
+    rows = [
+        row
+        for n in assets
+        for row in tones(1, prefix=f"later {n}", rows=10, site="Secret", asset=f"Secret {n}", unit="mV")
+    ]
+    with make_project(tmp_path, rows) as project:
+        use_model_file(project, exported)
+        scores = project_scores(project, "emi", Progress())
+    assert (scores.model_name, scores.tested, scores.may_flatter) == ("m.emimodel", tested, optimistic)
+    assert "The model file learned from the asset" in " ".join(scores.notes)
+
+
+def test_its_own_project_goes_on_with_held_out_scores(exported, tmp_path):
+    with Project.open(client_project(tmp_path), expert="ann") as project:
+        use_model_file(project, exported)
+        assert project_scores(project, "emi", Progress()).model_name == ""
+
+
 @pytest.mark.parametrize("path", sorted(HERE.glob("*.emimodel")), ids=lambda path: path.name)
 def test_a_released_file_still_answers(path, tmp_path):
     found = emilab.load_model(path).classify(new_files(tmp_path / "new"), 8000)
