@@ -94,16 +94,19 @@ def user_at(folder: Path) -> tuple[Driver, float]:
 def pressing_keys(folder: Path) -> Iterator[Figure]:
     user, _ = user_at(folder)
     user.settle()
-    views, times = user.page.views, []
+    views, times, judged = user.page.views, [], []
     for number in range(30):
         # Every other key comes on the heels of the last, while its retraining runs.
         due = time.monotonic() + (0.2 if number % 2 else 0.05)
         wait_until(lambda due=due: time.monotonic() > due and views.context.analyser.is_resting())
-        times.append(seconds(lambda number=number: user.press(str(1 + number % 6)), views.is_idle))
+        times.append(seconds(lambda number=number: user.press(str(1 + number % 6)), views.is_drawn))
+        judged.append(times[-1] + seconds(lambda: None, views.is_idle))
     median, slow = np.percentile(times, [50, 95]) * 1000
     what = "line capture" if user.review.profile == "line" else "EMI recording"
     yield Figure(
-        f"Class key to the next {what} in all views", f"{median:.0f} ms, 95th percentile {slow:.0f} ms"
+        f"Class key to the next {what} in all views",
+        f"{median:.0f} ms, 95th percentile {slow:.0f} ms",
+        f"{np.percentile(judged, 95) * 1000:.0f} ms: 95th percentile until each source has its suggestion too",
     )
     user.close()
 

@@ -38,11 +38,6 @@ def percent(share: float | None) -> str:
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
-def chance(probability: float) -> str:
-    """A model is never shown as certain."""
-    return f"{min(probability, 0.99):.0%}"
-
-
 def bold(font: QFont, on: bool = True) -> QFont:
     changed = QFont(font)
     changed.setBold(on)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Literal, NamedTuple, get_args
 
-import pyqtgraph as pg
 from PySide6.QtCore import QObject, Qt, Slot
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QToolTip
@@ -94,7 +93,7 @@ def colours() -> Colours:
 
 
 def colour_classes(classes: Iterable[LabelClass]) -> None:
-    """Gives a project's added classes their colours in turn, so that the first few differ most."""
+    """Give a project's added classes their colours in turn, so that the first few differ most."""
     turns = {profile: cycle(_ADDED_CLASS_COLOURS) for profile in PROFILES}
     _added.clear()
     _added.update((item.id, next(turns[item.profile])) for item in classes if item.id not in _CLASS_COLOURS)
@@ -134,7 +133,6 @@ class _Keeper(QObject):
         global _current
         desktop_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         _current = DARK if self.theme == "dark" or (self.theme == "system" and desktop_is_dark) else LIGHT
-        pg.setConfigOptions(background=_current.base, foreground=_current.muted, imageAxisOrder="row-major")
         palette = _palette(_current)
         QApplication.setPalette(palette)
         QToolTip.setPalette(palette)

@@ -21,7 +21,7 @@ from emilab.project import edits
 from emilab.project.project import Project
 from emilab.workflows.assets.assessments import assess, current_assessments
 from emilab.workflows.expert import open_as_expert
-from emilab.workflows.review.sources import source_labels, storing
+from emilab.workflows.review.labelling import source_labels, storing
 from emilab.workflows.review.state import Review
 from tests.killing.victim import check_store, command, run_forked
 from tests.projects import infos_of, make_label, make_project, noise

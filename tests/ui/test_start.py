@@ -5,7 +5,12 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("emilab.ui.app", "scipy sklearn pandas pyarrow"), ("emilab", "PySide6 numpy")]
+    ("module", "unwanted"),
+    [
+        ("emilab.ui.app", "scipy sklearn pandas pyarrow matplotlib pyqtgraph"),
+        ("emilab.ui.shell.workspace", "scipy sklearn pandas pyarrow matplotlib"),
+        ("emilab", "PySide6 numpy"),
+    ],
 )
 def test_starting_loads_no_slow_library(module, unwanted):
     loaded = subprocess.check_output(

@@ -18,7 +18,7 @@ from emilab.ui.theme import colours
 _LEAST_RANGE_DB, _MOST_RANGE_DB = 30.0, 80.0
 
 
-class _Layer(NamedTuple):
+class _Picture(NamedTuple):
     source: Spectrogram
     image: QImage
 
@@ -29,7 +29,7 @@ class SpectrogramPlot(TimePlot):
     sample_chosen = Signal(int)
 
     def __init__(self, timeline: Timeline) -> None:
-        self.layers: list[_Layer] = []
+        self.layers: list[_Picture] = []
         self._range_db = 0.0, 1.0
         self._span: Span | None = None
         super().__init__("Spectrogram", timeline, with_legend=True)
@@ -79,7 +79,7 @@ class SpectrogramPlot(TimePlot):
     def clicked(self, point: QPointF) -> None:
         self.sample_chosen.emit(min(int(self.sample_at(point)), self.timeline.length - 1))
 
-    def _layer_of(self, source: Spectrogram) -> _Layer:
+    def _layer_of(self, source: Spectrogram) -> _Picture:
         low, high = self._range_db
         levels = np.clip((source.decibels[::-1] - low) * (255 / (high - low)), 0, 255).astype(np.uint8)
-        return _Layer(source, coloured(levels, colour_table("magma")))
+        return _Picture(source, coloured(levels, colour_table("magma")))

@@ -47,7 +47,7 @@ class Advisor(QObject):
 
     def improve_order(self, rows_seen: Callable[[], int]) -> None:
         """Give the rows that are still out of sight the newest model's order."""
-        queue, outlook = self._review.queue, self._review.visible
+        queue, visible = self._review.queue, self._review.visible
         ids = queue.ids
 
         def take(better: list[str]) -> None:
@@ -56,7 +56,7 @@ class Advisor(QObject):
                 self.changed.emit()
 
         if queue.order == "useful":
-            self._chores.start(lambda _: ordered(outlook, ids, "useful"), take)
+            self._chores.start(lambda _: ordered(visible, ids, "useful"), take)
 
     def _fetch(self) -> None:
         asked, place, snapshot = self._asked, self._review.place, self._review.project.snapshot
@@ -74,7 +74,8 @@ class Advisor(QObject):
 
         def take(found: tuple[SpanSuggestion | None, list[Lookalike]]) -> None:
             if asked is self._asked:
-                self._review.strip, self.lookalikes = found
+                self._review.take_span_suggestion(found[0])
+                self.lookalikes = found[1]
                 self.changed.emit()
 
         self._job = self._chores.start(work, take)

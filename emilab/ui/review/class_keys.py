@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QGridLayout, QScrollArea,
 
 from emilab.core.profile import LabelClass
 from emilab.learn.results import Suggestion
-from emilab.ui.controls import bold, chance, draw_text, first_fitting, smaller
+from emilab.ui.controls import bold, draw_text, first_fitting, smaller
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.theme import class_colour, colours, translucent
 from emilab.workflows.guide import description, hint
+from emilab.workflows.review.rows import chance
 
 ONE_SIGNAL_MODIFIER = "Alt"
 _ROWS_WITHOUT_SCROLLING = 8

@@ -11,19 +11,21 @@ from emilab.core.label import Label
 from emilab.core.profile import LabelClass
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.units import counted, with_prefix
-from emilab.learn.results import Suggestion
-from emilab.ui.controls import Ask, ComboBox, bold, button, chance, check_box, muted_label, row_of
+from emilab.ui.controls import Ask, ComboBox, bold, button, check_box, muted_label, row_of
 from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_caption, plain_label, plain_tooltip
 from emilab.ui.review.class_keys import ClassKeys
 from emilab.workflows.analysis.selection import Selection
 from emilab.workflows.review.keys import KeyPlan
-from emilab.workflows.review.rows import HIDDEN_BY_LOT, joined
+from emilab.workflows.review.labelling import without_repeats
+from emilab.workflows.review.offer import offer_of
+from emilab.workflows.review.rows import joined
 from emilab.workflows.review.state import Review
 
 _CERTAINTIES = {"sure": "Sure", "unsure": "Unsure", "confirmed": "Confirmed by inspection"}
 _ORIGIN_REMARKS = {"accepted": "accepted suggestion", "bulk": "accepted in bulk"}
 _STANDING_LINES = 2
+_ROLE = QPalette.ColorRole
 
 
 class LabelPanel(Panel):
@@ -85,7 +87,7 @@ class LabelPanel(Panel):
         disputed = bool(plan and plan.settles)
         target = _target_text(info, selection, plan) if info else ""
         self.target.setText(f"a key settles {target}" if disputed else target)
-        self._show_offer(found, given)
+        self._show_offer(given)
         # A signal can have thousands of labels, and stepping through its pulses changes none of them.
         basis = plan, review.project.snapshot, selection.several, review.suggestions, review.hides_by_lot
         if all(map(is_, basis, self._standing_basis)):
@@ -94,47 +96,17 @@ class LabelPanel(Panel):
         standing = _standing(review, info) if info else ""
         self.standing.setText(f"Disputed. {standing}" if disputed else standing)
         self.standing.setToolTip(plain_tooltip(standing.replace(" · ", "\n")))
-        self.standing.setForegroundRole(
-            QPalette.ColorRole.BrightText if disputed else QPalette.ColorRole.WindowText
-        )
+        self.standing.setForegroundRole(_ROLE.BrightText if disputed else _ROLE.WindowText)
 
-    def _show_offer(self, found: Suggestion | None, given: set[str]) -> None:
-        review, info, why_none = self._review, self._review.info, ""
-        visible, several, offered = review.visible, review.selection.several, review.offered()
-        others = (
-            [visible.suggestion(info, channel) for channel in info.channels] if info and not several else []
-        )
-        if review.blind:
-            text = "Blind mode: no suggestions"
-        elif several:
-            text = "Enter: accept their suggestions"
-        elif info and visible.hides(info):
-            text, why_none = "Suggestion hidden by lot", HIDDEN_BY_LOT
-        elif found and len(offered) == 1:
-            verb = "accept" if not given else "keep" if given == set(found.class_ids) else "change to"
-            text = f"Enter: {verb} {offered[0]} ({chance(found.probability)})"
-        elif offered:
-            text = f"Enter: accept {', '.join(offered)}"
-        elif any(each and each.unlike for each in ([found] if found else others)):
-            text, why_none = (
-                "Unlike anything labelled",
-                "It may be a fault of a new kind. Label it by its key.",
-            )
-        elif found and review.selection.source:
-            text, why_none = (
-                "Several classes fit: press a class key",
-                "A source takes one class. You can also split it.",
-            )
-        elif found:
-            text = "Another signal has no suggestion to accept"
-        else:
-            text = "No suggestion"
-            why_none = visible.why_no_suggestion(info, review.selection.channel) if info else ""
-        alarming = bool(found and (found.is_harmful or found.unlike))
+    def _show_offer(self, given: set[str]) -> None:
+        """Say what Enter would do. A warning stays in full colour, even where Enter can do nothing."""
+        text, tip, alarming, possible = offer_of(self._review, given)
         self.accept.setText(plain_caption(f"⚠ {text}" if alarming else text))
         self.accept.setFont(bold(self.font(), alarming))
-        self.accept.setToolTip(plain_tooltip(why_none or text))
-        self.accept.setEnabled(not review.blind and bool(offered or several))
+        self.accept.setToolTip(plain_tooltip(tip or text))
+        self.accept.setEnabled(possible or alarming)
+        self.accept.setFlat(alarming and not possible)
+        self.accept.setForegroundRole(_ROLE.BrightText if alarming else _ROLE.ButtonText)
 
 
 def _target_text(info: RecordingInfo, selection: Selection, plan: KeyPlan | None) -> str:
@@ -185,11 +157,7 @@ def _standing(review: Review, info: RecordingInfo) -> str:
     overruled = {settled for label in labels for settled in label.settles}
     # Only two lines show, so what matters most comes first. The tooltip has it all.
     labels.sort(key=lambda label: label.id in overruled)
-    # The labels of sources are summed up by those of the signal.
-    summed = {(label.expert, label.class_id) for label in labels if not label.source_id}
-    labels = [
-        label for label in labels if not label.source_id or (label.expert, label.class_id) not in summed
-    ]
+    labels = without_repeats(labels)
     alike: dict[tuple[str, str], dict[LabelClass, None]] = defaultdict(dict)
     for label in labels:
         who = "You" if label.expert == visible.expert else label.expert

@@ -1,6 +1,6 @@
 """The queue as a list, flat or under sites, assets and visits. A row has a recording's name, label and suggestion."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import (
@@ -22,12 +22,13 @@ from emilab.ui.theme import colours, translucent
 from emilab.workflows.review.details import describe
 from emilab.workflows.review.rows import (
     HIDDEN_BY_LOT,
-    Heading,
     RowNames,
+    TreeHeading,
     headings,
     label_text,
     shortened,
     suggestion_text,
+    telling_part,
     tree_rows,
 )
 from emilab.workflows.review.state import Review
@@ -42,12 +43,12 @@ class _Rows(QAbstractTableModel):
     def __init__(self, parent: QTableView, review: Review) -> None:
         super().__init__(parent)
         self.review = review
-        self.rows: Sequence[str | Heading] = []
+        self.rows: Sequence[str | TreeHeading] = []
         self.names = RowNames(())
 
     @property
     def lines(self) -> int:
-        """Of each recording's row. A long name's site, asset and visit take one of their own."""
+        """Return how many a recording's row has. A long name's site, asset and visit take one of their own."""
         return 3 if self.names.need_two_lines and not self.review.queue.grouped else 2
 
     def info(self, row: int) -> RecordingInfo | None:
@@ -65,7 +66,9 @@ class _Rows(QAbstractTableModel):
             return None
         entry, info, visible = self.rows[index.row()], self.info(index.row()), self.review.visible
         if info is None:
-            return entry.text if isinstance(entry, Heading) and role == Qt.ItemDataRole.DisplayRole else None
+            return (
+                entry.text if isinstance(entry, TreeHeading) and role == Qt.ItemDataRole.DisplayRole else None
+            )
         texts = [*filter(None, (info.title, label_text(visible, info), suggestion_text(visible, info).text))]
         if role == Qt.ItemDataRole.DisplayRole:
             return " | ".join(texts)
@@ -77,6 +80,8 @@ class _RowPainter(QStyledItemDelegate):
     def __init__(self, rows: _Rows) -> None:
         super().__init__(rows)
         self._rows = rows
+        self._names: dict[int, str] = {}
+        self._named_for: tuple[object, ...] = ()
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         entry, info, ink = self._rows.rows[index.row()], self._rows.info(index.row()), colours()
@@ -88,7 +93,7 @@ class _RowPainter(QStyledItemDelegate):
         painter.fillRect(
             QRectF(cell.left(), cell.bottom() - 1, cell.width(), 1), translucent(ink.border, 0.4)
         )
-        if isinstance(entry, Heading):
+        if isinstance(entry, TreeHeading):
             painter.fillRect(cell.adjusted(0, 0, 0, -1), ink.window)
             line = cell.adjusted(4 + _INDENT * entry.depth, 0, -6, 0)
             painter.setFont(smaller(option.font))
@@ -107,26 +112,30 @@ class _RowPainter(QStyledItemDelegate):
                 draw_text(painter, upper, visit, ink.muted, _LEFT)
                 upper.translate(0, height)
             painter.setFont(option.font)
-            draw_text(painter, upper, self._name(painter, upper, info, index.row()), ink.text, _LEFT)
+            draw_text(painter, upper, self._name(painter, upper, index.row()), ink.text, _LEFT)
             painter.setFont(smaller(option.font))
             self._paint_standing(painter, upper.translated(0, upper.height()), info)
 
-    def _name(self, painter: QPainter, line: QRectF, info: RecordingInfo, row: int) -> str:
+    def _name(self, painter: QPainter, line: QRectF, row: int) -> str:
+        """Return as much of the row's name as fits, and no more parts than a long name can show."""
         rows, less_visit = self._rows, self._rows.review.queue.grouped or self._rows.lines > 2
 
-        def fitting(
-            info: RecordingInfo, around: Iterable[RecordingInfo | None], most: int | None
-        ) -> list[str]:
-            neighbours = [rows.names.of(other, less_visit=less_visit) for other in around if other]
-            for parts in shortened(
-                rows.names.of(info, less_visit=less_visit), neighbours, info.details.asset
-            ):
-                if len(parts) <= (most or len(parts)) and first_fitting(painter, line, [" · ".join(parts)]):
-                    break
-            return parts
+        def parts_of(info: RecordingInfo | None) -> list[str]:
+            return rows.names.of(info, less_visit=less_visit) if info else []
 
-        most = len(fitting(rows.names.long, (), None)) if rows.names.long else None
-        return " · ".join(fitting(info, map(rows.info, (row - 1, row + 1)), most))
+        def fitting(info: RecordingInfo, neighbours: list[list[str]], most: int = 0) -> list[str]:
+            for parts in shortened(parts_of(info), neighbours, info.details.asset):
+                if len(parts) <= (most or len(parts)) and first_fitting(painter, line, [" · ".join(parts)]):
+                    return parts
+            return [telling_part(parts[0], [other[-1] for other in neighbours if other])]
+
+        if self._named_for != (basis := (rows.rows, rows.names, line.width(), painter.font())):
+            self._named_for, self._names = basis, {}
+        if row not in self._names and (info := rows.info(row)):
+            most = len(fitting(rows.names.long, [])) if rows.names.long else 0
+            neighbours = [parts_of(rows.info(other)) for other in (row - 1, row + 1)]
+            self._names[row] = " · ".join(fitting(info, neighbours, most))
+        return self._names[row]
 
     def _paint_standing(self, painter: QPainter, line: QRectF, info: RecordingInfo) -> None:
         review, ink, font = self._rows.review, colours(), painter.font()
@@ -189,7 +198,7 @@ class RecordingsList(QTableView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         row = self.rowAt(event.position().toPoint().y())
-        if row >= 0 and isinstance(heading := self._rows.rows[row], Heading):
+        if row >= 0 and isinstance(heading := self._rows.rows[row], TreeHeading):
             self._folded ^= {heading.path}
             self._ids = []
             # A key must never reach rows that are folded away.
@@ -210,14 +219,15 @@ class RecordingsList(QTableView):
         if has_moved and info and (above := self._folded & {headings(info)[:depth] for depth in (1, 2, 3)}):
             self._folded -= above
             self._ids = []
-        if (
-            height := self._rows.lines * self.fontMetrics().height() + 7
-        ) != self.verticalHeader().defaultSectionSize():
+        height = self._rows.lines * self.fontMetrics().height() + 7
+        if height != self.verticalHeader().defaultSectionSize():
             self.verticalHeader().setDefaultSectionSize(height)
         scrolled = self.verticalScrollBar().value()
+        row_before = self._row()
+        has_grown = self._tree is not None and 0 < len(self._ids) < len(queue.ids)
         if queue.ids is not self._ids:
             self._take_rows()
-        row = queue.row_of(self._shown_id) if self._tree is None else self._tree.get(self._shown_id)
+        row = self._row()
         if row is None:
             self.selectionModel().clear()
         elif not selection.several and [index.row() for index in self.selectedIndexes()[:2]] != [row]:
@@ -225,10 +235,20 @@ class RecordingsList(QTableView):
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
             self.scrollTo(self._rows.index(min(row + 2, len(self._rows.rows) - 1), 0))
             self.scrollTo(index)
-        if self._tree is not None and self.hasFocus() and not has_moved:
+        # In the tree, recordings can arrive above the selected one, which must not move on the screen.
+        if has_grown and not has_moved and row is not None and row_before is not None:
+            self.verticalScrollBar().setValue(scrolled + row - row_before)
+        elif self._tree is not None and self.hasFocus() and not has_moved:
             self.verticalScrollBar().setValue(scrolled)
         self.viewport().update()
         self._following = False
+
+    def _row(self) -> int | None:
+        return (
+            self._review.queue.row_of(self._shown_id)
+            if self._tree is None
+            else self._tree.get(self._shown_id)
+        )
 
     def _take_rows(self) -> None:
         """Keep the scroll position and selection where rows were only added or swapped out of view."""
@@ -250,7 +270,7 @@ class RecordingsList(QTableView):
             model.rows = rows
         self._tree = {} if queue.grouped else None
         for number, row in enumerate(rows if queue.grouped else ()):
-            if isinstance(row, Heading):
+            if isinstance(row, TreeHeading):
                 self.setRowHeight(number, self.fontMetrics().height() + 5)
             elif self._tree is not None:
                 self._tree[row] = number

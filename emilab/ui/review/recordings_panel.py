@@ -100,7 +100,7 @@ class RecordingsPanel(Panel):
         self.sort_again.setVisible(queue.leads and not queue.shortlist)
         self.sort_again.setEnabled(queue.can_improve(visible))
         total = len(visible.snapshot.recordings)
-        narrowed = bool(queue.shortlist) or queue.filter != Filter()
+        narrowed = queue.is_narrowed
         self.count.setText(f"{len(queue.ids):,} of {total:,}" if narrowed else f"{total:,}")
         if queue.shortlist:
             remark = f"{queue.shortlist.title}: {counted(len(queue.shortlist.places), 'signal')}"
@@ -127,7 +127,7 @@ class RecordingsPanel(Panel):
 
 
 def _assets(snapshot: Snapshot, chosen: Filter) -> list[tuple[tuple[str, str], str]]:
-    """Each site with its assets under it. One that the filter names stays, even once it has no recordings."""
+    """Return each site with its assets under it. One that the filter names stays, even once it has no recordings."""
     places = {info.details[:2] for info in snapshot.recordings.values()} | {(chosen.site, chosen.asset)}
     places = (places | {(site, "") for site, _ in places}) - {("", "")}
     listed = sorted(places, key=lambda place: tuple(map(natural_key, place)))[:_MOST_ASSETS_LISTED]

@@ -1,12 +1,14 @@
 """The labelled signals that are most like the selected one."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractButton
 
-from emilab.ui.controls import bold, draw_swatch, draw_text, smaller
+from emilab.ui.controls import bold, draw_swatch, draw_text, first_fitting, smaller
 from emilab.ui.panels import Panel
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import Outline, draw_outline
@@ -39,12 +41,13 @@ class _Row(QAbstractButton):
                 painter, draw_swatch(painter, upper, item), item.name, ink.text, Qt.AlignmentFlag.AlignLeft
             )
             painter.setFont(smaller(self.font()))
+            parts = title.split(" · ")
+            text = first_fitting(painter, upper, (" · ".join(parts[start:]) for start in range(len(parts))))
+            text = text or painter.fontMetrics().elidedText(
+                title, Qt.TextElideMode.ElideLeft, int(upper.width())
+            )
             draw_text(
-                painter,
-                upper.translated(0, upper.height()),
-                painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideLeft, int(upper.width())),
-                ink.muted,
-                Qt.AlignmentFlag.AlignLeft,
+                painter, upper.translated(0, upper.height()), text, ink.muted, Qt.AlignmentFlag.AlignLeft
             )
             bottom, top = float(low.min()), float(high.max())
             painter.translate(3, 3)
@@ -65,22 +68,18 @@ class SimilarPanel(Panel):
         self.body.setSpacing(2)
         for row in self.rows:
             self.body.addWidget(row)
-            row.clicked.connect(
-                lambda _, row=row: (
-                    self.place_chosen.emit(row.shown.place) if row.shown and row.shown.place else None
-                )
-            )
-
+            row.clicked.connect(partial(self._open, row))
         self.body.addStretch()
 
     def show_lookalikes(self, found: Sequence[Lookalike]) -> None:
-        for number, row in enumerate(self.rows):
-            row.shown = shown = found[number] if number < len(found) else None
-            row.setToolTip(
-                plain_tooltip(
-                    f"{shown.info.title}\n{describe(shown.info)}\nClick to open it."
-                    if shown and shown.info
-                    else ""
+        for row, shown in zip_longest(self.rows, found):
+            if shown is not row.shown:
+                row.shown, info = shown, shown and shown.info
+                row.setToolTip(
+                    plain_tooltip(f"{info.title}\n{describe(info)}\nClick to open it." if info else "")
                 )
-            )
-            row.update()
+                row.update()
+
+    def _open(self, row: _Row, _checked: bool = False) -> None:
+        if row.shown and row.shown.place:
+            self.place_chosen.emit(row.shown.place)

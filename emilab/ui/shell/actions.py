@@ -1,30 +1,32 @@
 """The table of actions. The menus, the keys and the list of shortcuts all come from it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from emilab.ui.shell import commands, help_commands
-from emilab.ui.shell.workspace import Workspace
 from emilab.ui.theme import THEMES, Theme
 from emilab.workflows.review.filtering import Filter
 from emilab.workflows.review.source_commands import dissolve_source, make_source
 
 if TYPE_CHECKING:
     from emilab.ui.shell.main_window import MainWindow
+    from emilab.ui.shell.workspace import Workspace
 
 
 class Action(NamedTuple):
     name: str
     text: str
     keys: tuple[str, ...]
-    run: Callable[["MainWindow"], object]
+    run: Callable[[MainWindow], object]
     needs: Literal["nothing", "project", "recording"] = "nothing"
-    checked: Callable[["MainWindow"], bool] | None = None
+    checked: Callable[[MainWindow], bool] | None = None
     repeats: bool = False
     """Holding the key repeats it."""
 
 
-def _window(name: str, text: str, keys: str, run: Callable[["MainWindow"], object]) -> Action:
+def _window(name: str, text: str, keys: str, run: Callable[[MainWindow], object]) -> Action:
     return Action(name, text, tuple(keys.split()), run)
 
 
@@ -35,11 +37,11 @@ def _project(
     change: Callable[[Workspace], object],
     checked: Callable[[Workspace], bool] | None = None,
 ) -> Action:
-    def run(window: "MainWindow") -> None:
+    def run(window: MainWindow) -> None:
         if workspace := window.workspace:
             workspace.do(lambda: change(workspace))
 
-    def is_checked(window: "MainWindow") -> bool:
+    def is_checked(window: MainWindow) -> bool:
         return bool(checked and window.workspace and checked(window.workspace))
 
     return Action(name, text, tuple(keys.split()), run, "project", is_checked if checked else None)
@@ -242,7 +244,12 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         ),
     ),
     "Help": (
-        _window("guide", "Guide to the classes", "F1", lambda w: help_commands.show_guide(w, w.workspace)),
+        _window(
+            "guide",
+            "Guide to the classes",
+            "F1",
+            lambda w: help_commands.show_guide(w, w.workspace.review if w.workspace else None),
+        ),
         _window(
             "shortcuts", "Shortcuts", "Ctrl+/", lambda w: help_commands.show_shortcuts(w, shortcut_rows())
         ),

@@ -1,8 +1,11 @@
-"""The menu commands that need a dialog or a background job. The largest dialogs load on first use."""
+"""The menu commands that need a dialog or a background job. Slow modules load on first use, to keep the start quick."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from emilab.core.units import counted
 from emilab.learn.results import Predictions
@@ -10,22 +13,19 @@ from emilab.ui.controls import DeleteWhenDone
 from emilab.ui.dialogs import expert
 from emilab.ui.dialogs.choosing import choose_files, choose_folder, confirm
 from emilab.ui.dialogs.classes import ClassesDialog
-from emilab.ui.dialogs.compare import CompareDialog
-from emilab.ui.dialogs.details import DetailsDialog
-from emilab.ui.dialogs.merge import offer_merge
 from emilab.ui.dialogs.model import EarlierDialog, OptionsDialog
-from emilab.ui.dialogs.saving import SavingDialog
 from emilab.ui.dialogs.thresholds import AcceptDialog, TriageDialog
 from emilab.ui.plain import message_box
-from emilab.ui.shell.workspace import Workspace
 from emilab.workflows.agreement import agreements
-from emilab.workflows.importing.plan import size_text
 from emilab.workflows.review import details
 from emilab.workflows.review.bulk import accept_in_bulk, flagged_places
 from emilab.workflows.review.changes import NothingToDo
-from emilab.workflows.review.filtering import Filter
 from emilab.workflows.review.queue import Shortlist
 from emilab.workflows.training.runs import chosen_request
+
+if TYPE_CHECKING:
+    from emilab.ui.dialogs.saving import SavingDialog
+    from emilab.ui.shell.workspace import Workspace
 
 _KAPPA = "Kappa is 1 for full agreement, and 0 for no more than chance would give."
 _MODELS = "emilab models (*.emimodel)"
@@ -60,6 +60,8 @@ def choose_project_to_merge(workspace: Workspace) -> None:
 
 
 def merge_project(workspace: Workspace, other: Path) -> None:
+    from emilab.ui.dialogs.merge import offer_merge
+
     offer_merge(workspace, workspace.project, workspace.jobs, other, workspace.show_outcome)
 
 
@@ -77,16 +79,16 @@ def report(workspace: Workspace) -> None:
     if workspace.review.blind:
         raise NothingToDo("The report shows everyone's labels. Turn off Label ▸ Blind mode first.")
     queue = workspace.review.queue
-    listed = [queue.infos[key] for key in queue.ids] if queue.shortlist or queue.filter != Filter() else None
+    listed = [queue.infos[key] for key in queue.ids] if queue.is_narrowed else None
     _open_saving(workspace, ReportDialog(workspace.project, workspace.jobs, listed, workspace))
 
 
 def edit_details(workspace: Workspace) -> None:
+    from emilab.ui.dialogs.details import DetailsDialog
+
     if infos := workspace.review.selected_infos:
-        dialog, revision = (
-            DetailsDialog(workspace.project, infos, workspace.review.place, workspace),
-            workspace.project.snapshot.revision,
-        )
+        dialog = DetailsDialog(workspace.project, infos, workspace.review.place, workspace)
+        revision = workspace.project.snapshot.revision
         dialog.finished.connect(lambda: workspace.show_last_step(revision))
         dialog.open()
 
@@ -106,6 +108,8 @@ def set_removed(workspace: Workspace, removed: bool) -> str:
 
 
 def purge(workspace: Workspace) -> None:
+    from emilab.workflows.importing.plan import size_text
+
     project = workspace.project
 
     def ask(purgeable: tuple[int, int]) -> None:
@@ -210,6 +214,8 @@ def drop_model_file(workspace: Workspace) -> str:
 
 
 def compare_methods(workspace: Workspace) -> None:
+    from emilab.ui.dialogs.compare import CompareDialog
+
     profile = workspace.review.profile
     CompareDialog(
         workspace.project,
@@ -233,7 +239,7 @@ def triage(workspace: Workspace) -> None:
 
 def accept_many(workspace: Workspace) -> None:
     queue, project = workspace.review.queue, workspace.project
-    listed = set(queue.ids) if queue.shortlist or queue.filter != Filter() else None
+    listed = set(queue.ids) if queue.is_narrowed else None
     AcceptDialog(
         _suggestions(workspace),
         project.snapshot.classes,

@@ -10,23 +10,22 @@ from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
 from emilab import __version__
 from emilab.core.profile import PAPER_CLASSES
 from emilab.ui.controls import Dialog, TextTable, button, muted_label, row_of
-from emilab.ui.dialogs.guide import GuideDialog
 from emilab.ui.plain import message_box
-from emilab.ui.shell.workspace import Workspace
 from emilab.workflows.error_log import log_path, read_log
+from emilab.workflows.review.state import Review
 
 
 def reveal(folder: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
 
 
-def show_guide(window: QWidget, workspace: Workspace | None) -> None:
-    """It opens on the suggested class, or else on the first of the profile in view."""
-    classes = list(workspace.project.snapshot.classes.values()) if workspace else PAPER_CLASSES
-    first = next(
-        item.id for item in classes if item.profile == (workspace.review.profile if workspace else "emi")
-    )
-    suggested = workspace.review.suggestion() if workspace else None
+def show_guide(window: QWidget, review: Review | None) -> None:
+    """Open it on the suggested class, or else on the first of the profile in view."""
+    from emilab.ui.dialogs.guide import GuideDialog
+
+    classes = list(review.project.snapshot.classes.values()) if review else PAPER_CLASSES
+    first = next(item.id for item in classes if item.profile == (review.profile if review else "emi"))
+    suggested = review.suggestion() if review else None
     GuideDialog(classes, suggested.class_id if suggested else first, window).open()
 
 

@@ -1,7 +1,10 @@
 """The window: the welcome page or one open project, and how projects are opened and left."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -25,13 +28,15 @@ from emilab.ui.shell.commands import name_expert, take_files
 from emilab.ui.shell.menus import Menus
 from emilab.ui.shell.status_bar import StatusBar
 from emilab.ui.shell.welcome import Welcome
-from emilab.ui.shell.workspace import Workspace
 from emilab.ui.theme import Theme, apply_theme
 from emilab.workflows import opening
 from emilab.workflows.demo import demo_folder, prepare_demo
 from emilab.workflows.opening import Damage
 from emilab.workflows.preferences import Preferences, projects_folder, unused_project_folder
 from emilab.workflows.review.state import Review
+
+if TYPE_CHECKING:
+    from emilab.ui.shell.workspace import Workspace
 
 _LIST_MENU = ("details", "clear", "remove", "restore", "select_all")
 
@@ -127,7 +132,7 @@ class MainWindow(QMainWindow):
             box.open()
 
     def leave(self, then: Callable[[], object]) -> None:
-        """Closes the project, after asking if that would lose anything."""
+        """Close the project, after asking if that would lose anything."""
 
         def go() -> None:
             self.close_project()
@@ -206,6 +211,9 @@ class MainWindow(QMainWindow):
         self.leave(lambda: self.jobs.start(work, done, title=title))
 
     def _show_project(self, review: Review) -> Workspace:
+        # The plots take longer to import than all the rest, so the window shows first.
+        from emilab.ui.shell.workspace import Workspace
+
         folder = review.project.folder
         self.preferences.note_opened(folder)
         workspace = self.workspace = Workspace(review, self.preferences, self.jobs, self.status, self)

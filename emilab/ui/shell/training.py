@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from emilab.core.profile import PROFILES, Profile
 from emilab.core.snapshot import Snapshot
-from emilab.learn.results import NotEnoughLabels, Predictions, Result
+from emilab.learn.results import NotEnoughLabels, Predictions
 from emilab.learn.scores import Scores
 from emilab.project.project import Project
 from emilab.ui.shell.training_thread import TrainingThread
@@ -25,10 +25,6 @@ class ModelState:
     """The project has changed, and no job has been sent."""
     activity: str = ""
     problem: str = ""
-
-    @property
-    def current(self) -> bool:
-        return not (self.awaited or self.stale or self.problem)
 
 
 class Training(QObject):
@@ -54,12 +50,6 @@ class Training(QObject):
         return self._seen is self._project.snapshot and not any(
             model.awaited for model in self.models.values()
         )
-
-    def current_results(self) -> list[Result]:
-        models = (
-            model for model in self.models.values() if model.current and self._seen is self._project.snapshot
-        )
-        return [result for model in models for result in (model.outcome, model.suggestions) if result]
 
     def follow_project(self, first: Profile) -> None:
         snapshot = self._project.snapshot

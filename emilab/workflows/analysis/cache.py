@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -24,6 +25,13 @@ class Task(Generic[Result]):
     key: tuple[Hashable, ...]
     work: Callable[["AnalysisCache", Progress], Result] = field(compare=False)
     slow: bool = field(default=False, compare=False)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.key)
 
 
 class AnalysisCache:
@@ -54,9 +62,8 @@ class AnalysisCache:
         return result
 
     def want(self, tasks: Iterable[Task[Any]]) -> None:
-        with self._lock:
-            self._wanted = frozenset(tasks)
-            self._trim()
+        """Keep these whatever their size. Those wanted before go once a new result needs their room."""
+        self._wanted = frozenset(tasks)
 
     def forget(self, unwanted: Callable[[Task[Any]], bool]) -> None:
         with self._lock:

@@ -14,9 +14,8 @@ from emilab.project.edits import Edit, put_label, set_detail
 from emilab.workflows.analysis.selection import Selection
 from emilab.workflows.review import labelling
 from emilab.workflows.review.keys import Draft, KeyPlan, plan_key
-from emilab.workflows.review.labelling import Opinion, Target
+from emilab.workflows.review.labelling import Opinion, Target, displaced_labels, storing
 from emilab.workflows.review.rows import joined
-from emilab.workflows.review.sources import displaced_labels, storing
 from emilab.workflows.review.visible import VisibleState
 
 
@@ -30,7 +29,7 @@ class WouldReplace(EmilabError):
     go_ahead: Callable[[], str]
 
 
-class Change(NamedTuple):
+class KeyChange(NamedTuple):
     text: str
     edits: list[Edit]
 
@@ -62,7 +61,7 @@ class KeyPress:
         taken = set(source.samples)
         return [each for each in self.sources if each.id not in done and not taken.issuperset(each.samples)]
 
-    def assign(self, class_id: str, *, confirmed: bool = False) -> Change:
+    def assign(self, class_id: str, *, confirmed: bool = False) -> KeyChange:
         """Give one class. A settlement keeps beside it those that the experts agree on."""
         snapshot, plan, several = self.visible.snapshot, self.plan, self.selection.several
         targets = self._labelable(plan.targets)
@@ -87,7 +86,7 @@ class KeyPress:
                 raise WouldReplace(f"{text}?")
         return self._labelling(text, edits)
 
-    def accept(self, *, confirmed: bool = False) -> Change:
+    def accept(self, *, confirmed: bool = False) -> KeyChange:
         """Give each selected signal all of its suggested classes. Several recordings at once count as unseen."""
         snapshot, several = self.visible.snapshot, self.selection.several
         targets = self._labelable(self.plan.accepting)
@@ -119,24 +118,26 @@ class KeyPress:
         names = [self._names(class_ids) for class_ids in offers] if all(offers) else []
         return names[:1] if len(set(names)) == 1 else names
 
-    def clear(self) -> Change:
+    def clear(self) -> KeyChange:
         if not (own := self.plan.own):
             raise NothingToDo("You have no label on this selection.")
         edits = labelling.revise(self.visible.snapshot, own, [])
-        return Change(f"Delete the label of {self._text_of_labels(own)}", edits)
+        return KeyChange(f"Delete the label of {self._text_of_labels(own)}", edits)
 
-    def set_certainty(self, certainty: Certainty) -> Change:
+    def set_certainty(self, certainty: Certainty) -> KeyChange:
         own = self.plan.in_view
         marked = [label._replace(certainty=certainty) for label in own]
         text = f"Mark {self._text_of_labels(own)} as {certainty}" if own else ""
-        return Change(text, labelling.revise(self.visible.snapshot, own, marked))
+        return KeyChange(text, labelling.revise(self.visible.snapshot, own, marked))
 
-    def set_note(self, note: str) -> Change:
+    def set_note(self, note: str) -> KeyChange:
         if not (own := self.plan.in_view):
-            return Change(f"Note on {self._text_of(self.plan.selected)}", self._in_place_of_draft_note(note))
+            return KeyChange(
+                f"Note on {self._text_of(self.plan.selected)}", self._in_place_of_draft_note(note)
+            )
         # Another signal's own, different note is not this one's to replace.
         noted = [label._replace(note=note) for label in own if label.note == own[0].note]
-        return Change(f"Note on {self._text_of_labels(noted)}", [*map(put_label, noted)])
+        return KeyChange(f"Note on {self._text_of_labels(noted)}", [*map(put_label, noted)])
 
     def _giving(self, target: Target, class_ids: tuple[str, ...], origin: Origin) -> list[Edit]:
         snapshot, source = self.visible.snapshot, self.selection.source
@@ -154,8 +155,8 @@ class KeyPress:
         )
         return list(dict.fromkeys(stored + edits))
 
-    def _labelling(self, text: str, edits: list[Edit]) -> Change:
-        return Change(text, edits and edits + self._in_place_of_draft_note(""))
+    def _labelling(self, text: str, edits: list[Edit]) -> KeyChange:
+        return KeyChange(text, edits and edits + self._in_place_of_draft_note(""))
 
     def _replaced(self, edits: list[Edit], given: Collection[str]) -> list[Label]:
         dropped = {edit.field for edit in edits if edit.value is None}

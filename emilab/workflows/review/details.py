@@ -15,14 +15,13 @@ from emilab.workflows.assets.names import NearDuplicate, keep_apart
 
 
 def value_of(info: RecordingInfo, field: str) -> Any:
-    """`field` is one of `edits.RECORDING_FIELDS`."""
+    """Return a detail. `field` is one of `edits.RECORDING_FIELDS`."""
     return getattr(info if field in RecordingInfo._fields else info.details, field)
 
 
 def describe(info: RecordingInfo) -> str:
-    """One line of what is known about a recording."""
+    """Return one line of what is known about a recording."""
     about = info.details
-    rate = with_prefix(info.rate_hz, "S/s" if info.profile == "line" else "Hz")
     parts = (
         "Simulated" if about.simulated and "simulated" not in about.site.casefold() else "",
         about.site,
@@ -32,14 +31,14 @@ def describe(info: RecordingInfo) -> str:
         about.time.replace("T", " "),
         f"visit of {about.visit}" if about.visit else "",
         f"tuned to {with_prefix(about.tuned_hz, 'Hz')}" if about.tuned_hz else "",
-        f"{with_prefix(info.duration_s, 's')} at {rate}",
+        _extent(info),
         about.note,
     )
     return " · ".join(filter(None, parts))
 
 
 def parse_details(texts: Mapping[str, str]) -> dict[str, Any]:
-    """What an expert typed, read as a label table's cells are. A blank takes the detail away."""
+    """Return what an expert typed, read as a label table's cells are. A blank takes the detail away."""
     from emilab.formats.labels.table import detail_value
 
     def read(field: str, text: str) -> Any:
@@ -71,7 +70,7 @@ def set_details(
     same: Sequence[NearDuplicate] = (),
     different: Sequence[NearDuplicate] = (),
 ) -> None:
-    """Spans count samples, so a new rate moves no label. Under another profile labels rest, unlost.
+    """Save new details. A new rate moves no label, and another profile hides labels without deleting them.
 
     `same` and `different` are the expert's answers about new names that resemble those in use.
     """
@@ -112,9 +111,20 @@ def set_removed(project: Project, infos: Sequence[RecordingInfo], removed: bool,
 
 
 def purgeable(project: Project) -> tuple[int, int]:
-    """How many removed recordings still have their samples, and the bytes that these take."""
+    """Return how many removed recordings still have their samples, and the bytes that these take."""
     sizes = [size for info in project.snapshot.removed.values() if (size := project.files.size_bytes(info))]
     return len(sizes), sum(sizes)
+
+
+def _extent(info: RecordingInfo) -> str:
+    """Return such as "5 s at 24 kHz". A pulse set's samples leave out the time between its pulses."""
+    layout, mains_hz = info.details.layout, info.details.mains_hz
+    if layout == "pulse set":
+        return f"pulse set at {with_prefix(info.rate_hz, 'S/s')}"
+    if layout == "prps" and mains_hz:
+        return f"{counted(round(info.duration_s * mains_hz), 'cycle')} of {info.rate_hz / mains_hz:.0f} phase bins"
+    rate = with_prefix(info.rate_hz, "S/s" if info.profile == "line" else "Hz")
+    return f"{with_prefix(info.duration_s, 's')} at {rate}"
 
 
 def _named(infos: Sequence[RecordingInfo]) -> str:

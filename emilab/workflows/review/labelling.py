@@ -1,13 +1,14 @@
-"""The edits that giving a label comes to. An expert only ever replaces their own labels."""
+"""The edits that give a label, or store a source. An expert only ever replaces their own labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from emilab.core.label import CERTAINTIES, Certainty, Label, Origin, derived_id, new_id, now
 from emilab.core.recording import RecordingInfo, Span
 from emilab.core.snapshot import Snapshot
-from emilab.project.edits import Edit, drop_label, put_label
+from emilab.core.source import Source
+from emilab.project.edits import Edit, drop_label, drop_record, put_label, put_record
 
 
 class Target(NamedTuple):
@@ -158,6 +159,56 @@ def common_ground(snapshot: Snapshot, target: Target) -> list[str]:
         if stretch.state == "disputed" and stretch.span.overlap(extent) and not target.source_id
     ]
     return sorted(set.intersection(*agreed)) if agreed else []
+
+
+def source_labels(snapshot: Snapshot, source: Source) -> list[Label]:
+    return [label for label in snapshot.labels.get(source.recording_id, ()) if label.source_id == source.id]
+
+
+def without_repeats(labels: Sequence[Label]) -> list[Label]:
+    """Return the labels, less those of sources whose class the same expert has given to the signal."""
+    given = {(label.channel, label.expert, label.class_id) for label in labels if not label.source_id}
+    return [
+        label
+        for label in labels
+        if not label.source_id or (label.channel, label.expert, label.class_id) not in given
+    ]
+
+
+def storing(snapshot: Snapshot, source: Source) -> list[Edit]:
+    """Return the edits that store a record, or none if it is stored already.
+
+    Its pulses leave the records that held them. One that is left empty goes, with its labels.
+    """
+    if source.id in snapshot.sources:
+        return []
+    edits = put_record(source)
+    for other, left in _giving_way(snapshot, source):
+        gone = [drop_record(other), *map(drop_label, source_labels(snapshot, other))]
+        edits += put_record(other._replace(samples=left)) if left else gone
+    return edits
+
+
+def displaced_labels(snapshot: Snapshot, source: Source) -> list[Label]:
+    """Return the labels that `storing` would drop."""
+    emptied = (other for other, left in _giving_way(snapshot, source) if not left)
+    return [label for other in emptied for label in source_labels(snapshot, other)]
+
+
+def _giving_way(snapshot: Snapshot, new: Source) -> Iterator[tuple[Source, tuple[int, ...]]]:
+    """Yield each record that loses pulses to a new one, with the samples that it keeps.
+
+    A source that another expert has labelled stays as they saw it.
+    """
+    taken = set(new.samples)
+    for other in snapshot.sources.values():
+        if (
+            (other.recording_id, other.channel) == (new.recording_id, new.channel)
+            and (other.role == "source") == (new.role == "source")
+            and not taken.isdisjoint(other.samples)
+            and all(label.expert == new.expert for label in source_labels(snapshot, other))
+        ):
+            yield other, tuple(sample for sample in other.samples if sample not in taken)
 
 
 def _summary_id(label: Label) -> str:

@@ -63,6 +63,11 @@ class Queue:
         return ORDERS[self.order].by_model
 
     @property
+    def is_narrowed(self) -> bool:
+        """A filter or shortlist is in force."""
+        return bool(self.shortlist) or self.filter != Filter()
+
+    @property
     def grouped(self) -> bool:
         """The rows stand by site, asset and visit. The model's orders and shortlists are always flat."""
         return self.tree and not (self.leads or self.shortlist)
@@ -77,7 +82,7 @@ class Queue:
         return self.leads and visible.suggestions is not self._ranked_by
 
     def improve(self, better: list[str], fixed_rows: int) -> None:
-        """Takes a better order of the same recordings for the rows that the expert has not yet seen."""
+        """Take a better order of the same recordings for the rows that the expert has not yet seen."""
         fixed = self.ids[:fixed_rows]
         ids = list(dict.fromkeys([*fixed, *filter(self._rows.__contains__, better), *self.ids]))
         self._ranked = ids + [recording_id for recording_id in self._ranked if recording_id not in self._rows]

@@ -35,7 +35,7 @@ class SuggestionText(NamedTuple):
     """It names a harmful class, or is unlike anything labelled."""
 
 
-class Heading(NamedTuple):
+class TreeHeading(NamedTuple):
     """A site, an asset or a visit in the tree. `path` is the first one, two or three of `headings`."""
 
     path: tuple[str, ...]
@@ -86,18 +86,18 @@ def headings(info: RecordingInfo) -> tuple[str, str, str]:
     return site, asset, day
 
 
-def tree_rows(infos: Iterable[RecordingInfo], folded: Collection[tuple[str, ...]]) -> list[str | Heading]:
+def tree_rows(infos: Iterable[RecordingInfo], folded: Collection[tuple[str, ...]]) -> list[str | TreeHeading]:
     """Return headings and the ids under them, for recordings sorted by visit. A level that none has is left out."""
     visits = [(visit, [info.id for info in some]) for visit, some in groupby(infos, headings)]
     levels = [level for level in (1, 2, 3) if any(visit[level - 1] for visit, _ in visits)]
     counts: Counter[tuple[str, ...]] = Counter()
     for visit, ids in visits:
         counts.update({visit[:level]: len(ids) for level in levels})
-    rows: list[str | Heading] = []
+    rows: list[str | TreeHeading] = []
     for visit, ids in visits:
         for depth, path in enumerate(visit[:level] for level in levels):
             if path in counts:
-                rows.append(Heading(path, depth, counts.pop(path), path in folded))
+                rows.append(TreeHeading(path, depth, counts.pop(path), path in folded))
             if path in folded:
                 break
         else:
@@ -112,10 +112,35 @@ def shortened(parts: list[str], neighbours: Sequence[list[str]], asset: str) -> 
         parts = [each for each in parts if each != part]
 
 
+def telling_part(name: str, neighbours: Sequence[str]) -> str:
+    """Return a name less the words at both ends that it shares with its neighbours: "…_0312…"."""
+    words, *others = (re.split(r"(?<=[^\W_])(?=[\W_])", each) for each in (name, *neighbours))
+    if not (others := [other for other in others if other != words]):
+        return name
+    head = min(len(commonprefix([words, other])) for other in others)  # noqa: RUF071 (no paths)
+    tail = min(len(commonprefix([words[::-1], other[::-1]])) for other in others)  # noqa: RUF071
+    middle = "".join(words[head : len(words) - tail])
+    return f"{'…' * bool(head)}{middle}{'…' * bool(tail)}" if middle else name
+
+
 def joined(classes: Iterable[LabelClass], *, short: bool = False, between: str = " + ") -> str:
     """Return such as "PD + Exciter", harmful classes first."""
     ordered = sorted(set(classes), key=lambda item: (not item.harmful, item.key or "~", item.name))
     return between.join(item.short_name if short else item.name for item in ordered)
+
+
+def chance(probability: float) -> str:
+    """Return a percentage of at most 99, since a model is never shown as certain."""
+    return f"{min(probability, 0.99):.0%}"
+
+
+def signals_named(info: RecordingInfo, channels: Sequence[int]) -> str:
+    """Return such as "L1, L3: ", or nothing for all of a recording's signals."""
+    if len(channels) == len(info.channels):
+        return ""
+    if len(channels) > _MOST_SIGNALS_NAMED:
+        return f"{len(channels)} of {len(info.channels)}: "
+    return f"{', '.join(info.signals[channel].name for channel in channels)}: "
 
 
 def label_text(visible: VisibleState, info: RecordingInfo, *, short: bool = False) -> str:
@@ -135,7 +160,7 @@ def label_text(visible: VisibleState, info: RecordingInfo, *, short: bool = Fals
     by_signal = {channel: _class_ids(some) for channel, some in stretches.items() if some}
     harmful = {channel: ids for channel, ids in by_signal.items() if any(classes[c].harmful for c in ids)}
     shown = harmful or by_signal
-    where = _signals(info, list(shown)) if len(shown) < len(by_signal) else ""
+    where = signals_named(info, list(shown)) if len(shown) < len(by_signal) else ""
     together = all(ids == next(iter(shown.values())) for ids in shown.values())
     names = named((class_id for ids in shown.values() for class_id in ids), " + " if together else ", ")
     is_bulk = all(label.origin == "bulk" for label in labels)
@@ -158,10 +183,10 @@ def suggestion_text(visible: VisibleState, info: RecordingInfo) -> SuggestionTex
     alike = [
         c for c, each in differing.items() if (each.class_ids, each.unlike) == (worst.class_ids, worst.unlike)
     ]
-    where = _signals(info, alike) if len(alike) < len(info.channels) else ""
+    where = signals_named(info, alike)
     classes = [visible.snapshot.classes[each] for each in worst.class_ids]
-    chance = "unlike" if worst.unlike else f"{min(worst.probability, 0.99):.0%}"
-    long, short = (f"{where}{joined(classes, short=short)}? {chance}" for short in (False, True))
+    how_sure = "unlike" if worst.unlike else chance(worst.probability)
+    long, short = (f"{where}{joined(classes, short=short)}? {how_sure}" for short in (False, True))
     return SuggestionText(long, short, worst.is_harmful or worst.unlike)
 
 
@@ -172,12 +197,6 @@ def _class_ids(stretches: Sequence[Stretch]) -> list[str]:
 def _agrees(found: Suggestion, stretches: Sequence[Stretch]) -> bool:
     is_settled = not any(stretch.state == "disputed" for stretch in stretches)
     return is_settled and not found.unlike and sorted(found.class_ids) == _class_ids(stretches)
-
-
-def _signals(info: RecordingInfo, channels: Sequence[int]) -> str:
-    if len(channels) > _MOST_SIGNALS_NAMED:
-        return f"{len(channels)} of {len(info.channels)}: "
-    return f"{', '.join(info.signals[channel].name for channel in channels)}: "
 
 
 @lru_cache(maxsize=256)

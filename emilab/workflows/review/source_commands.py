@@ -10,8 +10,7 @@ from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.project.edits import drop_record
 from emilab.workflows.analysis.selection import Rows
 from emilab.workflows.review.changes import NothingToDo
-from emilab.workflows.review.labelling import revise
-from emilab.workflows.review.sources import displaced_labels, source_labels, storing
+from emilab.workflows.review.labelling import displaced_labels, revise, source_labels, storing
 from emilab.workflows.review.state import Review
 
 

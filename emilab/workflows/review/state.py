@@ -1,7 +1,8 @@
 """The one owner of the window's state. Views read it and ask it for changes."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import filterfalse, islice
 from typing import Any
@@ -16,7 +17,7 @@ from emilab.project.edits import Edit, put_label
 from emilab.project.history import UndoStep
 from emilab.project.project import Project
 from emilab.workflows.analysis.selection import Selection
-from emilab.workflows.review.changes import Change, KeyPress, NothingToDo, WouldReplace
+from emilab.workflows.review.changes import KeyChange, KeyPress, NothingToDo, WouldReplace
 from emilab.workflows.review.filtering import Filter
 from emilab.workflows.review.keys import Draft, KeyPlan, plan_key
 from emilab.workflows.review.queue import Queue, Shortlist
@@ -224,10 +225,17 @@ class Review:
             self.seen.add(info.id)
 
     def take_suggestions(self, suggestions: dict[Profile, Predictions]) -> None:
-        before = self.offered()
-        self.suggestions = suggestions
-        if before and self.offered() != before:
-            self._offer_changed = self.place, time.monotonic()
+        with self._watching_offer():
+            self.suggestions = suggestions
+
+    def take_source_suggestions(self, suggestions: Mapping[str, Suggestion]) -> None:
+        if suggestions != self.source_suggestions:
+            with self._watching_offer():
+                self.source_suggestions = suggestions
+
+    def take_span_suggestion(self, suggestion: SpanSuggestion | None) -> None:
+        with self._watching_offer():
+            self.strip = suggestion
 
     # Changing the project
 
@@ -276,7 +284,7 @@ class Review:
 
     def commit(self, text: str, edits: list[Edit]) -> str:
         """Save any other change, as one undo step that returns to the selection."""
-        return self._save(self._press(), lambda _: Change(text, edits))
+        return self._save(self._press(), lambda _: KeyChange(text, edits))
 
     def undo(self, *, redo: bool = False) -> str:
         """Also return to where the action was done, unless the expert has gone elsewhere meanwhile."""
@@ -295,6 +303,14 @@ class Review:
             return f"{verb}: {action.text}"
 
         return self.saves.save(verb, self.project.redo if redo else self.project.undo, done)
+
+    @contextmanager
+    def _watching_offer(self) -> Iterator[None]:
+        """Note when what Enter would accept changes under the expert's eyes."""
+        before = self.offered()
+        yield
+        if before and self.offered() != before:
+            self._offer_changed = self.place, time.monotonic()
 
     def _take(self, new: Selection) -> None:
         old, had_label = self.selection, isinstance(self.shown(), Label)
@@ -324,7 +340,7 @@ class Review:
 
         return KeyPress(visible, self.selection, self.draft, one_signal, self.sources, seen)
 
-    def _save(self, press: KeyPress, make: Callable[[KeyPress], Change]) -> str:
+    def _save(self, press: KeyPress, make: Callable[[KeyPress], KeyChange]) -> str:
         change, source = make(press), press.selection.source
         if not change.edits:
             return change.text
@@ -332,7 +348,7 @@ class Review:
         if source:
             self._sources_labelled[source.id] = press.selection
 
-        def plan(snapshot: Snapshot) -> Change:
+        def plan(snapshot: Snapshot) -> KeyChange:
             if snapshot is press.visible.snapshot:
                 return change
             # Another write came first. A dispute that it brought was not in view, so the key must not settle it.
@@ -352,7 +368,7 @@ class Review:
         )
 
     def _label_and_move_on(
-        self, press: KeyPress, make: Callable[[KeyPress, bool], Change], *, confirmed: bool = False
+        self, press: KeyPress, make: Callable[[KeyPress, bool], KeyChange], *, confirmed: bool = False
     ) -> str:
         selection, plan = press.selection, press.plan
         try:

@@ -155,7 +155,7 @@ def test_dragging_over_the_pattern_selects_those_pulses_everywhere(bench, log):
     bench.views.timeline.show(0, 2400)
     tips = (np.ptp(pixels(bench.waveform), axis=2) > 100)[at(bench.waveform, 0, 0).y() + 4]
     assert [tips[at(bench.waveform, sample).x()] for sample in TRAIN[:4]] == [True, False, True, False]
-    click(bench.bottom.show_all)
+    click(bench.bottom.selected.show_all)
     assert len(bench.column(0)) == 100
 
 

@@ -95,7 +95,7 @@ def test_a_boxed_cloud_is_labelled_as_a_source_and_that_undoes(clouds):
 def test_a_selected_source_shows_alone_everywhere(clouds):
     box(clouds, 200, 270)
     act(clouds, clouds.sources.make)
-    act(clouds, clouds.sources.show_all)
+    act(clouds, clouds.sources.selected.show_all)
     click_source(clouds, [each.level < 600 for each in clouds.shown.sources].index(True))
     assert clouds.pattern.points.y.max() <= 500
     assert clouds.top.readouts.text.startswith("Selected pulses: 1 pulse a cycle")
@@ -103,7 +103,7 @@ def test_a_selected_source_shows_alone_everywhere(clouds):
     values = clouds.waveform.shown.pyramids[0].signal.values
     assert np.flatnonzero(values > 100).tolist() == LOW.tolist()
     assert values[LOW] == pytest.approx(np.linspace(300, 500, 100))
-    act(clouds, clouds.sources.show_all)
+    act(clouds, clouds.sources.selected.show_all)
     assert len(clouds.pattern.points.y) == 200
 
 
@@ -143,11 +143,11 @@ def test_sources_join_under_a_shared_label_but_never_lose_one(clouds):
 
 def test_one_key_rejects_and_keeps_a_box_or_a_pulse(clouds):
     box(clouds, 200, 270)
-    act(clouds, clouds.sources.keep)
+    act(clouds, clouds.sources.selected.keep)
     assert clouds.shown.pulses.sample[~clouds.shown.pulses.kept].tolist() == LOW.tolist()
-    assert clouds.sources.keep.text() == "Keep"
+    assert clouds.sources.selected.keep.text() == "Keep"
     clouds.views.context.go_to(int(LOW[7]))
-    act(clouds, clouds.sources.keep)
+    act(clouds, clouds.sources.selected.keep)
     assert clouds.shown.pulses.sample[~clouds.shown.pulses.kept].tolist() == np.delete(LOW, 7).tolist()
 
 

@@ -34,7 +34,7 @@ class Analyser(QObject):
         self._pause.timeout.connect(self._advance)
 
     def want(self, now: Sequence[Task[Any]], later: Sequence[Task[Any]]) -> None:
-        """Replaces all earlier wishes, and cancels work that no longer serves them."""
+        """Replace all earlier tasks, and cancel work that is no longer wanted."""
         if now[:1] != self._now[:1] and not self._closed:
             self._pause.start()
         self._now, self._later = now, later
@@ -43,8 +43,11 @@ class Analyser(QObject):
         self.failures = {task: text for task, text in self.failures.items() if task in wanted}
         self._advance()
 
-    def is_idle(self) -> bool:
-        return not any(self._is_missing(task) or self._is_running(task) for task in self._now)
+    def is_idle(self, but: Task[Any] | None = None) -> bool:
+        """Return whether all that is needed now, with that one exception, has a result or a failure."""
+        return not any(
+            self._is_missing(task) or self._is_running(task) for task in self._now if task is not but
+        )
 
     def is_resting(self) -> bool:
         """What is wanted later is done too."""
@@ -69,11 +72,10 @@ class Analyser(QObject):
         missing = [task for task in self._now if self._is_missing(task)]
         quick = [task for task in missing if not task.slow]
         slow = [task for task in missing if task.slow]
-        later = [task for task in self._later if self._is_missing(task)]
+        later = [] if slow else [task for task in self._later if self._is_missing(task)]
         # A quick task that began as a later one may finish where it is.
-        harmless = [*missing, *(later if not slow else ())]
         for task, progress in self._running.values():
-            if task not in harmless:
+            if task not in missing + later:
                 progress.cancel()
         self._start(self._quick, quick)
         if not self._pause.isActive():

@@ -1,6 +1,9 @@
 """The table of views, and the one place where they are brought up to date."""
 
+from collections.abc import Container, Iterable
 from typing import Any, TypeVar
+
+from PySide6.QtCore import QEvent
 
 from emilab.ui.controls import Ask
 from emilab.ui.panels import Splitter
@@ -34,8 +37,7 @@ class Board(Splitter):
         super().__init__("views", vertical=True)
         self.context = ViewContext(review, ask, self)
         self.subject: Subject | None = None
-        self.later: list[Subject] = []
-        """The recordings that are likely to be shown next."""
+        self._later: list[Task[Any]] = []
         self.panels: list[ViewPanel] = []
         for number, (_, row) in enumerate(_ROWS):
             panels = [(ViewPanel([kind(self.context) for kind in kinds]), share) for share, kinds in row]
@@ -56,13 +58,30 @@ class Board(Splitter):
         panel.reveal()
 
     def refresh(self) -> None:
-        context, in_sight = self.context, [view for view in self._views if view.isVisibleTo(self)]
+        context = self.context
         message = context.update(self.subject)
-        for view in in_sight if context.shown else self._views:
+        for view in self._in_sight() if context.shown else self._views:
             view.show_signal(context.shown) if context.shown else view.show_nothing(message)
-        later: list[Task[Any]] = []
-        for subject in self.later:
-            later += [traces_task(subject), findings_task(subject)]
+        context.analyser.want(context.needed, self._later)
+
+    def prefetch(self, subjects: Iterable[Subject]) -> None:
+        """Have all that the views will show of these recordings worked out, when nothing else is needed."""
+        self._later, views = [], self._in_sight()
+        for subject in subjects:
+            self._later += [traces_task(subject), findings_task(subject)]
             for channel in subject.info.channels[:_MOST_PREFETCHED_SIGNALS]:
-                later += [task for view in in_sight for task in view.ahead(subject, channel)]
-        context.analyser.want(context.needed, later)
+                self._later += [task for view in views for task in view.ahead(subject, channel)]
+        self.context.analyser.want(self.context.needed, self._later)
+
+    def keep_only(self, recording_ids: Container[object]) -> None:
+        """Let go of all other recordings, so that their files are not held open."""
+        self._later = [task for task in self._later if task.key[0] in recording_ids]
+        self.context.analyser.cache.forget(lambda task: task.key[0] not in recording_ids)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and self.isVisible():
+            self.refresh()
+
+    def _in_sight(self) -> list[View]:
+        return [view for view in self._views if view.isVisibleTo(self)]

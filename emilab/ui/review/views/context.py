@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from emilab.core.recording import RecordingInfo
 from emilab.core.source import Source
 from emilab.dsp.pulses.table import Pulses, SignalPulses
+from emilab.learn.results import Suggestion
 from emilab.ui.controls import Ask
 from emilab.ui.plots.time_plot import Timeline
 from emilab.ui.review.views.analyser import Analyser
@@ -24,7 +25,14 @@ from emilab.workflows.analysis.selection import (
     segment_number,
 )
 from emilab.workflows.analysis.sources import SourceSummary, successor
-from emilab.workflows.analysis.tasks import SignalAnalysis, Subject, Traces, findings_task, traces_task
+from emilab.workflows.analysis.tasks import (
+    SignalAnalysis,
+    Subject,
+    Traces,
+    findings_task,
+    judged_task,
+    traces_task,
+)
 from emilab.workflows.review.source_commands import keep_or_reject, mostly_kept, record_of, split_source
 from emilab.workflows.review.state import Review
 
@@ -76,7 +84,8 @@ class Shown(NamedTuple):
 
     @property
     def keep_text(self) -> str:
-        return "Reject" if mostly_kept(self.pulses, self.pointed_at) else "Keep"
+        rows = self.pointed_at
+        return ("Reject" if mostly_kept(self.pulses, rows) else "Keep") + " pulse" * (len(rows) == 1)
 
 
 class ViewContext(QObject):
@@ -89,6 +98,7 @@ class ViewContext(QObject):
         self.timeline, self.analyser = Timeline(self), Analyser(self)
         self.shown: Shown | None = None
         self.needed: list[Task[Any]] = []
+        self.judging: Task[dict[str, Suggestion]] | None = None
         self.analyser.progressed.connect(self.outdated)
 
     def need(self, task: Task[Result]) -> tuple[Result | None, str]:
@@ -124,6 +134,7 @@ class ViewContext(QObject):
             pulses = found.pulses if found else Pulses.none()
             focus = focus_of(selection, pulses, listed.rows, traces.pyramids[selection.channel])
         self.shown = Shown(subject, selection, traces, findings, listed, focus, message)
+        self._judge_sources(self.shown)
         return ""
 
     def select(self, **fields: Any) -> None:
@@ -138,6 +149,9 @@ class ViewContext(QObject):
         if "span" in limits and self.review.selection.box:
             limits = {"box": None, "source": self.review.selection.box.within} | limits
         self.select(**limits, sample=here)
+
+    def show_all(self) -> None:
+        self.narrow(span=None, source=None, box=None)
 
     def go_to(self, sample: int) -> None:
         self.select(sample=sample)
@@ -174,6 +188,21 @@ class ViewContext(QObject):
     def _boxed(self, selection: Selection, found: SignalPulses | None) -> Source | None:
         rows = listed_pulses(selection._replace(with_rejected=False), found).rows
         return record_of(self.review, found, rows) if found and len(rows) else None
+
+    def _judge_sources(self, shown: Shown) -> None:
+        """Give the review their suggestions. A lone source has the signal's, and old ones stay until new ones come."""
+        review, info, channel = self.review, shown.info, shown.selection.channel
+        whole = review.visible.suggestion(info, channel)
+        if whole is None or len(shown.sources) < 2:
+            review.take_source_suggestions({each.source.id: whole for each in shown.sources if whole})
+            return
+        task = judged_task(shown.subject, channel, review.suggestions[info.profile])
+        if self.judging and self.judging.key[-1] is not task.key[-1]:
+            # Their keys would keep the old model in memory.
+            self.analyser.cache.forget(lambda other: "judged" in other.key)
+        self.judging = task
+        if (judged := self.need(task)[0]) is not None:
+            review.take_source_suggestions(judged)
 
     def _publish(self, finding: SignalAnalysis | None, *, is_new: bool) -> None:
         """Tell the review its sources, and keep the selection on those pulses when the sources have changed."""

@@ -48,7 +48,6 @@ class Playable(NamedTuple):
 class PlayButton(QToolButton):
     """Its owner answers `clicked` with `play_or_stop`."""
 
-    playing_changed = Signal(bool)
     failed = Signal(str)
 
     def __init__(self, timeline: Timeline) -> None:
@@ -91,7 +90,6 @@ class PlayButton(QToolButton):
         )
         self._with_cursor = playable.with_cursor
         self.setText(_STOP)
-        self.playing_changed.emit(True)
 
     def stop(self) -> None:
         if self._speaker is None:
@@ -103,7 +101,6 @@ class PlayButton(QToolButton):
         self._speaker = self._sound = self._preparing = None
         self._timeline.set_cursor(None)
         self.setText(_PLAY)
-        self.playing_changed.emit(False)
 
     def shutdown(self) -> None:
         self.stop()

@@ -1,10 +1,11 @@
 """The table of pulses with what they add up to, and the close-up of the selected one."""
 
 import numpy as np
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtWidgets import QWidget
 
 from emilab.core.units import counted
 from emilab.dsp.pulses.table import FEWEST_FOR_POLARITY, SignalPulses
+from emilab.ui.controls import row_of
 from emilab.ui.plots.close_up import CloseUpPlot
 from emilab.ui.plots.pictures import add_picture_menu
 from emilab.ui.review.views.context import Shown, ViewContext
@@ -17,6 +18,27 @@ from emilab.workflows.analysis.selection import Listed, Rows
 _POLARITY_TIP = "True PD is positive on the rising slope of the voltage, and negative on the falling one."
 
 
+class SelectionButtons(QWidget):
+    """Clear the selection, and keep or reject its pulses."""
+
+    def __init__(self, context: ViewContext) -> None:
+        super().__init__()
+        self.show_all = button("Show all", "Clear the span, box and source (Esc)", context.show_all)
+        self.keep = button(
+            "", "Keep or reject the selected pulse, box or source (F4)", context.keep_or_reject
+        )
+        self.setLayout(row := row_of(self.show_all, self.keep))
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(2)
+
+    def show_signal(self, shown: Shown) -> None:
+        selection = shown.selection
+        self.show_all.setVisible(bool(selection.span or selection.box or selection.source))
+        self.keep.setText(shown.keep_text)
+        self.keep.setVisible(bool(len(shown.pointed_at)))
+        self.show()
+
+
 class PulsesView(View):
     title = "Pulses"
 
@@ -26,13 +48,10 @@ class PulsesView(View):
         self.table, self.note = PulseTable(), Caption(colour="muted")
         self.with_rejected = tick_box("Rejected", "Show the rejected pulses too, in every view")
         self.with_rejected.setChecked(True)
-        self.keep = button(
-            "Reject", "Keep or reject the selected pulse, box or source (F4)", context.keep_or_reject
-        )
-        self.show_all = show_all_button(context)
+        self.selected = SelectionButtons(context)
         self.detector = button("Detector…", "Change the threshold, the rules and the areas")
         self.save = button("Save…", "Save this table as CSV")
-        for widget in (Caption(), self.show_all, self.keep, self.with_rejected, self.detector, self.save):
+        for widget in (Caption(), self.selected, self.with_rejected, self.detector, self.save):
             self.header.addWidget(widget)
         self.body.addWidget(self.table, 1)
         self.body.addWidget(self.note)
@@ -40,7 +59,7 @@ class PulsesView(View):
         self.with_rejected.toggled.connect(lambda shown: context.select(with_rejected=shown))
 
     def show_signal(self, shown: Shown) -> None:
-        found, rows, selection = shown.found, shown.listed.rows, shown.selection
+        found, rows = shown.found, shown.listed.rows
         if shown.listed is not self._listed:
             self._listed = shown.listed
             self.table.show_pulses(found, rows)
@@ -51,15 +70,14 @@ class PulsesView(View):
         elif not found:
             self.note.set_text(shown.message)
         self.table.select_pulse(shown.pulse)
-        self.show_all.setVisible(bool(selection.span or selection.box or selection.source))
-        self.keep.setText(shown.keep_text)
+        self.selected.show_signal(shown)
         self.save.setEnabled(found is not None)
 
     def show_nothing(self, message: str) -> None:
         self._listed = None
         self.table.show_pulses(None, np.zeros(0, np.intp))
         self.note.set_text("")
-        self.show_all.hide()
+        self.selected.hide()
         self.save.setEnabled(False)
 
 
@@ -85,11 +103,6 @@ class CloseUpView(View):
     def show_nothing(self, message: str) -> None:
         self._drawn = ()
         self.plot.show_pulse(None)
-
-
-def show_all_button(context: ViewContext) -> QToolButton:
-    tip = "Clear the marked span, the box and the selected source (Esc)"
-    return button("Show all", tip, lambda: context.narrow(span=None, source=None, box=None))
 
 
 def summary_text(shown: Shown) -> str:

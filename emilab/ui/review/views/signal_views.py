@@ -60,14 +60,13 @@ class SignalViews(QWidget):
         return self.top.loop.isChecked()
 
     def show_review(self) -> None:
-        """Cheap, and keeps the zoom, if the signal is the one already shown."""
+        """Show the selected signal. If it is the one already shown, this is cheap and keeps the zoom."""
         board, analyser, timeline = self.board, self.context.analyser, self.timeline
         snapshot, info, selection = self.review.project.snapshot, self.review.info, self.review.selection
-        # Missing samples may be back, and the file of a removed recording must not be held open.
+        # Missing samples may be back.
         analyser.failures.clear()
         if self._snapshot is not snapshot:
-            analyser.cache.forget(lambda task: task.key[0] not in snapshot.recordings)
-            board.later = [each for each in board.later if each.info.id in snapshot.recordings]
+            board.keep_only(snapshot.recordings)
         before, self._snapshot, self._drawn = self._drawn, snapshot, selection
         is_new = selection.recording_id != before.recording_id or (info and info.rate_hz != timeline.rate_hz)
         if is_new or selection[:4] != before[:4]:
@@ -87,11 +86,10 @@ class SignalViews(QWidget):
 
     def prefetch(self, infos: Iterable[RecordingInfo]) -> None:
         """Prepare the recordings that are likely to be shown next, the likeliest first."""
-        self.board.later = [self._subject(info) for info in islice(infos, _MOST_PREFETCHED)]
-        self.board.refresh()
+        self.board.prefetch(map(self._subject, islice(infos, _MOST_PREFETCHED)))
 
     def step_pulse(self, step: int) -> None:
-        """In the order of the table."""
+        """Select the next or previous pulse, in the order of the table."""
         shown, order = self.context.shown, self._table_order()
         if not (shown and shown.focus and len(order)):
             return
@@ -113,7 +111,7 @@ class SignalViews(QWidget):
         self.timeline.show(0, self.timeline.length)
 
     def zoom_to_selection(self) -> None:
-        """To the marked span, or else the selected segment."""
+        """Zoom to the marked span, or else the selected segment."""
         if span := self.waveform.shown.span or self.waveform.shown.segment:
             margin = (span.stop - span.start) / 20
             self.timeline.show(span.start - margin, span.stop + margin)
@@ -135,7 +133,7 @@ class SignalViews(QWidget):
             self.detector_dialog.activateWindow()
 
     def save_pulse_table(self) -> None:
-        """The rows of the table, in its order."""
+        """Save the rows of the table, in its order."""
         shown = self.context.shown
         if not (shown and (found := shown.found)):
             return
@@ -150,14 +148,18 @@ class SignalViews(QWidget):
         """Return whether every view has all that it shows of the recording, or the reason why not."""
         return self.context.analyser.is_idle() and self.spectrum.is_idle()
 
+    def is_drawn(self) -> bool:
+        """Return whether nothing is awaited but the model's suggestions for the sources."""
+        return self.context.analyser.is_idle(but=self.context.judging) and self.spectrum.is_idle()
+
     def shutdown(self) -> None:
         self.context.analyser.close()
         self.top.play.shutdown()
         self.spectrum.shutdown()
         self._saving.close()
-        self.board.later, self.board.subject = [], None
+        self.board.subject = None
         self.board.refresh()
-        self.context.analyser.cache.forget(lambda _: True)
+        self.board.keep_only(())
         if self.detector_dialog:
             self.detector_dialog.finished.disconnect()
             self.detector_dialog.reject()
@@ -188,7 +190,7 @@ class SignalViews(QWidget):
             return
         if not self.board.subject or not dialog.covers(self.board.subject.info):
             dialog.show_outcome("Select such a recording to see the effect.")
-        elif shown and shown.found and self.is_idle():
+        elif shown and shown.found and self.is_drawn():
             dialog.show_signal(shown.found, len(shown.info.channels))
             kept = int(shown.pulses.kept.sum())
             dialog.show_outcome(f"On this signal: {kept:,} kept, {len(shown.pulses) - kept:,} rejected.")

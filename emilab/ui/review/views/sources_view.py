@@ -1,7 +1,5 @@
 """The list of a signal's sources."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPalette
@@ -10,19 +8,19 @@ from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QMenu, QTr
 from emilab.core.recording import Floats
 from emilab.dsp.levels import pulses_per_cycle
 from emilab.learn.results import Suggestion
-from emilab.ui.controls import bold, chance
+from emilab.ui.controls import bold
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import blank_image, draw_curve, marker_image, source_colour
 from emilab.ui.plots.plot import Frame
 from emilab.ui.plots.ticks import amplitude_text
 from emilab.ui.review.views.context import Shown, ViewContext
 from emilab.ui.review.views.controls import Caption, button
-from emilab.ui.review.views.pulse_views import show_all_button, summary_text
+from emilab.ui.review.views.pulse_views import SelectionButtons, summary_text
 from emilab.ui.review.views.readouts import rate_text
 from emilab.ui.review.views.view import View
 from emilab.ui.theme import colours, translucent
 from emilab.workflows.analysis.sources import SourceSummary
-from emilab.workflows.analysis.tasks import judged_task
+from emilab.workflows.review.rows import chance
 from emilab.workflows.review.source_commands import dissolve_source, make_source, record_of
 
 _COLUMNS = {
@@ -31,10 +29,10 @@ _COLUMNS = {
     "A cycle": "Its kept pulses in a mains cycle",
     "Mean pulse": "The mean shape of its pulses",
     "AMP1 / AMP2": "The medians of its pulses' positive and negative excursions",
-    "Suggestion": "What the model says of the signal without the other sources' pulses",
     "Label": "Select the source and press a class key to label it",
+    "Suggestion": "What the model says of the signal without the other sources' pulses",
 }
-_MEAN, _SUGGESTION = 3, 5
+_MEAN, _AMPS, _LABEL, _SUGGESTION = 3, 4, 5, 6
 _SKETCH = 60, 16
 
 
@@ -43,8 +41,8 @@ class SourcesView(View):
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context)
+        self._sources: tuple[SourceSummary, ...] = ()
         self._drawn: tuple[object, ...] = ()
-        self._judged: Mapping[str, Suggestion] = {}
         self.list, self.note = QTreeWidget(), Caption(colour="muted")
         self.list.setAccessibleName("Sources")
         self.list.setHeaderLabels(list(_COLUMNS))
@@ -57,20 +55,18 @@ class SourcesView(View):
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.list.setMinimumHeight(50)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.list.header().setSectionResizeMode(_SUGGESTION, QHeaderView.ResizeMode.Stretch)
         self.list.header().setMinimumSectionSize(20)
         self.list.header().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        review, self.show_all = context.review, show_all_button(context)
+        review, self.selected = context.review, SelectionButtons(context)
         self.make = button(
             "Join",
             "Make one source of the selected pulses (F2)",
             lambda: context.ask(lambda: make_source(review)),
         )
         self.split = button("Split", "Part the selected source in two by shape (F3)", context.split_source)
-        self.keep = button(
-            "Reject", "Keep or reject the selected pulse, box or source (F4)", context.keep_or_reject
-        )
-        for widget in (Caption(), self.show_all, self.make, self.split, self.keep):
+        for widget in (Caption(), self.make, self.split, self.selected):
             self.header.addWidget(widget)
         self.body.addWidget(self.list, 1)
         self.body.addWidget(self.note)
@@ -78,43 +74,31 @@ class SourcesView(View):
         self.list.customContextMenuRequested.connect(lambda _: self._offer_more())
 
     def show_signal(self, shown: Shown) -> None:
-        review, selection = self.context.review, shown.selection
-        visible, source = review.visible, selection.source
-        self._judge(shown)
-        labels = visible.snapshot.labels.get(shown.info.id)
+        review, selection, source = self.context.review, shown.selection, shown.selection.source
+        visible, suggestions = review.visible, [self._suggestion(shown, each) for each in shown.sources]
         drawn = (
-            shown.findings,
-            selection.channel,
-            labels,
-            self._judged,
+            visible.snapshot.labels.get(shown.info.id),
+            visible.expert,
             visible.blind,
             visible.snapshot.classes,
+            suggestions,
             colours(),
         )
         with QSignalBlocker(self.list):
-            if (
-                len(self._drawn) != len(drawn)
-                or drawn[0] is not self._drawn[0]
-                or drawn[1:] != self._drawn[1:]
-            ):
-                self._drawn = drawn
+            if shown.sources is not self._sources or drawn != self._drawn:
+                self._sources, self._drawn = shown.sources, drawn
                 self._tint_selection()
                 self.list.clear()
-                self.list.addTopLevelItems([self._row(shown, each) for each in shown.sources])
-                self.list.setColumnHidden(_MEAN + 1, bool(shown.found and shown.found.is_envelope))
-            picked = shown.listed.chosen[: None if source and not selection.box else 0]
-            numbers = np.unique(shown.pulses.source[picked])
-            for row, each in enumerate(shown.sources):
+                self.list.addTopLevelItems([self._item(shown, each) for each in shown.sources])
+                self.list.setColumnHidden(_AMPS, bool(shown.found and shown.found.is_envelope))
+            for row, is_selected in enumerate(_selected(shown)):
                 if item := self.list.topLevelItem(row):
-                    is_listed = source in review.sources
-                    item.setSelected(each.source == source if is_listed else each.number in numbers)
+                    item.setSelected(is_selected)
         self.list.viewport().update()
-        self.show_all.setVisible(bool(selection.span or selection.box or source))
+        self.selected.show_signal(shown)
         self.make.setText("Make a source" if selection.box else "Join")
         self.make.setEnabled(source is not None and source not in review.sources)
         self.split.setEnabled(source is not None)
-        self.keep.setText(shown.keep_text)
-        self.keep.setEnabled(bool(len(shown.pointed_at)))
         hint = "A class key labels them." if source else "Select a source, or drag a box in the pattern."
         self.note.set_text(
             f"{summary_text(shown)}. {hint * bool(shown.sources)}" if shown.found else shown.message
@@ -122,11 +106,11 @@ class SourcesView(View):
         self.controls.setEnabled(True)
 
     def show_nothing(self, message: str) -> None:
-        self._drawn, self._judged = (), {}
+        self._drawn = ()
         with QSignalBlocker(self.list):
             self.list.clear()
         self.note.set_text("")
-        self.show_all.hide()
+        self.selected.hide()
         self.controls.setEnabled(False)
 
     def _tint_selection(self) -> None:
@@ -136,37 +120,21 @@ class SourcesView(View):
         palette.setColor(QPalette.ColorRole.HighlightedText, QColor(colours().text))
         self.list.setPalette(palette)
 
-    def _judge(self, shown: Shown) -> None:
-        """A lone source has the signal's own suggestion. The last ones stay until a new model has judged."""
-        context, info, channel = self.context, shown.info, shown.selection.channel
-        whole = context.review.visible.suggestion(info, channel)
-        if whole is None or len(shown.sources) < 2:
-            self._judged = {each.source.id: whole for each in shown.sources if whole}
-        else:
-            predictions = context.review.suggestions[info.profile]
-            context.analyser.cache.forget(
-                lambda task: "judged" in task.key and task.key[-1] is not predictions
-            )
-            judged, _ = context.need(judged_task(shown.subject, channel, predictions))
-            usable = context.review.visible.usable
-            self._judged = {
-                key: each
-                for key, each in (self._judged if judged is None else judged).items()
-                if usable(each)
-            }
-        context.review.source_suggestions = self._judged
+    def _suggestion(self, shown: Shown, summary: SourceSummary) -> Suggestion | None:
+        return self.context.review.visible.suggestion(
+            shown.info, shown.selection.channel, None, summary.source.id
+        )
 
-    def _row(self, shown: Shown, summary: SourceSummary) -> QTreeWidgetItem:
+    def _item(self, shown: Shown, summary: SourceSummary) -> QTreeWidgetItem:
         found, visible, suggestion = (
             shown.found,
             self.context.review.visible,
-            self._judged.get(summary.source.id),
+            self._suggestion(shown, summary),
         )
         assert found
         classes, duration_s, count = visible.snapshot.classes, found.duration_s(), summary.pulse_count
-        rate = rate_text(
-            count, pulses_per_cycle(count, duration_s, found.mains.hz) if duration_s > 0 else None
-        )
+        per_cycle = pulses_per_cycle(count, duration_s, found.mains.hz) if duration_s > 0 else None
+        rate = rate_text(count, per_cycle)
         suggested = " + ".join(
             f"{classes[each.class_id].name} {chance(each.probability)}"
             for each in (suggestion.found if suggestion else ())
@@ -182,19 +150,16 @@ class SourcesView(View):
             rate.split()[0] if rate.endswith("cycle") else f"{count:,} in all",
             "",
             " / ".join(amplitude_text(side, found.unit) for side in (summary.amp1, summary.amp2)),
-            "Unlike any label" if suggestion and suggestion.unlike else suggested,
             ", ".join(labels),
+            "Unlike any label" if suggestion and suggestion.unlike else suggested,
         ]
-        item, colour, ratio = (
-            QTreeWidgetItem([f"{text}  " for text in texts]),
-            source_colour(summary.number),
-            self.devicePixelRatioF(),
-        )
+        item = QTreeWidgetItem([f"{text}  " for text in texts])
+        colour, ratio = source_colour(summary.number), self.devicePixelRatioF()
         item.setData(0, Qt.ItemDataRole.DecorationRole, marker_image(summary.number, colour, ratio))
         item.setData(_MEAN, Qt.ItemDataRole.DecorationRole, _sketch(summary.mean_pulse, colour, ratio))
-        for column in range(_SUGGESTION, len(texts)):
+        for column in (_LABEL, _SUGGESTION):
             item.setToolTip(column, plain_tooltip(texts[column]))
-        if suggestion and suggestion.is_harmful:
+        if suggestion and (suggestion.is_harmful or suggestion.unlike):
             item.setFont(_SUGGESTION, bold(self.font()))
             item.setForeground(_SUGGESTION, QColor(colours().warning))
         return item
@@ -214,6 +179,16 @@ class SourcesView(View):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Dissolve this source", lambda: context.ask(lambda: dissolve_source(context.review)))
         menu.popup(self.cursor().pos())
+
+
+def _selected(shown: Shown) -> list[bool]:
+    """Return for each source whether it is selected, by itself or with others."""
+    source = None if shown.selection.box else shown.selection.source
+    listed = [each.source == source for each in shown.sources]
+    if source is None or any(listed):
+        return listed
+    numbers = np.unique(shown.pulses.source[shown.listed.chosen])
+    return [each.number in numbers for each in shown.sources]
 
 
 def _sketch(values: Floats, colour: str, ratio: float) -> QImage:

@@ -13,7 +13,6 @@ from emilab.dsp.audible import LONGEST_S
 from emilab.dsp.denoise import area_spans
 from emilab.dsp.pulses.table import Pulses, SignalPulses
 from emilab.dsp.pyramid import Pyramid
-from emilab.ui.controls import chance
 from emilab.ui.plots.painting import Markers
 from emilab.ui.plots.pictures import add_picture_menu
 from emilab.ui.plots.time_plot import Overview, Timeline
@@ -29,6 +28,8 @@ from emilab.workflows.analysis import tasks
 from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.selection import REJECTED, Listed, Rows, listed_pulses, source_numbers
 from emilab.workflows.analysis.sources import CLICK_RATE_HZ, as_clicks
+from emilab.workflows.review.labelling import without_repeats
+from emilab.workflows.review.rows import chance
 
 _STAGES = {"clean": "Interference removed", "raw": "Raw", "filtered": "Filtered", "denoised": "Denoised"}
 _CERTAINTY_NOTES = {"unsure": " (unsure)", "sure": "", "confirmed": " (confirmed)"}
@@ -117,7 +118,7 @@ class WaveformView(View):
             span=selection.span,
             segment=shown.focus and shown.focus.segment,
             pulse_sample=None if shown.pulse is None else int(shown.pulses.sample[shown.pulse]),
-            strip=self._strip(info, selection.channel),
+            strip=self._strip(shown),
         )
         task = tasks.readouts_task(shown.subject, selection.channel, selection.span, selection.source)
         readouts = self.context.need(task)[0] if found else None
@@ -146,7 +147,7 @@ class WaveformView(View):
         timeline.zoom(factor, about if about and is_in_view else timeline.left + timeline.width / 2)
 
     def toggle_playback(self) -> None:
-        """Plays what the waveform shows. A pulse set's frames are too short to hear, so it plays as clicks."""
+        """Play what the waveform shows. A pulse set's frames are too short to hear, so it plays as clicks."""
         shown, pyramids, playable = self.context.shown, self.waveform.shown.pyramids, None
         if shown and pyramids:
             info, (_, channel, span, *_) = shown.info, shown.selection
@@ -209,24 +210,26 @@ class WaveformView(View):
 
         def tag(label: Label) -> Tag:
             item, own = snapshot.classes[label.class_id], label.expert == visible.expert
-            text = item.name + _CERTAINTY_NOTES[label.certainty]
+            text = item.name + " (a source)" * bool(label.source_id) + _CERTAINTY_NOTES[label.certainty]
             span = None if label.span == (0, info.length) else label.span
             return Tag(label.id, span, text if own else f"{text} · {label.expert}", class_colour(item), own)
 
-        self._labels, labels = key, [each for each in visible.labels_in_force(info) if not each.source_id]
+        self._labels, labels = key, without_repeats(visible.labels_in_force(info))
         tags = {
             each: Tags([tag(label) for label in labels if label.channel == each]) for each in info.channels
         }
         self.waveform.change(tags=tags)
 
-    def _strip(self, info: RecordingInfo, channel: int) -> list[StripRow]:
-        visible = self.context.review.visible
-        suggestion, classes = visible.suggestion(info, channel), visible.snapshot.classes
+    def _strip(self, shown: Shown) -> list[StripRow]:
+        """Return the suggestion for what is drawn: the whole signal, or one source alone."""
+        visible, (_, channel, _, source, *_) = self.context.review.visible, shown.selection
+        suggestion = visible.suggestion(shown.info, channel, None, source.id if source else "")
         if suggestion and suggestion.unlike:
-            return [StripRow(None, "Unlike anything labelled", QColor(colours().muted), False)]
+            return [StripRow(None, "⚠ Unlike anything labelled", QColor(colours().pulse), True)]
+        classes = visible.snapshot.classes
         return [
             StripRow(
-                span,
+                None if source else span,
                 f"Suggested: {classes[class_id].name} {chance(probability)}",
                 class_colour(classes[class_id]),
                 harmful,
