@@ -32,7 +32,7 @@ PROFILE_NAMES = {"emi": "EMI recordings", "line": "Line captures"}
 
 
 def percent(share: float | None) -> str:
-    """Only all or nothing reads 100% or 0%."""
+    """Return a percentage. Only all or nothing reads 100% or 0%."""
     if share is None:
         return "–"
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
@@ -69,7 +69,7 @@ def warning_label() -> QLabel:
 
 
 def show_text(label: QLabel, text: str) -> None:
-    """An empty label takes no room."""
+    """Set the text, and hide the label if it is empty."""
     label.setText(text)
     label.setVisible(bool(text))
 
@@ -92,7 +92,7 @@ def check_box(text: str, checked: bool = False) -> QCheckBox:
 
 
 def row_of(*widgets: QWidget | None) -> QHBoxLayout:
-    """None is a gap that stretches."""
+    """Return the widgets in a row, with a gap that stretches for each None."""
     row = QHBoxLayout()
     for widget in widgets:
         row.addWidget(widget) if widget else row.addStretch()
@@ -144,12 +144,12 @@ class Dialog(QDialog):
         self.setWindowTitle(title)
 
     def fit_to_width(self, width: int) -> None:
-        """Qt would take the height that wrapped text needs in a much narrower dialog."""
+        """Take this width and the height that goes with it. Qt would wrap text for a much narrower dialog."""
         self.setMinimumWidth(width)
         self.resize(width, self.heightForWidth(width))
 
     def buttons(self, accept_text: str = "") -> QDialogButtonBox:
-        """Close alone, or Cancel beside a button that accepts."""
+        """Return Close alone, or Cancel beside a button that accepts."""
         kinds = QDialogButtonBox.StandardButton
         box = QDialogButtonBox(kinds.Ok | kinds.Cancel if accept_text else kinds.Close)
         if accept_text:
@@ -205,19 +205,23 @@ class TextTable(QTableWidget):
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(stretching_column, QHeaderView.ResizeMode.Stretch)
+        self._stretching_column = stretching_column
+        self.fill(())
 
     def fill(self, rows: Iterable[Iterable[str]]) -> None:
-        self.rows = [list(row) for row in rows]
+        self.rows, header = [list(row) for row in rows], self.horizontalHeader()
+        # Columns that fit their contents would be measured again for every cell.
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setRowCount(len(self.rows))
         for number, row in enumerate(self.rows):
             for column, text in enumerate(row):
                 self.setItem(number, column, QTableWidgetItem(text))
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(self._stretching_column, QHeaderView.ResizeMode.Stretch)
 
 
 def draw_text(painter: QPainter, area: QRectF, text: str, colour: str, align: Qt.AlignmentFlag) -> float:
-    """One line, shortened in the middle to fit. Gives the width that it took."""
+    """Draw one line, shortened in the middle to fit, and return its width."""
     metrics = painter.fontMetrics()
     fitted = metrics.elidedText(" ".join(text.split()), Qt.TextElideMode.ElideMiddle, int(area.width()))
     painter.setPen(colour)
@@ -226,12 +230,12 @@ def draw_text(painter: QPainter, area: QRectF, text: str, colour: str, align: Qt
 
 
 def first_fitting(painter: QPainter, area: QRectF, texts: Iterable[str]) -> str:
-    """Empty if none fits."""
+    """Return the first text that fits the area's width, or nothing."""
     metrics = painter.fontMetrics()
     return next((text for text in texts if metrics.horizontalAdvance(text) < area.width() - 1), "")
 
 
 def draw_swatch(painter: QPainter, line: QRectF, item: LabelClass) -> QRectF:
-    """The class's colour at the left of a line of text. Gives what is left of the line."""
+    """Draw the class's colour at the left of a line of text, and return the rest of the line."""
     painter.fillRect(QRectF(line.left(), line.center().y() - 4, 8, 8), class_colour(item))
     return line.adjusted(13, 0, 0, 0)

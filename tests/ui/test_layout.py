@@ -3,7 +3,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from emilab.ui.dialogs.choosing import beside_project
 from emilab.workflows.preferences import Preferences
-from tests.projects import infos_of, label_names
+from tests.projects import infos_of, label_names, noise
 from tests.ui.window_driver import Driver
 
 
@@ -84,3 +84,14 @@ def test_a_note_is_typed_into_its_field_though_that_was_out_of_sight(user, surve
     user.click(user.page.recordings.enlarge)
     user.press("Ctrl+N", "7", "Return")
     assert user.review.shown().note == "7" and label_names(user.project)[0] == ["PD"]
+
+
+def test_the_selected_row_holds_still_when_recordings_arrive_above_it_in_the_tree(user, survey):
+    user.open(survey, train=False)
+    user.click(user.page.recordings.tree, QPoint(6, 8))
+    view = user.page.recordings.list
+    user.click_row(user.rows().index("r10 | Exciter"))
+    before = view.visualRect(view.currentIndex())
+    user.project.add([user.project.stage(noise(seed, asset="G0"), f"new {seed}") for seed in range(3)])
+    user.workspace.refresh()
+    assert user.shown_name == "r10" and view.visualRect(view.currentIndex()) == before

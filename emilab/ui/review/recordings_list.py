@@ -184,6 +184,7 @@ class RecordingsList(QTableView):
         self.setItemDelegate(_RowPainter(self._rows))
         self.setAccessibleName("Recordings")
         self.setShowGrid(False)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -222,9 +223,10 @@ class RecordingsList(QTableView):
         height = self._rows.lines * self.fontMetrics().height() + 7
         if height != self.verticalHeader().defaultSectionSize():
             self.verticalHeader().setDefaultSectionSize(height)
-        scrolled = self.verticalScrollBar().value()
-        row_before = self._row()
-        has_grown = self._tree is not None and 0 < len(self._ids) < len(queue.ids)
+        bar, row = self.verticalScrollBar(), self._row()
+        scrolled, has_grown = bar.value(), 0 < len(self._ids) < len(queue.ids)
+        # In the tree, recordings can arrive above the selected one, which must not move on the screen.
+        anchor = self.rowViewportPosition(row) if has_grown and row is not None else None
         if queue.ids is not self._ids:
             self._take_rows()
         row = self._row()
@@ -235,11 +237,12 @@ class RecordingsList(QTableView):
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
             self.scrollTo(self._rows.index(min(row + 2, len(self._rows.rows) - 1), 0))
             self.scrollTo(index)
-        # In the tree, recordings can arrive above the selected one, which must not move on the screen.
-        if has_grown and not has_moved and row is not None and row_before is not None:
-            self.verticalScrollBar().setValue(scrolled + row - row_before)
-        elif self._tree is not None and self.hasFocus() and not has_moved:
-            self.verticalScrollBar().setValue(scrolled)
+        if self._tree is not None and not has_moved:
+            if anchor is not None and row is not None:
+                self.updateGeometries()
+                bar.setValue(bar.value() + self.rowViewportPosition(row) - anchor)
+            elif self.hasFocus():
+                bar.setValue(scrolled)
         self.viewport().update()
         self._following = False
 

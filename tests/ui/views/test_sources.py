@@ -15,6 +15,7 @@ from emilab.project import edits
 from emilab.project.project import Project
 from emilab.ui.review.views.pattern_views import ShapesView
 from emilab.ui.review.views.sources_view import SourcesView
+from emilab.ui.theme import DARK, apply_theme
 from emilab.workflows.analysis.sources import without_other_pulses
 from emilab.workflows.export.dataset import ExportSelection
 from emilab.workflows.export.waveforms import write_waveforms
@@ -85,11 +86,11 @@ def click_source(bench, row, modifier=Qt.KeyboardModifier.NoModifier):
 def test_a_boxed_cloud_is_labelled_as_a_source_and_that_undoes(clouds):
     box(clouds, 200, 270)
     label(clouds, "Exciter")
-    assert sorted(rows(clouds, 2, 6)) == [("1", ""), ("1", "Exciter")]
+    assert sorted(rows(clouds, 2, 5)) == [("1", ""), ("1", "Exciter")]
     (given,) = clouds.project.snapshot.labels[clouds.info.id]
     assert clouds.project.snapshot.sources[given.source_id].samples == tuple(LOW)
     do(clouds, clouds.review.undo)
-    assert rows(clouds, 2, 6) == [("2", "")]
+    assert rows(clouds, 2, 5) == [("2", "")]
 
 
 def test_a_selected_source_shows_alone_everywhere(clouds):
@@ -130,12 +131,12 @@ def test_sources_join_under_a_shared_label_but_never_lose_one(clouds):
     click_source(clouds, 1, Qt.KeyboardModifier.ControlModifier)
     with pytest.raises(NothingToDo, match="different labels"):
         make_source(clouds.review)
-    click_source(clouds, [text for (text,) in rows(clouds, 6)].index("Exciter"))
+    click_source(clouds, [text for (text,) in rows(clouds, 5)].index("Exciter"))
     do(clouds, clouds.review.clear)
     click_source(clouds, 0)
     click_source(clouds, 1, Qt.KeyboardModifier.ControlModifier)
     act(clouds, clouds.sources.make)
-    assert rows(clouds, 2, 6) == [("2", "PD")]
+    assert rows(clouds, 2, 5) == [("2", "PD")]
     do(clouds, lambda: dissolve_source(clouds.review))
     assert not clouds.project.snapshot.sources
     assert not clouds.project.snapshot.labels.get(clouds.info.id)
@@ -156,7 +157,7 @@ def test_a_labelled_source_outlasts_the_detectors_settings_and_is_exported(cloud
     label(clouds, "PD")
     clouds.commit(edits.set_setting("detector/emi", replace(DEFAULT, threshold=8.0).to_json()))
     clouds.settle()
-    assert ("1", "PD") in rows(clouds, 2, 6)
+    assert ("1", "PD") in rows(clouds, 2, 5)
     choice = ExportSelection(clouds.project, clouds.project.snapshot, Cores(), [clouds.info])
     assert write_waveforms(choice, tmp_path / "out.npz", Progress()) == "100 pulses of 1 signal"
     saved = np.load(tmp_path / "out.npz")
@@ -229,7 +230,7 @@ def test_two_experts_who_label_one_automatic_source_meet_on_it_in_a_merge(bench,
         review.assign(class_named(copy, "Corona").id)
     preview = preview_merge(bench.project, tmp_path / "copy", Progress())
     do(bench, lambda: apply_merge(bench.project, preview, Progress()))
-    assert set(rows(bench, 6)[0][0].split(", ")) == {"PD", "Corona (bob)"}
+    assert set(rows(bench, 5)[0][0].split(", ")) == {"PD", "Corona (bob)"}
     assert {stretch.state for stretch in bench.project.snapshot.stretches(bench.info, 0)} == {"disputed"}
 
 
@@ -272,3 +273,14 @@ def test_another_sources_pulses_are_taken_from_under_the_radio():
     assert len(found.pulses) == 10
     left = recording_pulses(without_other_pulses(recording, 0, found, np.arange(0, 10, 2)))[0].pulses
     assert left.sample[left.height > 5] == pytest.approx(starts[::2], abs=2)
+
+
+def test_the_waveform_names_a_labelled_source_and_the_list_follows_the_theme(clouds, qapp):
+    box(clouds, 200, 270)
+    label(clouds, "PD")
+    assert [tag.text for tag in clouds.waveform.shown.tags[0].whole] == ["PD (a source)"]
+    apply_theme(qapp, "dark")
+    clouds.settle()
+    text = clouds.sources.list.palette().highlightedText().color().name()
+    apply_theme(qapp, "light")
+    assert text == DARK.text

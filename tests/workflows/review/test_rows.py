@@ -2,7 +2,7 @@ import pytest
 
 from emilab.workflows.review import details
 from emilab.workflows.review.filtering import Filter, matching
-from emilab.workflows.review.rows import RowNames, shortened, tree_rows
+from emilab.workflows.review.rows import RowNames, shortened, telling_part, tree_rows
 from emilab.workflows.review.state import Review
 from tests.projects import infos_of, make_project, noise
 
@@ -68,3 +68,18 @@ def test_the_tree_follows_a_change_of_visit_and_folds(project):
 )
 def test_search_by_dates(project, text, rows):
     assert matching(project.snapshot, Filter(text)) == [infos_of(project)[row].id for row in rows]
+
+
+def test_a_long_name_keeps_what_its_neighbours_lack():
+    names = [f"PRPS_20151214_{time}_DU0_CH2" for time in ("0930", "0931", "1002")]
+    assert telling_part(names[1], names[::2]) == "…_0931…"
+    assert telling_part(names[0], []) == telling_part(names[0], names[:1]) == names[0]
+
+
+@pytest.mark.parametrize(
+    ("layout", "text"), [("prps", "25 cycles of 160 phase bins"), ("pulse set", "pulse set at 8 kS/s")]
+)
+def test_sequences_and_pulse_sets_are_not_described_as_a_stretch_of_time(project, layout, text):
+    info = infos_of(project)[3]
+    about = info.details._replace(layout=layout, mains_hz=50.0)
+    assert details.describe(info._replace(rate_hz=8000.0, length=4000, details=about)) == text

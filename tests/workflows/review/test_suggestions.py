@@ -10,6 +10,7 @@ from emilab.learn.results import Answers
 from emilab.project import edits
 from emilab.workflows.review.changes import NothingToDo, WouldReplace
 from emilab.workflows.review.filtering import Filter, matching
+from emilab.workflows.review.offer import offer_of
 from emilab.workflows.review.rows import label_text, suggestion_text
 from emilab.workflows.review.state import Review
 from emilab.workflows.review.visible import drawn_by_lot
@@ -161,3 +162,32 @@ def test_enter_gives_a_source_one_class_or_none(review):
         review.source_suggestions = {"one": review.visible.suggestion(review.info, 0)}
         assert review.offered() == offered
     assert review.accept() == "Accept PD for a source in one"
+
+
+def test_the_offer_names_each_signal_and_warns_of_a_fault_on_one_that_is_not_shown(review):
+    suggest(review, EXCITER, EXCITER, PD)
+    review.step(1)
+    review.choose_channel(0)
+    first, second, third = (signal.name for signal in review.info.signals)
+    offer = offer_of(review, set())
+    assert offer.text == f"Enter: accept {first}, {second}: Exciter; {third}: PD" and offer.alarming
+
+
+def test_the_offer_warns_of_an_unlike_signal_that_is_not_shown(review):
+    suggest(review, EXCITER)
+    usual = review.visible.suggestion(review.info, 0)
+    review.suggestions = {"emi": SimpleNamespace(of=lambda _, channel: usual._replace(unlike=channel == 2))}
+    review.step(1)
+    review.choose_channel(0)
+    offer = offer_of(review, set())
+    assert offer.text == f"{review.info.signals[2].name}: unlike anything labelled"
+    assert offer.alarming and not offer.possible
+
+
+def test_enter_does_not_accept_a_sources_suggestion_that_has_just_changed(review):
+    review.narrow(source=Source("one", review.info.id, 0, (5, 9), "", ""))
+    for probabilities in (PD, EXCITER):
+        suggest(review, probabilities)
+        review.take_source_suggestions({"one": review.visible.suggestion(review.info, 0)})
+    with pytest.raises(NothingToDo, match="just changed"):
+        review.accept()
