@@ -63,7 +63,7 @@ def run(paths: Sequence[Path], *, demo: bool) -> int:
 
 
 def collect_garbage_on_this_thread(parent: QObject) -> None:
-    """Left to itself, Python's cycle collector can destroy a Qt object on a worker thread."""
+    """Collect on a timer. Left to itself, Python's collector can destroy a Qt object on a worker thread."""
     gc.disable()
     gc.freeze()
     turns = count(1)
@@ -73,7 +73,7 @@ def collect_garbage_on_this_thread(parent: QObject) -> None:
 
 
 def _set_quit_deadline() -> None:
-    """A worker inside a library cannot always be stopped at once, and nothing that it holds needs saving."""
+    """End the process soon, even if a worker is still inside a library. Nothing that it holds needs saving."""
     deadline = threading.Timer(_QUIT_DEADLINE_S, os._exit, (0,))
     deadline.daemon = True
     deadline.start()

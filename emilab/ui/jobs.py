@@ -16,7 +16,7 @@ _REPORT_INTERVAL_S = 0.05
 
 
 def message_for(error: BaseException) -> str:
-    """What to tell the user. An error that is not meant for them goes to the log."""
+    """Return what to tell the user. An error that is not meant for them goes to the log."""
     if isinstance(error, EmilabError):
         return str(error)
     logging.getLogger("emilab").error("Unexpected error", exc_info=error)

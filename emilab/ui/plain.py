@@ -22,12 +22,12 @@ def plain_tooltip(text: str) -> str:
 
 
 def plain_caption(text: str) -> str:
-    """For buttons, tabs and menus, where an ampersand would mark a shortcut."""
+    """Return the text for a button, tab or menu, where an ampersand would mark a shortcut."""
     return text.replace("&", "&&")
 
 
 def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessageBox:
-    """A box that deletes itself on closing. Show it with `open`: `exec` would nest an event loop."""
+    """Return a box that deletes itself on closing. Show it with `open`: `exec` would nest an event loop."""
     box = QMessageBox(parent)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.setStyleSheet(_NO_BUTTON_ICONS)

@@ -100,7 +100,7 @@ def colour_classes(classes: Iterable[LabelClass]) -> None:
 
 
 def class_colour(item: LabelClass) -> QColor:
-    """For swatches and fills in either theme, never for text. Show the class's name with it."""
+    """Return a colour for swatches and fills in either theme. It is not for text."""
     return QColor(_CLASS_COLOURS.get(item.id) or _added.get(item.id, _ADDED_CLASS_COLOURS[-1]))
 
 
@@ -111,7 +111,7 @@ def translucent(colour: str | QColor, opacity: float) -> QColor:
 
 
 def apply_theme(app: QApplication, theme: Theme) -> None:
-    """May be called again at any time: every widget then gets a `QEvent.Type.PaletteChange`."""
+    """Set the colours, at any time. Every widget then gets a `QEvent.Type.PaletteChange`."""
     keeper = app.findChild(_Keeper, options=Qt.FindChildOption.FindDirectChildrenOnly) or _Keeper(app)
     keeper.theme = theme
     schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}

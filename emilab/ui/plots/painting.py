@@ -74,7 +74,7 @@ def draw_curve(painter: QPainter, x: Floats, y: Floats, colour: QColor, *, dots:
 
 
 def _draw_columns(painter: QPainter, frame: Frame, outline: Outline, colour: QColor) -> None:
-    """As a picture, whose cost does not depend on how much of it is inked."""
+    """Draw the outline as a picture, whose cost does not depend on how much of it is inked."""
     ratio = painter.device().devicePixelRatioF()
     rows, columns = max(round(frame.height * ratio), 1), len(outline.low)
     top, bottom = (np.clip(frame.y(side) * ratio, 0, rows - 1) for side in (outline.high, outline.low))
@@ -91,7 +91,7 @@ def _draw_columns(painter: QPainter, frame: Frame, outline: Outline, colour: QCo
 
 
 def draw_markers(painter: QPainter, frame: Frame, markers: Markers) -> None:
-    """A marker over each pulse. A source that would crowd them gets a thin line instead, darker where busier."""
+    """Draw a marker over each pulse, or for a crowded source a thin line that is darker where it is busier."""
     edges = np.ceil(np.linspace(frame.left, frame.right, max(int(frame.width / 3), 1) + 1)).astype(np.int64)
     firsts = {source: np.searchsorted(samples, edges) for source, samples in markers.items()}
     room, line = frame.width / MARKER_SIZE, 0
@@ -111,7 +111,7 @@ def draw_markers(painter: QPainter, frame: Frame, markers: Markers) -> None:
 
 
 def draw_ribbons(painter: QPainter, frame: Frame, spans: Spans) -> None:
-    """A line along the bottom for each colour, inked where any of its spans lies."""
+    """Draw a line along the bottom for each colour, inked where any of its spans lies."""
     columns, height = max(int(frame.width), 1), min(frame.height / 2 / max(len(spans), 1), 4)
     for row, (colour, edges) in enumerate(spans.items()):
         first, last = np.clip(frame.x(edges.T) + np.array([[0], [1]]), 0, columns).astype(np.intp)
@@ -158,7 +158,7 @@ def marker_image(source: int, colour: str, ratio: float, size: int = 7) -> QImag
 def draw_tag(
     painter: QPainter, corner: QPointF, text: str, room: float, swatch: QColor | None = None
 ) -> QRectF:
-    """Text on a plate that keeps it legible over data, shortened to fit `room`. Gives the plate."""
+    """Draw text on a plate that keeps it legible over data, shortened to fit `room`, and return the plate."""
     metrics = painter.fontMetrics()
     indent = 9 if swatch else 4
     shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, max(int(room - indent - 4), 0))

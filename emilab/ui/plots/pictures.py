@@ -35,7 +35,7 @@ def add_picture_menu(widget: QWidget, name: str, extend: Callable[[QMenu], None]
 
 
 def picture_of(widget: QWidget) -> QImage:
-    """Drawn anew at twice its size, to stay sharp in a printed report."""
+    """Return the widget drawn at twice its size, to stay sharp in a printed report."""
     image = QImage(widget.size() * _PICTURE_SCALE, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(_PICTURE_SCALE)
     image.fill(widget.palette().window().color())
@@ -46,7 +46,7 @@ def picture_of(widget: QWidget) -> QImage:
 def ask_where_to_save(
     parent: QWidget, title: str, file_name: str, save: Callable[[Path], None], others: Sequence[str] = ()
 ) -> None:
-    """The file's type is that of `file_name`, unless one of the `others` suffixes is chosen."""
+    """Ask for a path, and call `save` with it. `others` are suffixes to offer beside that of `file_name`."""
     suffix = file_name.rpartition(".")[2]
     filters = {f"{each.upper()} files (*.{each})": each for each in dict.fromkeys([suffix, *others])}
     dialog = QFileDialog(parent.window(), title, str(beside_project(parent)), filter=";;".join(filters))

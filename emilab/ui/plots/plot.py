@@ -36,7 +36,7 @@ class Frame(NamedTuple):
         return self.left + across * (self.right - self.left), self.top - down * (self.top - self.bottom)
 
     def band(self, start: float, stop: float, least_width: float = 1.0) -> QRectF:
-        """Cut just outside the area, since painting overflows on far coordinates."""
+        """Return the rectangle between two x values, cut off near the area, since far coordinates overflow."""
         left, right = (min(max(self.x(edge), -9), self.width + 9) for edge in (start, stop))
         return QRectF(left, 0, max(right - left, least_width), self.height)
 
@@ -101,12 +101,12 @@ class Plot(pg.GraphicsView):
         return left, right
 
     def show_axes(self, x: bool, y: bool) -> None:
-        """A hidden axis keeps its room."""
+        """Show or hide each axis. A hidden one keeps its room."""
         self.x_axis.setOpacity(x)
         self.y_axis.setOpacity(y)
 
     def show_message(self, text: str) -> None:
-        """Shown in place of the data until it is set to nothing again."""
+        """Show a text in place of the data, or the data again if it is empty."""
         if text != self.message:
             self.message = text
             self.show_axes(not text, not text)
@@ -119,7 +119,7 @@ class Plot(pg.GraphicsView):
         pass
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
-        """`line` lies above the plotting area, where it hides no data."""
+        """Draw in `line`, which lies above the plotting area, where it hides no data."""
 
     def pressed(self, point: QPointF) -> None:
         pass
@@ -163,7 +163,7 @@ class Plot(pg.GraphicsView):
             self.clicked(origin)
 
     def abandon_gesture(self) -> None:
-        """A drag that began on one recording must not end on the next."""
+        """Forget a drag, so that one begun on this recording does not end on the next."""
         self._press = None
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -59,7 +59,7 @@ class Scatter(Plot):
         self.redraw()
 
     def mark(self, region: Region | None, chosen: tuple[Any, Any] | None) -> None:
-        """`chosen` is the place of the selected pulse."""
+        """Outline a region, and the place of the selected pulse."""
         if (region, chosen) != (self._region, self._chosen):
             self._region, self._chosen = region, chosen
             self.redraw()
@@ -88,7 +88,7 @@ class Scatter(Plot):
             painter.drawRect(QRectF(x - 5, y - 5, 10, 10))
 
     def draw_points(self, painter: QPainter, frame: Frame) -> None:
-        """The smaller a source, the later it is drawn, so that none is hidden."""
+        """Draw the sources from the largest to the smallest, so that none is hidden."""
         x, y = self.pixels(self.points.x.astype(np.float32), self.points.y.astype(np.float32))
         source = np.zeros(len(x), np.int32) if self.points.source is None else self.points.source
         rows, columns = (max(int(side / _CELL_PIXELS), 1) for side in (frame.height, frame.width))
@@ -114,7 +114,7 @@ class Scatter(Plot):
             draw_message(painter, QRectF(0, 0, frame.width, frame.height), "No pulses")
 
     def draw_density(self, painter: QPainter, frame: Frame, counts: NDArray[Any], source: int | None) -> None:
-        """In shades of the source's colour, or else in the colours of the legend. The first row is the top."""
+        """Draw counts in shades of the source's colour, or else in the legend's. The first row is the top."""
         fullest = max(int(counts.max()), 2)
         levels = np.where(counts, 1 + 254 * np.log(np.maximum(counts, 1)) / math.log(fullest), 0)
         if source is None:
@@ -174,7 +174,7 @@ class Scatter(Plot):
 
 
 def _draw_markers(painter: QPainter, x: Floats, y: Floats, source: int, size: int) -> None:
-    """One for each spot, where several would cover each other."""
+    """Draw the markers, only one where several would cover each other."""
     spot = 7 if source == REJECTED else 2
     _, apart = np.unique((x // spot) * 1e5 + y // spot, return_index=True)
     image = marker_image(source, source_colour(source), painter.device().devicePixelRatioF(), size)
@@ -185,5 +185,5 @@ def _draw_markers(painter: QPainter, x: Floats, y: Floats, source: int, size: in
 
 
 def _density_colours() -> list[int]:
-    """An empty cell is clear, and the fullest stands out most from the background."""
+    """Return a colour table in which an empty cell is clear, and the fullest stands out most from the background."""
     return [0, *colour_table("inferno", *((0.42, 1.0) if colours().dark else (0.78, 0.16)))[1:]]

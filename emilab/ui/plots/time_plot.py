@@ -172,7 +172,7 @@ class Overview(TimePlot):
         self.timeline.pan(self.sample_at(point) - self._grip - self.timeline.left)
 
     def _curve(self, pyramid: Pyramid, frame: Frame, ratio: float) -> QImage:
-        """Drawn once, since panning and zooming leave it as it is."""
+        """Return the whole signal's picture, which is kept, since panning and zooming leave it as it is."""
         key = frame, ratio, colours()
         if self._drawn is None or self._drawn[0] != key:
             image = blank_image(frame, ratio)

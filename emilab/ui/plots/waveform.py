@@ -59,7 +59,7 @@ class Waveform(TimePlot):
         self.show_axes(False, False)
 
     def show_axes(self, x: bool, y: bool) -> None:
-        """It paints its own: each lane has a scale, and pyqtgraph's would take half as long again for a frame."""
+        """Keep pyqtgraph's axes hidden: each lane has its own scale, and they would slow a frame by half."""
         super().show_axes(False, False)
 
     def change(self, **changes: Any) -> None:
@@ -191,7 +191,7 @@ class Waveform(TimePlot):
         ]
 
     def _edge_at(self, point: QPointF) -> _Grip | None:
-        """Where two spans meet, the marked one is taken, and then the one that the pointer is in."""
+        """Return the span's edge within reach. Where two meet, the marked span wins, then the one pointed in."""
         scene, frame = self.shown, self.frame
         if self._channel_at(point) != scene.channel:
             return None

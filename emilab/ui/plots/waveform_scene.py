@@ -104,7 +104,7 @@ class WaveformScene:
 
 
 def lay_out(scene: WaveformScene, frame: Frame, pixel_ratio: float) -> list[Lane]:
-    """Each lane fits what is in view. Measurements of one unit share a scale, so that heights compare."""
+    """Return a lane for each signal, scaled to what is in view. Measurements of one unit share a scale."""
     first = max(min(scene.channel - (scene.most_lanes > 1), len(scene.pyramids) - scene.most_lanes), 0)
     channels = range(first, min(first + scene.most_lanes, len(scene.pyramids)))
     columns = max(round(frame.width * pixel_ratio), 1)
@@ -219,7 +219,7 @@ def _paint_selection(painter: QPainter, frame: Frame, scene: WaveformScene) -> N
 def _paint_heading(
     painter: QPainter, frame: Frame, scene: WaveformScene, lane: Lane, tags: Tags, *, alone: bool
 ) -> None:
-    """The signal's name and whole-signal labels. The selected signal's is bold, beside a bar."""
+    """Paint the signal's name and whole-signal labels. The selected signal's is bold, beside a bar."""
     channel, corner = lane.channel, QPointF(5, _HEADROOM + 1)
     # Above the start of the curve, or below it if that leaves more room, as a sine may.
     start = slice(len(lane.outline.low) // 7 + 1)

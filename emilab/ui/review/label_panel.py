@@ -65,7 +65,7 @@ class LabelPanel(Panel):
         self.note.editingFinished.connect(lambda: ask(lambda: None))
 
     def write_note(self) -> None:
-        """The field must have the keyboard, or the note's letters and digits would label recordings."""
+        """Give the note the keyboard, unfolding it first, or the note's letters and digits would label recordings."""
         self.reveal()
         self.note.setFocus()
 

@@ -57,7 +57,7 @@ class RecordingHeader(QAbstractButton):
 
 
 def fitted_parts(line: str, fits: Callable[[str], bool]) -> str:
-    """Leaves out whole parts, from the middle: half a date or frequency would read as another."""
+    """Return the line less whole parts from its middle: half a date or frequency would read as another."""
     parts = line.split(_SEPARATOR)
     while not fits(line) and len(parts) > 2:
         middle = len(parts) // 2

@@ -62,5 +62,5 @@ def show_about(window: QWidget) -> None:
 
 
 def _as_printed_here(keys: str) -> str:
-    """With ⌘ on a Mac. The class keys are described in words, which stay as they are."""
+    """Return keys as this system writes them, with ⌘ on a Mac. Descriptions in words stay as they are."""
     return keys if " " in keys else QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)

@@ -74,7 +74,7 @@ class MainWindow(QMainWindow):
         self._show_welcome()
 
     def take_paths(self, paths: Sequence[Path], *, with_options: bool = False) -> None:
-        """A project is opened. Anything else is added to the open project, or to a new one."""
+        """Open a project, or else add the paths to the open project, or to a new one."""
         if project := opening.project_among(paths):
             self.open_project(project)
             return
@@ -125,7 +125,7 @@ class MainWindow(QMainWindow):
         self.preferences.save()
 
     def tell(self, text: str) -> None:
-        """One box at a time: a fault that repeats must not bury the window in them."""
+        """Show a warning, unless the same one is showing already."""
         if not any(box.isVisible() and box.text() == text for box in self.findChildren(QMessageBox)):
             box = message_box(QApplication.activeModalWidget() or self, text)
             box.setIcon(QMessageBox.Icon.Warning)

@@ -65,7 +65,7 @@ class StatusBar(QWidget):
         self.show_waiting(0)
 
     def show_waiting(self, changes: int) -> None:
-        """`changes` are not on disk yet."""
+        """Show how many changes are not on disk yet, or else whether the last was saved."""
         settled = "✓ Saved" if self.is_saved else "✗ Last change not saved"
         self.saved.setText(f"Saving {counted(changes, 'change')}…" if changes else settled)
         self.saved.setForegroundRole(
@@ -73,7 +73,7 @@ class StatusBar(QWidget):
         )
 
     def show_expert(self, name: str, *, blind: bool) -> None:
-        """Without a name, it asks for one."""
+        """Show the expert's name, or a field that asks for it."""
         self.who.setText(", ".join(filter(None, (name and f"Expert: {name}", "blind mode" * blind))))
         self.name.setVisible(not name)
 

@@ -102,11 +102,11 @@ class Workspace(QStackedWidget):
 
     @property
     def has_unsaved_note(self) -> bool:
-        """It stays in its field, and holds the selection, until it is on disk or deleted."""
+        """A typed note is not on disk yet. Until it is, or is deleted, the selection stays."""
         return self.page.labels.note.isModified()
 
     def do(self, change: Callable[[], object] = lambda: None) -> None:
-        """Whatever the user asks for goes through here, so "Saved" shows only after a change is on disk."""
+        """Run what the user asked for, say how it went, and refresh. "Saved" shows only once it is on disk."""
         self.training.worker.give_way()
         before, saves = self.project.snapshot, self.review.saves
         was_waiting = len(saves.waiting)
@@ -165,12 +165,12 @@ class Workspace(QStackedWidget):
             self.review.narrow(span=None, source=None, box=None)
 
     def show_outcome(self, text: str) -> None:
-        """Of work that has ended in the background."""
+        """Say how work in the background has ended, and refresh."""
         self.status.say(text)
         self.refresh()
 
     def show_last_step(self, since_revision: int) -> None:
-        """For what a dialog has saved by itself."""
+        """Name the change that a dialog has saved by itself, if any, and refresh."""
         step = self.project.next_action() if self.project.snapshot.revision != since_revision else None
         self.show_outcome(f"✓ {step.text}" if step else self.status.message.text())
 
@@ -220,7 +220,7 @@ class Workspace(QStackedWidget):
         self.preferences.save()
 
     def shutdown(self) -> None:
-        """Stops every thread, then closes the project."""
+        """Stop every thread, then close the project."""
         self.finish_saving()
         self.review.saves.close()
         self.remember_place()

@@ -16,7 +16,7 @@ LONGEST_NAME = 80
 def new_class(
     classes: Iterable[LabelClass], profile: Profile, name: str, *, harmful: bool = True
 ) -> LabelClass:
-    """A class with a free key, not yet in any project."""
+    """Return a class with a free key, not yet in any project."""
     classes = list(classes)
     name = _checked_name(classes, profile, name)
     usual_id = class_id(profile, name)
@@ -63,7 +63,7 @@ def merge_classes(project: Project, item: LabelClass, into: LabelClass) -> None:
 
 
 def separate_class(project: Project, item: LabelClass) -> None:
-    """Takes back a merge, a colleague's too. The class gets the labels back that were given as it."""
+    """Take back a merge, a colleague's too. The class gets the labels back that were given as it."""
     project.commit(f"Separate {item.name} again", [edits.set_class_field(item.id, "merged_into", "")])
 
 
@@ -74,7 +74,7 @@ def standing(snapshot: Snapshot, item: LabelClass) -> str:
 
 
 def label_counts(snapshot: Snapshot) -> Counter[str]:
-    """By class id, over the recordings that are not removed."""
+    """Return the number of labels by class id, over the recordings that are not removed."""
     return Counter(
         label.class_id
         for recording_id, labels in snapshot.labels.items()

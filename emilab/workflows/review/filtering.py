@@ -129,7 +129,7 @@ def _field_test(
 
 @lru_cache(maxsize=4096)
 def _hertz(value: float | None) -> str:
-    """With and without the space, so that "24kHz" and "24 kHz" both find it."""
+    """Return a frequency with and without the space, so that "24kHz" and "24 kHz" both find it."""
     if not value:
         return ""
     text = with_prefix(value, "Hz")

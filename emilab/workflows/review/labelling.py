@@ -263,12 +263,12 @@ def _repeated(old: Label, new: Label) -> Label:
 
 
 def _differs(other: Label, opinion: Opinion) -> bool:
-    """Against a mixed opinion even a label of one of its classes differs, since it denies the rest."""
+    """Return whether a label contradicts the opinion. Naming only one of its several classes does."""
     return other.class_id not in opinion.class_ids or (len(opinion.class_ids) > 1 and not other.source_id)
 
 
 def _overrules(target: Target, other: Label) -> bool:
-    """A whole-signal label leaves spans standing: they say more than it does."""
+    """Return whether a settlement there overrules the label. One of the whole signal leaves spans standing."""
     if target.source_id:
         return other.source_id == target.source_id
     if target.span is None:

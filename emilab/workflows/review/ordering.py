@@ -47,7 +47,7 @@ ORDERS = {
 
 
 def ordered(visible: VisibleState, ids: list[str], name: str) -> list[str]:
-    """Recordings that the model does not rank come last. The profiles stay apart, since their keys differ."""
+    """Return the ids in that order. A model ranks each profile apart, and unranked recordings come last."""
     order = ORDERS[name]
     if key := order.key:
         infos = filter(None, map(visible.info, ids))

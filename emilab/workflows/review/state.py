@@ -83,7 +83,7 @@ class Review:
 
     @property
     def profile(self) -> Profile:
-        """Of the selected recording, or else of the project's first."""
+        """The profile of the selected recording, or else of the project's first."""
         info = self.info or next(iter(self.project.snapshot.recordings.values()), None)
         return info.profile if info else "emi"
 
@@ -97,7 +97,7 @@ class Review:
 
     @property
     def offer_is_unread(self) -> bool:
-        """Retraining changed it so lately that a key pressed now was meant for the one before."""
+        """The suggestion changed so lately that Enter, pressed now, was meant for the one before."""
         place, when = self._offer_changed
         return place is not None and place == self.place and time.monotonic() - when < _REACTION_S
 
@@ -266,7 +266,7 @@ class Review:
         self.draft = replace(self.draft, mixed=mixed)
 
     def set_note(self, note: str) -> str:
-        """Unlike a key, it waits for the disk: should the write fail, the words are still in their field."""
+        """Save a note, and wait for the disk: should the write fail, the words are still in their field."""
         self.saves.wait()
         text = self.project.commit_planned(lambda _: self._press().set_note(note), place=self.place)
         if not self.plan().in_view:
@@ -287,7 +287,7 @@ class Review:
         return self._save(self._press(), lambda _: KeyChange(text, edits))
 
     def undo(self, *, redo: bool = False) -> str:
-        """Also return to where the action was done, unless the expert has gone elsewhere meanwhile."""
+        """Undo or redo, and select where the step was done, unless the expert has gone elsewhere meanwhile."""
         verb, selection = "Redo" if redo else "Undo", self.selection
 
         def done(action: UndoStep | None) -> str:

@@ -49,7 +49,7 @@ class VisibleState:
         return max(info.channels, key=concern)
 
     def as_shown(self, info: RecordingInfo) -> RecordingInfo:
-        """A recording's note can hold an opinion, so blind mode hides it."""
+        """Return the recording, in blind mode without its note, which can hold an opinion."""
         return info._replace(details=info.details._replace(note="")) if self.blind else info
 
     def labels(self, info: RecordingInfo) -> list[Label]:
@@ -80,13 +80,13 @@ class VisibleState:
         return "partly" if self.is_open(info) else "labelled"
 
     def is_open(self, info: RecordingInfo) -> bool:
-        """Some signal of it still wants a label."""
+        """Return whether some signal of it still wants a label."""
         if info.id not in self.snapshot.labels:
             return True
         return len({label.channel for label in self.labels(info) if not label.source_id}) < len(info.channels)
 
     def labels_in_force(self, info: RecordingInfo) -> list[Label]:
-        """Less those that a settlement has overruled wherever they reach."""
+        """Return the labels, less those that a settlement has overruled wherever they reach."""
         labels = self.labels(info)
         if not any(label.settles for label in labels):
             return labels
@@ -99,7 +99,7 @@ class VisibleState:
         return [label for label in labels if label in holding]
 
     def classes_of(self, info: RecordingInfo) -> list[LabelClass]:
-        """Harmful ones first."""
+        """Return the classes of the labels in force, harmful ones first."""
         classes = (self.snapshot.classes[label.class_id] for label in self.labels_in_force(info))
         return sorted(dict.fromkeys(classes), key=lambda item: not item.harmful)
 

@@ -50,7 +50,7 @@ class Analyser(QObject):
         )
 
     def is_resting(self) -> bool:
-        """What is wanted later is done too."""
+        """Return whether even the tasks that are wanted later are done."""
         return not (self._running or self._pause.isActive())
 
     def close(self) -> None:

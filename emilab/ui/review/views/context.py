@@ -141,7 +141,7 @@ class ViewContext(QObject):
         self.ask(lambda: self.review.narrow(**fields))
 
     def narrow(self, **limits: Any) -> None:
-        """A new span, source or box moves the focus into it. Clearing one leaves the focus where it is."""
+        """Set the span, source or box. A new one moves the focus into it, and clearing one leaves the focus."""
         shown, here = self.shown, None
         if shown and shown.focus and not any(limits.values()):
             pulse, segment = shown.focus

@@ -160,7 +160,7 @@ class NumberField(QDoubleSpinBox):
         self.setKeyboardTracking(False)
 
     def show_value(self, value: float) -> None:
-        """Drops what was being typed, and emits nothing."""
+        """Show a value in place of what was being typed, and emit nothing."""
         with QSignalBlocker(self):
             self.setValue(value)
             self.clearFocus()

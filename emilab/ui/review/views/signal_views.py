@@ -102,7 +102,7 @@ class SignalViews(QWidget):
         self.context.go_to(int(shown.pulses.sample[pulse]))
 
     def step_source(self, step: int) -> None:
-        """After the last source, and before the first, all pulses show again."""
+        """Select the next or previous source. Beyond either end, all pulses show again."""
         turns, source = [None, *self.review.sources], self.review.selection.source
         row = turns.index(source) if source in turns else 0
         self.context.narrow(source=turns[(row + step) % len(turns)], box=None)

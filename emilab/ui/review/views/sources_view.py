@@ -114,7 +114,7 @@ class SourcesView(View):
         self.controls.setEnabled(False)
 
     def _tint_selection(self) -> None:
-        """The usual strong colour would hide a source's own."""
+        """Make the selection pale, since the usual colour would hide a source's own."""
         palette = QPalette()
         palette.setColor(QPalette.ColorRole.Highlight, translucent(colours().accent, 0.2))
         palette.setColor(QPalette.ColorRole.HighlightedText, QColor(colours().text))
