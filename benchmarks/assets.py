@@ -55,11 +55,9 @@ def measured_fleet(folder: Path, profile: str) -> tuple[Project, object]:
         for info in (info for day in by_day.values() for info in day):
             for channel in info.channels:
                 levels.get(info, channel)
-        ranker.store.add(
-            table_name(snapshot, asset),
-            {key.encode(): [40 + 9 * random.random(), 55, 20, 10, 100, 0, 0] for key in levels.wanted},
-        )
-    ranker.store.save()
+        rows = {key.encode(): [40 + 9 * random.random(), 55, 20, 10, 100, 0, 0] for key in levels.wanted}
+        ranker.store.table(name := table_name(snapshot, asset)).update(rows)
+        ranker.store.save(name)
     return project, model
 
 

@@ -142,7 +142,7 @@ class AssetsPage(QWidget):
         right = Splitter(
             "assets right", (self.scans, 7), (self.stations, 5), (trend, 5), (bottom, 8), vertical=True
         )
-        whole = Splitter("assets", (left, 17), (right, 23))
+        whole = Splitter("assets", (left, 2), (right, 3))
         whole.setStretchFactor(0, 0)
         whole.setSizes([_LIST_PIXELS, 1])
         whole.setContentsMargins(6, 4, 6, 2)
@@ -156,13 +156,11 @@ class AssetsPage(QWidget):
         self.by_site.toggled.connect(self._show_again)
         self.tree.currentItemChanged.connect(self._choose_row)
         self.grid.scrolled.connect(self._show_stations)
-        for view in (self.tree, self.trend, self.grid):
-            view.opened.connect(self.opened)
-            view.added.connect(self._toggle)
+        for view in (self.tree, self.trend, self.grid, self.comparison):
+            view.picked.connect(self._open_or_compare)
         self.spectrum.opened.connect(
             lambda key: self.opened.emit(key, self._review.visible.snapshot.recordings[key].channels[0])
         )
-        self.comparison.picked.connect(self._open_or_take_out)
         for key, control, change in (
             ("V", self.comparison.previous, comparing.with_previous_visit),
             ("P", self.comparison.phases, lambda ranking, keys: comparing.other_phases(ranking, keys[-1])),
@@ -273,18 +271,15 @@ class AssetsPage(QWidget):
             self._picked = change(self.ranking, keys)
             self._show_comparison()
 
-    def _toggle(self, recording_id: str, channel: int) -> None:
-        """Add a signal to the comparison, where a seventh takes the last one's place, or take it out."""
-        key = recording_id, channel
-        self._pick(
-            lambda _, keys: (
-                [each for each in keys if each != key] if key in keys else [*keys[: MOST_COMPARED - 1], key]
-            )
-        )
-
-    def _open_or_take_out(self, recording_id: str, channel: int) -> None:
-        taking_out = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier
-        (self._toggle if taking_out else self.opened.emit)(recording_id, channel)
+    def _open_or_compare(self, recording_id: str, channel: int) -> None:
+        """Ctrl adds the signal to the comparison, where a seventh takes the last one's place, or takes it out."""
+        key, keys = (recording_id, channel), self._compared()
+        if not QApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.opened.emit(*key)
+        elif key in keys:
+            self._pick(lambda *_: [each for each in keys if each != key])
+        else:
+            self._pick(lambda *_: [*keys[: MOST_COMPARED - 1], key])
 
     def _answer(self, verb: str, edits_for: Callable[..., list[Edit]]) -> None:
         if self.ranking and self.ranking.near_duplicates:

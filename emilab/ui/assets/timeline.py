@@ -1,7 +1,7 @@
 """Signals along a true time axis: a point's trend, and the grid of a line's stations."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,11 +10,10 @@ import numpy as np
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform, QWheelEvent
-from PySide6.QtWidgets import QApplication
 
 from emilab.core.profile import LabelClass
 from emilab.core.recording import RecordingInfo
-from emilab.ui.controls import draw_swatch, draw_text
+from emilab.ui.controls import draw_swatch, draw_text, first_fitting
 from emilab.ui.plain import plain_tooltip
 from emilab.ui.plots.painting import line_pen
 from emilab.ui.plots.pictures import add_picture_menu
@@ -26,9 +25,24 @@ from emilab.workflows.assets.trends import PointTrend, TrendPoint, colouring_cla
 from emilab.workflows.assets.visits import Reading, moment_text
 
 _EPOCH = datetime(1970, 1, 1)
-_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_LEFT, _RIGHT, _CENTRE = (
+    Qt.AlignmentFlag.AlignLeft,
+    Qt.AlignmentFlag.AlignRight,
+    Qt.AlignmentFlag.AlignHCenter,
+)
 _PHASE_MARKS = (("o", "●"), ("s", "■"), ("t1", "▲"), ("d", "◆"), ("t", "▼"), ("star", "★"))
-_TICK_STEPS = (("m", 10), ("h", 1), ("h", 6), ("D", 1), ("D", 7), ("M", 1), ("M", 3), ("Y", 1), ("Y", 10))
+_TICK_STEPS = (
+    ("m", 10),
+    ("h", 1),
+    ("h", 6),
+    ("D", 1),
+    ("D", 2),
+    ("D", 7),
+    ("M", 1),
+    ("M", 3),
+    ("Y", 1),
+    ("Y", 10),
+)
 _TICK_FORMATS = {
     "m": "{:%H:%M}",
     "h": "{0.day} {0:%b %H:%M}",
@@ -71,9 +85,7 @@ class Marking(NamedTuple):
 class _Timeline(Plot):
     """Subclasses note in `spots` where they drew each signal, for clicks and tooltips."""
 
-    opened = Signal(str, int)
-    added = Signal(str, int)
-    """The signal was clicked with Ctrl held."""
+    picked = Signal(str, int)
 
     def __init__(self, name: str) -> None:
         self.marking = Marking({})
@@ -85,8 +97,7 @@ class _Timeline(Plot):
 
     def clicked(self, point: QPointF) -> None:
         if spot := self._spot_at(point):
-            adding = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier
-            (self.added if adding else self.opened).emit(*spot[0].key)
+            self.picked.emit(*spot[0].key)
 
     def hovered(self, point: QPointF) -> None:
         spot = self._spot_at(point)
@@ -159,7 +170,7 @@ class TrendPlot(_Timeline):
                 if new.gap and not number:
                     gap = frame.band(_seconds(old.moment), _seconds(new.moment))
                     painter.fillRect(gap, translucent(colours().muted, 0.1))
-                    draw_text(painter, gap, new.gap, colours().muted, Qt.AlignmentFlag.AlignHCenter)
+                    draw_text(painter, gap, new.gap, colours().muted, _CENTRE)
                 elif not new.gap and old.level and new.level and x1 > 0 and x0 < frame.width:
                     lines.append(QLineF(x0, y0, x1, y1))
             painter.setPen(line_pen(translucent(colours().muted, 0.55)))
@@ -180,13 +191,7 @@ class TrendPlot(_Timeline):
                 painter.setBrush(colour if item and labelled else QColor(colours().base))
                 painter.drawPath(shape.translated(x, y))
                 if each.measurement and each.measurement.clipped:
-                    draw_text(
-                        painter,
-                        QRectF(x - 9, y - 22, 18, 16),
-                        "↑",
-                        colours().warning,
-                        Qt.AlignmentFlag.AlignHCenter,
-                    )
+                    draw_text(painter, QRectF(x - 9, y - 22, 18, 16), "↑", colours().warning, _CENTRE)
                 self.spots.append((x, y, each.reading, partial(self._describe, each)))
             painter.setPen(line_pen(colours().accent))
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -273,10 +278,8 @@ class StationGrid(_Timeline):
         for number, (status, phases) in enumerate(self.rows):
             top, bottom = frame.y(-number) + 2, frame.y(-number - 1) - 2
             stripe = (bottom - top) / max(len(phases), 1)
-            width = (
-                (status.interval or timedelta(0)).total_seconds() * frame.width / (frame.right - frame.left)
-            )
-            width = min(max(width - 1, 2), 12)
+            interval_s = status.interval.total_seconds() if status.interval else 0
+            width = min(max(frame.x(frame.left + interval_s) - 1, 2), 12)
             for row, (phase, readings) in enumerate(phases.items()):
                 for each in sorted(readings, key=lambda each: bool(each.verdict.harmful)):
                     if each.moment is None:
@@ -290,7 +293,11 @@ class StationGrid(_Timeline):
                     self.spots.append((*cell.center().toTuple(), each, partial(self._describe, each, phase)))
             left = frame.width / 1.45 + 18
             remarks = QRectF(left, top, frame.width - left, bottom - top)
-            draw_text(painter, remarks, " · ".join(status.remarks), colours().warning, _LEFT)
+            # Shortened in the middle, one phase would read with another's time.
+            text = first_fitting(painter, remarks, [" · ".join(status.remarks)]) or "".join(
+                status.remarks[:1]
+            )
+            draw_text(painter, remarks, text, colours().warning, _LEFT)
 
     def draw_legend(self, painter: QPainter, line: QRectF) -> None:
         more = f" · {len(self.rows)} of {self._stations} stations: scroll for more" * (

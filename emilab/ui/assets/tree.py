@@ -47,9 +47,8 @@ class TreeRow(QTreeWidgetItem):
 
 
 class AssetTree(QTreeWidget):
-    opened = Signal(str, int)
-    added = Signal(str, int)
-    """A row was clicked with Ctrl held."""
+    picked = Signal(str, int)
+    """A row was activated, or clicked with Ctrl held."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,7 +69,7 @@ class AssetTree(QTreeWidget):
         self.itemExpanded.connect(self._expand)
         self.itemExpanded.connect(self._fit_columns, Qt.ConnectionType.QueuedConnection)
         self.itemCollapsed.connect(lambda row: self._expanded.update({row.key: False}))
-        self.itemActivated.connect(lambda row: self.opened.emit(*row.signals[-1]) if row.signals else None)
+        self.itemActivated.connect(lambda row: self.picked.emit(*row.signals[-1]) if row.signals else None)
 
     @property
     def row(self) -> TreeRow | None:
@@ -115,7 +114,7 @@ class AssetTree(QTreeWidget):
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             super().mousePressEvent(event)
         elif isinstance(row, TreeRow) and row.signals:
-            self.added.emit(*row.signals[-1])
+            self.picked.emit(*row.signals[-1])
 
     def _brief_sites(self, sites: list[str]) -> dict[str, str]:
         """Return each site without the words that all begin with, and short enough to leave the asset in view."""
@@ -129,28 +128,17 @@ class AssetTree(QTreeWidget):
     def _asset_row(self, status: AssetStatus, name: str) -> TreeRow:
         row = self._row(TreeKey(status.asset.site, status.asset), status, status.leading, name)
         row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-        shown = (
-            each
-            for each in status.findings
-            if each is status.leading
-            or each.present
-            or (each.tier == 0 and each.label_class not in status.classes)
+        found = (
+            " · ".join(dict.fromkeys(map(self._name, status.found or status.findings[:1])))
+            or status.harmless_text()
         )
-        found = " · ".join(dict.fromkeys(map(self._name, shown))) or status.harmless_text()
         row.setText(_FOUND, found)
         row.setText(_SEVERITY, status.severity_text)
         if status.silent and not (status.leading and status.leading.tier == 0):
             row.setText(_CHANGE, "silent")
             row.setForeground(_CHANGE, QColor(colours().warning))
-        tip = plain_tooltip(
-            "\n".join(
-                (
-                    f"{status.asset.site} {status.asset.title}, {day_text(status.visit.day)}",
-                    found,
-                    *status.remarks,
-                )
-            )
-        )
+        heading = f"{status.asset.site} {status.asset.title}, {day_text(status.visit.day)}"
+        tip = plain_tooltip("\n".join((heading, found, *status.remarks)))
         for column in (_NAME, _FOUND):
             row.setToolTip(column, tip)
         return row
@@ -191,6 +179,7 @@ class AssetTree(QTreeWidget):
             font = self.font()
             font.setItalic(True)
             row.setFont(_FOUND, font)
+            row.setFont(_LEVEL, font)
         elif finding.present and finding.label_class:
             row.setData(_FOUND, Qt.ItemDataRole.DecorationRole, class_colour(finding.label_class))
         row.setText(_LEVEL, finding.level_text.replace(" (relative)", "") or "…" * bool(status.unmeasured))

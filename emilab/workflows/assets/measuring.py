@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from itertools import zip_longest
@@ -13,6 +13,7 @@ import numpy as np
 
 from emilab.core.asset import Asset
 from emilab.core.errors import EmilabError
+from emilab.core.label import resolve
 from emilab.core.profile import PROFILES
 from emilab.core.profile import class_id as id_of_class
 from emilab.core.progress import Progress
@@ -103,7 +104,7 @@ def part_of(
     own = [label for label in labels if label.class_id == class_id]
     if sources := {label.source_id for label in own} & snapshot.sources.keys():
         return SignalPart(sources=tuple(sorted(sources)))
-    spans = sorted({label.extent(info.length) for label in own})
+    spans = [stretch.span for stretch in resolve(own, info.length)]
     others = sorted({label.source_id for label in labels} & snapshot.sources.keys())
     return SignalPart(() if (0, info.length) in spans else tuple(spans), (), (*others, *regular))
 
@@ -115,7 +116,6 @@ class LevelStore:
         self.cache = cache
         self.problems: dict[str, str] = {}
         """Why a recording could not be measured, by its id. Never cached, as the file may be mended."""
-        self._unsaved: set[str] = set()
         self._tables: dict[str, dict[bytes, list[float]]] = {}
 
     def table(self, name: str) -> dict[bytes, list[float]]:
@@ -133,25 +133,22 @@ class LevelStore:
         for key, (info, channel, part) in wanted.items():
             by_recording[info][key] = channel, part
         jobs = ((PulseSearch.of(snapshot, info, self.cache), parts) for info, parts in by_recording.items())
+        changed = set()
         outcomes = cores.map(_measure, jobs, progress, len(by_recording))
         try:
             for done, (outcome, info) in enumerate(zip(outcomes, by_recording, strict=True)):
                 if isinstance(outcome, str):
                     self.problems[info.id] = outcome
                 else:
-                    self.add(table_name(snapshot, Asset.of(info.details)), outcome)
+                    changed.add(name := table_name(snapshot, Asset.of(info.details)))
+                    self.table(name).update(outcome)
                 progress.report(done + 1, len(by_recording), "Measuring levels")
         finally:
-            self.save()
+            for name in changed:
+                self.save(name)
 
-    def add(self, name: str, rows: Mapping[bytes, list[float]]) -> None:
-        self.table(name).update(rows)
-        self._unsaved.add(name)
-
-    def save(self) -> None:
-        for name in list(self._unsaved):
-            self._unsaved.discard(name)
-            self.cache.put(name, np.array(list(self._tables[name].items()), _ROW))
+    def save(self, name: str) -> None:
+        self.cache.put(name, np.array(list(self._tables[name].items()), _ROW))
 
 
 class AssetLevels:
@@ -229,7 +226,7 @@ def _measure(
 
 
 def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: SignalPart) -> Measurement:
-    pulses, spans = found.pulses, _joined(part.spans) or [Span(0, info.length)]
+    pulses, spans = found.pulses, part.spans or (Span(0, info.length),)
     within = counted_pulses(found) & (np.searchsorted(np.ravel(spans), pulses.sample, "right") % 2 == 1)
     named = set(part.sources or part.without)
     sources = zip_longest(found.source_ids, found.source_kinds)
@@ -260,14 +257,3 @@ def _measured(info: RecordingInfo, signal: Signal, found: SignalPulses, part: Si
         signal.clipped or found.clipped_samples > 0,
         bool(numbers),
     )
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    """Return rising spans with those that overlap made one."""
-    joined: list[Span] = []
-    for span in spans:
-        if joined and span.start <= joined[-1].stop:
-            joined[-1] = Span(joined[-1].start, max(span.stop, joined[-1].stop))
-        else:
-            joined.append(span)
-    return joined

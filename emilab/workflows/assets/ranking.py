@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from heapq import nlargest
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from emilab.core.asset import SEVERITIES, Assessment, Asset, Conditions, Visit
@@ -20,7 +21,7 @@ from emilab.workflows.assets.changes import Finding, PairingNote, visit_findings
 from emilab.workflows.assets.measuring import AssetLevels, LevelStore, Wanted, detectors, source_stamps
 from emilab.workflows.assets.names import NearDuplicate, pairs_among
 from emilab.workflows.assets.pairing import Setup
-from emilab.workflows.assets.verdicts import Suggested, suggested_verdicts, verdict_of
+from emilab.workflows.assets.verdicts import BASES, Suggested, suggested_verdicts, verdict_of
 from emilab.workflows.assets.visits import (
     AssetHistory,
     ByDay,
@@ -74,6 +75,13 @@ class AssetStatus(NamedTuple):
         return list({each.label_class: 0 for each in self.findings if each.present and each.label_class})
 
     @property
+    def found(self) -> list[Finding]:
+        """Each class that is not gone once, worst first, by the firmest that is known of it."""
+        findings = [each for each in self.findings if each.change != "gone"]
+        firmest = sorted(findings, key=lambda each: BASES.index(each.basis), reverse=True)
+        return list({each.label_class or each.basis: each for each in (*findings, *firmest)}.values())
+
+    @property
     def severity(self) -> str:
         """The gravest that an expert gave this visit, as a key of `SEVERITIES`, or nothing."""
         return gravest(self.assessments).severity if self.assessments else ""
@@ -99,9 +107,9 @@ class AssetStatus(NamedTuple):
 
     @property
     def remarks(self) -> list[str]:
-        """For a line: since when each phase is harmful, and since when the station is silent."""
+        """For a line: since when the station is silent, and since when each phase is harmful."""
         silence = [f"Silent since {moment_text(self.last_capture, year=False)}"] * self.silent
-        return [*dict.fromkeys(each.since_text for each in self.findings if each.since), *silence]
+        return [*silence, *dict.fromkeys(each.since_text for each in self.findings if each.since)]
 
     @property
     def rank(self) -> tuple[int, bool, float]:
@@ -240,7 +248,7 @@ def _status(ranking: Ranking, asset: Asset) -> AssetStatus | None:
 
 
 def _cadence(by_day: ByDay, days: Sequence[str]) -> tuple[datetime | None, timedelta | None]:
-    """Return the time of a station's last capture, and the mean interval between its recent ones."""
+    """Return the time of a station's last capture, and the interval that nine in ten of its recent ones keep."""
     moments: set[datetime] = set()
     for day in days:
         moments.update(filter(None, (moment_of(info) for info in by_day[day] if info.profile == "line")))
@@ -249,7 +257,9 @@ def _cadence(by_day: ByDay, days: Sequence[str]) -> tuple[datetime | None, timed
     recent = nlargest(_RECENT_CAPTURES, moments)
     if len(recent) <= MISSED_CAPTURES or recent[0] - recent[-1] < _MONITORED_FROM:
         return max(recent, default=None), None
-    return recent[0], (recent[0] - recent[-1]) / (len(recent) - 1)
+    # An outage would stretch a mean, and bursts of captures would shrink a median.
+    intervals = sorted(later - earlier for later, earlier in pairwise(recent))
+    return recent[0], intervals[(len(intervals) - 1) * 9 // 10]
 
 
 def _ranked(statuses: list[AssetStatus], snapshot: Snapshot, waited: timedelta) -> list[AssetStatus]:

@@ -7,7 +7,6 @@ from emilab.core.label import Label, resolve
 from emilab.core.snapshot import Snapshot
 from emilab.workflows.assets.changes import Finding
 from emilab.workflows.assets.ranking import AssetStatus
-from emilab.workflows.assets.verdicts import BASES
 from emilab.workflows.assets.visits import Reading, day_text
 from emilab.workflows.report.blocks import Line, Run, joined, text
 
@@ -24,12 +23,8 @@ def finding_name(finding: Finding) -> Line:
 
 
 def found_in(status: AssetStatus) -> Line:
-    """Return each class once, worst first, by the firmest that is known of it."""
-    findings = [each for each in status.findings if each.change != "gone"]
-    firmest = sorted(findings, key=lambda each: BASES.index(each.basis), reverse=True)
-    names = {each.label_class or each.basis: finding_name(each) for each in (*findings, *firmest)}
     harmless = status.harmless_text()
-    return joined(list(names.values()), ", ") or text(
+    return joined(list(map(finding_name, status.found)), ", ") or text(
         harmless, "suggested" if "suggested" in harmless else ""
     )
 

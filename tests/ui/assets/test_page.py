@@ -70,6 +70,15 @@ def test_the_worst_asset_opens_with_its_evidence_and_the_list_follows_a_label(us
     assert listed(page)[1][:2] == ("North ▸ T1", "Arcing")
 
 
+def test_an_asset_names_each_class_once_and_what_is_not_judged(user, tmp_path):
+    rows = [(taken("A/T1", JUNE, 40, point=point), "PD" if point == "a" else None) for point in "abc"]
+    page = open_page(user, tmp_path / "plant", rows)
+    model = suggesting(user.project, {(infos_of(user.project)[1], 0): "PD"})
+    page.worker.follow(user.project.snapshot, (model,), "")
+    user.settle()
+    assert listed(page)[0][1] == "PD · Not judged"
+
+
 def test_keys_and_clicks_compare_and_open(user, page):
     infos = infos_of(user.project)
     for key, expected in (("V", [None, 5, 21]), ("P", [None, 31, 0]), ("R", [None, 16])):
@@ -78,8 +87,14 @@ def test_keys_and_clicks_compare_and_open(user, page):
         assert differences(page) == pytest.approx(expected, abs=1)
     QTest.keyPress(page.tree, Qt.Key.Key_Control, CONTROL)
     user.click(page.trend.viewport(), spot(page.trend, infos[2], 1), CONTROL)
-    QTest.keyRelease(page.tree, Qt.Key.Key_Control)
     user.settle()
+    assert differences(page) == [None, 16, -5]
+    other = page.tree.visualItemRect(page.tree.rows[TreeKey("North", T1)]).center()
+    for compared in (4, 3):
+        user.click(page.tree.viewport(), other, CONTROL)
+        user.settle()
+        assert len(differences(page)) == compared
+    QTest.keyRelease(page.tree, Qt.Key.Key_Control)
     assert differences(page) == [None, 16, -5]
     user.click(page.trend.viewport(), spot(page.trend, infos[3], 1))
     assert (user.page.isVisible(), user.review.place[:2]) == (True, (infos[3].id, 1))

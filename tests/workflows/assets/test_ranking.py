@@ -244,6 +244,17 @@ def test_pulses_left_over_from_another_source_make_no_rise(survey):
     assert "the highest pulses did not follow" in status.notes[0].text
 
 
+@pytest.mark.parametrize(("burst", "behind_h", "silent"), [(1, 4, True), (1, 2, False), (4, 2, False)])
+def test_neither_an_old_outage_nor_bursts_change_when_an_hourly_station_is_silent(
+    survey, burst, behind_h, silent
+):
+    times = [f"2026-11-03T{hour:02}:{minute:02}" for hour in range(5) for minute in range(burst)]
+    rows = [taken("Line/S1", each, None) for each in ("2026-10-20T08:00", *times)]
+    rows.append(taken("Line/S2", f"2026-11-03T{4 + behind_h:02}:00", None))
+    ranking = ranked(survey(*((each, "an0") for each in rows), profile="line"))
+    assert any(each.silent for each in ranking.assets) == silent
+
+
 def test_stations_that_all_stop_fall_silent_while_their_folder_is_watched(survey):
     times = [f"2026-11-03T{hour:02}:00" for hour in range(6)]
     project = survey(*((taken("Line/S1", each, None, None, None), "an0") for each in times), profile="line")
