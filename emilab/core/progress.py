@@ -1,9 +1,12 @@
 """Progress out of long work, and cancelling into it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from typing import TypeVar
 
 from emilab.core.errors import Cancelled
+
+_T = TypeVar("_T")
 
 
 class Progress:
@@ -28,6 +31,12 @@ class Progress:
         self.check()
         if self._on_report:
             self._on_report(done, total, text)
+
+    def each(self, items: Collection[_T], text: str) -> Iterator[_T]:
+        """Yield the items, and report before each."""
+        for done, item in enumerate(items):
+            self.report(done, len(items), text)
+            yield item
 
 
 class InnerProgress(Progress):

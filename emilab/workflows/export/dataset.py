@@ -1,7 +1,7 @@
 """What is to be exported, and the labelled stretches in it with their groups and folds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -98,6 +98,10 @@ class ExportDataset:
             cautions.append(
                 f"The folds cannot test {counted(alone, 'class')} found on only one asset or recording."
             )
+        if unnamed := {item.info.id for item in self.items if not item.entry.groups.has_asset}:
+            cautions.append(
+                f"No asset is named for {counted(len(unnamed), 'recording')}, so scores on these folds are optimistic."
+            )
         if len({item.info.details.simulated for item in self.items}) > 1:
             cautions.append(
                 "It holds both simulated and measured recordings. Keep them apart by `simulated`."
@@ -180,12 +184,6 @@ def label_text(snapshot: Snapshot, stretch: Stretch) -> str:
 
 def class_names(snapshot: Snapshot, class_ids: Iterable[str], between: str = " + ") -> str:
     return between.join(sorted(snapshot.classes[class_id].name for class_id in class_ids))
-
-
-def each_item(dataset: ExportDataset, progress: Progress, text: str) -> Iterator[ExportItem]:
-    for done, item in enumerate(dataset.items):
-        progress.report(done, len(dataset.items), text)
-        yield item
 
 
 def columns_of(item: ExportItem, spans: Ints) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from emilab.learn.catalog import find_method
 from emilab.learn.dataset import Bag
 from emilab.learn.features import Bags, FeatureStore
 from emilab.learn.training.trainer import plan_for
-from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of, each_item
+from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of
 from emilab.workflows.training.runs import chosen_request
 
 # A recording that is slower than this share of the usual rate is taken for a mistake.
@@ -54,7 +54,7 @@ def write_features(dataset: ExportDataset, draft: Path, progress: Progress) -> W
             wanted = [(item.entry, _span(item)) for item in dataset.items if store_of(item) is store]
             for _ in store.fetch(wanted, progress, "Taking features"):
                 pass
-        for item in each_item(dataset, progress, "Writing features"):
+        for item in progress.each(dataset.items, "Writing features"):
             if found := store_of(item):
                 bag = Bags(found.get(item.entry, _span(item)))[item.channel]
             else:

@@ -18,7 +18,7 @@ from emilab.formats.long_table import write_long_table
 from emilab.formats.safe_names import distinct_names
 from emilab.learn.dataset import Ints
 from emilab.learn.methods.base import Options
-from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of, each_item
+from emilab.workflows.export.dataset import ExportDataset, ExportItem, Written, columns_of
 from emilab.workflows.export.target import check_free_space
 
 MOST_SAMPLES = 1 << 24
@@ -62,7 +62,7 @@ def write_pictures(dataset: ExportDataset, draft: Path, progress: Progress) -> W
     rows = []
 
     def blocks(pool: ThreadPoolExecutor) -> Iterator[dict[str, Any]]:
-        for item, spans in zip(each_item(dataset, progress, "Drawing pictures"), all_spans, strict=True):
+        for item, spans in zip(progress.each(dataset.items, "Drawing pictures"), all_spans, strict=True):
             # Only agreed stretches lie where a loader of class folders will find them.
             top = "" if item.stretch.state == "agreed" else f"{item.stretch.state}/"
             paths = {
@@ -95,7 +95,7 @@ def write_clips(dataset: ExportDataset, draft: Path, progress: Progress) -> Writ
     check_free_space(draft, 4 * sum(item.length for item in dataset.items))
     (draft / "clips").mkdir()
     blocks = []
-    for item in each_item(dataset, progress, "Writing clips"):
+    for item in progress.each(dataset.items, "Writing clips"):
         starts = np.arange(*item.stretch.span, MOST_SAMPLES)
         spans = np.column_stack([starts, np.minimum(starts + MOST_SAMPLES, item.stretch.span.stop)])
         signal, paths = _signal(dataset, item), _paths("clips", item, spans, ".wav")
@@ -129,7 +129,7 @@ def _write_arrays(
 
     def blocks() -> Iterator[Floats]:
         step = max(_BLOCK_SAMPLES // length, 1)
-        for item, spans in zip(each_item(dataset, progress, "Writing segments"), all_spans, strict=True):
+        for item, spans in zip(progress.each(dataset.items, "Writing segments"), all_spans, strict=True):
             signal = _signal(dataset, item)
             for first in range(0, len(spans), step):
                 progress.check()

@@ -27,7 +27,7 @@ from emilab.workflows.scans.records import write_scans
 
 
 def write_labels(choice: ExportSelection, draft: Path, progress: Progress) -> str:
-    rows = list(label_rows(choice.snapshot, _counting(choice, progress, "Collecting labels")))
+    rows = list(label_rows(choice.snapshot, progress.each(choice.recordings, "Collecting labels")))
     write_table(draft, COLUMNS, rows)
     return counted(len(rows), "label")
 
@@ -39,7 +39,7 @@ def write_pulses(choice: ExportSelection, draft: Path, progress: Progress) -> st
     def blocks() -> Iterator[dict[str, Any]]:
         searches = [PulseSearch.of(choice.snapshot, info, choice.project.cache) for info in choice.recordings]
         results = choice.cores.map(PulseSearch.run, searches, InnerProgress(progress))
-        for info, by_channel in zip(_counting(choice, progress, "Finding pulses"), results, strict=True):
+        for info, by_channel in zip(progress.each(choice.recordings, "Finding pulses"), results, strict=True):
             for channel, found in by_channel.items():
                 counts.append(len(found.pulses))
                 yield _pulse_columns(choice.snapshot, info, channel, found)
@@ -58,7 +58,7 @@ def write_scan_table(choice: ExportSelection, draft: Path, progress: Progress) -
 def write_tracks(choice: ExportSelection, draft: Path, progress: Progress) -> str:
     """Write a track for each labelled signal, under its recording's own folders and name."""
     taken: set[str] = set()
-    for info in _counting(choice, progress, "Writing label tracks"):
+    for info in progress.each(choice.recordings, "Writing label tracks"):
         for channel in info.channels:
             if stretches := choice.snapshot.stretches(info, channel):
                 name = _track_name(info, channel, info.part)
@@ -71,12 +71,6 @@ def write_tracks(choice: ExportSelection, draft: Path, progress: Progress) -> st
     if not taken:
         raise nothing_labelled(choice)
     return counted(len(taken), "label track")
-
-
-def _counting(choice: ExportSelection, progress: Progress, text: str) -> Iterator[RecordingInfo]:
-    for done, info in enumerate(choice.recordings):
-        progress.report(done, len(choice.recordings), text)
-        yield info
 
 
 def _pulse_columns(

@@ -121,9 +121,7 @@ def sha256(path: Path, progress: Progress) -> str:
 
 
 def _checksums(folder: Path, progress: Progress, text: str) -> Iterator[tuple[str, str]]:
-    names = sorted(_contents(folder))
-    for done, name in enumerate(names):
-        progress.report(done, len(names), text)
+    for name in progress.each(sorted(_contents(folder)), text):
         yield name, sha256(folder / name, progress)
 
 

@@ -45,8 +45,7 @@ def write_waveforms(choice: ExportSelection, draft: Path, progress: Progress) ->
     infos = [info for info in choice.recordings if info.id in snapshot.labels]
     searches = [PulseSearch.of(snapshot, info, choice.project.cache) for info in infos]
     results = choice.cores.map(PulseSearch.run, searches, InnerProgress(progress))
-    for done, (info, by_channel) in enumerate(zip(infos, results, strict=True)):
-        progress.report(done, len(infos), "Cutting out pulses")
+    for info, by_channel in zip(progress.each(infos, "Cutting out pulses"), results, strict=True):
         for channel, found in by_channel.items():
             names = pulse_classes(snapshot, info, channel, found)
             if not len(rows := np.flatnonzero(names)):

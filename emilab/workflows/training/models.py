@@ -1,16 +1,13 @@
 """A project's model, predictions and scores, the same for every face. Call these off the GUI thread."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from emilab.core.errors import EmilabError
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
-from emilab.core.recording import Recording
 from emilab.learn.examples import Earlier
-from emilab.learn.model import Model
 from emilab.learn.results import NotEnoughLabels, Predictions
-from emilab.learn.scopes import Condition
 from emilab.learn.scores import Scores
 from emilab.learn.training.predicting import analyse_unlabelled, predictions_of
 from emilab.learn.training.run import TrainingRun
@@ -31,13 +28,6 @@ def project_predictions(project: Project, profile: Profile, progress: Progress) 
 def project_scores(project: Project, profile: Profile, progress: Progress) -> Scores | NotEnoughLabels:
     """Return the finished scores of the project's method and split."""
     return project_run(project, profile, progress).scores()
-
-
-def project_model(
-    project: Project, profile: Profile, progress: Progress, like: Sequence[Recording] = ()
-) -> Model | None:
-    """Return the model of all labels, or None if they are too few. It also takes rates and units `like` these."""
-    return project_run(project, profile, progress).model(map(Condition.of, like))
 
 
 def project_run(project: Project, profile: Profile, progress: Progress, method: str = "") -> TrainingRun:

@@ -120,7 +120,10 @@ class Watcher:
     def _model(self, info: RecordingInfo, recording: Recording, progress: Progress) -> Model | str:
         """Return the project's model for such recordings, or why there is none."""
         snapshot = self._project.snapshot
-        if self._trained_on != (basis := (snapshot.labels, [model_rules(snapshot, one) for one in PROFILES])):
+        labelled = [snapshot.recordings.get(key) for key in snapshot.labels]
+        if self._trained_on != (
+            basis := (snapshot.labels, labelled, [model_rules(snapshot, one) for one in PROFILES])
+        ):
             self._trained_on, self._models = basis, {}
         kind = info.profile, Condition.of(recording)
         if kind not in self._models:

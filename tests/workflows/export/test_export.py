@@ -132,6 +132,7 @@ def test_mixed_rates_units_and_simulated_signals_are_told_apart(tmp_path):
         [[24e3, "µV", False]] * 2 + [[96e3, "", True]] * 4
     )
     assert all(words in " ".join(saved.cautions) for words in ("rates differ", "units differ", "simulated"))
+    assert "No asset is named for 2 recordings" in " ".join(saved.cautions)
     assert "Simulated: 1 of 2 recordings." in (tmp_path / "a.npz.card.md").read_text(encoding="utf-8")
 
 
