@@ -170,10 +170,13 @@ def _temperature(margins: Floats, weights: Floats) -> float:
 def _novelty_limit(ridge: KernelRidge, rows: Rows, units: Ints) -> float:
     """Return the conformal quantile of the landmarks' distances to those of other units.
 
-    It is widened while examples are few, as the metric then fits them closely.
+    The examples' own are widened while they are few, as the metric then fits them closely. It never fits mixtures.
     """
     count = len(ridge.landmarks)
     related = np.any([one[:, None] == other for one in units[:count].T for other in units[:count].T], axis=0)
-    distances = np.sort(ridge.predict(rows.features[:count], related)[1])
+    widening = np.where(
+        rows.synthetic[:count], 1, 1 + (_FEW_EXAMPLES / np.count_nonzero(~rows.synthetic)) ** 2
+    )
+    distances = np.sort(ridge.predict(rows.features[:count], related)[1] * widening)
     rank = min(int(np.ceil((1 - _NOVEL_SHARE) * (count + 1))), count)
-    return float(distances[rank - 1] * (1 + (_FEW_EXAMPLES / np.count_nonzero(~rows.synthetic)) ** 2) + 0.01)
+    return float(distances[rank - 1] + 0.01)
