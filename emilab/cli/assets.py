@@ -101,4 +101,4 @@ def _print(ranking: Ranking) -> None:
     out.print(ORDER)
     for status in ranking.assets:
         for remark in (*status.remarks, *status.notes):
-            console().print(f"{' '.join(filter(None, (status.asset.site, status.asset.title)))}: {remark}")
+            console().print(f"{status.asset.full_title}: {remark}")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from emilab.core.label import derived_id
 from emilab.core.recording import Details
+from emilab.core.units import with_prefix
 
 SEVERITIES = {"none": "No concern", "low": "Low", "medium": "Medium", "high": "High", "critical": "Critical"}
 """From the mildest to the worst."""
@@ -23,6 +24,10 @@ class Asset(NamedTuple):
     @property
     def title(self) -> str:
         return self.name or "No asset named"
+
+    @property
+    def full_title(self) -> str:
+        return " · ".join(filter(None, (self.site, self.title)))
 
 
 class Visit(NamedTuple):
@@ -64,6 +69,21 @@ class Conditions(NamedTuple):
     @property
     def id(self) -> str:
         return derived_id("conditions", *self.visit.asset, self.visit.day)
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """Each by its name, with its unit, in the order of the fields. Empty where it is not known."""
+        return {
+            "load": self.load,
+            "voltage": self.voltage,
+            "temperature": "" if self.temperature_c is None else f"{self.temperature_c:g} °C",
+            "instrument": self.instrument,
+            "bandwidth": with_prefix(self.bandwidth_hz, "Hz", 9) if self.bandwidth_hz else "",
+            "attenuation": "" if self.attenuation_db is None else f"{self.attenuation_db:g} dB",
+        }
+
+    def __str__(self) -> str:
+        return " ".join(f"{name.capitalize()} {text}." for name, text in self.texts.items() if text)
 
 
 class Assessment(NamedTuple):

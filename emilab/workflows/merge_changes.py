@@ -142,7 +142,7 @@ def _title(snapshot: Snapshot, key: str, thing: object) -> str:
 
 
 def _visit_title(visit: Visit) -> str:
-    return " · ".join(filter(None, (visit.asset.site, visit.asset.title, visit.day)))
+    return " · ".join(filter(None, (visit.asset.full_title, visit.day)))
 
 
 def _differences(snapshot: Snapshot, old: Any, new: Any) -> Iterator[str]:

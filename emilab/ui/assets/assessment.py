@@ -71,11 +71,7 @@ class AssessmentPanel(Panel):
         wanted = self.unsaved.get(visit, next(own, ("", "", ""))) if visit else ("", "", "")
         if is_other or wanted != self._typed():
             self._fill(*wanted)
-        self.subject.setText(
-            " · ".join(filter(None, (visit.asset.site, visit.asset.title, day_text(visit.day))))
-            if visit
-            else ""
-        )
+        self.subject.setText(f"{visit.asset.full_title} · {day_text(visit.day)}" if visit else "")
         opinions = "; ".join(
             f"{each.expert}: {SEVERITIES.get(each.severity, 'no severity')}" for each in current
         )

@@ -88,15 +88,13 @@ class ComparisonPanel(Panel):
             pane.figures.set_text(
                 f"{level}   {rise}" * (not signal.problem), "Differences are from the first."
             )
-        top = max(each.height.max(initial=0) for each in self.signals if each.setup.unit == signal.setup.unit)
-        points, limits = (
-            Points(signal.phase_deg, signal.height, signal.source, signal.phase_bins),
-            (0, 1.08 * top or 1),
-        )
+        unit = signal.reading.setup.unit
+        top = max(each.height.max(initial=0) for each in self.signals if each.reading.setup.unit == unit)
+        points = Points(signal.phase_deg, signal.height, signal.source, signal.phase_bins)
         pane.pattern.show_message(signal.problem)
-        pane.pattern.show_points(points, signal.setup.unit, relative=signal.relative_phase, limits=limits)
+        pane.pattern.show_points(points, unit, relative=signal.relative_phase, limits=(0, 1.08 * top or 1))
 
 
 def _names(signal: ComparedSignal, *, year: bool) -> tuple[str, ...]:
     details, moment = signal.reading.info.details, signal.reading.moment
-    return details.site, details.asset, signal.setup.title, moment_text(moment, year=year)
+    return details.site, details.asset, signal.reading.setup.title, moment_text(moment, year=year)

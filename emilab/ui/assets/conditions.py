@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from emilab.core.asset import Conditions
 from emilab.core.errors import EmilabError
-from emilab.core.units import with_prefix
 from emilab.formats.typed_values import frequency_hz, number
 from emilab.project.edits import put_record
 from emilab.project.project import Project
@@ -15,27 +14,26 @@ from emilab.ui.controls import Dialog, check_box, muted_label, warning_label
 from emilab.workflows.assets.ranking import AssetStatus
 from emilab.workflows.assets.visits import day_text
 
-_FIELDS: dict[str, tuple[str, str, Callable[[str], Any]]] = {
-    "load": ("Load", "such as 310 MW", str),
-    "voltage": ("Voltage", "such as 15.75 kV", str),
-    "temperature_c": ("Temperature", "such as 65 °C", lambda text: number(text.rstrip(" °Cc"))),
-    "instrument": ("Instrument", "", str),
-    "bandwidth_hz": ("Bandwidth", "such as 9 kHz", frequency_hz),
-    "attenuation_db": ("Attenuation", "such as 10 dB", lambda text: number(text.rstrip(" dBDb"))),
+_FIELDS: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "load": ("such as 310 MW", str),
+    "voltage": ("such as 15.75 kV", str),
+    "temperature_c": ("such as 65 °C", lambda text: number(text.rstrip(" °Cc"))),
+    "instrument": ("", str),
+    "bandwidth_hz": ("such as 9 kHz", frequency_hz),
+    "attenuation_db": ("such as 10 dB", lambda text: number(text.rstrip(" dBDb"))),
 }
 
 
 def visit_text(status: AssetStatus) -> str:
     """Return the visit's day and conditions, and whatever was unpaired, not comparable or unreadable."""
     before = f"after that of {day_text(status.earlier[0])}" if status.earlier else "its first"
-    known = (f"{_FIELDS[name][0]} {text}" for name, text in _texts(status.conditions).items() if text)
     lines = [f"{status.asset.title}: visit of {day_text(status.visit.day)}, {before}.", *status.remarks]
     if not (status.asset.name and status.visit.day):
         lines[0] = (
             "To compare visits, give these recordings an asset and a time under Edit ▸ Details in Review."
         )
     lines += [*map(str, status.notes), *status.problems.values()]
-    return "\n".join([*lines, " · ".join(known) or "No conditions are noted."])
+    return "\n".join([*lines, str(status.conditions) or "No conditions are noted."])
 
 
 class ConditionsDialog(Dialog):
@@ -47,12 +45,10 @@ class ConditionsDialog(Dialog):
         super().__init__(f"Conditions of {visit.asset.title}, {day_text(visit.day)}", parent)
         self._project, self._own, self._others = project, conditions, others
         form = QFormLayout(self)
-        self.fields = {
-            name: QLineEdit(text, placeholderText=_FIELDS[name][1])
-            for name, text in _texts(conditions).items()
-        }
-        for name, field in self.fields.items():
-            form.addRow(_FIELDS[name][0], field)
+        self.fields: dict[str, QLineEdit] = {}
+        for key, (name, text) in zip(_FIELDS, conditions.texts.items(), strict=True):
+            self.fields[key] = QLineEdit(text, placeholderText=_FIELDS[key][0])
+            form.addRow(name.capitalize(), self.fields[key])
         self.for_all = check_box("The same instrument, bandwidth and attenuation for the whole site that day")
         self.problem = warning_label()
         form.addRow(self.for_all)
@@ -68,12 +64,8 @@ class ConditionsDialog(Dialog):
 
     def accept(self) -> None:
         try:
-            values = {
-                name: _FIELDS[name][2](text)
-                if (text := field.text().strip())
-                else Conditions._field_defaults[name]
-                for name, field in self.fields.items()
-            }
+            typed = {key: text for key, field in self.fields.items() if (text := field.text().strip())}
+            values = Conditions._field_defaults | {key: _FIELDS[key][1](text) for key, text in typed.items()}
             shared = {name: values[name] for name in ("instrument", "bandwidth_hz", "attenuation_db")}
             records = [self._own._replace(**values)]
             records += [each._replace(**shared) for each in self._others if self.for_all.isChecked()]
@@ -83,12 +75,3 @@ class ConditionsDialog(Dialog):
             self.problem.setText(f"Not saved: {error}")
         else:
             super().accept()
-
-
-def _texts(conditions: Conditions) -> dict[str, str]:
-    *_, temperature, _, bandwidth, attenuation = conditions
-    return {name: getattr(conditions, name) for name in _FIELDS} | {
-        "temperature_c": "" if temperature is None else f"{temperature:g} °C",
-        "bandwidth_hz": with_prefix(bandwidth, "Hz", 9) if bandwidth else "",
-        "attenuation_db": "" if attenuation is None else f"{attenuation:g} dB",
-    }

@@ -137,7 +137,7 @@ class AssetTree(QTreeWidget):
         if status.silent and not (status.leading and status.leading.tier == 0):
             row.setText(_CHANGE, "silent")
             row.setForeground(_CHANGE, QColor(colours().warning))
-        heading = f"{status.asset.site} {status.asset.title}, {day_text(status.visit.day)}"
+        heading = f"{status.asset.full_title}, {day_text(status.visit.day)}"
         tip = plain_tooltip("\n".join((heading, found, *status.remarks)))
         for column in (_NAME, _FOUND):
             row.setToolTip(column, tip)

@@ -45,7 +45,7 @@ from emilab.workflows.report.document import (
     plottable,
     write_report,
 )
-from emilab.workflows.report.wording import asset_title, found_in
+from emilab.workflows.report.wording import found_in
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
@@ -193,7 +193,7 @@ class ReportDialog(SavingDialog):
             status.severity_text or "Not assessed",
         )
         item = QTreeWidgetItem(
-            self.asset_list, [asset_title(status), found, day_text(status.visit.day), severity]
+            self.asset_list, [status.asset.full_title, found, day_text(status.visit.day), severity]
         )
         item.setCheckState(0, _UNTICKED if status.asset in self._unticked else _TICKED)
         self.assets[status.asset] = item

@@ -17,7 +17,7 @@ from emilab.learn.parallel import Cores
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.assets.changes import like_for_like
 from emilab.workflows.assets.measuring import counted_pulses
-from emilab.workflows.assets.pairing import Setup, mismatch, obstacles, setups_of
+from emilab.workflows.assets.pairing import mismatch, obstacles
 from emilab.workflows.assets.ranking import Ranking
 from emilab.workflows.assets.trends import colouring_class
 from emilab.workflows.assets.verdicts import verdict_of
@@ -32,7 +32,6 @@ class ComparedSignal(NamedTuple):
     """`height` is in the setup's unit. `rise_db` is against the first signal, and None where `obstacle` says why."""
 
     reading: Reading
-    setup: Setup
     class_id: str
     level: Level | None
     clipped: bool
@@ -64,7 +63,7 @@ def compare(
 def with_previous_visit(ranking: Ranking, keys: Sequence[SignalKey]) -> list[SignalKey]:
     """Return the signals with the first one's counterpart at the visit before it in front, if it has one."""
     if located := _located(ranking, keys[0]):
-        for _, readings in islice(located[0].paired(_setup(located[1])), 1):
+        for _, readings in islice(located[0].paired(located[1].setup), 1):
             previous = readings[len(readings) // 2]
             rest = keys if len(keys) < MOST_COMPARED else (*keys[:-2], keys[-1])
             return list(dict.fromkeys([previous.key, *rest]))
@@ -78,7 +77,7 @@ def other_phases(ranking: Ranking, key: SignalKey) -> list[SignalKey]:
     history, reading = located
     if len(reading.info.channels) > 1:
         return [(reading.info.id, channel) for channel in reading.info.channels][:MOST_COMPARED]
-    own, groups = _setup(reading), history.groups(history.visit.day)
+    own, groups = reading.setup, history.groups(history.visit.day)
     alike = [each for each in groups if each != own and not mismatch(own, each._replace(phase=own.phase))]
     phases = [each for each in alike if each.point == own.point] or alike
     return [key, *(groups[each][-1].key for each in phases)][:MOST_COMPARED]
@@ -92,22 +91,18 @@ def _located(ranking: Ranking, key: SignalKey) -> tuple[AssetHistory, Reading] |
     return ranking.history(Visit.of(info.details)), Reading(info, channel, verdict)
 
 
-def _setup(reading: Reading) -> Setup:
-    return dict(setups_of(reading.info))[reading.channel]
-
-
 def _without_pulses(
     own: tuple[AssetHistory, Reading], first: tuple[AssetHistory, Reading], class_ids: Sequence[str]
 ) -> ComparedSignal:
-    (history, reading), setup = own, _setup(own[1])
+    (history, reading), setup = own, own[1].setup
     class_id = colouring_class(reading, class_ids)
     measured, pair = history.measurement(reading, class_id), like_for_like(own, first, class_id)
     conditions = (each.conditions(each.visit.day) for each in (history, first[0]))
-    reasons = [mismatch(setup, _setup(first[1])._replace(phase=setup.phase)), *obstacles(setup, *conditions)]
+    reasons = [mismatch(setup, first[1].setup._replace(phase=setup.phase)), *obstacles(setup, *conditions)]
     obstacle = "; ".join(filter(None, reasons))
     rise = pair[0].rise_from(pair[1]) if pair and own is not first and not obstacle else None
     level, clipped = (measured.level(setup.unit == "µV"), measured.clipped) if measured else (None, False)
-    return ComparedSignal(reading, setup, class_id, level, clipped, rise, obstacle, np.zeros(0), np.zeros(0))
+    return ComparedSignal(reading, class_id, level, clipped, rise, obstacle, np.zeros(0), np.zeros(0))
 
 
 def _with_pulses(ranking: Ranking, signal: ComparedSignal, progress: Progress) -> ComparedSignal:

@@ -34,16 +34,14 @@ class NearDuplicate(NamedTuple):
         return asset._replace(site=self.usual.site) if asset.site == self.odd.site else asset
 
 
-def near_duplicates(snapshot: Snapshot, new: Iterable[Asset] | None = None) -> list[NearDuplicate]:
-    """Return the pairs to ask about, sites first: those that `new` names would make, or else the project's.
+def near_duplicates(snapshot: Snapshot, new: Iterable[Asset]) -> list[NearDuplicate]:
+    """Return the pairs to ask about that `new` names would make, sites first.
 
     The usual spelling is the one that the project uses most. Ask again after each answer, since joining two
     sites can bring two assets together.
     """
     known = Counter(Asset.of(info.details) for info in snapshot.recordings.values())
     known.update(Asset.of(scan.details) for scan in snapshot.scans.values() if not scan.removed)
-    if new is None:
-        return pairs_among(snapshot, known)
     old = {*known, *(Asset(asset.site, "") for asset in known)}
     added = {asset: 0 for asset, _ in Counter(new).most_common() if asset not in known}
     return [pair for pair in pairs_among(snapshot, {**known, **added}) if pair.odd not in old]

@@ -1,6 +1,5 @@
 """Which signals of an asset were taken alike, and so can be compared from visit to visit."""
 
-import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -29,8 +28,7 @@ class Setup(NamedTuple):
     @property
     def title(self) -> str:
         """Such as "Neutral · 8 MHz · L2"."""
-        tuning = with_prefix(self.tuned_hz, "Hz") if self.tuned_hz else ""
-        return " · ".join(filter(None, (self.point, tuning, self.phase)))
+        return " · ".join(filter(None, (self.point, _hz(self.tuned_hz), self.phase)))
 
 
 def setups_of(info: RecordingInfo) -> tuple[tuple[int, Setup], ...]:
@@ -78,7 +76,7 @@ def mismatch(now: Setup, before: Setup) -> str:
     if now.unit != before.unit:
         return f"the unit is {now.unit or 'not known'}, and was {before.unit or 'not known'}"
     if now.tuned_hz and before.tuned_hz and _detuning(now, before) > TUNING_TOLERANCE:
-        return _differing("tuning", now.tuned_hz, before.tuned_hz, "Hz")
+        return _differing("tuning", _hz(now.tuned_hz), _hz(before.tuned_hz))
     return ""
 
 
@@ -90,45 +88,43 @@ def counterpart(setup: Setup, others: Iterable[Setup]) -> Setup | None:
 
 def obstacles(setup: Setup, now: Conditions, before: Conditions) -> list[str]:
     """Return the differences between two visits that change a level by an unknown amount."""
-    found = [
-        _differing("bandwidth", now.bandwidth_hz, before.bandwidth_hz, "Hz"),
-        _differing("attenuation", now.attenuation_db, before.attenuation_db, "dB"),
-        # Two calibrated instruments agree on a voltage.
-        _differing("instrument", now.instrument, before.instrument) if setup.unit != "µV" else "",
-    ]
-    return list(filter(None, found))
+    # Two calibrated instruments agree on a voltage.
+    names = ["bandwidth", "attenuation"] + ["instrument"] * (setup.unit != "µV")
+    return _differences(now, before, names)
 
 
 def cautions(setups: tuple[Setup, Setup], now: Conditions, before: Conditions) -> list[str]:
     """Return the differences that leave levels comparable, but that an expert should weigh."""
     new, old = setups
     found = [
-        _differing("tuning", new.tuned_hz, old.tuned_hz, "Hz"),
+        _differing("tuning", _hz(new.tuned_hz), _hz(old.tuned_hz)),
         "the tuning is known for only one of them" if bool(new.tuned_hz) != bool(old.tuned_hz) else "",
         "the sensor is known for only one of them" if bool(new.sensor) != bool(old.sensor) else "",
-        _differing("sample rate", new.rate_hz, old.rate_hz, "Hz"),
-        _differing("load", now.load, before.load),
-        _differing("voltage", now.voltage, before.voltage),
-        _differing("temperature", now.temperature_c, before.temperature_c, "°C"),
-        _differing("instrument", now.instrument, before.instrument),
+        _differing("sample rate", _hz(new.rate_hz), _hz(old.rate_hz)),
     ]
-    return list(filter(None, found))
+    return [
+        *filter(None, found),
+        *_differences(now, before, ("load", "voltage", "temperature", "instrument")),
+    ]
 
 
 def _detuning(one: Setup, other: Setup) -> float:
     """Return the difference as a share of the higher tuning. An unknown one is the farthest that still pairs."""
     if not (one.tuned_hz and other.tuned_hz):
         return TUNING_TOLERANCE * (one.tuned_hz != other.tuned_hz)
-    return math.fabs(one.tuned_hz - other.tuned_hz) / max(one.tuned_hz, other.tuned_hz)
+    return abs(one.tuned_hz - other.tuned_hz) / max(one.tuned_hz, other.tuned_hz)
 
 
-def _differing(name: str, now: str | float | None, before: str | float | None, unit: str = "") -> str:
-    """Return a clause on the difference, or nothing if there is none or either value is unknown."""
-    if now is None or before is None or now == before:
-        return ""
-    new, old = (
-        each if isinstance(each, str) else with_prefix(each, unit) if unit == "Hz" else f"{each:g} {unit}"
-        for each in (now, before)
-    )
+def _differences(now: Conditions, before: Conditions, names: Iterable[str]) -> list[str]:
+    new, old = now.texts, before.texts
+    return list(filter(None, (_differing(name, new[name], old[name]) for name in names)))
+
+
+def _differing(name: str, new: str, old: str) -> str:
+    """Return a clause on the difference, or nothing if there is none or either text is empty."""
     same = new.replace(" ", "").casefold() == old.replace(" ", "").casefold()
     return f"the {name} is {new}, and was {old}" if new and old and not same else ""
+
+
+def _hz(value: float | None) -> str:
+    return with_prefix(value, "Hz") if value else ""

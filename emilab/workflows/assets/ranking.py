@@ -186,7 +186,9 @@ class Ranker:
             snapshot, day, statuses, days, pairs_among(snapshot, uses), self.store, visits, suggested, stamps
         )
         kept = {}
-        if last and last.day == day and same("classes") and detectors(last.snapshot) == detectors(snapshot):
+        # Only labels, details and suggestions change often enough to be followed asset by asset.
+        alike = same("classes", "conditions", "assets", "scans")
+        if last and alike and last.day == day and detectors(last.snapshot) == detectors(snapshot):
             changed = _changed_assets(last, ranking)
             kept = {
                 each.asset: each
@@ -282,20 +284,12 @@ def _changed_assets(old: Ranking, new: Ranking) -> set[Asset]:
     ids = {*after.changed_since(before), *(key for key, _ in old.stamps.items() ^ new.stamps.items())}
     suggested: tuple[Mapping[Any, object], ...] = old.suggested, new.suggested
     ids.update(signal[0] for signal in differing_keys(*suggested))
-    assets: set[Asset] = set()
-    for each in (before, after):
-        assets.update(Asset.of(each.recordings[key].details) for key in ids if key in each.recordings)
-        for kind, asset_of in _RECORDS.items():
-            keys = differing_keys(getattr(before, kind), getattr(after, kind))
-            assets.update(asset_of(getattr(each, kind)[key]) for key in keys if key in getattr(each, kind))
-    return assets
-
-
-_RECORDS: dict[str, Any] = {
-    "conditions": lambda record: record.visit.asset,
-    "assets": lambda record: record.asset,
-    "scans": lambda record: Asset.of(record.details),
-}
+    return {
+        Asset.of(each.recordings[key].details)
+        for each in (before, after)
+        for key in ids
+        if key in each.recordings
+    }
 
 
 def _by_title(setup: Setup) -> tuple[str, float, str]:

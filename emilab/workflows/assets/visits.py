@@ -27,6 +27,10 @@ class Reading(NamedTuple):
         return self.info.id, self.channel
 
     @property
+    def setup(self) -> Setup:
+        return dict(setups_of(self.info))[self.channel]
+
+    @property
     def day(self) -> str:
         return Visit.of(self.info.details).day
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from emilab.core.asset import Conditions
 from emilab.core.progress import Progress
 from emilab.core.snapshot import Snapshot
 from emilab.core.units import with_prefix
@@ -47,9 +46,7 @@ def chapter(
     visit = (
         f"Visited on {day_text(status.visit.day)}." if status.visit.day else "Its recordings have no date."
     )
-    yield Paragraph(
-        text(" ".join(filter(None, (visit + before, conditions_text(status.conditions)))), "muted")
-    )
+    yield Paragraph(text(" ".join(filter(None, (visit + before, str(status.conditions)))), "muted"))
     yield from _scan_pictures(ranking, status, progress)
     if disagree(status.assessments):
         yield Paragraph(text("The assessments of this visit differ.", "strong"))
@@ -77,19 +74,6 @@ def trend_setups(status: AssetStatus, plotted: Sequence[Finding]) -> list[Setup]
     """Return one setup for each point and tuning of the plotted findings, as a trend shows all phases."""
     by_point = {each.setup._replace(phase=""): each.setup for each in reversed(plotted)}
     return list(reversed(by_point.values())) if status.earlier or status.interval else []
-
-
-def conditions_text(conditions: Conditions) -> str:
-    _, load, voltage, temperature_c, instrument, bandwidth_hz, attenuation_db = conditions
-    parts = (
-        load and f"Load {load}.",
-        voltage and f"Voltage {voltage}.",
-        temperature_c is not None and f"Temperature {temperature_c:g} °C.",
-        instrument and f"Instrument: {instrument}.",
-        bandwidth_hz and f"Bandwidth {with_prefix(bandwidth_hz, 'Hz')}.",
-        attenuation_db is not None and f"Attenuation {attenuation_db:g} dB.",
-    )
-    return " ".join(str(part) for part in parts if part)
 
 
 def _row(snapshot: Snapshot, status: AssetStatus, finding: Finding) -> list[Line]:

@@ -20,7 +20,6 @@ from emilab.workflows.report import frame
 from emilab.workflows.report.blocks import Block, Heading, Paragraph, Picture, Table, text
 from emilab.workflows.report.cover import Cover
 from emilab.workflows.report.coverage import Coverage, coverage_of
-from emilab.workflows.report.wording import asset_title
 
 if TYPE_CHECKING:
     from emilab.workflows.report.figures import ReportFigure
@@ -109,7 +108,7 @@ def _chapters(
     trends = list(zip(wanted, measured_trends(ranking, wanted, progress), strict=True))
     parts: list[Block | PendingPicture] = []
     for status in coverage.assets:
-        parts.append(Heading(asset_title(status), 1, new_page=not parts))
+        parts.append(Heading(status.asset.full_title, 1, new_page=not parts))
         parts += chapter(
             ranking, status, plotted(status), [trend for (its, _), trend in trends if its is status], progress
         )

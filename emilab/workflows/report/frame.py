@@ -105,7 +105,7 @@ def not_visited(coverage: Coverage) -> Iterator[Block]:
         yield Heading("Not visited this time", 1)
         rows = [
             [
-                text(wording.asset_title(each)),
+                text(each.asset.full_title),
                 text(day_text(each.visit.day)),
                 wording.found_in(each),
                 wording.severities(each.assessments),
@@ -176,7 +176,7 @@ def _summary_row(status: AssetStatus) -> list[Line]:
     leading = status.leading
     retest = min(filter(None, (each.retest for each in status.assessments)), default="")
     return [
-        text(wording.asset_title(status)),
+        text(status.asset.full_title),
         joined([wording.found_in(status), *map(text, status.remarks)], "\n"),
         wording.level_of(leading) if leading and leading.change != "not measured" else [],
         wording.change_of(leading) if leading else [],

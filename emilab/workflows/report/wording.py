@@ -13,10 +13,6 @@ from emilab.workflows.report.blocks import Line, Run, joined, text
 _OPEN = {"unlike": "unlike anything labelled", "partial": "only partly labelled", "unjudged": "not judged"}
 
 
-def asset_title(status: AssetStatus) -> str:
-    return " · ".join(filter(None, (status.asset.site, status.asset.title)))
-
-
 def finding_name(finding: Finding) -> Line:
     style = "suggested" if finding.basis == "suggested" else "strong" if finding.present else ""
     return text(finding.name(), style)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QPlainTextEd
 from emilab.project.project import Project
 from emilab.ui.dialogs.importing.flow import ImportFlow
 from emilab.ui.jobs import Jobs
-from emilab.workflows.assets.names import near_duplicates
+from emilab.workflows.assets.ranking import Ranker
 from emilab.workflows.importing import plan as import_plan
 from tests.workflows.importing.imports import held, named, write_signals
 
@@ -206,7 +206,7 @@ def test_a_name_like_another_is_asked_about(qtbot, flow, project, survey, tmp_pa
     next(button for button in asked(qtbot, flow).buttons() if button.text() == answer).click()
     ended(qtbot, flow)
     assert {info.details.asset for info in project.snapshot.recordings.values()} == assets
-    assert bool(near_duplicates(project.snapshot)) == (answer == "Decide later")
+    assert bool(Ranker(project.cache).rank(project.snapshot).near_duplicates) == (answer == "Decide later")
 
 
 def test_the_alphabet_of_a_table_is_asked_for(qtbot, flow, project, survey, tmp_path):

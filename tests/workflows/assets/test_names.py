@@ -3,6 +3,7 @@ import pytest
 from emilab.core.asset import Asset, Visit
 from emilab.workflows.assets.assessments import assess, current_assessments
 from emilab.workflows.assets.names import NearDuplicate, join, keep_apart, near_duplicates
+from emilab.workflows.assets.ranking import Ranker
 from tests.projects import infos_of, make_project, noise
 
 
@@ -34,7 +35,7 @@ def test_joining_sites_brings_their_assets_and_assessments_together(tmp_path):
     with project_of(tmp_path, ("north", "t1"), ("North", "T1"), ("North", "T1")) as project:
         assess(project, Visit(Asset("north", "t1"), ""), "high", "", "")
         asked = []
-        while pairs := near_duplicates(project.snapshot):
+        while pairs := Ranker(project.cache).rank(project.snapshot).near_duplicates:
             asked.append(pairs[0].question)
             project.commit("Join", join(project.snapshot, pairs[0]))
         assert asked == [
@@ -47,7 +48,7 @@ def test_joining_sites_brings_their_assets_and_assessments_together(tmp_path):
 
 def test_names_kept_apart_are_not_asked_about_again_whichever_is_commoner(tmp_path):
     with project_of(tmp_path, ("A", "T1"), ("A", "t1"), ("a", "G")) as project:
-        for pair in near_duplicates(project.snapshot):
+        for pair in Ranker(project.cache).rank(project.snapshot).near_duplicates:
             project.commit("Keep apart", keep_apart(project.snapshot, pair))
         project.add(project.stage(noise(9 + n, site="a", asset="G"), "more") for n in range(3))
-        assert near_duplicates(project.snapshot) == []
+        assert Ranker(project.cache).rank(project.snapshot).near_duplicates == []
