@@ -29,6 +29,7 @@ from emilab.ui.theme import class_colour
 Ask = Callable[[Callable[[], object]], None]
 """Runs a change that the user has asked for, says how it went, and has every view show the outcome."""
 PROFILE_NAMES = {"emi": "EMI recordings", "line": "Line captures"}
+_ROWS_MEASURED = 100
 
 
 def percent(share: float | None) -> str:
@@ -190,7 +191,7 @@ class RoomyCells(QStyledItemDelegate):
 class TextTable(QTableWidget):
     """Rows of text to read and select."""
 
-    def __init__(self, headings: list[str], stretching_column: int = 0) -> None:
+    def __init__(self, headings: list[str], stretching_column: int | None = 0) -> None:
         super().__init__(0, len(headings))
         self.setHorizontalHeaderLabels(headings)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
@@ -205,19 +206,19 @@ class TextTable(QTableWidget):
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self._stretching_column = stretching_column
+        header.setResizeContentsPrecision(_ROWS_MEASURED)
+        if stretching_column is not None:
+            header.setSectionResizeMode(stretching_column, QHeaderView.ResizeMode.Stretch)
         self.fill(())
 
     def fill(self, rows: Iterable[Iterable[str]]) -> None:
-        self.rows, header = [list(row) for row in rows], self.horizontalHeader()
-        # Columns that fit their contents would be measured again for every cell.
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.rows = [list(row) for row in rows]
         self.setRowCount(len(self.rows))
         for number, row in enumerate(self.rows):
             for column, text in enumerate(row):
                 self.setItem(number, column, QTableWidgetItem(text))
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(self._stretching_column, QHeaderView.ResizeMode.Stretch)
+        # Once: columns that fit themselves would do so again for every cell.
+        self.resizeColumnsToContents()
 
 
 def draw_text(painter: QPainter, area: QRectF, text: str, colour: str, align: Qt.AlignmentFlag) -> float:

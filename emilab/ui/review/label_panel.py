@@ -106,7 +106,6 @@ class LabelPanel(Panel):
         self.accept.setToolTip(plain_tooltip(tip or text))
         self.accept.setEnabled(possible or alarming)
         self.accept.setFlat(alarming and not possible)
-        self.accept.setForegroundRole(_ROLE.BrightText if alarming else _ROLE.ButtonText)
 
 
 def _target_text(info: RecordingInfo, selection: Selection, plan: KeyPlan | None) -> str:
@@ -128,7 +127,7 @@ def _target_text(info: RecordingInfo, selection: Selection, plan: KeyPlan | None
         return f"only {', '.join(info.signals[channel].name for channel in channels)}" if channels else ""
     if len(channels) > 1:
         signals = "both signals" if len(channels) == 2 else f"all {len(channels)} signals"
-        return signals if disputed else f"{signals} (with Alt, the selected one)"
+        return signals if disputed else f"{signals} (Alt: only one)"
     return "the whole recording"
 
 

@@ -20,13 +20,13 @@ def reveal(folder: Path) -> None:
 
 
 def show_guide(window: QWidget, review: Review | None) -> None:
-    """Open it on the suggested class, or else on the first of the profile in view."""
+    """List the classes of the profile in view first, and open on the suggested one."""
     from emilab.ui.dialogs.guide import GuideDialog
 
-    classes = list(review.project.snapshot.classes.values()) if review else PAPER_CLASSES
-    first = next(item.id for item in classes if item.profile == (review.profile if review else "emi"))
-    suggested = review.suggestion() if review else None
-    GuideDialog(classes, suggested.class_id if suggested else first, window).open()
+    profile, suggested = (review.profile, review.suggestion()) if review else ("emi", None)
+    known = review.project.snapshot.classes.values() if review else PAPER_CLASSES
+    classes = sorted(known, key=lambda item: item.profile != profile)
+    GuideDialog(classes, suggested.class_id if suggested else classes[0].id, window).open()
 
 
 def show_shortcuts(window: QWidget, rows: Sequence[tuple[str, Sequence[str]]]) -> None:

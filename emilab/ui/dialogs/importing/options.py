@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHeaderView, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QVBoxLayout, QWidget
 
 from emilab.core.errors import EmilabError
 from emilab.core.units import counted
@@ -19,7 +19,6 @@ from emilab.workflows.importing.plan import Batch, PlannedRecording, plan_entrie
 from emilab.workflows.importing.settings import ImportSettings
 
 _PREVIEW_ROWS = 200
-_ROWS_MEASURED = 30
 _MISFITS_SHOWN = 5
 _TYPING_PAUSE_MS = 150
 _PATTERN_HELP = (
@@ -57,10 +56,7 @@ class ImportDialog(Dialog):
             reference_edit.setPlaceholderText(
                 "None. Choose the channel that holds the mains voltage, if one does"
             )
-        self.preview = TextTable(["Recording"])
-        # Columns that fit themselves would do so again for every cell that is filled.
-        self.preview.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
-        self.preview.horizontalHeader().setResizeContentsPrecision(_ROWS_MEASURED)
+        self.preview = TextTable(["Recording"], None)
         self.preview.setAccessibleName("What the names give")
         self.status = plain_label(wrap=True)
         buttons = self.buttons("Import")
@@ -152,4 +148,3 @@ class ImportDialog(Dialog):
                     item.setToolTip(plain_tooltip(item.text()))
                     if entry.misfit:
                         item.setForeground(QColor(colours().warning))
-        self.preview.resizeColumnsToContents()
