@@ -95,3 +95,22 @@ def test_the_selected_row_holds_still_when_recordings_arrive_above_it_in_the_tre
     user.project.add([user.project.stage(noise(seed, asset="G0"), f"new {seed}") for seed in range(3)])
     user.workspace.refresh()
     assert user.shown_name == "r10" and view.visualRect(view.currentIndex()) == before
+
+
+def test_rows_that_were_headings_get_their_height_back(user, survey):
+    user.open(survey, train=False)
+    view = user.page.recordings.list
+    user.click(user.page.recordings.tree, QPoint(6, 8))
+    user.click_row(user.rows().index("G1"))
+    assert len({view.rowHeight(row) for row, text in enumerate(user.rows()) if text.startswith("r")}) == 1
+    user.click(user.page.recordings.tree, QPoint(6, 8))
+    assert len(set(map(view.rowHeight, range(15)))) == 1
+
+
+def test_why_a_key_did_nothing_is_not_said_of_the_next_recording(user, survey):
+    user.open(survey, train=False)
+    user.click_row(12)
+    user.press("Del")
+    assert "no label" in user.window.status.message.text()
+    user.press("Up")
+    assert not user.window.status.message.text()

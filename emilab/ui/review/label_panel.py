@@ -118,8 +118,7 @@ def _target_text(info: RecordingInfo, selection: Selection, plan: KeyPlan | None
         return "nothing: the box is empty"
     targets, disputed = plan.targets, plan.settles
     if (span := selection.span) and not disputed:
-        start, length = span.start / info.rate_hz, (span.stop - span.start) / info.rate_hz
-        return f"the span of {with_prefix(length, 's')} at {with_prefix(start, 's')}"
+        return f"only this span, {with_prefix((span.stop - span.start) / info.rate_hz, 's')}"
     channels = sorted({target.channel for target in targets})
     if any(target.span not in (None, (0, info.length)) for target in targets):
         return "the disputed span" + "s" * (len(targets) > 1)

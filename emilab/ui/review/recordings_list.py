@@ -177,6 +177,7 @@ class RecordingsList(QTableView):
         self._ids: list[str] = []
         self._tree: dict[str, int] | None = None
         """The row of each recording that is not folded away."""
+        self._headings: list[int] = []
         self._folded: set[tuple[str, ...]] = set()
         self._named_from: object = None
         self._shown_id = ""
@@ -271,12 +272,16 @@ class RecordingsList(QTableView):
             model.endInsertRows()
         else:
             model.rows = rows
-        self._tree = {} if queue.grouped else None
-        for number, row in enumerate(rows if queue.grouped else ()):
-            if isinstance(row, TreeHeading):
-                self.setRowHeight(number, self.fontMetrics().height() + 5)
-            elif self._tree is not None:
-                self._tree[row] = number
+        # A table keeps its rows' heights, even when its model is reset.
+        for number in self._headings:
+            self.setRowHeight(number, self.verticalHeader().defaultSectionSize())
+        numbered = list(enumerate(rows)) if queue.grouped else []
+        self._headings = [number for number, row in numbered if isinstance(row, TreeHeading)]
+        self._tree = (
+            {row: number for number, row in numbered if isinstance(row, str)} if queue.grouped else None
+        )
+        for number in self._headings:
+            self.setRowHeight(number, self.fontMetrics().height() + 5)
         if self._review.selection.several and not self.selectionModel().hasSelection():
             self._review.select(self._review.place)
 

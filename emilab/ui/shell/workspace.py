@@ -51,6 +51,7 @@ class Workspace(QStackedWidget):
         super().__init__()
         self.review, self.preferences, self.jobs, self.status = review, preferences, jobs, status
         self.project: Project = review.project
+        self._refusal = ""
         review.hides_by_lot = preferences.hides_by_lot
         if preferences.layout.get("list") == "tree":
             review.arrange(tree=True)
@@ -110,6 +111,9 @@ class Workspace(QStackedWidget):
         self.training.worker.give_way()
         before, saves = self.project.snapshot, self.review.saves
         was_waiting = len(saves.waiting)
+        # Why a key did nothing is not true of the next recording.
+        if self._refusal == self.status.message.text():
+            self.status.say("")
         try:
             if self.has_unsaved_note:
                 self.review.set_note(self.page.labels.note.text().strip())
@@ -118,7 +122,8 @@ class Workspace(QStackedWidget):
         except WouldReplace as question:
             self._ask_to_replace(question)
         except NothingToDo as refusal:
-            self.status.say(str(refusal))
+            self._refusal = str(refusal)
+            self.status.say(self._refusal)
         except EmilabError as error:
             self.status.say("")
             self.status.show_saved(False)

@@ -79,6 +79,8 @@ class KeyPress:
                 given |= dict.fromkeys(agreed)
                 edits += self._giving(target, tuple(dict.fromkeys([class_id, *agreed])), "typed")
         text = f"{'Settle' if plan.settles else 'Label'} {self._text_of(targets)} as {self._names(given)}"
+        if self.draft.mixed and plan.own and not self.selection.source:
+            text = f"Add {self._names(given)} to {self._text_of(targets)}"
         if replaced := self._replaced(edits, given):
             names = self._names((label.class_id for label in replaced), ", " if several else " + ")
             text += ", in place of " + (f"{counted(len(replaced), 'label')} ({names})" if several else names)

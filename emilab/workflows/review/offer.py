@@ -27,7 +27,7 @@ def offer_of(review: Review, given: set[str]) -> Offer:
         return Offer("Suggestion hidden by lot", HIDDEN_BY_LOT)
     targets, offered, found = review.plan().accepting, review.offered(), review.suggestion()
     suggested = {target.channel: each for target in targets if (each := visible.suggestion(*target))}
-    alarming = any(each.is_harmful or each.unlike for each in suggested.values())
+    alarming = not all(each.is_cleared for each in suggested.values())
     if found and len(offered) == 1:
         verb = "accept" if not given else "keep" if given == set(found.class_ids) else "change to"
         return Offer(f"Enter: {verb} {offered[0]} ({chance(found.probability)})", "", alarming, True)

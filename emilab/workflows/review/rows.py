@@ -134,6 +134,11 @@ def chance(probability: float) -> str:
     return f"{min(probability, 0.99):.0%}"
 
 
+def has_unnamed_harm(found: Suggestion) -> bool:
+    """Return whether harm is likelier than not, though no one harmful class is likely enough to be named."""
+    return not (found.is_cleared or found.is_harmful or found.unlike)
+
+
 def signals_named(info: RecordingInfo, channels: Sequence[int]) -> str:
     """Return such as "L1, L3: ", or nothing for all of a recording's signals."""
     if len(channels) == len(info.channels):
@@ -184,10 +189,13 @@ def suggestion_text(visible: VisibleState, info: RecordingInfo) -> SuggestionTex
         c for c, each in differing.items() if (each.class_ids, each.unlike) == (worst.class_ids, worst.unlike)
     ]
     where = signals_named(info, alike)
+    if has_unnamed_harm(worst):
+        text = f"{where}harmful? {chance(worst.harmful_probability)}"
+        return SuggestionText(text, text, True)
     classes = [visible.snapshot.classes[each] for each in worst.class_ids]
     how_sure = "unlike" if worst.unlike else chance(worst.probability)
     long, short = (f"{where}{joined(classes, short=short)}? {how_sure}" for short in (False, True))
-    return SuggestionText(long, short, worst.is_harmful or worst.unlike)
+    return SuggestionText(long, short, not worst.is_cleared)
 
 
 def _class_ids(stretches: Sequence[Stretch]) -> list[str]:
@@ -196,7 +204,11 @@ def _class_ids(stretches: Sequence[Stretch]) -> list[str]:
 
 def _agrees(found: Suggestion, stretches: Sequence[Stretch]) -> bool:
     is_settled = not any(stretch.state == "disputed" for stretch in stretches)
-    return is_settled and not found.unlike and sorted(found.class_ids) == _class_ids(stretches)
+    return (
+        is_settled
+        and not (found.unlike or has_unnamed_harm(found))
+        and sorted(found.class_ids) == _class_ids(stretches)
+    )
 
 
 @lru_cache(maxsize=256)

@@ -43,7 +43,7 @@ class VisibleState:
             stretches, found = self.stretches(info, channel), self.suggestion(info, channel)
             named = (self.snapshot.classes[each] for stretch in stretches for each in stretch.class_ids)
             is_disputed = any(stretch.state == "disputed" for stretch in stretches)
-            alarm = found.concern if found and (found.is_harmful or found.unlike) else ()
+            alarm = found.concern if found and not found.is_cleared else ()
             return is_disputed, any(item.harmful for item in named), alarm
 
         return max(info.channels, key=concern)

@@ -48,7 +48,7 @@ def test_it_opens_on_the_tallest_pulse_with_its_readouts(bench):
     assert bench.table.currentIndex().row() == TALLEST
     assert bench.waveform.shown.segment == (14_000, 16_000)
     level = 10 * np.log10(np.mean(recording.signals[0].values ** 2))
-    levels, *of_pulses = bench.top.readouts.text.split("  ·  ")
+    levels, *of_pulses = bench.top.readouts.text.split(" · ")
     assert re.fullmatch(rf"Quasi-peak [\d.]+, peak 66.0, RMS {level:.1f}, noise floor [\d.]+ dBµV", levels)
     assert of_pulses == [
         "2 pulses a cycle, 1 above 500 µV",

@@ -191,7 +191,7 @@ def test_selected_recordings_add_up_to_one_pattern(bench):
     do(bench, lambda: bench.review.go_to(infos[0].id, [info.id for info in infos]))
     assert len(bench.pattern.points.x) == 600
     assert bench.pattern.points.y.max() == pytest.approx(15_000, rel=0.02)
-    assert bench.middle.caption.text == "3 recordings together"
+    assert bench.middle.caption.text == "3 added up"
 
 
 def test_the_cycles_start_at_zero_degrees_and_all_samples_need_no_threshold(bench):

@@ -191,3 +191,12 @@ def test_enter_does_not_accept_a_sources_suggestion_that_has_just_changed(review
         review.take_source_suggestions({"one": review.visible.suggestion(review.info, 0)})
     with pytest.raises(NothingToDo, match="just changed"):
         review.accept()
+
+
+def test_likely_harm_of_no_one_class_never_reads_as_harmless(review):
+    suggest(review, EXCITER)
+    found = review.visible.suggestion(review.info, 0)._replace(harmful_probability=0.6)
+    review.suggestions = {"emi": SimpleNamespace(of=lambda *_: found)}
+    assert offer_of(review, set()).alarming
+    review.assign(class_named(review.project, "Exciter").id)
+    assert row(review, 0) == ("Exciter", "harmful? 60%", True)

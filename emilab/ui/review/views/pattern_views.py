@@ -135,7 +135,9 @@ class PatternView(View):
             points = Points(total.phase_deg, total.height, None, _phase_bins(shown.info))
             self.pattern.show_points(points, shown.info.unit(channel), relative=total.relative)
             part = f" of {len(several):,}" * (total.recordings < len(several))
-            self.caption.set_text(f"{total.recordings:,}{part} added up", "The kept pulses of the selected recordings.")
+            self.caption.set_text(
+                f"{total.recordings:,}{part} added up", "The kept pulses of the selected recordings."
+            )
 
     def _accumulating(self, shown: Shown) -> Task[tasks.Accumulated]:
         """Return the task, which is made anew only when the selection or the project has changed."""

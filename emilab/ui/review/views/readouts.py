@@ -34,7 +34,7 @@ def readouts_text(readouts: Readouts, shown: Shown) -> str:
     if pulses.repeating_height is not None:
         parts.append(f"{amplitude_text(pulses.repeating_height, unit)} at {REPEATING_PER_S} pulses/s")
     where = "Selected pulses: " if selection.source else "Span: " if selection.span else ""
-    return where + "  ·  ".join(parts)
+    return where + " · ".join(parts)
 
 
 def _figure(value: float) -> str:

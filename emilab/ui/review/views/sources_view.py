@@ -159,7 +159,7 @@ class SourcesView(View):
         item.setData(_MEAN, Qt.ItemDataRole.DecorationRole, _sketch(summary.mean_pulse, colour, ratio))
         for column in (_LABEL, _SUGGESTION):
             item.setToolTip(column, plain_tooltip(texts[column]))
-        if suggestion and (suggestion.is_harmful or suggestion.unlike):
+        if suggestion and not suggestion.is_cleared:
             item.setFont(_SUGGESTION, bold(self.font()))
             item.setForeground(_SUGGESTION, QColor(colours().warning))
         return item

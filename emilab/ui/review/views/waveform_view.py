@@ -29,7 +29,7 @@ from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.selection import REJECTED, Listed, Rows, listed_pulses, source_numbers
 from emilab.workflows.analysis.sources import CLICK_RATE_HZ, as_clicks
 from emilab.workflows.review.labelling import without_repeats
-from emilab.workflows.review.rows import chance
+from emilab.workflows.review.rows import chance, has_unnamed_harm
 
 _STAGES = {"clean": "Interference removed", "raw": "Raw", "filtered": "Filtered", "denoised": "Denoised"}
 _CERTAINTY_NOTES = {"unsure": " (unsure)", "sure": "", "confirmed": " (confirmed)"}
@@ -227,7 +227,7 @@ class WaveformView(View):
         if suggestion and suggestion.unlike:
             return [StripRow(None, "⚠ Unlike anything labelled", QColor(colours().pulse), True)]
         classes = visible.snapshot.classes
-        return [
+        rows = [
             StripRow(
                 None if source else span,
                 f"Suggested: {classes[class_id].name} {chance(probability)}",
@@ -236,6 +236,10 @@ class WaveformView(View):
             )
             for class_id, probability, harmful, span in (suggestion.found if suggestion else ())
         ]
+        if suggestion and has_unnamed_harm(suggestion):
+            text = f"⚠ Something harmful {chance(suggestion.harmful_probability)}"
+            rows.insert(0, StripRow(None, text, QColor(colours().pulse), True))
+        return rows
 
     def _trigger(self) -> None:
         """Start the cycles at 0°, around what is being played or else the selected pulse."""
