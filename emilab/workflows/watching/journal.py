@@ -146,7 +146,7 @@ class Journal:
         # A plain write takes microseconds. A transaction would leave time for a kill to repeat a verdict.
         path = self.folder / "told"
         with explain_os_error("keep a record of the watching"):
-            path.touch()
+            path.touch()  # Which also tells `time_without_arrivals` of this look.
             mark = path.open("r+b", buffering=0)
         with mark:
             query = "SELECT seq, fields, in_a_row FROM verdicts WHERE seq > ? ORDER BY seq"

@@ -1,3 +1,5 @@
+import os
+import time
 from datetime import datetime, timedelta
 
 import pytest
@@ -12,7 +14,9 @@ from emilab.ui.assets.tree import TreeKey
 from emilab.ui.theme import class_colour
 from emilab.workflows.assets.assessments import assess, assessment_history
 from emilab.workflows.review.visible import VisibleState
+from emilab.workflows.watching.options import WatchOptions
 from tests.projects import class_named, infos_of, make_label, make_project
+from tests.ui.window_driver import wait_until
 from tests.visits import JUNE, MARCH, SEPTEMBER, suggesting, taken
 
 G1, T1 = Asset("South", "G1"), Asset("North", "T1")
@@ -175,9 +179,22 @@ def test_near_duplicates_are_joined_on_request(user, page):
     assert ([row[0] for row in listed(page)], page.join.isVisible()) == (["South ▸ G1", "North ▸ T1"], False)
 
 
+def test_an_open_page_notices_that_the_watched_folder_brings_nothing(user, tmp_path):
+    rows = [(taken("Line/S1", f"2026-11-03T{hour:02}:00", None, None, None), "an0") for hour in range(5)]
+    page = open_page(user, tmp_path / "line", rows, "line")
+    (folder := tmp_path / "arrivals").mkdir()
+    user.workspace.watching.start(folder, WatchOptions())
+    wait_until((user.project.folder / "watch" / "told").exists)
+    user.settle()
+    assert listed(page)[0][2] == ""
+    os.utime(user.project.folder / "watch" / "arrived", (time.time() - 4 * 3600,) * 2)
+    page._clock.setInterval(10)
+    wait_until(lambda: listed(page)[0][2] == "silent", 20)
+
+
 def test_the_grid_paints_a_fault_in_its_colour_and_opens_its_capture(user, tmp_path):
     times = [(datetime(2026, 11, 3) + timedelta(hours=hour)).isoformat() for hour in range(0, 24, 4)]
-    rows = [(taken("Line/S1", time, None, None, None), "an0") for time in times[:-1]]
+    rows = [(taken("Line/S1", each, None, None, None), "an0") for each in times[:-1]]
     rows.append((taken("Line/S1", times[-1], None, 50, None), ["an0", "an3", "an0"]))
     page = open_page(user, tmp_path / "line", rows, "line")
     last = infos_of(user.project)[-1]
