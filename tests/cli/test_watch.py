@@ -167,3 +167,12 @@ def test_a_crash_just_after_adding_does_not_join_a_capture_to_itself(station, mo
         patch.setattr(Project, "add", lambda *given: add(*given) and sys.exit(9))
         assert station.watch("--pattern", PATTERN) == (9, [])
     assert [line["signal"] for line in station.watch()[1]] == ["L1", "L2", "L3"] and station.added() == 1
+
+
+def test_captures_that_arrive_out_of_order_raise_their_one_alarm(station, notices):
+    counts = []
+    for hour in (4, 3, 1, 2, 0):
+        station.capture(hour, "L2")
+        station.watch("--pattern", PATTERN)
+        counts.append(len(notices))
+    assert counts == [0, 0, 1, 1, 1]

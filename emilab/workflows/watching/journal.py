@@ -30,7 +30,7 @@ BEGUN = "begun"
 
 
 class Verdict(NamedTuple):
-    """What the model said of one signal. `in_a_row` counts the harmful captures of its series that end with it."""
+    """What the model said of one signal. `in_a_row` is the length of the run of harmful captures that it is in."""
 
     fields: dict[str, Any]
     in_a_row: int
@@ -130,16 +130,23 @@ class Journal:
             self._store.execute("UPDATE captures SET judged = 1 WHERE id = ?", (recording_id,))
             for series, harmful, fields in verdicts:
                 time = fields["time"] or ""
-                earlier = self._store.execute(
-                    "SELECT harmful FROM verdicts WHERE series = ? AND time <= ? AND harmful IS NOT NULL "
-                    "ORDER BY time DESC, seq DESC LIMIT ?",
-                    (series, time, _LONGEST_RUN_COUNTED),
-                )
-                in_a_row = 1 + sum(takewhile(bool, (row[0] for row in earlier))) if harmful else 0
+                # Captures may arrive out of order, so the run may go on after this one.
+                beside = (self._run_beside(series, time, later) for later in (False, True))
+                in_a_row = 1 + sum(beside) if harmful else 0
                 self._store.execute(
                     "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                     (series, time, harmful, in_a_row, json.dumps(fields), recording_id),
                 )
+
+    def _run_beside(self, series: str, time: str, later: bool) -> int:
+        """Return how many harmful captures in a row come just before that time, or just after it."""
+        side, order = (">", "ASC") if later else ("<=", "DESC")
+        rows = self._store.execute(
+            f"SELECT harmful FROM verdicts WHERE series = ? AND time {side} ? AND harmful IS NOT NULL "
+            f"ORDER BY time {order}, seq {order} LIMIT ?",
+            (series, time, _LONGEST_RUN_COUNTED),
+        )
+        return sum(takewhile(bool, (row[0] for row in rows)))
 
     def untold(self) -> Iterator[Verdict]:
         """Yield the verdicts not yet passed on. One counts as passed on once the next is asked for."""
