@@ -38,9 +38,9 @@ def main(folder):
 
     def send(*keys):
         """The last key turns the loop on or off, which shows that those before it have arrived."""
-        looping = user.page.views.looping
+        looping = user.page.views.top.loop.isChecked()
         subprocess.run(["xdotool", "key", *keys, "37+46"], check=True)
-        wait_until(lambda: user.page.views.looping != looping)
+        wait_until(lambda: user.page.views.top.loop.isChecked() != looping)
         user.settle()
 
     for number, layout in enumerate(LAYOUTS):

@@ -1,14 +1,17 @@
 """The guide to the classes: a description of each, and a simulated example to see and hear."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
 from emilab.core.profile import LabelClass, guess_profile
+from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Span
 from emilab.dsp.pulses.detector import SignalPulses, recording_pulses
 from emilab.ui.controls import Dialog, button, heading, muted_label, row_of
-from emilab.ui.jobs import Job, Jobs
+from emilab.ui.jobs import Jobs
 from emilab.ui.plain import plain_label
 from emilab.ui.plots.pattern import Pattern
 from emilab.ui.plots.pictures import add_picture_menu
@@ -29,17 +32,16 @@ class ExampleView(QWidget):
     Of several signals it shows the one with the most kept pulses.
     """
 
+    ended = Signal(bool)
+    """Whether there was an example to show."""
+
     def __init__(self) -> None:
         super().__init__()
         self._playable: Playable | None = None
-        self._finding: Job | None = None
         self._jobs = Jobs(self, threads=1)
         self.timeline = Timeline(self)
-        self.waveform, self.pattern, self.play = (
-            Waveform(self.timeline),
-            Pattern(),
-            PlayButton(self.timeline),
-        )
+        self.waveform, self.pattern = Waveform(self.timeline), Pattern()
+        self.play = PlayButton(self.timeline)
         self.caption = Caption(colour="muted")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -50,30 +52,27 @@ class ExampleView(QWidget):
             add_picture_menu(plot, plot.accessibleName().lower())
         self.play.clicked.connect(lambda: self.play.play_or_stop(self._playable))
         self.play.failed.connect(self.caption.set_text)
-        self.show_recording(None)
 
-    def show_recording(self, recording: Recording | None) -> None:
+    def show_example(self, make: Callable[[], Recording | None]) -> None:
+        """Make a recording and find its pulses in the background, then show it."""
         self.play.stop()
-        if self._finding:
-            self._finding.cancel()
-        self._finding = self._playable = None
         self.play.setEnabled(False)
         self.caption.set_text("")
         self.waveform.change(pyramids=())
         self.waveform.show_message("")
         self.pattern.clear()
-        if recording is None:
-            return
+        for older in self._jobs.running:
+            older.cancel()
 
-        def show(found: dict[int, SignalPulses]) -> None:
-            if job is self._finding:
-                self._show_found(recording, found)
+        def work(progress: Progress) -> tuple[Recording, dict[int, SignalPulses]] | None:
+            return (made, recording_pulses(made, progress=progress)) if (made := make()) else None
 
-        job = self._finding = self._jobs.start(
-            lambda progress: recording_pulses(recording, progress=progress),
-            show,
-            on_error=self.waveform.show_message,
-        )
+        def show(found: tuple[Recording, dict[int, SignalPulses]] | None) -> None:
+            self.ended.emit(bool(found))
+            if found and self.is_idle():
+                self._show_found(*found)
+
+        self._jobs.start(work, show, on_error=self.waveform.show_message)
 
     def is_idle(self) -> bool:
         return not self._jobs.running
@@ -108,7 +107,6 @@ class GuideDialog(Dialog):
     def __init__(self, classes: Iterable[LabelClass], first_id: str, parent: QWidget) -> None:
         super().__init__("Guide to the classes", parent)
         self._classes = [item for item in classes if guide.description(item) and not item.merged_into]
-        self._jobs = Jobs(self, threads=1)
         self._seed = 0
         self.list = QListWidget()
         self.list.addItems([f"{item.key}   {item.name}  {guide.hint(item)}" for item in self._classes])
@@ -116,6 +114,7 @@ class GuideDialog(Dialog):
         self.title, self.text, self.example = heading(), plain_label(wrap=True), ExampleView()
         self.text.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.another = button("Another example", self._show_class)
+        self.example.ended.connect(self.another.setEnabled)
         right = QVBoxLayout()
         right.addLayout(row_of(self.title, None, self.another))
         right.addWidget(self.text)
@@ -132,10 +131,9 @@ class GuideDialog(Dialog):
         )
 
     def is_idle(self) -> bool:
-        return not self._jobs.running and self.example.is_idle()
+        return self.example.is_idle()
 
     def done(self, result: int) -> None:
-        self._jobs.close()
         self.example.shutdown()
         super().done(result)
 
@@ -143,13 +141,5 @@ class GuideDialog(Dialog):
         item = self._classes[self.list.currentRow()]
         self.title.setText(f"{item.name} ({'harmful' if item.harmful else 'harmless'})")
         self.text.setText(guide.description(item))
-        self.example.show_recording(None)
-        self._seed = seed = self._seed + 1
-        for job in self._jobs.running:
-            job.cancel()
-        self._jobs.start(lambda _: guide.example(item, seed), lambda made: self._show_example(made, seed))
-
-    def _show_example(self, recording: Recording | None, seed: int) -> None:
-        if seed == self._seed:
-            self.example.show_recording(recording)
-            self.another.setEnabled(recording is not None)
+        self._seed += 1
+        self.example.show_example(partial(guide.example, item, self._seed))

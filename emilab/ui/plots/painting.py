@@ -81,9 +81,8 @@ def _draw_columns(painter: QPainter, frame: Frame, outline: Outline, colour: QCo
     # Each column reaches its neighbour, or a steep slope would fall apart into dots.
     top[1:], bottom[1:] = np.minimum(top[1:], bottom[:-1]), np.maximum(bottom[1:], top[:-1])
     first = top.astype(np.uint16)
-    inked = np.arange(rows, dtype=np.uint16)[:, None] - first <= bottom.astype(np.uint16) - first + int(
-        ratio > 1.4
-    )
+    heights = bottom.astype(np.uint16) - first + int(ratio > 1.4)
+    inked = np.arange(rows, dtype=np.uint16)[:, None] - first <= heights
     image = QImage(inked.data, columns, rows, columns, QImage.Format.Format_Indexed8)
     image.setColorTable([0, colour.rgba()])
     image.setDevicePixelRatio(ratio)

@@ -41,7 +41,7 @@ class Advisor(QObject):
         if wanted == self._asked:
             return
         if not (wanted and self._asked and wanted[0][:2] == self._asked[0][:2]):
-            review.strip, self.lookalikes = None, []
+            review.span_suggestion, self.lookalikes = None, []
         self._asked = wanted
         self._soon.start()
 
@@ -68,8 +68,10 @@ class Advisor(QObject):
         def work(progress: Progress) -> tuple[SpanSuggestion | None, list[Lookalike]]:
             # The views report samples that cannot be read.
             with suppress(EmilabError):
-                strip = SpanSuggestion(place, span_suggestion(snapshot, asked[1], place, progress))
-                return strip, lookalikes(snapshot, asked[1], place, RowNames(snapshot.recordings.values()).of)
+                of_span = SpanSuggestion(place, span_suggestion(snapshot, asked[1], place, progress))
+                return of_span, lookalikes(
+                    snapshot, asked[1], place, RowNames(snapshot.recordings.values()).of
+                )
             return None, []
 
         def take(found: tuple[SpanSuggestion | None, list[Lookalike]]) -> None:

@@ -51,11 +51,10 @@ class ReviewPage(QWidget):
         self._place_similar()
 
     def _place_similar(self) -> None:
-        """Put them under the matrix where that leaves room, or where the list's column is to be freed."""
+        """Put the similar signals under the matrix if that leaves room, or if the list is folded."""
         column = self._right if self.height() >= _TALL_PX or self.recordings.folded else self._left
-        if self.similar.parent() is not column and self._left.isVisibleTo(self) == self._right.isVisibleTo(
-            self
-        ):
+        is_enlarged = self._left.isVisibleTo(self) != self._right.isVisibleTo(self)
+        if self.similar.parent() is not column and not is_enlarged:
             column.addWidget(self.similar)
             for each in (self._left, self._right):
                 each.fit_folded()

@@ -31,13 +31,8 @@ class RecordingHeader(QAbstractButton):
     def show_review(self) -> None:
         visible, info = self._review.visible, self._review.info
         self.title = info.title if info else "No recording"
-        self.about = (
-            describe(visible.as_shown(info))
-            if info
-            else ""
-            if visible.snapshot.recordings
-            else "Drop files or folders on the window to add them."
-        )
+        hint = "" if visible.snapshot.recordings else "Drop files or folders on the window to add them."
+        self.about = describe(visible.as_shown(info)) if info else hint
         self.setAccessibleName(self.title)
         self.setToolTip(plain_tooltip(f"{self.about}\nClick to edit the details." if info else ""))
         self.update()

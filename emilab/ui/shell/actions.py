@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from emilab.ui.shell import commands, help_commands
@@ -14,13 +15,15 @@ if TYPE_CHECKING:
     from emilab.ui.shell.main_window import MainWindow
     from emilab.ui.shell.workspace import Workspace
 
+Needs = Literal["nothing", "project", "recording"]
+
 
 class Action(NamedTuple):
     name: str
     text: str
     keys: tuple[str, ...]
     run: Callable[[MainWindow], object]
-    needs: Literal["nothing", "project", "recording"] = "nothing"
+    needs: Needs = "nothing"
     checked: Callable[[MainWindow], bool] | None = None
     repeats: bool = False
     """Holding the key repeats it."""
@@ -36,6 +39,7 @@ def _project(
     keys: str,
     change: Callable[[Workspace], object],
     checked: Callable[[Workspace], bool] | None = None,
+    needs: Needs = "project",
 ) -> Action:
     def run(window: MainWindow) -> None:
         if workspace := window.workspace:
@@ -44,17 +48,10 @@ def _project(
     def is_checked(window: MainWindow) -> bool:
         return bool(checked and window.workspace and checked(window.workspace))
 
-    return Action(name, text, tuple(keys.split()), run, "project", is_checked if checked else None)
+    return Action(name, text, tuple(keys.split()), run, needs, is_checked if checked else None)
 
 
-def _recording(
-    name: str,
-    text: str,
-    keys: str,
-    change: Callable[[Workspace], object],
-    checked: Callable[[Workspace], bool] | None = None,
-) -> Action:
-    return _project(name, text, keys, change, checked)._replace(needs="recording")
+_recording = partial(_project, needs="recording")
 
 
 def _listing(name: str, text: str, keys: str, change: Callable[[Workspace], object]) -> Action:
@@ -203,7 +200,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         None,
         _move("zoom_in", "Zoom in", "Ctrl++ Ctrl+=", lambda w: w.page.views.zoom(2)),
         _move("zoom_out", "Zoom out", "Ctrl+-", lambda w: w.page.views.zoom(0.5)),
-        _recording("zoom_fit", "Show the whole signal", "Ctrl+0", lambda w: w.page.views.zoom_to_fit()),
+        _recording("zoom_fit", "Show the whole signal", "Ctrl+0", lambda w: w.page.views.top.fit.click()),
         _recording(
             "zoom_selection", "Zoom to the selection", "Ctrl+J", lambda w: w.page.views.zoom_to_selection()
         ),
@@ -213,8 +210,8 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             "loop",
             "Loop",
             "Ctrl+L",
-            lambda w: w.page.views.set_loop(not w.page.views.looping),
-            lambda w: w.page.views.looping,
+            lambda w: w.page.views.top.loop.toggle(),
+            lambda w: w.page.views.top.loop.isChecked(),
         ),
         _recording("detector", "Pulse detector…", "Ctrl+D", lambda w: w.page.views.open_detector_settings()),
         None,

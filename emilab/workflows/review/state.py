@@ -40,7 +40,7 @@ class Review:
         self.hides_by_lot = False
         self.suggestions: dict[Profile, Predictions] = {}
         """Replaced, never mutated."""
-        self.strip: SpanSuggestion | None = None
+        self.span_suggestion: SpanSuggestion | None = None
         self.sources: Sequence[Source] = ()
         """All of the selected signal's, automatic ones too, once its views have found them."""
         self.source_suggestions: Mapping[str, Suggestion] = {}
@@ -65,7 +65,7 @@ class Review:
             self.project.snapshot,
             self.project.expert,
             suggestions,
-            self.strip,
+            self.span_suggestion,
             self.source_suggestions,
             self.blind,
             self.hides_by_lot,
@@ -235,7 +235,7 @@ class Review:
 
     def take_span_suggestion(self, suggestion: SpanSuggestion | None) -> None:
         with self._watching_offer():
-            self.strip = suggestion
+            self.span_suggestion = suggestion
 
     # Changing the project
 

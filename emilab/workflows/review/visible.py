@@ -23,7 +23,7 @@ class VisibleState:
     expert: str = ""
     suggestions: Mapping[Profile, Predictions] = field(default_factory=dict)
     """Empty in blind mode."""
-    strip: SpanSuggestion | None = None
+    span_suggestion: SpanSuggestion | None = None
     source_suggestions: Mapping[str, Suggestion] = field(default_factory=dict)
     blind: bool = False
     hides_by_lot: bool = False
@@ -123,9 +123,8 @@ class VisibleState:
         whole = self.usable(model.of(info.id, channel)) if model else None
         if span is None or span == (0, info.length) or whole is None:
             return whole
-        return (
-            self.usable(self.strip.over(span)) if self.strip and self.strip.is_of(info.id, channel) else None
-        )
+        judged = self.span_suggestion
+        return self.usable(judged.over(span)) if judged and judged.is_of(info.id, channel) else None
 
     def why_no_suggestion(self, info: RecordingInfo, channel: int) -> str:
         model = self.suggestions.get(info.profile)

@@ -71,7 +71,7 @@ def test_a_loop_goes_on_until_it_is_switched_off(bench, speaker):
     speaker.play_until(2.5)
     assert bench.views.timeline.cursor == 12_000
     assert np.array_equal(speaker.heard[48_000:72_000], speaker.heard[96_000:])
-    bench.views.set_loop(False)
+    bench.top.loop.setChecked(False)
     speaker.play_until(3.5)
     assert speaker.closed
     assert speaker.heard[140_000:144_000].any()
@@ -120,8 +120,8 @@ def test_an_example_is_drawn_and_plays(qtbot, speaker):
     qtbot.addWidget(view)
     view.resize(420, 320)
     view.show()
-    view.show_recording(simulate_line("an1").recording)
-    view.show_recording(simulate_emi("PD", duration_s=2))
+    view.show_example(lambda: simulate_line("an1").recording)
+    view.show_example(lambda: simulate_emi("PD", duration_s=2))
     wait_until(view.is_idle)
     assert view.timeline.rate_hz == 24_000
     assert view.caption.text.startswith("Simulated")

@@ -138,7 +138,7 @@ def use_everything(bench):
         views.step_pulse(step)
     for tab in (2, 0):
         bench.tabs.setCurrentIndex(tab)
-        for move in (views.zoom_to_selection, lambda: views.zoom(1e9), views.zoom_to_fit):
+        for move in (views.zoom_to_selection, lambda: views.zoom(1e9), views.top.fit.click):
             move()
             bench.settle()
             views.grab()

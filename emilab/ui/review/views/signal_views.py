@@ -39,8 +39,7 @@ class SignalViews(QWidget):
         self.top, self.pulses = self.board.view(WaveformView), self.board.view(PulsesView)
         self.spectrum = self.board.view(SpectrumView)
         self.waveform, self.zoom = self.top.waveform, self.top.zoom
-        self.toggle_playback, self.set_loop = self.top.toggle_playback, self.top.loop.setChecked
-        self.step_segment = self.context.step_segment
+        self.toggle_playback, self.step_segment = self.top.toggle_playback, self.context.step_segment
         self.detector_dialog: DetectorDialog | None = None
         self._snapshot, self._drawn = review.project.snapshot, Selection()
         self._published: tuple[object, ...] = ()
@@ -54,10 +53,6 @@ class SignalViews(QWidget):
         self.context.analyser.progressed.connect(self._progressed)
         self.top.play.failed.connect(self.failed)
         self._saving.failed.connect(self.failed)
-
-    @property
-    def looping(self) -> bool:
-        return self.top.loop.isChecked()
 
     def show_review(self) -> None:
         """Show the selected signal. If it is the one already shown, this is cheap and keeps the zoom."""
@@ -106,9 +101,6 @@ class SignalViews(QWidget):
         turns, source = [None, *self.review.sources], self.review.selection.source
         row = turns.index(source) if source in turns else 0
         self.context.narrow(source=turns[(row + step) % len(turns)], box=None)
-
-    def zoom_to_fit(self) -> None:
-        self.timeline.show(0, self.timeline.length)
 
     def zoom_to_selection(self) -> None:
         """Zoom to the marked span, or else the selected segment."""

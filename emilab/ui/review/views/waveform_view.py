@@ -182,17 +182,12 @@ class WaveformView(View):
 
     def _show_pulses(self, shown: Shown) -> None:
         found, selection = shown.found, shown.selection
-        markers = {
-            channel: _markers(
-                each.found.pulses,
-                (
-                    shown.listed
-                    if channel == selection.channel
-                    else listed_pulses(selection.cleared(), each.found)
-                ).chosen,
+        markers = {}
+        for channel, (each, _) in shown.findings.items():
+            listed = (
+                shown.listed if channel == selection.channel else listed_pulses(selection.cleared(), each)
             )
-            for channel, each in shown.findings.items()
-        }
+            markers[channel] = _markers(each.pulses, listed.chosen)
         self.waveform.change(markers=markers, areas=_areas(found, shown.info))
         clipped = found.clipped_samples if found else 0
         self.clipped.setVisible(bool(clipped or shown.info.signals[selection.channel].clipped))
@@ -283,13 +278,10 @@ def _markers(pulses: Pulses, rows: Rows) -> Markers:
 
 
 def _areas(found: SignalPulses | None, info: RecordingInfo) -> list[Span]:
-    """Return none where there are too many to tell apart."""
-    if (
-        not found
-        or found.frames
-        or not tasks.has_areas(found, info.profile)
-        or 2 * found.mains.cycles > _MOST_AREAS
-    ):
+    """Return the spans in which PD is expected, or none where they are too many to tell apart."""
+    if not (found and tasks.has_areas(found, info.profile)) or found.frames:
+        return []
+    if 2 * found.mains.cycles > _MOST_AREAS:
         return []
     first, second = area_spans(found.mains, found.areas_deg)
     return first + second
