@@ -211,7 +211,7 @@ def _agrees(found: Suggestion, stretches: Sequence[Stretch]) -> bool:
     )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2 * _MOST_COMPARED)
 def _parts(info: RecordingInfo) -> tuple[str, ...]:
     """Return the details, and those folders and file names that say more than the details do."""
     about, path = info.details, PurePosixPath(info.name)
