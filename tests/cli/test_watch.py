@@ -102,14 +102,6 @@ def test_an_alarm_needs_harmful_captures_in_a_row_across_runs(station, notices):
     assert (station.project / "watch" / "watch.log").read_text("utf-8").count("ALARM S1 · L1") == 1
 
 
-def test_a_late_capture_that_joins_two_short_runs_raises_one_alarm(station, notices):
-    for hours, alarms in (((1, 2, 4, 5), 0), ((3,), 1), ((6,), 1)):
-        for hour in hours:
-            station.capture(hour, "L2")
-        station.watch("--pattern", PATTERN)
-        assert len(notices) == alarms
-
-
 def test_a_bad_file_is_logged_once_and_taken_when_it_is_mended(station):
     for hour in (1, 2):
         station.capture(hour)

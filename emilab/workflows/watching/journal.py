@@ -21,7 +21,7 @@ CREATE INDEX IF NOT EXISTS captures_by_state ON captures (judged);
 CREATE INDEX IF NOT EXISTS captures_by_capture ON captures (capture);
 CREATE TABLE IF NOT EXISTS verdicts (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, series TEXT NOT NULL, time TEXT NOT NULL, harmful INTEGER,
-    in_a_row INTEGER NOT NULL, run_before INTEGER NOT NULL, fields TEXT NOT NULL, id TEXT NOT NULL);
+    in_a_row INTEGER NOT NULL, fields TEXT NOT NULL, id TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS verdicts_by_series ON verdicts (series, time);
 """
 _LONGEST_RUN_COUNTED = 1000
@@ -34,8 +34,6 @@ class Verdict(NamedTuple):
 
     fields: dict[str, Any]
     in_a_row: int
-    run_before: int
-    """The longer of the runs that it joins, before or after it in time."""
 
 
 def time_without_arrivals(project_folder: Path) -> timedelta:
@@ -133,11 +131,11 @@ class Journal:
             for series, harmful, fields in verdicts:
                 time = fields["time"] or ""
                 # Captures may arrive out of order, so the run may go on after this one.
-                beside = [self._run_beside(series, time, later) for later in (False, True)]
+                beside = (self._run_beside(series, time, later) for later in (False, True))
                 in_a_row = 1 + sum(beside) if harmful else 0
                 self._store.execute(
-                    "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                    (series, time, harmful, in_a_row, max(beside), json.dumps(fields), recording_id),
+                    "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                    (series, time, harmful, in_a_row, json.dumps(fields), recording_id),
                 )
 
     def _run_beside(self, series: str, time: str, later: bool) -> int:
@@ -158,10 +156,12 @@ class Journal:
             path.touch()  # Which also tells `time_without_arrivals` of this look.
             mark = path.open("r+b", buffering=0)
         with mark:
-            query = "SELECT seq, fields, in_a_row, run_before FROM verdicts WHERE seq > ? ORDER BY seq"
-            for seq, fields, *runs in self._store.execute(query, (int.from_bytes(mark.read(7)),)).fetchall():
+            query = "SELECT seq, fields, in_a_row FROM verdicts WHERE seq > ? ORDER BY seq"
+            for seq, fields, in_a_row in self._store.execute(
+                query, (int.from_bytes(mark.read(7)),)
+            ).fetchall():
                 mark.seek(0)
-                yield Verdict(json.loads(fields), *runs)
+                yield Verdict(json.loads(fields), in_a_row)
                 mark.write(seq.to_bytes(7))
 
     def log(self, text: str) -> None:

@@ -138,7 +138,7 @@ class Watcher:
         for verdict in self._journal.untold():
             self.alarmed |= verdict.in_a_row >= self._alarm_after
             self._declined |= bool(verdict.fields["reason"])
-            if verdict.run_before < self._alarm_after <= verdict.in_a_row:
+            if verdict.in_a_row == self._alarm_after:
                 text = _alarm_text(verdict)
                 self._journal.log(f"ALARM {text}")
                 desktop_notice("emilab alarm", text)
