@@ -16,7 +16,7 @@ from emilab.workflows.training.models import open_earlier
 from emilab.workflows.training.retraining import TrainingJob
 
 _REPORT_INTERVAL_S = 0.1
-_GIVE_WAY_S = 0.03
+_GIVE_WAY_S = 0.06
 
 
 class _Pausable(Progress):
