@@ -31,6 +31,14 @@ CAPTURES_INTERSECTED = 50
 Work = Callable[[], object]
 
 
+def pyts_fields(segments, image_size=1.0):
+    """For each segment, its GASF and GADF."""
+    from pyts.image import GramianAngularField
+
+    both = (GramianAngularField(image_size, method=name).transform(segments) for name in ("s", "d"))
+    return list(zip(*both, strict=True))
+
+
 def seconds_in_turn(*works: Work, repeats: int) -> list[float]:
     """The least processor time of each. Taking turns gives them the same share of any disturbance."""
     times = np.empty((repeats, len(works)))
@@ -52,11 +60,11 @@ def textures(segments: np.ndarray) -> Iterator[Figure]:
     few = segments[:: len(segments) // 3][:3]
 
     def at_full_size() -> None:
-        for pair in literal.pyts_fields(few):
+        for pair in pyts_fields(few):
             literal.histograms([literal.skimage_lbp(literal.pillow_resized(field)) for field in pair], 59)
 
     def by_shortcut() -> None:
-        for pair in literal.pyts_fields(segments[:20], literal.SIZE):
+        for pair in pyts_fields(segments[:20], literal.SIZE):
             literal.histograms([literal.skimage_lbp(field) for field in pair], 59)
             literal.histograms([literal.scipy_lpq(field) for field in pair], 256)
 

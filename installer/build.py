@@ -55,10 +55,7 @@ def check_system() -> None:
 
 def prepare_environment() -> Path:
     """One of its own, since PyInstaller would also pack the test tools that libraries import if they can."""
-    folder = BUILD / "venv"
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists():
-        run(sys.executable, "-m", "venv", "--clear", folder)
+    python = launch.make_environment(BUILD / "venv")
     pins = ["-r", INSTALLER / "pins.txt", "-r", INSTALLER / "build-tools.txt"]
     run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", *pins)
     return python

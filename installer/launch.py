@@ -18,7 +18,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-OLDEST_PYTHON = (3, 11)
+PYTHON = (ROOT / ".python-version").read_text().strip()
 
 # What the window and its sound load, with the package that has it on Debian and on Arch.
 # Fedora and openSUSE find a package by the library's own name.
@@ -72,9 +72,8 @@ def main(arguments: list[str]) -> int:
     arguments = arguments or ["demo"]
     is_test = arguments[0] == "test"
     try:
-        if sys.version_info < OLDEST_PYTHON:
-            oldest = ".".join(map(str, OLDEST_PYTHON))
-            raise SetupError(f"Python {oldest} or later is needed, and this is {sys.version.split()[0]}.")
+        if not is_right_python():
+            return subprocess.call([*right_python(), __file__, *arguments])
         if sys.platform == "linux":
             prepare_system(opens_demo=arguments == ["demo"])
         python = prepare_environment(ROOT, with_tests=is_test)
@@ -89,6 +88,37 @@ def main(arguments: list[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def is_right_python() -> bool:
+    return sys.version.startswith(f"{PYTHON}.")
+
+
+def right_python() -> list[str]:
+    """Return the command that starts the Python that all the libraries have builds for."""
+    ask = ["py", f"-{PYTHON}"] if sys.platform == "win32" else [f"python{PYTHON}"]
+    if shutil.which(ask[0]):
+        # From the checkout, where pyenv finds the version.
+        found = subprocess.run(
+            [*ask, "-c", "import sys; print(sys.executable)"], cwd=ROOT, capture_output=True
+        )
+        if not found.returncode:
+            return [os.fsdecode(found.stdout.strip())]
+    raise SetupError(
+        f"Python {PYTHON} is needed, and this is {sys.version.split()[0]}. Install it from python.org, and try again."
+    )
+
+
+def make_environment(folder: Path) -> Path:
+    """Return the Python of the virtual environment there. One of another Python is made anew."""
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    stamp = folder / f"python-{PYTHON}"
+    if not (python.exists() and stamp.exists()):
+        base = [sys.executable] if is_right_python() else right_python()
+        if not succeeds([*base, "-m", "venv", "--clear", str(folder)]):
+            raise SetupError(f"Could not create {folder}. Put emilab in a folder that you may write to.")
+        stamp.touch()
+    return python
 
 
 def say(text: str) -> None:
@@ -162,9 +192,7 @@ def install_commands(manager: str, missing: list[str]) -> list[list[str]]:
 def prepare_environment(root: Path, with_tests: bool) -> Path:
     """Gives the Python of `root`/.venv. A step runs again only if what it installs from has changed."""
     folder = root / ".venv"
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists() and not succeeds([sys.executable, "-m", "venv", "--clear", str(folder)]):
-        raise SetupError(f"Could not create {folder}. Put emilab in a folder that you may write to.")
+    python = make_environment(folder)
     pins, test_pins = (root / "installer" / name for name in ("pins.txt", "pins-test.txt"))
     steps = [
         ("the libraries", pins, ["-r", str(pins)]),

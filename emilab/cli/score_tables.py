@@ -36,6 +36,8 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     """Never squeezed to the terminal's width, which would cut figures off."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return [
-        "  ".join([name + " " * (widths[0] - cell_len(name)), *map(str.rjust, cells, widths[1:])])
+        "  ".join(
+            [name + " " * (widths[0] - cell_len(name)), *map(str.rjust, cells, widths[1:], strict=False)]
+        )
         for name, *cells in rows
     ]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
+_AGAIN_AFTER_S = 0.01
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\t\n"}
 
 
@@ -54,7 +55,15 @@ def ending_cleanly() -> Iterator[None]:
         stopped.append(SystemExit(128 + number))
         raise stopped[0]
 
+    def ignored(what: sys.UnraisableHookArgs) -> None:
+        # Python drops what is raised in a finaliser or in some calls from C, and the command would go on.
+        if what.exc_value in stopped:
+            threading.Timer(_AGAIN_AFTER_S, signal.raise_signal, [signal.SIGTERM]).start()
+        else:
+            usual_hook(what)
+
     before = signal.signal(signal.SIGTERM, stop)
+    usual_hook, sys.unraisablehook = sys.unraisablehook, ignored
     try:
         yield
     except Exception:
@@ -66,4 +75,5 @@ def ending_cleanly() -> Iterator[None]:
         # From here on SIGTERM ends the process at once, and would cut off what is still buffered.
         with suppress(OSError):
             sys.stdout.flush()
+        sys.unraisablehook = usual_hook
         signal.signal(signal.SIGTERM, before)

@@ -18,7 +18,7 @@ class Asset(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, details: Details) -> "Asset":
+    def of(cls, details: Details) -> Asset:
         return cls(details.site, details.asset)
 
     @property
@@ -37,7 +37,7 @@ class Visit(NamedTuple):
     day: str
 
     @classmethod
-    def of(cls, details: Details) -> "Visit":
+    def of(cls, details: Details) -> Visit:
         return cls(Asset.of(details), details.visit or details.time[:10])
 
 

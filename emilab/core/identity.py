@@ -60,7 +60,7 @@ def _as_integers(floats: NDArray[Any]) -> tuple[NDArray[Any], int] | None:
     """Integers and e with floats = integers × 2^e, as in counts read from text or audio read as floats."""
     for part in (floats[:_PROBE_LENGTH], floats):
         exponent = math.frexp(max(float(part.max()), -float(part.min())))[1] - 31
-        scaled = np.ldexp(part, -exponent, dtype=np.promote_types(part.dtype, np.float32))
+        scaled = np.ldexp(part.astype(np.promote_types(part.dtype, np.float32), copy=False), -exponent)
         integers = scaled.astype(np.int32)
         if not np.array_equal(integers, scaled) or np.count_nonzero(integers) != np.count_nonzero(part):
             return None

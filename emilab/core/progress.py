@@ -2,11 +2,8 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterator
-from typing import TypeVar
 
 from emilab.core.errors import Cancelled
-
-_T = TypeVar("_T")
 
 
 class Progress:
@@ -32,7 +29,7 @@ class Progress:
         if self._on_report:
             self._on_report(done, total, text)
 
-    def each(self, items: Collection[_T], text: str) -> Iterator[_T]:
+    def each[T](self, items: Collection[T], text: str) -> Iterator[T]:
         """Yield the items, and report before each."""
         for done, item in enumerate(items):
             self.report(done, len(items), text)

@@ -19,7 +19,7 @@ class Span(NamedTuple):
     start: int
     stop: int
 
-    def overlap(self, other: "Span") -> int:
+    def overlap(self, other: Span) -> int:
         """How many samples are in both."""
         return max(min(self.stop, other.stop) - max(self.start, other.start), 0)
 

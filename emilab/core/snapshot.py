@@ -83,7 +83,7 @@ class Snapshot:
     def stretches(self, info: RecordingInfo, channel: int) -> tuple[Stretch, ...]:
         return resolve(self.labels_of(info, channel), info.length)
 
-    def changed_since(self, old: "Snapshot") -> Set[str]:
+    def changed_since(self, old: Snapshot) -> Set[str]:
         """The ids of the recordings that came or went, or whose labels or details changed."""
         if self.last_step and self.last_step[0] == old.revision:
             return self.last_step[1]
@@ -94,4 +94,6 @@ def differing_keys(old: Mapping[str, object], new: Mapping[str, object]) -> set[
     """Return the keys that came or went, or whose value is another object."""
     if old is new:
         return set()
-    return set(compress(new, map(is_not, new.values(), map(old.get, new)))) | (old.keys() - new.keys())
+    return set(compress(new, map(is_not, new.values(), map(old.get, new), strict=False))) | (
+        old.keys() - new.keys()
+    )

@@ -25,7 +25,7 @@ def spread_indices(length: int, count: int) -> Indices:
         return np.arange(length)
     steps = np.arange(count)
     jitter = steps * steps * ((math.sqrt(5) - 1) / 2)
-    return ((steps + jitter - np.floor(jitter)) * (length / count)).astype(np.intp)
+    return np.asarray(((steps + jitter - np.floor(jitter)) * (length / count)).astype(np.intp))
 
 
 def spread_sample(values: NDArray[Any], count: int = 8192) -> Floats:
@@ -38,7 +38,8 @@ def windows(values: NDArray[Any], starts: Indices, size: int) -> NDArray[Any]:
     if len(starts) and starts.min() >= 0 and starts.max() + size <= len(values):
         return sliding_window_view(values, size)[starts]
     places = starts[:, None] + np.arange(size)
-    return np.where((places >= 0) & (places < len(values)), values.take(places, mode="clip"), 0)
+    inside = (places >= 0) & (places < len(values))
+    return np.asarray(np.where(inside, values.take(places, mode="clip"), 0))
 
 
 def nearest(ordered: NDArray[Any], wanted: NDArray[Any]) -> Indices:
@@ -55,10 +56,10 @@ def any_between(ordered: Indices, first: NDArray[Any], last: NDArray[Any]) -> Fl
 
 def highest_between(ordered: Indices, values: Floats, first: Indices, last: Indices) -> Floats:
     """Return the highest of the values whose place in `ordered` is from each `first` to its `last`, or 0."""
-    edges = np.searchsorted(ordered, np.stack([first, last + 1], axis=1))
-    return np.asarray(
-        np.maximum.reduceat(np.append(values, 0), edges.ravel())[::2] * (edges[:, 1] > edges[:, 0])
-    )
+    edges: Indices = np.searchsorted(ordered, np.stack([first, last + 1], axis=1))
+    padded: Floats = np.append(values, 0)
+    highest: Floats = np.maximum.reduceat(padded, edges.ravel())
+    return np.where(edges[:, 1] > edges[:, 0], highest[::2], 0.0)
 
 
 def highest_in_groups(values: NDArray[Any], firsts: Indices) -> Indices:
@@ -80,7 +81,7 @@ def running_quantile(values: NDArray[Any], size: int, share: float) -> NDArray[A
 def steady_level(levels: NDArray[Any], size: int) -> NDArray[Any]:
     """Return the running median of `size` levels. Where it steps, as after a silence, the higher side holds."""
     medians = np.pad(running_quantile(levels, size, 0.5), 1, "edge")
-    return np.asarray(np.maximum(np.maximum(medians[:-2], medians[2:]), medians[1:-1]))
+    return np.asarray(sliding_window_view(medians, 3).max(axis=1))
 
 
 def moving_mean(values: Singles, size: int) -> Singles:

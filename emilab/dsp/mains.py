@@ -51,7 +51,7 @@ class Mains:
     @classmethod
     def steady(
         cls, source: PhaseOrigin, hz: float, rate_hz: float, length: int, first_turn: float = 0.0
-    ) -> "Mains":
+    ) -> Mains:
         knots = np.array([0.0, max(length, 1)])
         return cls(source, hz, knots, first_turn + knots * (hz / rate_hz))
 
@@ -75,7 +75,7 @@ class Mains:
         """Return degrees from 0 up to 360, counted from the rising zero unless `relative`."""
         return np.asarray(self.turns_at(samples) % 1 * 360 % 360)
 
-    def shifted(self, by_deg: float) -> "Mains":
+    def shifted(self, by_deg: float) -> Mains:
         return replace(self, turns=self.turns + by_deg / 360)
 
 
@@ -148,7 +148,7 @@ def _of_frames(frames: Frames, length: int, mains_hz: float | None) -> Mains:
         source = "assumed"
     size = length // len(frames)
     knots = (np.arange(len(frames))[:, None] * size + [0.0, size - 0.5]).ravel()
-    return Mains(source, hz, knots, np.repeat(turns, 2))
+    return Mains(source, hz, knots, np.repeat(turns, 2).astype(np.float64))
 
 
 def _by_reference(

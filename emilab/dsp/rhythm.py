@@ -144,7 +144,7 @@ def _followed(track: _Track, duration_s: float) -> Rhythm:
     # One more point at each end carries that window's own frequency to the end of the signal.
     middles = (np.arange(len(lead)) + 0.5) * track.window_s
     inside = middles < duration_s
-    outer = [0, np.flatnonzero(inside)[-1]]
+    outer = [0, int(np.flatnonzero(inside)[-1])]
     ends = lead[outer] + track.offsets_hz[outer] * (np.array([0, duration_s]) - middles[outer])
     times_s = np.concatenate([[0], middles[inside], [duration_s]])
     turns = times_s * track.nominal_hz + np.concatenate([ends[:1], lead[inside], ends[1:]])

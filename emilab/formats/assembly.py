@@ -155,7 +155,7 @@ def _finite(
     if len(gaps):
         if options.gaps != "fill":
             lacking = f"{signal.name} lacks {counted(len(gaps), 'sample')} (empty or NaN)"
-            raise NeedsOption(f"{lacking}, the first {place(gaps[0])}.", "gaps", preview)
+            raise NeedsOption(f"{lacking}, the first {place(int(gaps[0]))}.", "gaps", preview)
         stored[gaps] = np.interp(gaps, np.flatnonzero(~missing), stored[~missing])
     clipped = signal.clipped or len(known) + len(gaps) < len(stored)
     return replace(signal, stored=stored, clipped=clipped), len(gaps)

@@ -143,7 +143,7 @@ class ReadOptions:
                 given = getattr(self, name)
                 raise EmilabError(f"{option.flag} cannot be {given!r}. Give one of: {', '.join(allowed)}.")
 
-    def answered(self, option: str, answer: str) -> "ReadOptions":
+    def answered(self, option: str, answer: str) -> ReadOptions:
         """Return the options with one more answer, given as a user typed or chose it."""
         kind = OPTIONS[option].kind
         value: Any = answer

@@ -58,7 +58,7 @@ def triggered(
     apart = options.as_written or options.layout == "row-recordings"
     if count > 1 and not apart and length < _LONGEST_FRAME_S * (rate_hz or np.inf):
         # Times that were not recorded are written as zeros.
-        yield pulse_set(signals, rate_hz, options, time_s=time_s if np.ptp(time_s) else np.nan)
+        yield pulse_set(signals, rate_hz, options, time_s=time_s if np.ptp(np.asarray(time_s)) else np.nan)
         return
     for index in range(count):
         own = [replace(signal, stored=signal.stored[index]) for signal in signals]

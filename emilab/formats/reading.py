@@ -194,7 +194,7 @@ def explained(path: Path, title: str) -> Iterator[None]:
     try:
         try:
             yield
-        except (EmilabError, ImportError):
+        except EmilabError, ImportError:
             raise
         except MemoryError as error:
             raise UnreadableFile("There is not enough memory to read it.") from error

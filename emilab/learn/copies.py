@@ -80,7 +80,7 @@ def _sharing(marks: Sequence[Marks]) -> Ints:
     repeats = np.flatnonzero(values[1:] == values[:-1]) + 1
     pairs = np.column_stack((owners[np.searchsorted(values, values[repeats])], owners[repeats]))
     pairs, counts = np.unique(pairs, axis=0, return_counts=True)
-    return pairs[counts >= _SHARED_MARKS].astype(np.int64)
+    return np.asarray(pairs[counts >= _SHARED_MARKS], np.int64)
 
 
 def families_of(marks: Sequence[Marks]) -> list[set[int]]:

@@ -32,7 +32,7 @@ class Bag(NamedTuple):
     """Gives the samples as the method got them. Picklable, and set only for a method that `reads_samples`."""
 
     @classmethod
-    def empty(cls, reason: str) -> "Bag":
+    def empty(cls, reason: str) -> Bag:
         return cls(np.empty((0, 0), np.float32), np.empty((0, 2), np.int64), reason)
 
     @property
@@ -41,7 +41,7 @@ class Bag(NamedTuple):
         lengths = np.diff(self.spans)[:, 0]
         return np.asarray(lengths @ self.rows / lengths.sum(), np.float32)
 
-    def segments(self) -> list["Bag"]:
+    def segments(self) -> list[Bag]:
         """Return a bag for each row."""
         return [
             self._replace(rows=self.rows[row : row + 1], spans=self.spans[row : row + 1])
@@ -85,7 +85,7 @@ class Dataset:
         """One class for each example: its first harmful one, or else its first."""
         return leading_class(self.targets == PRESENT, self.harmful)
 
-    def subset(self, chosen: Ints) -> "Dataset":
+    def subset(self, chosen: Ints) -> Dataset:
         """Return the chosen examples, with the mixtures that are made of them alone."""
         position = np.full(len(self), -1)
         position[chosen] = np.arange(len(chosen))

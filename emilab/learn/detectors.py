@@ -21,7 +21,7 @@ class Detectors(NamedTuple):
     """Of the assets that have their own, by `AssetSettings.id`, which shows no name."""
 
     @classmethod
-    def of(cls, snapshot: Snapshot, profile: Profile) -> "Detectors":
+    def of(cls, snapshot: Snapshot, profile: Profile) -> Detectors:
         own = {key: (record.detector or {}).get(profile) for key, record in snapshot.assets.items()}
         return cls(
             snapshot.settings.get(settings_key(profile)), {key: one for key, one in own.items() if one}

@@ -58,7 +58,7 @@ class Groups(NamedTuple):
     """Of the asset, or else the recording's id."""
 
     @classmethod
-    def of(cls, details: Details, recording_id: str = "") -> "Groups":
+    def of(cls, details: Details, recording_id: str = "") -> Groups:
         site, asset = plain_name(details.site), plain_name(details.asset)
         recording = details.parent or recording_id
         name = f"asset {site and site + '/'}{asset}" if asset else recording
@@ -216,7 +216,7 @@ class LabelIndex:
             *(Condition.of(info), Groups.of(original.details, original.id), tuple(examples), tuple(left_out)),
         )
 
-    def _examples(self, info: RecordingInfo, channel: int, key: str, parts: list["_Part"]) -> list[Example]:
+    def _examples(self, info: RecordingInfo, channel: int, key: str, parts: list[_Part]) -> list[Example]:
         lengths: Counter[bytes] = Counter()
         for part in parts:
             lengths[part.targets] += part.length

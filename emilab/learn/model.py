@@ -65,7 +65,7 @@ class DecisionRule(NamedTuple):
         harm = (1 - trust) + trust * np.minimum(shares @ self.harmful, 1)
         return Answers(shares * trust[:, None], found, unlike, harm.clip(_UNLIKE_HARM * unlike), spans)
 
-    def calibrated(self, votes: Floats, truth: Ints, groups: Ints) -> "DecisionRule":
+    def calibrated(self, votes: Floats, truth: Ints, groups: Ints) -> DecisionRule:
         """Return the rule whose power fits these held-out votes best. n signals of one group count as √n."""
         usable = np.flatnonzero(np.count_nonzero(votes, axis=1) > 1)[:: len(votes) // 2000 + 1]
         if not self.exclusive or len(usable) < 2:

@@ -10,13 +10,11 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from emilab.core.cores import usable_cores
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
-
-_T = TypeVar("_T")
 
 # A worker spends about half of this on imports.
 _WORTH_A_POOL_S = 2.0
@@ -31,14 +29,14 @@ class Cores(NamedTuple):
     workers: int = 0
 
     @classmethod
-    def available(cls, *, beside_window: bool) -> "Cores":
+    def available(cls, *, beside_window: bool) -> Cores:
         """Return all the cores, or all but one for the window."""
         count = usable_cores()
         return cls(min(count - beside_window, _MOST_WORKERS) if count > 1 else 0)
 
-    def map(
-        self, work: Callable[[Any, Progress], _T], jobs: Iterable[Any], progress: Progress, about: int = 0
-    ) -> Iterator[_T]:
+    def map[T](
+        self, work: Callable[[Any, Progress], T], jobs: Iterable[Any], progress: Progress, about: int = 0
+    ) -> Iterator[T]:
         """Yield `work(job, progress)` for each job, in order, and never far ahead of the consumer.
 
         All must be picklable. `about` estimates the number of jobs, where they are made as needed.
@@ -66,16 +64,13 @@ class Cores(NamedTuple):
             ) from error
         finally:
             if pool:
-                # The executor has no public way to end running work before Python 3.14.
-                for process in list(pool._processes.values()):
-                    process.kill()
-                pool.shutdown(cancel_futures=True)
+                pool.kill_workers()
 
 
-def _in_pool(
-    pool: ProcessPoolExecutor, work: Callable[..., _T], jobs: Iterator[Any], ahead: int, progress: Progress
-) -> Iterator[_T]:
-    running: deque[Future[_T]] = deque()
+def _in_pool[T](
+    pool: ProcessPoolExecutor, work: Callable[..., T], jobs: Iterator[Any], ahead: int, progress: Progress
+) -> Iterator[T]:
+    running: deque[Future[T]] = deque()
     while True:
         running.extend(pool.submit(_run, work, job) for job in islice(jobs, ahead - len(running)))
         if not running:
@@ -85,7 +80,7 @@ def _in_pool(
             yield running.popleft().result()
 
 
-def _run(work: Callable[[Any, Progress], _T], job: Any) -> _T:
+def _run[T](work: Callable[[Any, Progress], T], job: Any) -> T:
     return work(job, Progress())
 
 

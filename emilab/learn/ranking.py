@@ -57,7 +57,7 @@ def most_useful_first(predictions: Predictions) -> list[str]:
             # The classes take turns, so that the references hold the rare ones.
             references = np.argsort(turns(part.classes), kind="stable")[:_REFERENCES].tolist()
             bags = [
-                *(part.bags[row - part.rows.start] for row in rows[here]),
+                *(part.bags[row - part.rows.start] for row in rows[here].tolist()),
                 *(part.labelled_bags[i] for i in references),
             ]
             points = predictions.model.classifiers[part.scope].fitted.embed(bags)
@@ -122,7 +122,7 @@ def bulk_preview(predictions: Predictions, threshold: float, among: set[str] | N
     tested, chosen, ids = reached.detection(harmful), answers.select(rows), predictions.class_ids
     cleared = ~(chosen.found @ harmful)
     return BulkPreview(
-        [SignalRef(*predictions.signals[row]) for row in rows],
+        [SignalRef(*predictions.signals[row]) for row in rows.tolist()],
         [tuple(ids[index] for index in np.flatnonzero(found)) for found in chosen.found],
         float(max((1 - _sureness(chosen)).sum(), len(rows) * wrong / max(len(reached.folds), 1))),
         float(

@@ -124,14 +124,14 @@ class Answers(NamedTuple):
     """(signals, classes, 2): start and stop, or -1 for all of the signal."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Answers"], class_count: int) -> "Answers":
+    def joined(cls, parts: Sequence[Answers], class_count: int) -> Answers:
         if len(parts) == 1:
             return parts[0]
         table, none = np.zeros((0, class_count)), np.zeros(0)
         blank = (table, table > 0, none > 0, none, np.zeros((0, class_count, 2), np.int64))
         return cls(*map(np.concatenate, zip(blank, *parts, strict=True)))
 
-    def select(self, chosen: Flags | Ints) -> "Answers":
+    def select(self, chosen: Flags | Ints) -> Answers:
         return Answers._make(array[chosen] for array in self)
 
     def suggestion(self, row: int, classes: Sequence[LabelClass]) -> Suggestion:
@@ -152,7 +152,7 @@ class Answers(NamedTuple):
 class ScopeFeatures(NamedTuple):
     """The features that one classifier judged, and the labelled signals and spans among them."""
 
-    scope: "Scope"
+    scope: Scope
     rows: range
     bags: Sequence[Bag]
     """For each of `rows`."""
@@ -180,14 +180,14 @@ class Predictions(Result):
     """How many recordings are still being analysed. More suggestions follow."""
     most_useful: Sequence[str]
     """The ids of the recordings that lack a label, in the order in which labels would teach most."""
-    held_out: "HeldOut"
+    held_out: HeldOut
     """Every labelled signal and span."""
-    independent: "HeldOut"
+    independent: HeldOut
     """Those that the headline scores rest on."""
     optimistic: bool
-    model: "Model | None"
+    model: Model | None
     """That of all labels."""
-    judges: Mapping[str, "Model | None"]
+    judges: Mapping[str, Model | None]
     """For each labelled recording, the model that never saw it."""
     features: Sequence[ScopeFeatures]
 
@@ -206,7 +206,7 @@ class Predictions(Result):
     def why_none(self, recording_id: str, channel: int) -> str:
         return self.reasons.get((recording_id, channel), "It was added after the last training.")
 
-    def model_for(self, recording_id: str) -> "Model | None":
+    def model_for(self, recording_id: str) -> Model | None:
         """Return the model that judges a recording, and so never saw its labels. For other ids, that of all."""
         return self.judges.get(recording_id, self.model)
 

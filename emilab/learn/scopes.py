@@ -45,7 +45,7 @@ class Condition(NamedTuple):
     """The profile that its rate and length suggest."""
 
     @classmethod
-    def of(cls, recording: Recording | RecordingInfo) -> "Condition":
+    def of(cls, recording: Recording | RecordingInfo) -> Condition:
         details, channels = recording.details, recording.channels
         units: Sequence[str | None] = [
             recording.unit(one) if isinstance(recording, RecordingInfo) else recording.signals[one].unit

@@ -22,7 +22,7 @@ class Detection(NamedTuple):
     cleared: int
 
     @classmethod
-    def of(cls, harmful: Flags, flagged: Flags) -> "Detection":
+    def of(cls, harmful: Flags, flagged: Flags) -> Detection:
         cleared, false_alarms, missed, found = np.bincount(2 * harmful + flagged, minlength=4).tolist()
         return cls(found, missed, false_alarms, cleared)
 
@@ -81,7 +81,7 @@ class HeldOut(NamedTuple):
     segment_votes: Ints
 
     @classmethod
-    def joined(cls, parts: Sequence["HeldOut"], class_count: int) -> "HeldOut":
+    def joined(cls, parts: Sequence[HeldOut], class_count: int) -> HeldOut:
         if len(parts) == 1:
             return parts[0]
         table, none = np.zeros((0, class_count), np.int8), np.zeros(0, bool)
@@ -89,12 +89,12 @@ class HeldOut(NamedTuple):
         arrays = map(np.concatenate, zip(blank, *(part[1:] for part in parts), strict=True))
         return cls(Answers.joined([part.answers for part in parts], class_count), *arrays)
 
-    def select(self, chosen: Flags) -> "HeldOut":
+    def select(self, chosen: Flags) -> HeldOut:
         if chosen.all():
             return self
         return HeldOut._make([self.answers.select(chosen), *(array[chosen] for array in self[1:])])
 
-    def headline(self) -> "HeldOut":
+    def headline(self) -> HeldOut:
         """Return those that were tested, less the rare classes unless all are rare."""
         return self.select((self.folds >= 0) & (self.rare.all() | ~self.rare))
 
@@ -278,5 +278,5 @@ def accuracy_interval(right: Flags, groups: Ints) -> tuple[float, float] | None:
     return float(low), float(betaincinv(hits + 1, misses, 0.975) if share < 1 else 1.0)
 
 
-def _share(part: float, whole: float) -> float | None:
+def _share(part: Any, whole: Any) -> float | None:
     return float(part / whole) if whole else None

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.files import atomic_write
-from emilab.core.npy import NPY_HEADER_LOCK
 
 CAP_BYTES = 8 << 30
 # The cache must never take the space that the next label needs.
@@ -51,11 +50,10 @@ class DiskCache:
             body = content[_CHECKSUM_BYTES:]
             if _checksum(key, body) != content[:_CHECKSUM_BYTES]:
                 raise ValueError(key)
-            with NPY_HEADER_LOCK:
-                array: NDArray[Any] = np.load(io.BytesIO(body), allow_pickle=False)
-        except (FileNotFoundError, NotADirectoryError):
+            array: NDArray[Any] = np.load(io.BytesIO(body), allow_pickle=False)
+        except FileNotFoundError, NotADirectoryError:
             return None
-        except (OSError, ValueError, EOFError, MemoryError):
+        except OSError, ValueError, EOFError, MemoryError:
             self.trouble = (
                 "Part of the project's cache was damaged. It is being computed again; no label is affected."
             )

@@ -32,7 +32,7 @@ def is_project(folder: Path) -> bool:
 def login_name() -> str:
     try:
         return getpass.getuser()
-    except (OSError, KeyError):
+    except OSError, KeyError:
         return "expert"
 
 
@@ -230,7 +230,7 @@ class Project:
         with self._transaction("read the project", writing=False):
             return list(log.entries(self._connection, "seq <= ?", self.snapshot.revision))
 
-    def trial_copy(self) -> "Project":
+    def trial_copy(self) -> Project:
         """Return a copy whose store is in memory, on which to try a change. Close it after use."""
         with self._lock, database.explained("read the project", self.folder):
             return Project(

@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 from emilab.core.errors import EmilabError, explain_os_error
 from emilab.core.files import atomic_write, sweep_drafts
 from emilab.core.identity import compacted, recording_id, scan_id
-from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.recording import Frames, Recording, RecordingInfo, Signal
 from emilab.core.scan import Scan, ScanInfo, Trace
 
@@ -105,7 +104,7 @@ class SignalFiles:
     def write_scan(self, info: ScanInfo, scan: Scan) -> None:
         self._write(info, list(np.hstack([[trace.frequency_hz, trace.level] for trace in scan.traces])))
 
-    def copy_from(self, other: "SignalFiles", info: RecordingInfo | ScanInfo) -> None:
+    def copy_from(self, other: SignalFiles, info: RecordingInfo | ScanInfo) -> None:
         if isinstance(info, ScanInfo):
             self.write_scan(info, other.load_scan(info))
         else:
@@ -167,9 +166,8 @@ def _read_checked(path: Path, is_sound: Callable[[NDArray[Any]], bool], *beside:
 def _read(path: Path) -> NDArray[Any]:
     """Return the file's numbers, shape (rows, samples). A header that the file's size belies raises `ValueError`."""
     with path.open("rb") as file:
-        with NPY_HEADER_LOCK:
-            np.lib.format.read_magic(file)
-            (count, length), _, kind = np.lib.format.read_array_header_1_0(file)
+        np.lib.format.read_magic(file)
+        (count, length), _, kind = np.lib.format.read_array_header_1_0(file)
         if kind.kind not in "iuf" or count * length * kind.itemsize != path.stat().st_size - file.tell():
             raise ValueError(path)
         rows = np.empty((count, length), kind)

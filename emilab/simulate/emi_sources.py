@@ -41,7 +41,8 @@ class EmissionContext(NamedTuple):
 
     def noise(self, length: int) -> Complexes:
         """Complex, white, of RMS 1."""
-        return (self.random.standard_normal(2 * length, np.float32) * np.float32(0.5**0.5)).view(np.complex64)
+        parts = self.random.standard_normal(2 * length, np.float32) * np.float32(0.5**0.5)
+        return np.asarray(parts.view(np.complex64))
 
     def level(self, low_db: float, high_db: float) -> float:
         return decibels(self.random.uniform(low_db, high_db))
@@ -122,9 +123,9 @@ def process_noise(scene: EmissionContext) -> Emission:
         steps = np.arange(int(1.1 * per_s * scene.duration_s) + 2)
         pace = 1 + random.uniform(0, 0.03) * np.sin(2 * np.pi * steps / per_s * scene.between(0.1, 2))
         turn_on_s = (np.cumsum(pace) - 1 - random.random()) / per_s
-        time_s = np.concatenate([turn_on_s, turn_on_s + random.uniform(0.15, 0.5) / per_s])
+        edges_s = np.concatenate([turn_on_s, turn_on_s + random.uniform(0.15, 0.5) / per_s])
         edges = np.repeat([1, random.uniform(0.1, 1)], len(steps))
-        return Emission(time_s, scene.level(10, 28) * edges * random.lognormal(0, 0.08, len(time_s)))
+        return Emission(edges_s, scene.level(10, 28) * edges * random.lognormal(0, 0.08, len(edges_s)))
     time_s = np.arange(scene.length, dtype=np.float32) / np.float32(scene.rate_hz)
     wave = np.zeros(scene.length, np.complex64)
     for _ in range(random.integers(2, 5)):

@@ -51,7 +51,7 @@ class Known(NamedTuple):
     truths: tuple[Truth, ...]
 
     @classmethod
-    def of(cls, surveyed: Surveyed) -> "Known":
+    def of(cls, surveyed: Surveyed) -> Known:
         return cls(surveyed.recording, tuple(Truth(*each) for each in enumerate(surveyed.classes)))
 
 

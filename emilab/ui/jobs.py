@@ -4,14 +4,13 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 
-Result = TypeVar("Result")
 _REPORT_INTERVAL_S = 0.05
 
 
@@ -59,7 +58,7 @@ class Jobs(QObject):
         self._closed = False
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
-    def start(
+    def start[Result](
         self,
         work: Callable[[Progress], Result],
         on_done: Callable[[Result], None],

@@ -63,7 +63,7 @@ class Preferences:
         self._as_saved = asdict(self)
 
     @classmethod
-    def load(cls) -> "Preferences":
+    def load(cls) -> Preferences:
         loaded = cls()
         with suppress(OSError, ValueError, AttributeError):
             stored = json.loads(_path().read_bytes())

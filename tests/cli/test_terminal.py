@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+import time
 
 import pytest
 
@@ -40,3 +41,15 @@ def test_sigterm_is_no_error_even_if_a_library_makes_one_of_it():
             os.kill(os.getpid(), signal.SIGTERM)
         except BaseException as error:
             raise TypeError("Cannot compare structured arrays") from error
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a program without a signal")
+def test_sigterm_inside_a_finaliser_still_ends_the_command():
+    class Interrupted:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(SystemExit, match="143"), ending_cleanly():
+        Interrupted()
+        for _ in range(1000):
+            time.sleep(0.01)

@@ -60,14 +60,6 @@ def histograms(pictures, bins):
     return np.concatenate([np.bincount(each.ravel(), minlength=bins) / each.size for each in pictures])
 
 
-def pyts_fields(segments, image_size=1.0):
-    """For each segment, its GASF and GADF."""
-    from pyts.image import GramianAngularField
-
-    both = (GramianAngularField(image_size, method=name).transform(segments) for name in ("s", "d"))
-    return list(zip(*both, strict=True))
-
-
 def pillow_resized(image):
     return np.asarray(Image.fromarray(image.astype(np.float32)).resize((SIZE, SIZE), Image.BICUBIC))
 

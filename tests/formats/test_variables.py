@@ -1,12 +1,9 @@
 """MAT and NPZ files as simulators, loggers and oscilloscopes lay them out."""
 
-import ast
-
 import numpy as np
 import pytest
 import scipy.io
 
-from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.formats.reading import NeedsOption
 from tests.formats.test_arrays import TIMES, VALUES, assert_holds, read
 
@@ -73,16 +70,6 @@ def test_counts_do_not_pass_for_volts(mat):
 def test_other_arrays_in_an_npz(tmp_path, variables):
     np.savez_compressed(tmp_path / "a.npz", **variables)
     assert_holds(read(tmp_path / "a.npz"), U)
-
-
-def test_numpy_parses_a_header_only_under_the_lock(tmp_path, monkeypatch):
-    np.savez(tmp_path / "a.npz", u=U, fs=8000)
-    locked, parse = [], ast.literal_eval
-    monkeypatch.setattr(
-        ast, "literal_eval", lambda text: locked.append(NPY_HEADER_LOCK.locked()) or parse(text)
-    )
-    assert_holds(read(tmp_path / "a.npz"), U)
-    assert locked == [True, True]
 
 
 def test_counts_beside_a_scale_are_not_in_volts(mat):

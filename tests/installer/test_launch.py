@@ -78,7 +78,7 @@ def test_only_what_changed_is_installed_again(checkout, commands):
     assert installed(commands) == ["pins.txt"]
 
 
-@pytest.mark.parametrize("packages", ["Lib/site-packages", "lib/python3.11/site-packages"])
+@pytest.mark.parametrize("packages", ["Lib/site-packages", "lib/python3.14/site-packages"])
 def test_only_parts_that_are_never_loaded_are_removed(checkout, commands, packages):
     used = [
         "PySide6/Qt/lib/libQt6Widgets.so.6",
@@ -120,11 +120,26 @@ def test_windows_has_its_python_elsewhere(checkout, commands, monkeypatch):
     assert python == checkout / ".venv" / "Scripts" / "python.exe"
 
 
-def test_an_old_python_is_named(checkout, commands, monkeypatch, capsys):
-    monkeypatch.setattr(launch, "OLDEST_PYTHON", (3, 99))
+def test_a_python_that_is_missing_is_named(checkout, commands, monkeypatch, capsys):
+    monkeypatch.setattr(launch, "PYTHON", "3.99")
     assert launch.main([]) == 1
-    assert "Python 3.99 or later" in capsys.readouterr().err
+    assert "Python 3.99 is needed" in capsys.readouterr().err
     assert not commands
+
+
+def test_another_python_hands_over_to_the_right_one(checkout, commands, monkeypatch):
+    monkeypatch.setattr(launch, "is_right_python", lambda: False)
+    monkeypatch.setattr(launch, "right_python", lambda: ["right"])
+    assert launch.main(["info", "a b.wav"]) == 0
+    assert commands == [["right", launch.__file__, "info", "a b.wav"]]
+
+
+def test_an_environment_of_another_python_is_made_anew(checkout, commands):
+    launch.make_environment(checkout / ".venv")
+    (checkout / ".venv" / f"python-{launch.PYTHON}").unlink()
+    for _ in range(2):
+        launch.make_environment(checkout / ".venv")
+    assert sum("--clear" in command for command in commands) == 2
 
 
 def test_missing_libraries_are_installed_where_allowed(commands, monkeypatch):
@@ -160,10 +175,10 @@ def test_what_can_work_without_a_library_goes_on(monkeypatch, capsys, missing, o
     assert "sudo apt-get install" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
 @pytest.mark.parametrize("platform", ["linux", "win32", "darwin"])
 @pytest.mark.parametrize("name", ["pins.txt", "pins-test.txt"])
-def test_the_pins_are_one_version_of_each_dependency(name, platform, python):
+def test_the_pins_are_one_version_of_each_dependency(name, platform):
+    python = launch.PYTHON
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
     wanted = project["dependencies"] + (extras["test"] + extras["lint"] if "test" in name else [])

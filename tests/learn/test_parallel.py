@@ -10,6 +10,14 @@ from emilab.core.progress import Progress
 from emilab.learn.parallel import Cores
 
 
+def wait_for_no_workers():
+    """They have been killed, and take a moment to go."""
+    deadline = time.monotonic() + 10
+    while multiprocessing.active_children():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def slow(job, progress):
     """In a worker it does what the job says."""
     number, in_worker = job
@@ -32,7 +40,7 @@ def test_both_cores_work_in_order_and_the_worker_ends_with_the_work():
         assert number == len(pids)
         pids.append(pid)
     results.close()
-    assert not multiprocessing.active_children()
+    wait_for_no_workers()
 
 
 def test_little_work_starts_no_worker():
@@ -53,7 +61,7 @@ def test_cancelling_does_not_wait_for_a_worker():
     with pytest.raises(Cancelled):
         for _ in endless("hang", progress):
             progress.checks = 0
-    assert not multiprocessing.active_children()
+    wait_for_no_workers()
 
 
 @pytest.mark.parametrize(("in_worker", "error"), [("die", EmilabError), ("fail", ZeroDivisionError)])

@@ -63,7 +63,7 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Si
     discharge = one_sided & growing & (agreement > 0)
 
     def rate(*kinds: Flags) -> Floats:
-        return np.log1p(np.array([np.count_nonzero(kind) for kind in kinds]) / cycles)
+        return np.log1p([int(np.count_nonzero(kind)) / cycles for kind in kinds])
 
     halves = [np.sort(rate(kind & first_half, kind & ~first_half)) for kind in (discharge, own & growing)]
     sector = (phase * (_SECTORS / (2 * np.pi))).astype(np.intp) % _SECTORS

@@ -56,14 +56,14 @@ class PhraseIndex:
             [part.view(np.uint8) for part in (head, self.sizes, self.vocabulary, self.holders)]
         )
 
-    def similarity(self, other: "PhraseIndex") -> Floats:
+    def similarity(self, other: PhraseIndex) -> Floats:
         """Equation 1 for each list here with each list there. Empty lists are like only each other."""
         smaller = np.minimum.outer(self.sizes, other.sizes)
         both_empty = np.add.outer(self.sizes, other.sizes) == 0
         similarity: Floats = (self._shared(other) + both_empty) / np.maximum(smaller, 1)
         return similarity
 
-    def _shared(self, other: "PhraseIndex") -> Floats:
+    def _shared(self, other: PhraseIndex) -> Floats:
         if len(other.vocabulary) < len(self.vocabulary):
             return other._shared(self).T
         if other is self:

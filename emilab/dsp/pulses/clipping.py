@@ -104,7 +104,7 @@ def restore_crests(values: Singles, clipped: Indices) -> Floats:
     cut = solveh_banded(bands, -windows(values, at - order, 2 * order + 1) @ correlation, lower=True)
     cut = np.where(cut * values[at] > 0, cut, 0)
     values[at] += cut
-    return cut
+    return np.asarray(cut)
 
 
 def leaps(values: Singles, clipped: Indices) -> Indices:

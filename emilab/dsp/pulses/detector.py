@@ -54,7 +54,7 @@ def find_pulses(
     *,
     mains_hz: float | None = None,
     **settings: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Return a row for each pulse, false hits included, of one signal or of several phases in rows or columns.
 
     The columns are `sample`, `phase_deg`, `amp1`, `amp2`, `ratio` (AMP1/AMP2, infinite where AMP2 is 0),

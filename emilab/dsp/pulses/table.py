@@ -56,7 +56,7 @@ class Pulses:
         amp2: NDArray[Any],
         width_s: NDArray[Any],
         strength: NDArray[Any],
-    ) -> "Pulses":
+    ) -> Pulses:
         """Return pulses that are all kept, and have no phase or source yet."""
         count = len(sample)
         amp1, amp2, width_s, strength = (
@@ -78,11 +78,11 @@ class Pulses:
         )
 
     @classmethod
-    def none(cls) -> "Pulses":
+    def none(cls) -> Pulses:
         return cls.unjudged(*np.zeros((5, 0)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Pulses"]) -> "Pulses":
+    def joined(cls, parts: Sequence[Pulses]) -> Pulses:
         # Parts from an envelope, or without pulses, have no room for fitted waveforms.
         width = max(part.fitted.shape[1] for part in parts)
         parts = [
@@ -94,7 +94,7 @@ class Pulses:
     def __len__(self) -> int:
         return len(self.sample)
 
-    def __getitem__(self, chosen: NDArray[Any] | slice) -> "Pulses":
+    def __getitem__(self, chosen: NDArray[Any] | slice) -> Pulses:
         return Pulses(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     @property

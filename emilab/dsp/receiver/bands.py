@@ -72,7 +72,7 @@ class ReceiverInput(NamedTuple):
     centre_hz: float = 0.0
 
     @classmethod
-    def of_volts(cls, volts: ArrayLike, rate_hz: float, centre_hz: float = 0.0) -> "ReceiverInput":
+    def of_volts(cls, volts: ArrayLike, rate_hz: float, centre_hz: float = 0.0) -> ReceiverInput:
         samples = np.asarray(volts)
         if samples.ndim != 1 or samples.dtype.kind not in "iufc":
             raise EmilabError("The receiver takes one signal: an array of numbers with one dimension.")
@@ -84,7 +84,7 @@ class ReceiverInput(NamedTuple):
         return cls(lambda start, stop: samples[start:stop], len(samples), rate_hz, 1e6, is_iq, centre_hz)
 
     @classmethod
-    def of(cls, recording: Recording, channel: int) -> "ReceiverInput":
+    def of(cls, recording: Recording, channel: int) -> ReceiverInput:
         """Return a signal as the receiver's input. Either of a pair named I and Q stands for both."""
         if recording.details.layout != "continuous":
             raise EmilabError("Only a continuous waveform can be scanned, not separate pulses or a pattern.")

@@ -80,8 +80,8 @@ def decimated(source: ReceiverInput, top_hz: float, progress: Progress) -> Recei
     if factor < 4:
         return source
     times = np.arange(_DECIMATION_TAPS * factor) / factor - _DECIMATION_TAPS / 2
-    taps = np.sinc(times) * np.kaiser(len(times), 9)
-    taps = (taps / taps.sum()).reshape(-1, factor)
+    low_pass = np.sinc(times) * np.kaiser(len(times), 9)
+    taps = (low_pass / low_pass.sum()).reshape(-1, factor)
     return source._replace(
         read=lambda start, stop: filtered_every(source, taps, start, stop, progress),
         length=source.length // factor,

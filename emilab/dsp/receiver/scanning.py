@@ -55,7 +55,7 @@ def scan(
     *,
     centre_hz: float = 0.0,
     progress: Progress | None = None,
-) -> "pandas.DataFrame":
+) -> pandas.DataFrame:
     """Return frequency_hz, peak_dbuv, quasi_peak_dbuv and average_dbuv over band A, B or CD.
 
     Complex `volts` are IQ about `centre_hz`. Steps are a quarter of the bandwidth unless given. For a capture
@@ -164,6 +164,7 @@ class _Sweep:
         # A pulse whose top lies between two frames shows this much lower in both.
         high = np.flatnonzero(highest > peak * math.exp(-(bank.hop_sigmas**2) / 7))
         tops = highest.ravel()
-        tops[high] = bank.tops(passed, basebands, high % len(peak), tops[high].view(np.int32) & _FRAME_BITS)
+        frames = (tops[high].view(np.int32) & _FRAME_BITS).astype(np.intp)
+        tops[high] = bank.tops(passed, basebands, high % len(peak), frames)
         np.maximum(peak, highest.max(axis=0), out=peak)
         return detectors.grouped(segments)

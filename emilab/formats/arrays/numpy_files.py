@@ -11,7 +11,6 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.recording import Recording
 from emilab.formats.arrays.matrices import from_array
 from emilab.formats.arrays.variables import from_variables
@@ -78,8 +77,7 @@ def _members(path: Path) -> dict[str, NDArray[Any]]:
 def _array(file: io.BufferedIOBase, size_bytes: int) -> NDArray[Any] | None:
     """Return the array at the file's position, or None if it holds Python objects."""
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    with NPY_HEADER_LOCK:
-        shape, is_fortran, dtype = read_header(file)
+    shape, is_fortran, dtype = read_header(file)
     if dtype.hasobject:
         return None
     check_size(math.prod(shape))

@@ -133,7 +133,7 @@ def _stated_rate(schema: Any) -> float | None:
         if vocabulary.stated_rate(key, 2.0):
             try:
                 return vocabulary.stated_rate(key, float(value))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 continue
     return None
 

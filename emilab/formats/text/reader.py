@@ -99,7 +99,9 @@ def _from_table(text: str, table: TextTableLayout, options: ReadOptions, part: s
         stated = stated._replace(note=f"{note} {stated.note}".strip())
     if _may_lie_in_rows(values, header, options):
         if len(row_names) == len(rows) and not (options.layout or "").startswith(("column", "row-")):
-            yield from from_columns(list(map(headed, row_names, values.T)), stated, options, part=part)
+            yield from from_columns(
+                list(map(headed, row_names, values.T, strict=False)), stated, options, part=part
+            )
             return
         yield from from_array(values.T, stated, options)
         return

@@ -38,7 +38,7 @@ class Scaling(NamedTuple):
     scale: Matrix
 
     @classmethod
-    def of(cls, rows: Matrix) -> "Scaling":
+    def of(cls, rows: Matrix) -> Scaling:
         sample = rows[:: len(rows) // 4096 + 1]
         centre, spread = sample.mean(axis=0), sample.std(axis=0)
         return cls(

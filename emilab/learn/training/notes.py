@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from emilab.learn.training.run import TrainingRun
 
 
-def what_is_needed(run: "TrainingRun", has_model: bool) -> str:
+def what_is_needed(run: TrainingRun, has_model: bool) -> str:
     own = [one for one in run.index.labelled if one.own and one.condition.kind.simulated == run.simulated]
     rows = {example.targets for entry in own for example in entry.examples}
     names = [item.name for i, item in enumerate(run.index.classes) if any(row[i] == PRESENT for row in rows)]
@@ -34,13 +34,13 @@ def what_is_needed(run: "TrainingRun", has_model: bool) -> str:
     return " ".join([text, *left_out(run), *unusable(run)])
 
 
-def left_out(run: "TrainingRun") -> list[str]:
+def left_out(run: TrainingRun) -> list[str]:
     kinds = Counter(kind for entry in run.index.own for kind in entry.left_out)
     listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
     return [f"Labels left out: {listed}."] if kinds else []
 
 
-def unusable(run: "TrainingRun") -> list[str]:
+def unusable(run: TrainingRun) -> list[str]:
     """Return a sentence for each of the commonest causes of labels without features, and one for the rest."""
     reasons = sum(run.unusable.values(), Counter[str]())
     for entry in run.index.labelled if run.unusable else ():
@@ -57,7 +57,7 @@ def lacking_assets(studies: Sequence[Study]) -> int:
     return len({one.recording for study in studies for one in study.groups if not one.has_asset})
 
 
-def remarks(run: "TrainingRun", studies: Sequence[Study]) -> list[str]:
+def remarks(run: TrainingRun, studies: Sequence[Study]) -> list[str]:
     """Return all that can be said before any fold is done."""
     notes, scopes, names = [*left_out(run), *unusable(run)], run.scored_scopes, run.index.classes
     rate_hz = run.scopes.working_rates_hz[scopes[0].kind]
@@ -129,7 +129,7 @@ def of_scores(scores: Scores) -> list[str]:
     return notes
 
 
-def optimistic_rows(run: "TrainingRun", tests: HeldOut, split: Split) -> tuple[str, ...]:
+def optimistic_rows(run: TrainingRun, tests: HeldOut, split: Split) -> tuple[str, ...]:
     """Return, for each class, why its row is optimistic, or nothing."""
     if split in ("segment", "holdout"):
         why = "segments of one recording" if split == "segment" else "signals of one recording or asset"

@@ -32,7 +32,7 @@ class TrainingRun:
 
     def __init__(
         self,
-        trainer: "Trainer",
+        trainer: Trainer,
         index: LabelIndex,
         base: Result,
         plan: ExtractionPlan,

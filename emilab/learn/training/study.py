@@ -60,7 +60,7 @@ class Study:
         self.missing_mixtures: list[tuple[Parents, str]] = []
         self._take_mixtures()
 
-    def part(self, chosen: Ints) -> "Study":
+    def part(self, chosen: Ints) -> Study:
         """Return the study of some examples, which plans mixtures of its own."""
         labelled, groups = [self.labelled[i] for i in chosen], [self.groups[i] for i in chosen]
         return Study(self.setup, labelled, groups, self.scored[chosen])
@@ -123,7 +123,7 @@ class Study:
             answers, self.places, self.data.targets, folds, plan.groups, plan.rare, self.assisted, votes
         )
 
-    def test(self, split: Split, count_segments: bool) -> "StudyTest":
+    def test(self, split: Split, count_segments: bool) -> StudyTest:
         """Return the test by a split, whose steps are yet to be taken."""
         if split in PAPER_SPLITS.values() and not self.setup.given:
             return self._papers_test(split, count_segments)
@@ -235,7 +235,7 @@ class Study:
         tested.folds[cut] = len(plan.folds)
         return tested
 
-    def _papers_test(self, split: Split, count_segments: bool) -> "StudyTest":
+    def _papers_test(self, split: Split, count_segments: bool) -> StudyTest:
         """Return 10 folds of shuffled segments, which are then what is counted, or a quarter of the signals."""
         data, places, owners = self.data, self.places, np.arange(len(self.data))
         if split == "segment":

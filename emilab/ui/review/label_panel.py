@@ -90,7 +90,7 @@ class LabelPanel(Panel):
         self._show_offer(given)
         # A signal can have thousands of labels, and stepping through its pulses changes none of them.
         basis = plan, review.project.snapshot, selection.several, review.suggestions, review.hides_by_lot
-        if all(map(is_, basis, self._standing_basis)):
+        if all(map(is_, basis, self._standing_basis, strict=False)):
             return
         self._standing_basis = basis
         standing = _standing(review, info) if info else ""

@@ -1,6 +1,6 @@
 """The window that shows and plays a wideband recording at one frequency."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
@@ -24,8 +24,6 @@ from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.selection import Selection, focus_of, listed_pulses, source_numbers
 from emilab.workflows.review.state import Review
 from emilab.workflows.scans.listening import Tuned, keep, tuned_task, verdict
-
-Result = TypeVar("Result")
 
 
 class Tuner(QDialog):
@@ -81,7 +79,7 @@ class Tuner(QDialog):
     def refresh(self) -> None:
         needed: list[Task[Any]] = []
 
-        def need(task: Task[Result]) -> Result | None:
+        def need[Result](task: Task[Result]) -> Result | None:
             needed.append(task)
             return self.analyser.cache.get(task)
 

@@ -74,7 +74,7 @@ class Workspace(QStackedWidget):
         status.show_saved(True)
 
     @cached_property
-    def assets(self) -> "AssetsPage":
+    def assets(self) -> AssetsPage:
         """The second page, which is built only after the first waveform has shown."""
         from emilab.ui.assets.page import AssetsPage
 

@@ -5,25 +5,24 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from emilab.core.progress import Progress
 from emilab.core.source import Source
 
-Result = TypeVar("Result")
 _MOST_RESULTS = 60
 _MOST_BYTES = 200 << 20
 _BYTES_PER_INT = 40
 
 
 @dataclass(frozen=True)
-class Task(Generic[Result]):
+class Task[Result]:
     """Tasks with equal keys give equal results. A `slow` one must never hold up one that is not."""
 
     key: tuple[Hashable, ...]
-    work: Callable[["AnalysisCache", Progress], Result] = field(compare=False)
+    work: Callable[[AnalysisCache, Progress], Result] = field(compare=False)
     slow: bool = field(default=False, compare=False)
 
     def __hash__(self) -> int:
@@ -42,7 +41,7 @@ class AnalysisCache:
         self._wanted: frozenset[Task[Any]] = frozenset()
         self._lock = threading.Lock()
 
-    def get(self, task: Task[Result]) -> Result | None:
+    def get[Result](self, task: Task[Result]) -> Result | None:
         with self._lock:
             if task not in self._results:
                 return None
@@ -50,7 +49,7 @@ class AnalysisCache:
             result: Result = self._results[task][0]
             return result
 
-    def result(self, task: Task[Result], progress: Progress) -> Result:
+    def result[Result](self, task: Task[Result], progress: Progress) -> Result:
         """Return the result, computed on this thread if it is not known."""
         result = self.get(task)
         if result is None:

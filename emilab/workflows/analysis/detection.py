@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emilab.core.asset import Asset, AssetSettings
-from emilab.core.npy import NPY_HEADER_LOCK
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, RecordingInfo
@@ -63,7 +62,7 @@ class PulseSearch(NamedTuple):
     cache: FeatureCache | None = None
 
     @classmethod
-    def of(cls, snapshot: Snapshot, info: RecordingInfo, cache: FeatureCache | None = None) -> "PulseSearch":
+    def of(cls, snapshot: Snapshot, info: RecordingInfo, cache: FeatureCache | None = None) -> PulseSearch:
         settings = detector_settings(snapshot, info.profile, Asset.of(info.details))
         stored = tuple(source for source in snapshot.sources.values() if source.recording_id == info.id)
         return cls(snapshot.load, info, settings, stored, cache)
@@ -116,7 +115,7 @@ def _packed(found: dict[int, SignalPulses]) -> NDArray[np.uint8]:
 
 
 def _unpacked(packed: NDArray[Any]) -> dict[int, SignalPulses]:
-    with NPY_HEADER_LOCK, np.load(io.BytesIO(packed.data)) as file:
+    with np.load(io.BytesIO(packed.data)) as file:
         arrays = iter(list(file.values()))
     found = {}
     for channel, (origin, hz, amplitude), rest, kinds in json.loads(next(arrays).item()):

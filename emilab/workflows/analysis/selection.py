@@ -50,7 +50,7 @@ class Selection(NamedTuple):
     several: tuple[str, ...] = ()
     """The selected recordings' ids, when there is more than one."""
 
-    def cleared(self) -> "Selection":
+    def cleared(self) -> Selection:
         """Return what carries over to another signal."""
         return self._replace(span=None, source=None, box=None, sample=None)
 

@@ -52,7 +52,7 @@ class Subject:
     problem: str = ""
 
     @classmethod
-    def of(cls, snapshot: Snapshot, info: RecordingInfo, cache: FeatureCache) -> "Subject":
+    def of(cls, snapshot: Snapshot, info: RecordingInfo, cache: FeatureCache) -> Subject:
         try:
             return cls(PulseSearch.of(snapshot, info, cache))
         except EmilabError as error:

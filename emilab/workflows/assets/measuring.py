@@ -77,7 +77,7 @@ class Measurement(NamedTuple):
         rate = f", {self.pulses_per_s:,.0f} a second" * math.isfinite(self.pulses_per_s)
         return f"{whose} at {level}{rate}{', clipped' * self.clipped}"
 
-    def rise_from(self, before: "Measurement") -> float | None:
+    def rise_from(self, before: Measurement) -> float | None:
         """Return the difference in dB between the pulses' levels or, unless both have pulses, the RMS."""
         rises = (self.pulse_db - before.pulse_db, self.rms_db - before.rms_db)
         return next(filter(math.isfinite, rises), None)

@@ -100,7 +100,7 @@ def write_clips(dataset: ExportDataset, draft: Path, progress: Progress) -> Writ
         spans = np.column_stack([starts, np.minimum(starts + MOST_SAMPLES, item.stretch.span.stop)])
         signal, paths = _signal(dataset, item), _paths("clips", item, spans, ".wav")
         details = item.info.details._replace(reference_channel=None)
-        for path, (start, stop) in zip(paths, spans, strict=True):
+        for path, (start, stop) in zip(paths, spans.tolist(), strict=True):
             progress.check()
             clip = Signal(signal.name, signal.between(start, stop).astype(np.float32), item.unit or None)
             write_audio(draft / path, Recording((clip,), item.info.rate_hz, details=details))

@@ -46,7 +46,7 @@ Event = Copied | Ended | None
 
 def copy_all(
     project: Project, entries: Iterable[PlannedRecording], settings: ImportSettings, progress: Progress
-) -> Generator[tuple[PlannedRecording, Event], None, None]:
+) -> Generator[tuple[PlannedRecording, Event]]:
     """Yield each entry's events in order. Once cancelled it starts nothing more, but yields what was copied."""
     abandoned, large = threading.Event(), threading.Lock()
     earlier = EarlierPhases(project.snapshot, settings.pattern)

@@ -82,7 +82,7 @@ def joined(entry: PlannedRecording, options: ReadOptions, earlier: EarlierPhases
     for together in zip_longest(*(read_each(file.path, options) for file in entry.files)):
         _check_together(entry, together)
         first = together[0]
-        phases = dict(zip(entry.phases, map(_Phase, entry.files, together), strict=True))
+        phases = dict(zip(entry.phases, map(_Phase, entry.files, together, strict=False), strict=True))
         details = first.details._replace(**entry.details)
         taken = {}
         for info, held in earlier.of(entry, first.part) if earlier else ():

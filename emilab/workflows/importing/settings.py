@@ -31,7 +31,7 @@ class ImportSettings:
         return {name: value for name, value in given.items() if value}
 
     @classmethod
-    def from_json(cls, given: Mapping[str, Any]) -> "ImportSettings":
+    def from_json(cls, given: Mapping[str, Any]) -> ImportSettings:
         own = {name: value for name, value in given.items() if name in cls.__dataclass_fields__}
         own["tables"] = tuple(map(Path, own.get("tables", ())))
         read = {name: value for name, value in given.items() if name not in own}

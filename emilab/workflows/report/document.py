@@ -123,7 +123,7 @@ def _chapters(
             yield part
 
 
-def _draw(figure: "ReportFigure", progress: Progress) -> bytes | str:
+def _draw(figure: ReportFigure, progress: Progress) -> bytes | str:
     """Return the picture, or why its samples cannot be read."""
     try:
         return figure.png(progress)

@@ -72,7 +72,9 @@ class SignalFigure(NamedTuple):
             counts = levels.phase_density(
                 pulses.phase_deg, height, shape=_PATTERN_CELLS, limits=limits
             ).counts
-            shades = _DENSITY(np.ma.masked_equal(np.log1p(counts), 0) / math.log(max(counts.max() + 1, 8)))
+            shades = _DENSITY(
+                np.ma.masked_equal(np.log1p(counts), 0) / math.log(max(int(counts.max()) + 1, 8))
+            )
             axes.imshow(
                 shades, extent=(0, 360, *limits), origin="lower", aspect="auto", interpolation="nearest"
             )

@@ -49,7 +49,7 @@ class OwnClassifier(Method):
     def extract(self, recording: Recording, detector: Any, progress: Progress) -> Sequence[Bag]:
         return self._features.extract(recording, detector, progress)
 
-    def fit(self, data: Dataset, progress: Progress, seed: int = 0) -> "OwnClassifier":
+    def fit(self, data: Dataset, progress: Progress, seed: int = 0) -> OwnClassifier:
         from sklearn.base import clone
 
         estimator = clone(self._estimator)
@@ -82,7 +82,7 @@ class Evaluation(NamedTuple):
     """Each labelled signal's held-out answer and probabilities, in each repeat."""
 
     @classmethod
-    def of(cls, snapshot: Snapshot, results: Sequence[Scores | NotEnoughLabels], seed: int) -> "Evaluation":
+    def of(cls, snapshot: Snapshot, results: Sequence[Scores | NotEnoughLabels], seed: int) -> Evaluation:
         if isinstance(results[0], NotEnoughLabels):
             raise EmilabError(f"There is nothing to score yet. {results[0].text}")
         repeats = [scores for scores in results if isinstance(scores, Scores)]
@@ -126,7 +126,7 @@ class Evaluation(NamedTuple):
         ).astype(float)
         return {**table.mean().to_dict(), "accuracy_std": float(table["accuracy"].std())}
 
-    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+    def plot(self, path: str | PathLike[str] | None = None) -> Figure:
         """Return the confusion matrix as a figure, saved as SVG, PDF or PNG if given a path."""
         counts, size = self.confusion, 2.5 + 0.35 * len(self.confusion)
         shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
@@ -152,10 +152,10 @@ class LearningCurve(NamedTuple):
     """`labels_per_class`, `accuracy` and `baseline`, for each size and repeat."""
 
     @classmethod
-    def of(cls, studies: Iterable[Study], sizes: Sequence[int]) -> "LearningCurve":
+    def of(cls, studies: Iterable[Study], sizes: Sequence[int]) -> LearningCurve:
         rows = []
         for study in studies:
-            for size in sorted({min(size, np.bincount(study.data.classes).max()) for size in sizes}):
+            for size in sorted({min(size, int(np.bincount(study.data.classes).max())) for size in sizes}):
                 _, truth, answers = study.test_with(size).headline().entries(study.data.harmful)
                 rows.append(
                     (
@@ -167,7 +167,7 @@ class LearningCurve(NamedTuple):
                 )
         return cls(pd.DataFrame(rows, columns=["labels_per_class", "seed", "accuracy", "baseline"]))
 
-    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+    def plot(self, path: str | PathLike[str] | None = None) -> Figure:
         """Return the mean and the range of the repeats as a figure, saved as SVG, PDF or PNG if given a path."""
         figure, axes = _axes("Labels of each class, at most", "Held-out accuracy (%)", (4.5, 3.2))
         by_size = (100 * self.table["accuracy"]).groupby(self.table["labels_per_class"])
@@ -199,14 +199,14 @@ def _predictions(snapshot: Snapshot, scores: Scores) -> pd.DataFrame:
     )
 
 
-def _axes(across: str, up: str, size_inches: tuple[float, float]) -> tuple["Figure", Any]:
+def _axes(across: str, up: str, size_inches: tuple[float, float]) -> tuple[Figure, Any]:
     from matplotlib.figure import Figure
 
     figure = Figure(size_inches, layout="constrained")
     return figure, figure.add_subplot(xlabel=across, ylabel=up)
 
 
-def _saved(figure: "Figure", path: str | PathLike[str] | None) -> "Figure":
+def _saved(figure: Figure, path: str | PathLike[str] | None) -> Figure:
     from matplotlib import rc_context
 
     if path:

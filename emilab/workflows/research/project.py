@@ -46,12 +46,12 @@ class LabelledFeatures(NamedTuple):
 
     X: pd.DataFrame
     """The mean features of its segments."""
-    y: "np.ndarray[Any, Any]"
+    y: np.ndarray[Any, Any]
     """Its class. Of several, the first harmful one."""
     Y: pd.DataFrame
     """1 or 0 for each class, and NaN where that is unknown."""
-    groups: "np.ndarray[Any, Any]"
-    folds: "np.ndarray[Any, Any]"
+    groups: np.ndarray[Any, Any]
+    folds: np.ndarray[Any, Any]
     signals: pd.DataFrame
     """Where it comes from, and whether its label is `independent`. The others flatter a score."""
 
@@ -94,7 +94,7 @@ class ReadOnlyProject:
             feature_table(data.bags, study.setup.fitter.method),
             np.array(names)[data.classes],
             targets.mask(targets == UNKNOWN),
-            np.array([study.groups[index].name for index in order]),
+            np.array([study.groups[index].name for index in order.tolist()]),
             study.plan.numbers[order],
             place_table(self.snapshot, study.places[order]).assign(independent=~study.assisted[order]),
         )

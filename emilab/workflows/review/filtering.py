@@ -87,7 +87,9 @@ def _days(field: str, value: str) -> tuple[str, str] | None:
     ends = [_DAY.fullmatch(end) for end in written.split("..")]
     if len(ends) != 2 or written == ".." or not (ends[0] and ends[1]):
         return None
-    first, last = ("".join(map(_iso_part, " --T:", end.groups(""))).strip() for end in (ends[0], ends[1]))
+    first, last = (
+        "".join(map(_iso_part, " --T:", end.groups(""), strict=False)).strip() for end in (ends[0], ends[1])
+    )
     return first, last
 
 

@@ -3,12 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from emilab.core.errors import EmilabError
 from emilab.project.database import DamagedProject
 
-Result = TypeVar("Result")
 _PATIENCE_S = 0.03
 
 
@@ -34,7 +33,7 @@ class SaveQueue:
     def holds(self, recording_id: str) -> bool:
         return any(write.recording_id == recording_id for write in self.waiting)
 
-    def save(
+    def save[Result](
         self,
         text: str,
         write: Callable[[], Result],

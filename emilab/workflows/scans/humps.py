@@ -46,7 +46,7 @@ def landmarks(trace: Trace) -> Landmarks:
         min(_NARROW_SHARE, (hz[-1] / hz[0] - 1) / 20) * cells, _NARROW_BANDWIDTHS * (trace.bandwidth_hz or 0)
     )
     middles = np.searchsorted(hz, cells)
-    starts = np.minimum(np.searchsorted(hz, cells - reach), np.maximum(middles - _NARROW_POINTS, 0))
+    starts = np.minimum(np.searchsorted(hz, cells - reach), middles - _NARROW_POINTS).clip(0)
     stops = np.maximum(np.searchsorted(hz, cells + reach), middles + _NARROW_POINTS + 1)
     windows = [level[start:stop] for start, stop in zip(starts, stops, strict=True)]
     broadband, typical = np.array([np.quantile(window, [0.25, 0.5]) for window in windows]).T

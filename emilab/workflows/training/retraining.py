@@ -22,7 +22,7 @@ class TrainingJob(NamedTuple):
     def request(self) -> Request:
         return chosen_request(self.snapshot, self.profile)
 
-    def makes_useless(self, running: "TrainingJob") -> bool:
+    def makes_useless(self, running: TrainingJob) -> bool:
         return self.profile == running.profile and (self.request, self.earlier) != (
             running.request,
             running.earlier,

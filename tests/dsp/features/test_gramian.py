@@ -24,14 +24,11 @@ def test_images_match_pillow(length):
     np.testing.assert_allclose(emilab.gaf_images(segment), expected, atol=1e-6)
 
 
-def test_images_match_pyts(monkeypatch):
-    # Otherwise importing pyts compiles all of it, for half a minute.
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    segment = np.random.default_rng(0).normal(size=1000)
-    (fields,) = literal.pyts_fields(segment[np.newaxis])
-    np.testing.assert_allclose(
-        emilab.gaf_images(segment), list(map(literal.pillow_resized, fields)), atol=1e-6
-    )
+def test_the_literal_fields_are_those_of_pyts():
+    """The second rows as pyts 0.14 gives them, which fixes the scaling and the sign."""
+    gasf, gadf = literal.fields([3, -1, 4, 1.5, -5])
+    np.testing.assert_allclose(gasf[1], [-0.71106719, -0.97530864, -0.11111111, -0.93964229, 0.11111111])
+    np.testing.assert_allclose(gadf[1], [0.84279948, 0, 0.99380799, 0.54122649, -0.99380799])
 
 
 @pytest.mark.parametrize("kind", [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.int64, np.uint64])

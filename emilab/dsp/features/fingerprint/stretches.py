@@ -87,7 +87,7 @@ def _stretches(spans: list[Span], fingerprint: Callable[[int, int], Singles]) ->
         # A source seldom starts at a segment's edge, so those that overlap two of the run hold more of it.
         across = [(sum(one) // 2, sum(other) // 2) for one, other in pairwise(run) if one.stop == other.start]
         row = np.mean([fingerprint(*span) for span in across] or segments[first:stop], axis=0)
-        rank = distances[first:stop].max() if row[0] > usual[0] else -1.0
+        rank = float(distances[first:stop].max()) if row[0] > usual[0] else -1.0
         found.append((rank, row, (run[0].start, run[-1].stop)))
     _, rows, ends = zip(*sorted(found, key=lambda stretch: -stretch[0]), strict=True)
     return Stretches(np.array(rows, np.float32), np.array(ends, np.int64))

@@ -1,18 +1,18 @@
 """Small sums that the parts of a fingerprint share. All work along the last axis."""
 
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emilab.dsp.arrays import Indices, Singles
 
-_Real = TypeVar("_Real", np.float32, np.float64, np.intp)
 TINY = 1e-9
 
 
-def quantiles(values: NDArray[_Real], shares: tuple[float, ...]) -> NDArray[_Real]:
+def quantiles[Real: (np.float32, np.float64, np.intp)](
+    values: NDArray[Real], shares: tuple[float, ...]
+) -> NDArray[Real]:
     """Return quantiles by nearest rank. A plain sort is several times faster than `np.quantile`."""
     return np.sort(values).take(_ranks(values.shape[-1], shares), axis=-1)
 

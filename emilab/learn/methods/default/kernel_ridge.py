@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     synthetic: Flags
     groups: Ints
 
-    def select(self, chosen: Flags) -> "Rows":
+    def select(self, chosen: Flags) -> Rows:
         return Rows(*(column[chosen] for column in self))  # type: ignore[arg-type]
 
 
@@ -43,7 +43,7 @@ class KernelRidge(NamedTuple):
         """Return points in units of the kernel's width, shape (n, kept)."""
         offsets = features.take(self.kept, axis=1)
         offsets -= self.centre
-        return offsets @ self.projection
+        return np.asarray(offsets @ self.projection)
 
     def predict(self, features: Matrix, ignored: Flags | None = None) -> tuple[Matrix, Matrix]:
         """Return scores of about 0 to 1, shape (n, columns), and the distance to the nearest landmark.

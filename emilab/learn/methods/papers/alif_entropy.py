@@ -49,7 +49,7 @@ class Machines(NamedTuple):
         exponents = 2 * rows @ self.support.T
         exponents -= (rows**2).sum(axis=1, keepdims=True)
         exponents -= (self.support**2).sum(axis=1)
-        return np.exp(exponents, out=exponents)
+        return np.asarray(np.exp(exponents, out=exponents))
 
 
 def fit_machines(table: TrainingRows, progress: Progress) -> Machines:

@@ -1,7 +1,7 @@
 """The table of views, and the one place where they are brought up to date."""
 
 from collections.abc import Container, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QEvent
 
@@ -19,7 +19,6 @@ from emilab.workflows.analysis.cache import Task
 from emilab.workflows.analysis.tasks import Subject, findings_task, traces_task
 from emilab.workflows.review.state import Review
 
-AnyView = TypeVar("AnyView", bound=View)
 _MOST_PREFETCHED_SIGNALS = 3
 
 # Each row's share of the height, and its panels: their shares of the width, and their views.
@@ -48,7 +47,7 @@ class Board(Splitter):
         self._views = [view for panel in self.panels for view in panel.views]
         self.context.outdated.connect(self.refresh)
 
-    def view(self, kind: type[AnyView]) -> AnyView:
+    def view[AnyView: View](self, kind: type[AnyView]) -> AnyView:
         return next(view for view in self._views if isinstance(view, kind))
 
     def bring_forward(self, kind: type[View]) -> None:

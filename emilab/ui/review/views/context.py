@@ -1,6 +1,6 @@
 """What every view works from: the selection, what is known of it so far, and the ways to change it."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -35,8 +35,6 @@ from emilab.workflows.analysis.tasks import (
 )
 from emilab.workflows.review.source_commands import keep_or_reject, mostly_kept, record_of, split_source
 from emilab.workflows.review.state import Review
-
-Result = TypeVar("Result")
 
 
 class Shown(NamedTuple):
@@ -101,7 +99,7 @@ class ViewContext(QObject):
         self.judging: Task[dict[str, Suggestion]] | None = None
         self.analyser.progressed.connect(self.outdated)
 
-    def need(self, task: Task[Result]) -> tuple[Result | None, str]:
+    def need[Result](self, task: Task[Result]) -> tuple[Result | None, str]:
         """Return its result and its failure, as far as either is known, and have it worked out if neither is."""
         self.needed.append(task)
         return self.analyser.cache.get(task), self.analyser.failures.get(task, "")

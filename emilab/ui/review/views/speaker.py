@@ -56,7 +56,7 @@ class Speaker:
     def close(self) -> None:
         self._device.close()
 
-    def _feed(self) -> Generator[bytes, int, None]:
+    def _feed(self) -> Generator[bytes, int]:
         wanted = yield b""
         while True:
             self._asked_at, taken = time.monotonic(), bytes(self._queue[: 2 * wanted])

@@ -37,7 +37,7 @@ class _Shelf(NamedTuple):
     members: tuple[str, ...]
 
     @classmethod
-    def of(cls, members: Sequence[str]) -> "_Shelf":
+    def of(cls, members: Sequence[str]) -> _Shelf:
         return cls(hashlib.sha256("\n".join(members).encode()).hexdigest()[:24], tuple(members))
 
 
@@ -79,14 +79,14 @@ class Library:
             self._give_up(lost)
             losses += 1
 
-    def among(self, training: Sequence[Bag]) -> "Columns":
+    def among(self, training: Sequence[Bag]) -> Columns:
         places = [self._place(item) for item in training]
         shelves = list(dict.fromkeys(name for name, _ in places))
         starts = np.cumsum([0, *(len(self._shelves[name].members) for name in shelves)])
         start_of = dict(zip(shelves, starts.tolist(), strict=False))
         return Columns(shelves, np.array([start_of[name] + row for name, row in places]))
 
-    def similarity(self, items: Sequence[Bag], columns: "Columns") -> Matrix:
+    def similarity(self, items: Sequence[Bag], columns: Columns) -> Matrix:
         """Return the similarities, shape (areas, items, training items)."""
         names, rows = map(np.array, zip(*map(self._place, items), strict=True))
         similarity = np.empty((AREAS, len(items), len(columns.chosen)), np.float32)

@@ -32,7 +32,7 @@ class Nearest(NamedTuple):
 
     def faulty_shares(self, harmful: Flags) -> Floats:
         """Return the share of harmful neighbours, shape (items, matrices)."""
-        return (self.class_shares() @ harmful).T
+        return np.asarray(self.class_shares() @ harmful).T
 
 
 class Neighbours:
