@@ -81,7 +81,8 @@ class Signal:
         return self.between(0, len(self))
 
     def between(self, start: int, stop: int) -> Floats:
-        values: Floats = np.multiply(np.asarray(self.stored[start:stop]), self.scale, dtype=np.float64)
+        part = np.asarray(self.stored[start:stop])
+        values: Floats = np.multiply(part, self.scale, dtype=np.float64)
         if self.offset:
             values += self.offset
         return values

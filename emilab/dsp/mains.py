@@ -148,7 +148,7 @@ def _of_frames(frames: Frames, length: int, mains_hz: float | None) -> Mains:
         source = "assumed"
     size = length // len(frames)
     knots = (np.arange(len(frames))[:, None] * size + [0.0, size - 0.5]).ravel()
-    return Mains(source, hz, knots, np.repeat(turns, 2).astype(np.float64))
+    return Mains(source, hz, np.asarray(knots, np.float64), np.repeat(turns, 2))
 
 
 def _by_reference(

@@ -186,6 +186,7 @@ def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
     body = valid[: len(rows) * size].reshape(-1, size)
     for first in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(first, first + _ROWS_AT_ONCE)
-        np.matmul(np.ascontiguousarray(rows[part]), matrix, out=body[part])
+        block, out = np.ascontiguousarray(rows[part]), body[part]
+        np.matmul(block, matrix, out=out)
     valid[-size:] = values[-history - size :] @ matrix
     return output

@@ -99,7 +99,8 @@ def restore_crests(values: Singles, clipped: Indices) -> Floats:
     by_distance = np.append(correlation[order:], 0)
     bands = np.zeros((int(np.max(np.searchsorted(at, at + order, "right") - np.arange(len(at)))), len(at)))
     for ahead, band in enumerate(bands):
-        band[: len(at) - ahead] = by_distance[np.minimum(at[ahead:] - at[: len(at) - ahead], order + 1)]
+        distances = at[ahead:] - at[: len(at) - ahead]
+        band[: len(at) - ahead] = by_distance[distances.clip(max=order + 1)]
     bands[0] *= 1 + 1e-9
     cut = solveh_banded(bands, -windows(values, at - order, 2 * order + 1) @ correlation, lower=True)
     cut = np.where(cut * values[at] > 0, cut, 0)

@@ -98,7 +98,8 @@ class ReceiverInput(NamedTuple):
             if len(pair) == 2:
                 return pair[0].between(start, stop) + 1j * pair[1].between(start, stop)
             # An offset lies at 0 Hz, in no band, and would only cost precision.
-            return np.asarray(np.multiply(signal.stored[start:stop], signal.scale, dtype=np.float32))
+            part = signal.stored[start:stop]
+            return np.asarray(np.multiply(part, signal.scale, dtype=np.float32))
 
         centre_hz = (recording.details.tuned_hz or 0.0) if len(pair) == 2 else 0.0
         return cls(

@@ -76,7 +76,8 @@ def principal_components(features: Singles) -> Floats:
     """Return the rows along their main axes, the widest first, with distances kept as they are."""
     centred = features - features.mean(axis=0, dtype=np.float64)
     some = centred[spread_indices(len(centred), _AT_ONCE)]
-    return np.asarray(centred @ np.linalg.eigh(some.T @ some)[1][:, : -_COMPONENTS - 1 : -1])
+    axes = np.linalg.eigh(some.T @ some).eigenvectors[:, : -_COMPONENTS - 1 : -1]
+    return np.asarray(centred @ axes)
 
 
 def by_size(numbers: Indices) -> Indices:

@@ -30,7 +30,8 @@ def column_extremes(x: Floats, level: Floats, edges: Floats) -> Outline:
     filled = np.flatnonzero(np.diff(firsts))
     low, high = np.minimum(at_edges[:-1], at_edges[1:]), np.maximum(at_edges[:-1], at_edges[1:])
     for extreme, side in ((np.minimum, low), (np.maximum, high)):
-        side[filled] = extreme(side[filled], extreme.reduceat(level[: firsts[-1]], firsts[filled]))
+        within: Floats = extreme.reduceat(level[: firsts[-1]], firsts[filled])
+        side[filled] = extreme(side[filled], within)
     return Outline(low, high)
 
 
