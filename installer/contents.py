@@ -1,6 +1,7 @@
 """What goes into the packaged app, and what stays out."""
 
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
@@ -53,4 +54,14 @@ def used_qt_plugins(plugins: Iterable[tuple[str, str]]) -> list[tuple[str, str]]
 
 def used_files(entries: Iterable[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
     """Each entry is PyInstaller's: the name in the folder, the source and the kind."""
-    return [entry for entry in entries if not _UNUSED_FILE.match(PurePath(entry[0]).as_posix())]
+    used = (entry for entry in entries if not _UNUSED_FILE.match(PurePath(entry[0]).as_posix()))
+    return [
+        (name, _own_library(name) or source, kind) if kind == "BINARY" else (name, source, kind)
+        for name, source, kind in used
+    ]
+
+
+def _own_library(name: str) -> str:
+    """Return the path of Python's own copy, if it has one: its modules may need a newer one than the system's."""
+    path = Path(sys.base_prefix, "lib", name)
+    return str(path) if path.is_file() else ""

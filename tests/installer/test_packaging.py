@@ -116,3 +116,14 @@ def test_the_menu_entry_names_the_folder_and_can_be_removed(tmp_path):
     assert written["Desktop Entry"]["Exec"] == rf'"{tmp_path}/my \\$apps 100%%/emilab" %F'
     subprocess.run(["sh", folder / "add-to-menu.sh", "--remove"], env=environment, check=True)
     assert not any(path.is_file() for path in data.rglob("*"))
+
+
+def test_pythons_own_copy_of_a_library_is_packed_in_place_of_the_systems(tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/libexpat.so.1").touch()
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path))
+    found = [(name, f"/lib/{name}", "BINARY") for name in ("libexpat.so.1", "libz.so.1")]
+    assert [source for _, source, _ in contents.used_files(found)] == [
+        str(tmp_path / "lib/libexpat.so.1"),
+        "/lib/libz.so.1",
+    ]
