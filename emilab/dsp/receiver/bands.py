@@ -135,9 +135,10 @@ class ReceiverInput(NamedTuple):
 
     def why_too_short(self, band: Band) -> str:
         needed_s = 4 * FILLING_SIGMAS * band.sigma_s
+        if self.duration_s >= needed_s:
+            return ""
         has, needs = with_prefix(self.duration_s, "s", 3), with_prefix(needed_s, "s", 3)
-        reason = f"The capture lasts {has}, and a filter {with_prefix(band.bandwidth_hz, 'Hz')} wide needs {needs}."
-        return reason if self.duration_s < needed_s else ""
+        return f"The capture lasts {has}, and a filter {with_prefix(band.bandwidth_hz, 'Hz')} wide needs {needs}."
 
     def why_not(self, band: Band) -> str:
         """Return the reason that the band cannot be scanned, or nothing if it can."""

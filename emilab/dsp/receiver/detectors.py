@@ -26,6 +26,8 @@ _SEGMENTS_PER_DISCHARGE = 32
 _GROUP_RATIO = 1.6
 _MOST_ITERATIONS = 6
 _TOLERANCE = 0.03
+_ONSET = math.sqrt(8) / 3
+_TOP_SHARE = 1 / 16
 _TINY = np.float32(1e-30)
 
 
@@ -57,16 +59,22 @@ def _averaging(length: int) -> Singles:
     return np.repeat(np.diag(1 / sizes), sizes.astype(int), axis=0)
 
 
-def ranked(envelopes: Singles, length: int) -> Singles:
+def ranked(band: Band, envelopes: Singles, length: int) -> Singles:
     """Return the envelopes cut into segments that are each sorted, shape (frequencies, segments, length).
 
+    The lower three quarters stay unsorted where the top alone holds the detector above them, as in noise.
     Zeros fill the last segment. `envelopes` is overwritten.
     """
     if rest := -envelopes.shape[1] % length:
         envelopes = np.pad(envelopes, ((0, 0), (0, rest)))
     segments = envelopes.reshape(len(envelopes), -1, length)
     # Floats of one sign sort as their bits do, and integers sort faster.
-    segments.view(np.int32).sort()
+    bits, lower = segments.view(np.int32), length // 4 * 3
+    bits.partition(lower)
+    bits[..., lower:].sort()
+    held = segments[..., -math.ceil(_TOP_SHARE * length)] * _steady_share(band, _TOP_SHARE)
+    charging = segments[..., lower] > held
+    bits[charging] = np.sort(bits[charging])
     return segments
 
 
@@ -88,8 +96,7 @@ def timed(levels: Singles, count: int, length: int, interval_s: float) -> Iterat
 
 def quasi_peak(band: Band, segments: Iterable[Segment], duration_s: float) -> Singles:
     """Return the meter's highest reading, shape (frequencies,). A constant envelope reads its own level."""
-    one = np.ones((1, 1), np.float32)
-    sine = _steady(band, [Segment(one, one[0], 1.0)])
+    sine = _steady_share(band, 1.0)
     if duration_s <= STEADY_S:
         return _steady(band, list(segments)) / sine
     if duration_s >= band.settling_s:
@@ -103,12 +110,17 @@ def quasi_peak(band: Band, segments: Iterable[Segment], duration_s: float) -> Si
 
 def _rates(band: Band, segment: Segment, voltage: Singles) -> tuple[Singles, Singles]:
     """Return dU/dt, and how fast it falls as U rises."""
-    floor = np.maximum(voltage, _TINY)
-    cosine = floor / np.maximum(segment.levels, floor)
-    angle = np.arccos(cosine)
+    excess = segment.levels - voltage
+    np.maximum(excess, 0, out=excess)
+    # With d = 1 − cos θ, sin θ − θ cos θ is d^1.5 (onset + (1 − onset) d) to 0.3%, and θ is its derivative.
+    versine = excess / (segment.levels + _TINY)
+    first = np.sqrt(versine)
+    second = first * versine
     share = segment.dwell_s * np.float32(band.k / (math.pi * band.charge_s * segment.duration_s))
-    damping = share @ angle + 1 / band.discharge_s
-    return share @ (segment.levels * np.sqrt(1 - cosine * cosine)) - voltage * damping, damping
+    first_share, second_share = _ONSET * share, (1 - _ONSET) * share
+    charging = first_share @ (excess * first) + second_share @ (excess * second)
+    slope = 1.5 * first_share @ first + 2.5 * second_share @ second
+    return charging - voltage / band.discharge_s, slope + 1 / band.discharge_s
 
 
 def _has_settled(old: Singles, new: Singles) -> bool:
@@ -119,12 +131,20 @@ def _steady(band: Band, segments: list[Segment]) -> Singles:
     """Return the voltage at which charge and discharge balance, by Newton's method."""
     levels, dwells_s, durations_s = zip(*segments, strict=True)
     whole = Segment(np.concatenate(levels), np.concatenate(dwells_s), sum(durations_s))
-    voltage: Singles = (whole.levels[-1] + whole.levels[0]) / 2
+    # Above the top level the diode is shut, and the tangent there leads back to 0.
+    voltage: Singles = 0.9 * whole.levels.mean(axis=0)
     while True:
         rate, damping = _rates(band, whole, voltage)
         guess, voltage = voltage, voltage + rate / damping
         if _has_settled(guess, voltage):
             return voltage
+
+
+@lru_cache
+def _steady_share(band: Band, duty: float) -> float:
+    """Return the steady voltage under an envelope that is 1 for this share of the time, and otherwise 0."""
+    one = np.ones((1, 1), np.float32)
+    return _steady(band, [Segment(one, one[0], 1 / duty)]).item()
 
 
 def _step(band: Band, segment: Segment, start: Singles, halvings: int = 4) -> tuple[Singles, Singles]:

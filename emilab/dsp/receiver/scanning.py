@@ -125,6 +125,7 @@ class _Sweep:
         self.filled = self.bank.frames - 2 * self.bank.margin + 1
         self.peak = np.zeros(len(frequency_hz), np.float32)
         self.total = np.zeros(len(frequency_hz))
+        self._band = band
         self._click_limit = click_limit(source, band)
         is_steady = source.duration_s <= detectors.STEADY_S
         self._length = self.bank.frames if is_steady else detectors.segment_length(band, self.bank.interval_s)
@@ -153,12 +154,12 @@ class _Sweep:
         bank, peak = self.bank, self.peak[steps]
         passed, basebands = bank.basebands(spectra, steps)
         # Each sample carries its frame's number through the sorting, in its last bits.
-        bits = np.abs(basebands).view(np.int32)[..., bank.margin : -bank.margin] & ~_FRAME_BITS
-        bits = bits.reshape(len(bits), -1)
+        bits = np.abs(basebands[..., bank.margin : -bank.margin]).view(np.int32).reshape(len(peak), -1)
+        bits &= ~_FRAME_BITS
         bits |= np.arange(bits.shape[1], dtype=np.int32)
         envelope = bits.view(np.float32)[:, :count]
         envelope[:, filled:] *= envelope[:, filled:] > self._click_limit
-        segments = detectors.ranked(envelope, length)
+        segments = detectors.ranked(self._band, envelope, length)
         highest = segments[..., -_PEAK_CANDIDATES:].T.reshape(-1, len(peak)).copy()
         np.maximum(peak, highest.max(axis=0), out=peak)
         # A pulse whose top lies between two frames shows this much lower in both.

@@ -91,7 +91,7 @@ def envelope_quasi_peak(envelopes: Singles, rate_hz: float) -> Singles:
     """Return band B's quasi-peak of each row of `envelopes`, which is overwritten."""
     count = envelopes.shape[1]
     length = min(detectors.segment_length(LISTENING, 1 / rate_hz), count)
-    levels = detectors.grouped(detectors.ranked(envelopes, length))
+    levels = detectors.grouped(detectors.ranked(LISTENING, envelopes, length))
     return detectors.quasi_peak(
         LISTENING, detectors.timed(levels, count, length, 1 / rate_hz), count / rate_hz
     )

@@ -139,3 +139,12 @@ def test_the_meter_reads_a_tuned_envelope_as_the_scan_reads_the_capture():
     noise_rms = tune(noise, 400e3, 150e3).signals[0].values
     assert readings.noise_floor.decibels == pytest.approx(10 * np.log10(np.mean(noise_rms**2)), abs=0.5)
     assert meter_readings(signal, 24e3, Span(100, 103)).is_estimate
+
+
+@pytest.mark.parametrize("duty", [0.3, 0.7])
+def test_a_keyed_carrier_reads_as_by_the_literal_receiver(duty):
+    volts = sine(160e3, 400e3, 0.02) * (np.arange(8000) % 4000 < duty * 4000)
+    table = scan(np.roll(volts, 500), 400e3, step_hz=10e3)[1:2]
+    envelopes, interval_s = literal_envelopes(volts, 400e3, table.frequency_hz, BANDS["B"])
+    _, right, _ = literal_readings(envelopes, interval_s, BANDS["B"], repeats=60)
+    assert table.quasi_peak_dbuv.to_numpy() == pytest.approx(right, abs=0.1)
