@@ -20,6 +20,7 @@ from emilab.core.units import microvolts_per
 from emilab.dsp import levels
 from emilab.dsp.pyramid import Pyramid
 from emilab.workflows.analysis.detection import PulseSearch
+from emilab.workflows.report.scales import Scales
 
 # Drawn larger than it is printed, so that matplotlib's usual type comes out at about 7 points.
 _WIDTH_IN, _DOTS_PER_IN = 10, 120
@@ -59,7 +60,7 @@ class SignalFigure(NamedTuple):
             waveform.axvspan(*np.divide(span, info.rate_hz), color="#f2b134", alpha=0.3, linewidth=0)
         waveform.set(xlim=(0, info.duration_s), xlabel="Time")
         waveform.xaxis.set_major_formatter(ticker.EngFormatter("s"))
-        _title(waveform, "Waveform")
+        _scales(waveform).title = "Waveform"
         _amplitude_axis(waveform, unit)
 
         found = [each.search.run(progress)[each.channel] for each in shown]
@@ -73,7 +74,7 @@ class SignalFigure(NamedTuple):
                 pulses.phase_deg, height, shape=_PATTERN_CELLS, limits=limits
             ).counts
             shades = _DENSITY(
-                np.ma.masked_equal(np.log1p(counts), 0) / math.log(max(int(counts.max()) + 1, 8))
+                np.ma.masked_equal(np.log1p(counts), 0) / math.log(max(int(counts.max()) + 1, 8)), bytes=True
             )
             axes.imshow(
                 shades, extent=(0, 360, *limits), origin="lower", aspect="auto", interpolation="nearest"
@@ -87,11 +88,10 @@ class SignalFigure(NamedTuple):
                     color=_FAINT,
                     linewidth=0.8,
                 )
-            axes.set(
-                xticks=(0, 90, 180, 270, 360),
-                xlabel=f"{'Relative phase' if signal_pulses.mains.relative else 'Phase'} (°)",
-            )
-            _title(axes, f"{'Pulses' if len(pulses) else 'No pulses found'}{each.day and ', '}{each.day}")
+            axes.xaxis.set_major_locator(ticker.MultipleLocator(90))
+            axes.set_xlabel(f"{'Relative phase' if signal_pulses.mains.relative else 'Phase'} (°)")
+            title = "Pulses" if len(pulses) else "No pulses found"
+            _scales(axes).title = ", ".join(filter(None, (title, each.day)))
             _amplitude_axis(axes, unit)
         return _png(figure)
 
@@ -112,12 +112,10 @@ class TrendFigure(NamedTuple):
 
     def png(self, progress: Progress) -> bytes:
         figure, (axes,) = _figure(2.0)
-        for number, (phase, line) in enumerate(self.phases.items()):
+        for number, line in enumerate(self.phases.values()):
             days, level, colour = dates.date2num(line.moments), np.array(line.decibels), f"C{number}"  # type: ignore[no-untyped-call]
             gaps = np.flatnonzero(line.after_gap)
-            axes.plot(
-                np.insert(days, gaps, np.nan), np.insert(level, gaps, np.nan), color=colour, label=phase
-            )
+            axes.plot(np.insert(days, gaps, np.nan), np.insert(level, gaps, np.nan), color=colour)
             for marker, chosen in (("^", np.array(line.clipped)), ("o", ~np.array(line.clipped))):
                 faces = np.where(line.harmful, colour, "white")[chosen]
                 axes.scatter(
@@ -134,9 +132,8 @@ class TrendFigure(NamedTuple):
         axes.set(ylim=(low - margin, high + margin), ylabel=f"Level ({self.unit})")
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3))  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-        axes.grid(linewidth=0.4)
-        if len(self.phases) > 1:
-            axes.legend(loc="upper left", ncols=len(self.phases), frameon=False)
+        _scales(axes).has_grid = True
+        _scales(axes).key = [(phase, f"C{n}") for n, phase in enumerate(self.phases) if len(self.phases) > 1]
         return _png(figure)
 
 
@@ -149,13 +146,12 @@ class ScanFigure(NamedTuple):
 
     def png(self, progress: Progress) -> bytes:
         figure, (axes,) = _figure(2.4)
-        for order, ((name, frequency_hz, level), colour) in enumerate(
-            zip(self.traces, (_INK, _FAINT), strict=False)
-        ):
-            axes.plot(frequency_hz, level, color=colour, linewidth=0.9, label=_plain(name), zorder=3 - order)
+        traces = list(zip(self.traces, (_INK, _FAINT), strict=False))
+        for order, ((_, frequency_hz, level), colour) in enumerate(traces):
+            axes.plot(frequency_hz, level, color=colour, linewidth=0.9, zorder=3 - order)
         _, frequency_hz, level = self.traces[0]
-        for tuned_hz, harmful in self.markers:
-            face = "#c62828" if harmful else "white"
+        for face, is_harmful in (("white", False), ("#c62828", True)):
+            tuned_hz = [hz for hz, harmful in self.markers if harmful == is_harmful]
             axes.plot(
                 tuned_hz,
                 np.interp(tuned_hz, frequency_hz, level),
@@ -165,14 +161,13 @@ class ScanFigure(NamedTuple):
                 zorder=4,
             )
         positive = frequency_hz[frequency_hz > 0]
-        axes.set(xscale="log", xlim=(positive[0], positive[-1]), ylabel=_plain(f"Level ({self.unit})"))
+        axes.set(xscale="log", xlim=(positive[0], positive[-1]), ylabel=f"Level ({self.unit})")
         axes.xaxis.set_major_locator(
             ticker.LogLocator(subs=(1, 2, 5)) if positive[-1] > 5 * positive[0] else ticker.MaxNLocator(6)
         )
         axes.xaxis.set_major_formatter(ticker.EngFormatter("Hz"))
-        axes.xaxis.set_minor_locator(ticker.NullLocator())
-        axes.grid(linewidth=0.4)
-        axes.legend(loc="upper right", ncols=2)
+        _scales(axes).has_grid = True
+        _scales(axes).key = [(name, colour) for (name, _, _), colour in traces]
         return _png(figure)
 
 
@@ -183,9 +178,8 @@ def _figure(height_in: float, count: int = 1) -> tuple[Figure, list[Any]]:
     """Return a figure with empty axes side by side. Each kind of plot has a height of its own."""
     figure = _kept_figure(height_in, count, threading.get_ident())
     for axes in figure.axes:
-        for artist in (*axes.lines, *axes.collections, *axes.images, *axes.patches, axes.get_legend()):
-            if artist:
-                artist.remove()
+        for artist in (*axes.lines, *axes.collections, *axes.images, *axes.patches):
+            artist.remove()
         axes.relim()
         axes.set(autoscale_on=True, ylabel="")
     return figure, figure.axes
@@ -193,7 +187,7 @@ def _figure(height_in: float, count: int = 1) -> tuple[Figure, list[Any]]:
 
 @lru_cache(maxsize=8)
 def _kept_figure(height_in: float, count: int, thread: int) -> Figure:
-    """Making axes and ticks takes longer than drawing on them, and so does fitting margins and labels."""
+    """Making axes takes longer than drawing on them, and so does fitting margins."""
     figure = Figure((_WIDTH_IN, height_in), _DOTS_PER_IN)
     FigureCanvasAgg(figure)
     margins = {
@@ -204,14 +198,15 @@ def _kept_figure(height_in: float, count: int, thread: int) -> Figure:
         "wspace": 0.11 * count,
     }
     for axes in figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0]:
-        box = axes.get_position()
-        axes.xaxis.set_label_coords(0.5, -0.27 / (box.height * height_in))
-        axes.yaxis.set_label_coords(-0.52 / (box.width * _WIDTH_IN), 0.5)
+        axes.xaxis.set_visible(False)
+        axes.yaxis.set_visible(False)
+        axes.add_artist(Scales())
     return figure
 
 
-def _title(axes: Any, words: str) -> None:
-    axes.set_title(_plain(words), loc="left", fontsize=10, y=1)
+def _scales(axes: Any) -> Scales:
+    scales: Scales = axes.artists[0]
+    return scales
 
 
 def _to_volts(unit: str | None) -> float:
@@ -226,12 +221,7 @@ def _amplitude_axis(axes: Any, unit: str | None) -> None:
         ticker.EngFormatter("V") if is_voltage else ticker.StrMethodFormatter("{x:.3g}")
     )
     if unit and not is_voltage:
-        axes.set_ylabel(_plain(unit))
-
-
-def _plain(words: str) -> str:
-    """Return users' text so that matplotlib reads no formula into it."""
-    return words.replace("$", r"\$")
+        axes.set_ylabel(unit)
 
 
 def _png(figure: Figure) -> bytes:
