@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 from emilab.cli import COMMANDS
+from emilab.core.cores import limit_algebra_threads
 
 
 def main() -> None:
     multiprocessing.freeze_support()
+    limit_algebra_threads()
     arguments = sys.argv[1:]
     if arguments and (arguments[0] in COMMANDS or any(word.startswith("-") for word in arguments)):
         from emilab.cli.app import run

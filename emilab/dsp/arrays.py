@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
@@ -31,6 +31,13 @@ def spread_indices(length: int, count: int) -> Indices:
 def spread_sample(values: NDArray[Any], count: int = 8192) -> Floats:
     """Return up to `count` of the values, from all over the array and in order."""
     return np.asarray(values[spread_indices(len(values), count)], np.float64)
+
+
+def frames(values: NDArray[Any], size: int, hop: int) -> NDArray[Any]:
+    """Return a view of `size` values at every `hop` along the last axis, shape (..., frames, size)."""
+    *outer, step = values.strides
+    shape = (*values.shape[:-1], (values.shape[-1] - size) // hop + 1, size)
+    return as_strided(values, shape, (*outer, hop * step, step), writeable=False)
 
 
 def windows(values: NDArray[Any], starts: Indices, size: int) -> NDArray[Any]:

@@ -21,26 +21,29 @@ _WINDOW_S, _LONG_WINDOW_S = 2.0, 10.0
 _BLOCKS_IN_WINDOW = 40
 _BINS = 64
 _ORDERS = np.arange(1, 13)
+_TO_HARMONICS = np.exp(-2j * np.pi * np.outer(np.arange(_BINS), _ORDERS) / _BINS).view(np.float64)
 # Mains patterns repeat 1, 2, 3 or 6 times a cycle. This tells six a cycle at 50 Hz from five at 60 Hz.
 _WEIGHTS = np.array([1.5, 2, 0.8, 1, 0.3, 1, 0.2, 0.4, 0.4, 0.2, 0.2, 0.6])
 _OFFSETS_HZ = np.linspace(-0.4, 0.4, 161)
 _USUAL_OFFSET_HZ, _USUAL_CHANGE_HZ = 0.08, 0.015
+_OFFSET_COST = 0.5 * (_OFFSETS_HZ / _USUAL_OFFSET_HZ) ** 2
 _CHANGE_COST = 0.5 * ((_OFFSETS_HZ[:, None] - _OFFSETS_HZ) / _USUAL_CHANGE_HZ) ** 2
 _SLIPS = np.linspace(-0.07, 0.07, 141)  # Turns, from one window to the next.
 _USUAL_SLIP = 0.01
+_SLIP_COST = 0.5 * (_SLIPS / _USUAL_SLIP) ** 2
 _SLIPPED = np.exp(-2j * np.pi * np.outer(_SLIPS, _ORDERS))
 _CHANCE_SIGMAS, _LONG_CHANCE_SIGMAS, _PATH_SIGMAS = 4.0, 5.5, 0.8
 _HINT_SIGMAS = 1.0  # Too little to follow a drift, but better than a blind choice of 50 or 60 Hz.
 
 
 class _Track(NamedTuple):
-    """`patterns` are each window's harmonics at its middle, and `weights` how many pulses they hold."""
+    """`harmonics` has the shape (windows, blocks, orders), and `weights` are how many pulses each window holds."""
 
     nominal_hz: float
     score: float
     window_s: float
     offsets_hz: Floats
-    patterns: Harmonics
+    harmonics: Harmonics
     weights: Floats
 
 
@@ -87,29 +90,29 @@ def _track(time_s: Floats, weight: Floats, nominal_hz: float, duration_s: float,
     blocks = math.ceil(cycles / count / block_cycles)
     count = math.ceil(cycles / block_cycles / blocks - 1e-9)
     turns = time_s * nominal_hz
-    cell = (turns / block_cycles).astype(np.intp) * _BINS + (turns * _BINS).astype(np.intp) % _BINS
+    cell = (turns / block_cycles).astype(np.intp) * _BINS + ((turns * _BINS).astype(np.intp) & (_BINS - 1))
     size = count * blocks * _BINS
     tally = np.bincount(cell, weight, size)[:size].reshape(count, blocks, _BINS)
-    harmonics = np.stack([np.fft.rfft(window)[:, _ORDERS] for window in tally])
+    harmonics = (tally @ _TO_HARMONICS).view(np.complex128)
 
-    from_middle_s = (np.arange(blocks) - (blocks - 1) / 2) * block_cycles / nominal_hz
     by_order = harmonics.transpose(2, 0, 1)
     # Divided so, a sum is 1 on average without a rhythm, however the pulses cluster.
-    by_order = by_order / (np.linalg.norm(by_order, axis=2, keepdims=True) + 1e-30)
-    sums = by_order @ _steering(blocks, block_cycles / nominal_hz)
-    scores = np.tensordot(_WEIGHTS, sums.real**2 + sums.imag**2, 1)
+    scale = 1 / (np.sqrt(np.vecdot(by_order, by_order).real) + 1e-30)
+    by_order = (by_order * scale[:, :, None]).astype(np.complex64, order="C")
+    sizes = np.abs(by_order @ _steering(blocks, block_cycles / nominal_hz))
+    scores = (_WEIGHTS @ (sizes * sizes).reshape(len(_ORDERS), -1)).reshape(count, -1)
     path, weights = _likeliest_path(scores), np.abs(tally).sum(axis=(1, 2))
-    drift = np.outer(_OFFSETS_HZ[path], from_middle_s)[:, :, None] * _ORDERS
-    patterns = np.sum(harmonics * _turned(drift), axis=1)
-    score = float(scores[np.arange(count), path][weights != 0].mean())
-    return _Track(nominal_hz, score, blocks * block_cycles / nominal_hz, _OFFSETS_HZ[path], patterns, weights)
+    score = float(scores[np.arange(count), path] @ (weights != 0) / np.count_nonzero(weights))
+    return _Track(
+        nominal_hz, score, blocks * block_cycles / nominal_hz, _OFFSETS_HZ[path], harmonics, weights
+    )
 
 
 @lru_cache(maxsize=16)
-def _steering(blocks: int, block_s: float) -> Harmonics:
+def _steering(blocks: int, block_s: float) -> NDArray[np.complex64]:
     """Return what undoes each offset's drift, shape (orders, blocks, offsets)."""
     from_middle_s = (np.arange(blocks) - (blocks - 1) / 2) * block_s
-    return _turned(np.multiply.outer(_ORDERS, np.outer(from_middle_s, _OFFSETS_HZ)))
+    return _turned(np.multiply.outer(_ORDERS, np.outer(from_middle_s, _OFFSETS_HZ))).astype(np.complex64)
 
 
 def _turned(turns: Floats) -> Harmonics:
@@ -118,7 +121,7 @@ def _turned(turns: Floats) -> Harmonics:
 
 def _likeliest_path(scores: Floats) -> NDArray[np.intp]:
     """Viterbi's algorithm, for a frequency that stays near its nominal one and changes slowly."""
-    total = scores[0] - 0.5 * (_OFFSETS_HZ / _USUAL_OFFSET_HZ) ** 2
+    total = scores[0] - _OFFSET_COST
     origins = []
     for window in scores[1:]:
         arriving = total - _CHANGE_COST
@@ -133,11 +136,14 @@ def _likeliest_path(scores: Floats) -> NDArray[np.intp]:
 def _followed(track: _Track, duration_s: float) -> Rhythm:
     """Sums the frequency to a phase, and corrects each window's against the pattern of those before it."""
     lead = (np.cumsum(track.offsets_hz) - track.offsets_hz / 2) * track.window_s
-    slip_cost = 0.5 * (_SLIPS / _USUAL_SLIP) ** 2
+    blocks = track.harmonics.shape[1]
+    from_middle_s = (np.arange(blocks) - (blocks - 1) / 2) * (track.window_s / blocks)
+    drift = np.outer(track.offsets_hz, from_middle_s)[:, :, None] * _ORDERS
+    at_middles = np.sum(track.harmonics * _turned(drift), axis=1)
     pattern, seen, correction = np.zeros(len(_ORDERS), np.complex128), 1.0, 0.0
-    for window, (harmonics, weight) in enumerate(zip(track.patterns, track.weights, strict=True)):
+    for window, (harmonics, weight) in enumerate(zip(at_middles, track.weights, strict=True)):
         expected = harmonics * _turned((lead[window] + correction) * _ORDERS)
-        slip = int(np.argmax(2 * (_SLIPPED @ (expected * pattern.conj())).real / seen - slip_cost))
+        slip = int(np.argmax(2 * (_SLIPPED @ (expected * pattern.conj())).real / seen - _SLIP_COST))
         correction += _SLIPS[slip]
         lead[window] += correction
         pattern, seen = pattern + expected * _SLIPPED[slip], seen + weight

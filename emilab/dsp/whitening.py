@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from emilab.core.recording import Floats
-from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, spread_indices, spread_sample
+from emilab.dsp.arrays import MEDIAN_PER_SIGMA, Indices, Singles, frames, spread_indices, spread_sample
 
 ORDER = 64
 FITTED_ROWS = 6144
@@ -169,8 +169,9 @@ def continued(values: Singles, taps: Floats, count: int) -> Singles:
 
 def convolution_matrix(taps: Floats, outputs: int) -> Singles:
     """Return the matrix that filters rows of `len(taps) - 1 + outputs` samples, giving their last `outputs`."""
-    padded = np.pad(taps[::-1], outputs - 1).astype(np.float32)
-    return np.ascontiguousarray(sliding_window_view(padded, outputs)[:, ::-1])
+    padded = np.zeros(len(taps) + 2 * (outputs - 1), np.float32)
+    padded[outputs - 1 :][: len(taps)] = taps[::-1]
+    return np.ascontiguousarray(frames(padded, outputs, 1)[:, ::-1])
 
 
 def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
@@ -182,7 +183,7 @@ def filtered(values: Singles, taps: Floats, ahead: int = 0) -> Singles:
     output = np.zeros(len(values), np.float32)
     valid, size = output[history - ahead :][:count], min(_OUTPUTS_IN_ROW, count)
     matrix = convolution_matrix(taps, size)
-    rows = sliding_window_view(values, history + size)[::size]
+    rows = frames(values, history + size, size)
     body = valid[: len(rows) * size].reshape(-1, size)
     for first in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(first, first + _ROWS_AT_ONCE)

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from emilab.core.cores import keep_freed_memory
 from emilab.core.errors import Cancelled, EmilabError
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal, Span
@@ -53,12 +54,14 @@ def extract(recording: Recording, plan: ExtractionPlan, span: Span | None, progr
     """
     if plan.apart and len(recording.channels) > 1:
         return [extract(alone(recording, one), plan, span, progress)[0] for one in recording.channels]
+    keep_freed_memory()
     pieces = []
     for piece in _pieces(recording, span, plan):
         progress.check()
         try:
             ready = prepared(recording, piece, plan.rate_hz)
-            found = plan.extractor.extract(ready, plan.detector, progress)
+            with _algebra().limit(limits=1):
+                found = plan.extractor.extract(ready, plan.detector, progress)
         except (ArithmeticError, ValueError, IndexError, MemoryError) as error:
             logging.getLogger(__name__).warning("%s failed on %s", plan.method, recording.name, exc_info=True)
             raise EmilabError(f"{plan.method} could not analyse it ({error!r}).") from error
@@ -69,6 +72,14 @@ def extract(recording: Recording, plan: ExtractionPlan, span: Span | None, progr
         Bag.empty(SILENT) if _is_constant(recording.signals[channel].stored[whole]) else _joined(parts)
         for channel, parts in zip(recording.channels, zip(*pieces, strict=True), strict=True)
     ]
+
+
+@cache
+def _algebra() -> Any:
+    """Return NumPy's BLAS. A Python caller's threads only slow it on small matrices, and come back afterwards."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def or_reason(work: Callable[[], list[Bag]]) -> list[Bag] | str:

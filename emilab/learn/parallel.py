@@ -12,7 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Any, NamedTuple
 
-from emilab.core.cores import usable_cores
+from emilab.core.cores import limit_algebra_threads, usable_cores
 from emilab.core.errors import EmilabError
 from emilab.core.progress import Progress
 
@@ -86,7 +86,6 @@ def _run[T](work: Callable[[Any, Progress], T], job: Any) -> T:
 
 def _serve() -> None:
     """Set a worker up to use one core, to leave Ctrl+C to its parent, and to end with that."""
-    from threadpoolctl import threadpool_limits
 
     def follow_parent() -> None:
         parent = multiprocessing.parent_process()
@@ -95,6 +94,5 @@ def _serve() -> None:
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threadpool_limits(1)
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    limit_algebra_threads()
     threading.Thread(target=follow_parent, daemon=True).start()

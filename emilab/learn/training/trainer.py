@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache as once
 from itertools import chain
 
 import numpy as np
 
+from emilab.core.cores import limit_algebra_threads
 from emilab.core.profile import Profile
 from emilab.core.progress import Progress
 from emilab.core.snapshot import FeatureCache, Snapshot
@@ -107,7 +107,7 @@ class Trainer:
         fitter: Callable[[Method], Fitter] | None = None,
     ) -> TrainingRun:
         """Return the run of the project's own labels. Unless it is to `wait`, it uses only mixtures that are ready."""
-        _use_one_core_for_algebra()
+        limit_algebra_threads()
         profile, plan = find_method(request.method).profile, plan_for(request)
         index = self._indices.setdefault(profile, LabelIndex(profile, self.cache))
         index.update(snapshot, earlier)
@@ -141,11 +141,3 @@ def plan_for(request: Request) -> ExtractionPlan:
     """Return how the request's features are taken, with no rate or detector yet."""
     entry = find_method(request.method)
     return ExtractionPlan(entry.name, entry.heeded(request.options)._replace(class_weights=False), None, None)
-
-
-@once
-def _use_one_core_for_algebra() -> None:
-    """Its matrices are small, and spinning threads would take the cores of the window and the workers."""
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1, user_api="blas")

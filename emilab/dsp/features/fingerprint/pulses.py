@@ -1,10 +1,13 @@
-"""The pulses' part of a fingerprint: their heights, shape and spacing, without deciding what is a pulse."""
+"""The pulses' part of a fingerprint: their heights, shape and spacing, without deciding what is a pulse.
+
+Envelopes have the shape (segments, 2, n), and features (segments, features).
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emilab.dsp.arrays import Singles
-from emilab.dsp.features.fingerprint.tools import TINY, average, quantiles
+from emilab.dsp.features.fingerprint.tools import TINY, average, joined, quantiles
 
 SHARES = (0.0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999, 1.0)
 _OUTER = np.array([0, 1, 2, 3, 7, 8, 9, 10])
@@ -15,15 +18,15 @@ _LAGS = np.concatenate([-_AFTER, _AFTER])
 
 def amplitude_spread(amplitudes: Singles) -> Singles:
     """Return how far the tails reach beyond the steady floor, and that floor, from quantiles at `SHARES`."""
-    floor = (amplitudes[:, 6:7] - amplitudes[:, 4:5]) / 1.35 + 0.01
-    tails = np.arcsinh((amplitudes.take(_OUTER, axis=1) - amplitudes[:, 5:6]) / floor)
-    return np.concatenate([tails, np.log(floor)], axis=1).ravel()
+    floor = (amplitudes[..., 6:7] - amplitudes[..., 4:5]) / 1.35 + 0.01
+    tails = np.arcsinh((amplitudes.take(_OUTER, axis=-1) - amplitudes[..., 5:6]) / floor)
+    return joined(np.concatenate([tails, np.log(floor)], axis=-1))
 
 
 def halved(envelopes: Singles, combine: np.ufunc, times: int) -> Singles:
     """Return each two neighbours combined into one, `times` over."""
     for _ in range(times):
-        envelopes = combine(envelopes[:, :-1:2], envelopes[:, 1::2])
+        envelopes = combine(envelopes[..., :-1:2], envelopes[..., 1::2])
     return envelopes
 
 
@@ -33,7 +36,7 @@ def heights_by_scale(envelopes: Singles) -> Singles:
     for _ in range(4):
         envelopes = halved(envelopes, np.maximum, 2)
         parts.append(quantiles(envelopes, (0.25, 0.7, 0.95)))
-    return np.asarray(np.log(np.concatenate(parts, axis=1).ravel() + 0.05))
+    return np.asarray(np.log(joined(np.concatenate(parts, axis=-1)) + 0.05))
 
 
 def slopes_by_scale(smooth: Singles) -> Singles:
@@ -41,24 +44,28 @@ def slopes_by_scale(smooth: Singles) -> Singles:
     roughness, skew = [], []
     for scale in range(3):
         smooth = halved(smooth, np.add, 2 if scale else 0)
-        steps = smooth[:, 1:] - smooth[:, :-1]
+        steps = smooth[..., 1:] - smooth[..., :-1]
         sizes = np.abs(steps)
         roughness.append(average(sizes) / 4**scale)
         skew.append(np.vecdot(steps, sizes) / (np.vecdot(steps, steps) + TINY))
-    return np.concatenate([np.log(np.concatenate(roughness) + 0.01), 2 * np.concatenate(skew)])
+    return joined(np.log(joined(*roughness) + 0.01), 2 * joined(*skew))
 
 
 def pulse_shape_and_spacing(envelope: Singles) -> Singles:
-    """Return the mean envelope around the peaks, and their spacing at two heights."""
-    windows = len(envelope) // _PEAK_WINDOW
-    peaks = envelope[: windows * _PEAK_WINDOW].reshape(windows, -1).argmax(axis=1)
+    """Return the mean of one envelope, shape (segments, n), around its peaks, and their spacing at two heights."""
+    count, length = envelope.shape
+    windows, segment = length // _PEAK_WINDOW, np.arange(count)[:, None]
+    peaks = envelope[:, : windows * _PEAK_WINDOW].reshape(count, windows, -1).argmax(axis=-1)
     peaks += np.arange(0, windows * _PEAK_WINDOW, _PEAK_WINDOW)
-    heights = envelope[peaks]
+    heights = envelope[segment, peaks]
     weights = heights * heights
-    shape = weights @ envelope.take(peaks[:, None] + _LAGS, mode="wrap") / (weights @ heights + TINY)
-    tall = float(quantiles(heights, (0.75,))[0])
-    spacing = [ratio for share in (0.35, 0.7) for ratio in _spacing(envelope > share * tall)]
-    return np.asarray(np.log(np.concatenate([shape + 0.05, spacing], dtype=np.float32)))
+    around = np.array(
+        [row.take(at[:, None] + _LAGS, mode="wrap") for row, at in zip(envelope, peaks, strict=True)]
+    )
+    shape = np.vecmat(weights, around) / (np.vecdot(weights, heights)[:, None] + TINY)
+    tall = quantiles(heights, (0.75,))
+    spacing = [np.array([_spacing(above) for above in envelope > share * tall]) for share in (0.35, 0.7)]
+    return np.asarray(np.log(joined(shape + 0.05, *spacing)))
 
 
 def _spacing(above: NDArray[np.bool_]) -> list[float]:

@@ -14,7 +14,7 @@ from emilab.core.recording import Floats
 from emilab.dsp.arrays import Singles
 from emilab.dsp.features.fingerprint import pattern, pulses, spectrum
 from emilab.dsp.features.fingerprint.rhythm import rhythm
-from emilab.dsp.features.fingerprint.tools import TINY, average, quantiles
+from emilab.dsp.features.fingerprint.tools import TINY, average, joined, quantiles
 from emilab.dsp.mains import NOMINAL_HZ, mains_from_envelope
 
 Parts = dict[str, NDArray[Any]]
@@ -26,31 +26,36 @@ LEVEL_FEATURES = 3
 _FEWEST_CYCLES, _FEWEST_POINTS_A_CYCLE = 2, 4
 
 
-def continuous_parts(segment: Floats, rate_hz: float, mains_hz: float | None = None) -> Parts:
-    """Return the named features of `SHORTEST_SEGMENT` or more samples of a waveform or an envelope."""
-    samples, log_rms, offset = _standardised(segment)
+def continuous_parts(segments: Floats, rate_hz: float, mains_hz: float | None = None) -> Parts:
+    """Return the named features of segments of a waveform or an envelope. Each part has a row for each segment.
+
+    `segments` has the shape (segments, `SHORTEST_SEGMENT` or more). Several at once take less time each.
+    """
+    samples, log_rms, offset = _standardised(segments)
     powers = spectrum.frame_powers(samples)
-    mean_power = np.ones(len(powers), np.float32) @ powers / len(powers)
-    white = spectrum.residual(samples, mean_power)
-    both = np.concatenate([samples[-len(white) :], white]).reshape(2, -1)
+    mean_power = np.ones(powers.shape[1], np.float32) @ powers / powers.shape[1]
+    whites = map(spectrum.residual, samples, mean_power, strict=True)
+    both = np.array([(own[-len(white) :], white) for own, white in zip(samples, whites, strict=True)])
     amplitudes = quantiles(both, pulses.SHARES)
-    _, lowest, _, low, lower, _, upper, _, _, highest, _ = amplitudes[0].tolist()
+    _, lowest, _, low, lower, _, upper, _, _, highest, _ = amplitudes[:, 0].T
     envelopes = _envelopes(both, low)
     # Faster signals are pooled further, so that the slowest rhythms stay in view.
     halvings = 2 if rate_hz < 64e3 else 3 if rate_hz < 256e3 else 4
     smooth = pulses.halved(envelopes, np.add, halvings) / 2**halvings
+    patterns = [_relative_pattern(one + other, rate_hz / 2**halvings, mains_hz) for one, other in smooth]
+    widths = np.log(joined(upper - lower, highest - lowest) + 0.01)
     return {
-        "level": np.log([1, upper - lower + 0.01, highest - lowest + 0.01]) + log_rms,
-        "offset": np.array([math.asinh(min(abs(offset), 10))]),
+        "level": joined(log_rms, widths + log_rms),
+        "offset": np.arcsinh(np.abs(offset).clip(max=10)),
         "spectrum": spectrum.spectrum_shape(mean_power),
         "fine spectrum": spectrum.fine_spectrum(samples),
         "band dynamics": spectrum.band_dynamics(powers),
         "amplitudes": pulses.amplitude_spread(amplitudes),
         "heights": pulses.heights_by_scale(envelopes),
         "slopes": pulses.slopes_by_scale(smooth),
-        "shape and spacing": pulses.pulse_shape_and_spacing(envelopes[0]),
+        "shape and spacing": pulses.pulse_shape_and_spacing(envelopes[:, 0]),
         **rhythm(smooth),
-        **_relative_pattern(smooth[0] + smooth[1], rate_hz / 2**halvings, mains_hz),
+        **stacked(patterns),
     }
 
 
@@ -72,6 +77,11 @@ def prps_parts(segment: Floats, turns: Floats) -> Parts:
     }
 
 
+def stacked(segments: list[Parts]) -> Parts:
+    """Return the parts of several segments as one, with a row for each."""
+    return {name: np.array([parts[name] for parts in segments]) for name in segments[0]}
+
+
 def _relative_pattern(envelope: Singles, rate_hz: float, mains_hz: float | None) -> Parts:
     """Return the pattern of the envelope's upper half, or that of no pulses where no mains cycle can show."""
     cycle = rate_hz / (mains_hz or NOMINAL_HZ[0])
@@ -85,21 +95,22 @@ def _relative_pattern(envelope: Singles, rate_hz: float, mains_hz: float | None)
     return pattern.phase_pattern(heights[tied], turns[tied], len(envelope), absolute=False)
 
 
-def _standardised(segment: Floats) -> tuple[Singles, float, float]:
+def _standardised(segments: Floats) -> tuple[Singles, Floats, Floats]:
     """Return the samples at mean 0 and RMS 1, the logarithm of their RMS, and their mean against that."""
-    mean = float(segment.sum()) / len(segment)
-    centred = segment - mean
-    rms = math.sqrt(centred @ centred / len(segment)) or TINY
+    mean = segments.mean(axis=1, keepdims=True)
+    centred = segments - mean
+    rms = np.sqrt(np.vecdot(centred, centred) / segments.shape[1])[:, None]
+    rms[rms == 0] = TINY
     centred *= 1 / rms
-    return centred.astype(np.float32), math.log(rms), mean / rms
+    return centred.astype(np.float32), np.log(rms), mean / rms
 
 
-def _envelopes(both: Singles, floor: float) -> Singles:
+def _envelopes(both: Singles, floor: Singles) -> Singles:
     """Return the height above the floor and the size of the AR residual, in place and at a mean of 1.
 
     The first suits a receiver's output, which is an envelope already. The second suits a waveform.
     """
-    both[0] -= floor
+    both[:, 0] -= floor[:, None]
     np.abs(both, out=both)
-    both *= 1 / (average(both)[:, None] + TINY)
+    both *= 1 / (average(both)[..., None] + TINY)
     return both

@@ -3,8 +3,10 @@
 A steady signal gives one however long it is, and a brief source is not averaged away.
 """
 
+import math
 from collections.abc import Callable
-from itertools import pairwise
+from functools import partial
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +15,19 @@ from numpy.typing import NDArray
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, Floats, Span
 from emilab.dsp.arrays import Singles
-from emilab.dsp.features.fingerprint.segment import SHORTEST_SEGMENT, Parts, continuous_parts, prps_parts
-from emilab.dsp.features.fingerprint.tools import quantiles
+from emilab.dsp.features.fingerprint.segment import (
+    SHORTEST_SEGMENT,
+    Parts,
+    continuous_parts,
+    prps_parts,
+    stacked,
+)
+from emilab.dsp.features.fingerprint.tools import joined, quantiles
 
 _SEGMENT_LIMITS = (8192, 131_072)
 _PRPS_CYCLES = 200
 _QUIET_BLOCK = 64
+_SAMPLES_AT_ONCE = 250_000
 _LEAST_SCATTER = 0.02  # Of a feature, from segment to segment.
 _UNUSUAL = 1.45  # Times the median segment's distance from the middle.
 
@@ -37,21 +46,32 @@ class Stretches(NamedTuple):
 def fingerprints(values: Floats, rate_hz: float, details: Details, progress: Progress) -> Stretches | None:
     """Return the signal's fingerprints, or None if it is silent or shorter than `SHORTEST_SEGMENT`."""
 
-    def fingerprint(start: int, stop: int) -> Singles:
-        progress.check()
-        parts = segment_parts(values, Span(start, stop), rate_hz, details).values()
-        return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
-
     spans = segment_spans(values, rate_hz, details)
-    return _stretches(spans, fingerprint) if spans else None
+    return _stretches(spans, partial(_rows, values, rate_hz, details, progress)) if spans else None
 
 
 def segment_parts(values: Floats, span: Span, rate_hz: float, details: Details) -> Parts:
     """Return the named features of one segment."""
+    return {name: part[0] for name, part in _parts(values, [span], rate_hz, details).items()}
+
+
+def _parts(values: Floats, spans: list[Span], rate_hz: float, details: Details) -> Parts:
+    """Return the named features of segments of one length, with a row for each."""
     if details.layout == "prps" and details.mains_hz:
-        turns = (np.arange(*span) + 0.5) * (details.mains_hz / rate_hz)
-        return prps_parts(values[span.start : span.stop], turns)
-    return continuous_parts(values[span.start : span.stop], rate_hz, details.mains_hz)
+        step = details.mains_hz / rate_hz
+        return stacked([prps_parts(values[slice(*span)], (np.arange(*span) + 0.5) * step) for span in spans])
+    return continuous_parts(np.array([values[slice(*span)] for span in spans]), rate_hz, details.mains_hz)
+
+
+def _rows(values: Floats, rate_hz: float, details: Details, progress: Progress, spans: list[Span]) -> Singles:
+    """Return each segment's fingerprint, shape (spans, features)."""
+    rows: dict[Span, Singles] = {}
+    for length in {stop - start for start, stop in spans}:
+        alike = (span for span in spans if span.stop - span.start == length)
+        for batch in batched(alike, max(_SAMPLES_AT_ONCE // length, 1), strict=False):
+            progress.check()
+            rows |= zip(batch, joined(*_parts(values, list(batch), rate_hz, details).values()), strict=True)
+    return np.array([rows[span] for span in spans])
 
 
 def segment_spans(values: Floats, rate_hz: float, details: Details) -> list[Span]:
@@ -75,8 +95,10 @@ def _cut(span: Span, nominal: int) -> list[Span]:
     return [Span(*ends) for ends in pairwise(span.start + length * i // count for i in range(count + 1))]
 
 
-def _stretches(spans: list[Span], fingerprint: Callable[[int, int], Singles]) -> Stretches:
-    segments = np.array([fingerprint(*span) for span in spans])
+def _stretches(spans: list[Span], rows_of: Callable[[list[Span]], Singles]) -> Stretches:
+    segments = rows_of(spans)
+    if len(spans) == 1:
+        return Stretches(segments, np.array(spans, np.int64))
     distances = _distances_from_middle(segments)
     unusual = distances > _UNUSUAL * np.median(distances)
     lengths = np.diff(spans)[~unusual, 0]
@@ -85,8 +107,10 @@ def _stretches(spans: list[Span], fingerprint: Callable[[int, int], Singles]) ->
     for first, stop in np.flatnonzero(np.diff(unusual, prepend=False, append=False)).reshape(-1, 2).tolist():
         run = spans[first:stop]
         # A source seldom starts at a segment's edge, so those that overlap two of the run hold more of it.
-        across = [(sum(one) // 2, sum(other) // 2) for one, other in pairwise(run) if one.stop == other.start]
-        row = np.mean([fingerprint(*span) for span in across] or segments[first:stop], axis=0)
+        across = [
+            Span(sum(one) // 2, sum(other) // 2) for one, other in pairwise(run) if one.stop == other.start
+        ]
+        row = np.mean(rows_of(across) if across else segments[first:stop], axis=0)
         rank = float(distances[first:stop].max()) if row[0] > usual[0] else -1.0
         found.append((rank, row, (run[0].start, run[-1].stop)))
     _, rows, ends = zip(*sorted(found, key=lambda stretch: -stretch[0]), strict=True)
@@ -107,8 +131,9 @@ def _live_spans(values: Floats, shortest_silence: int) -> list[Span]:
 
     A block is silent if it is constant, or 40 dB below what a fifth of all blocks reach.
     """
-    steps = values[1:] - values[:-1]
-    motion = np.add.reduceat(np.abs(steps, out=steps), np.arange(0, len(steps), _QUIET_BLOCK))
+    steps = np.zeros((math.ceil((len(values) - 1) / _QUIET_BLOCK), _QUIET_BLOCK), values.dtype)
+    np.subtract(values[1:], values[:-1], out=steps.ravel()[: len(values) - 1])
+    motion = np.abs(steps, out=steps) @ np.ones(_QUIET_BLOCK, values.dtype)
     (live,) = (motion > quantiles(motion, (0.8,))[0] / 100).nonzero()
     if not len(live):
         return []

@@ -1,6 +1,7 @@
-"""Small sums that the parts of a fingerprint share. All work along the last axis."""
+"""Small sums that the parts of a fingerprint share. All work along the last axis, and the first counts segments."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,11 @@ def quantiles[Real: (np.float32, np.float64, np.intp)](
 def average(values: Singles) -> Singles:
     """Return the mean, without the overhead of `np.mean`, which outweighs the sum on a short capture."""
     return np.asarray(np.add.reduce(values, -1) / values.shape[-1])
+
+
+def joined(*parts: NDArray[Any]) -> Singles:
+    """Return each segment's values of all the parts in one row, shape (segments, features)."""
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1, dtype=np.float32)
 
 
 def band_means(spectrum: Singles, edges: tuple[float, ...]) -> Singles:

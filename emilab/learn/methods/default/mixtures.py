@@ -12,6 +12,7 @@ import numpy as np
 
 from emilab.core.recording import Details, Floats, Recording, Signal
 from emilab.dsp.features.fingerprint.stretches import segment_spans
+from emilab.dsp.features.fingerprint.tools import quantiles
 from emilab.learn.dataset import PRESENT, Dataset, Ints, Mixture
 
 _MIXTURES = 1500
@@ -57,15 +58,17 @@ def _winners(examples: Ints, lots: Ints, salts: Ints) -> Ints:
 
 def mix(parents: Sequence[Recording], recipe: str) -> Recording:
     """Return one segment in which one or two parents are present, the same for the same samples and recipe."""
-    signals = [parent.signals[0].between(0, _LONGEST_PARENT) for parent in parents]
-    seeds = [zlib.crc32(values[:: len(values) // 64 + 1].tobytes()) for values in signals]
+    signals = [_part(parent.signals[0], slice(_LONGEST_PARENT)) for parent in parents]
+    seeds = [zlib.crc32(_part(one, slice(0, None, len(one) // 64 + 1)).values.tobytes()) for one in signals]
     random = np.random.default_rng([int(recipe), *seeds])
     first = parents[0]
     if first.details.layout == "prps":
         bins = first.rate_hz / (first.details.mains_hz or first.rate_hz)
-        excerpts = [_varied_pulses(values[: round(_PRPS_CYCLES * bins)], bins, random) for values in signals]
+        excerpts = [
+            _varied_pulses(one.between(0, round(_PRPS_CYCLES * bins)), bins, random) for one in signals
+        ]
     else:
-        excerpts = [_excerpt(values, first.rate_hz, random) for values in signals]
+        excerpts = [_excerpt(one, first.rate_hz, random) for one in signals]
     length = min(map(len, excerpts))
     excerpts = [values[:length] * _decibels(random.uniform(-_GAIN_DB, _GAIN_DB)) for values in excerpts]
     if len(excerpts) == 1 or first.details.layout == "prps":
@@ -81,14 +84,20 @@ def mix(parents: Sequence[Recording], recipe: str) -> Recording:
     return replace(first, signals=(signal,), details=details._replace(reference_channel=None), frames=None)
 
 
-def _excerpt(values: Floats, rate_hz: float, random: np.random.Generator) -> Floats:
+def _part(signal: Signal, samples: slice) -> Signal:
+    return replace(signal, stored=signal.stored[samples])
+
+
+def _excerpt(signal: Signal, rate_hz: float, random: np.random.Generator) -> Floats:
     """Return one of the louder segments, which hold the source even if it is brief."""
-    spans = segment_spans(values, rate_hz, Details())
+    # The choice does not depend on the unit, so only the excerpt is converted to it.
+    unscaled = signal.stored.astype(np.result_type(signal.stored, np.float32))
+    spans = segment_spans(unscaled, rate_hz, Details())
     if not spans:
-        return values
-    powers = np.array([values[start:stop].var() for start, stop in spans])
-    start, stop = spans[random.choice(np.flatnonzero(powers >= powers.mean() * (1 - 1e-9)))]
-    return values[start:stop]
+        return signal.values
+    swings = (unscaled[start:stop] - unscaled[start:stop].mean() for start, stop in spans)
+    powers = np.array([float(swing @ swing) / len(swing) for swing in swings])
+    return signal.between(*spans[random.choice(np.flatnonzero(powers >= powers.mean() * (1 - 1e-9)))])
 
 
 def _varied_pulses(values: Floats, bins: float, random: np.random.Generator) -> Floats:
@@ -119,7 +128,7 @@ def _together(one: Floats, other: Floats, cover: float, random: np.random.Genera
 
 def _is_envelope(*signals: Floats) -> bool:
     """Return whether these are magnitudes: hardly ever negative, and one at least coming near zero."""
-    lows, middles = np.array([np.quantile(values[::7], (0.02, 0.5)) for values in signals]).T
+    lows, middles = np.array([quantiles(values[::7], (0.02, 0.5)) for values in signals]).T
     return bool((lows >= 0).all() and (lows < middles / 2).any())
 
 
