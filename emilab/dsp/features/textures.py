@@ -22,9 +22,8 @@ Kind = Literal["lbp", "lpq"]
 
 BINS: dict[Kind, int] = {"lbp": 59, "lpq": 256}
 
-# A field is (c s) M (c s)ᵀ: M for GASF, and for GADF.
-_FIELDS = np.array([[[1.0, 0.0], [0.0, -1.0]], [[0.0, -1.0], [1.0, 0.0]]])
-_BATCH_SAMPLES = 16_000
+_SWAPPED = np.array([1, 0, 3, 2])
+_BATCH_SAMPLES = 32_000
 _FAINT = 1e-4
 _STEADY = 1e-4
 _STEADY_BY_CHANCE = 2
@@ -56,7 +55,7 @@ def gaf_features(segments: ArrayLike | Iterable[ArrayLike], kind: Kind = "lbp") 
         raise EmilabError(f'The kind of texture is "lbp" or "lpq", not {kind!r}.')
     texture = _texture(kind)
     rows = _checked_segments(segments)
-    counts = list(_counts(rows, texture))
+    counts = [np.bincount(texture.bins, codes) for codes in _counts(rows, texture)]
     return np.reshape(counts, (len(rows), 2 * BINS[kind])) / texture.size**2
 
 
@@ -71,22 +70,22 @@ def lpq_pictures(segment: ArrayLike) -> tuple[Codes, Codes]:
 
 
 def _pictures(segment: ArrayLike, texture: _Texture) -> tuple[Codes, Codes]:
-    (lefts,), (right,) = _factors(resized_angles(checked_segment(segment)[np.newaxis]), texture)
-    gasf, gadf = (texture.bins[packed(left @ right >= -TIE)] for left in lefts)
+    (down,), (across,) = _factors(resized_angles(checked_segment(segment)[np.newaxis]), texture)
+    gasf, gadf = (texture.bins[packed(left @ across >= -TIE)] for left in _lefts(down))
     return gasf, gadf
 
 
 def _counts(rows: list[NDArray[Any]], texture: _Texture) -> Iterator[NDArray[Any]]:
-    """The pixels in each bin, for each field of each segment."""
+    """The pixels of each code, for each field of each segment."""
     counter = HalfCounter(np.einsum("bmi,bmj->bij", texture.down, texture.across), texture.size)
     for batch in _batches(rows):
         angles = resized_angles(batch)
         is_free = _free_of_ties(angles, batch.shape[1])
-        for lefts, right, free in zip(*_factors(angles, texture), is_free, strict=True):
+        for down, across, free in zip(*_factors(angles, texture), is_free, strict=True):
             if free:
-                lefts, right = lefts.astype(np.float32), right.astype(np.float32)
+                down, across = down.astype(np.float32), across.astype(np.float32)
             count = counter.count_untied if free else counter.count
-            yield from (np.bincount(texture.bins, count(lefts[field], right, field)) for field in range(2))
+            yield from (count(left, across, field) for field, left in enumerate(_lefts(down)))
 
 
 def _checked_segments(segments: Any) -> list[NDArray[Any]]:
@@ -109,14 +108,18 @@ def _batches(rows: list[NDArray[Any]]) -> Iterator[NDArray[Any]]:
 
 
 def _factors(angles: Floats, texture: _Texture) -> tuple[Floats, Floats]:
-    """left[segment, field] @ right[segment] is the eight planes of responses."""
-    count, size = len(angles), texture.size
-    shifted = sliding_window_view(angles, size, axis=2).copy()
-    mixed = (_FIELDS.transpose(0, 2, 1) @ shifted.reshape(count, 1, 2, -1)).reshape(count, 2, 2, -1, size)
-    left, right = np.empty((count, 2, 16, 2, size)), np.empty((count, 16, 2, size))
-    np.matmul(texture.down.reshape(16, -1), mixed, out=left.swapaxes(2, 3))
-    np.matmul(texture.across.reshape(16, -1), shifted, out=right.swapaxes(1, 2))
-    return left.reshape(count, 2, 8, 4, size).swapaxes(3, 4), right.reshape(count, 8, 4, size)
+    """Return c and s filtered down, and c and −s filtered across: each (segments, 8 bits, 2 × 2 parts, size)."""
+    shifted = sliding_window_view(angles, texture.size, axis=2).copy()
+    down, across = np.empty((2, len(angles), 16, 2, texture.size))
+    np.matmul(texture.down.reshape(16, -1), shifted, out=down.swapaxes(1, 2))
+    shifted[:, 1] *= -1
+    np.matmul(texture.across.reshape(16, -1), shifted, out=across.swapaxes(1, 2))
+    return down.reshape(len(angles), 8, 4, -1), across.reshape(len(angles), 8, 4, -1)
+
+
+def _lefts(down: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return what `@ across` turns into the responses of GASF = ccᵀ − ssᵀ, and of GADF = scᵀ − csᵀ."""
+    return down.mT, down.take(_SWAPPED, axis=1).mT
 
 
 def _free_of_ties(angles: Floats, length: int) -> NDArray[np.bool_]:

@@ -117,11 +117,11 @@ class Grower:
         by_class = np.argsort(classes, kind="stable")
         self._place = np.argsort(by_class)
         self._seen, self._class = np.unique(classes[by_class], return_inverse=True)
-        self._ranks = np.empty((width, count), np.uint32)
+        self._ranks = np.empty((width, count), np.min_scalar_type(count))
         self._value_of_rank = np.zeros((width, count), np.float32)
-        for feature in range(width):
+        for feature, values in enumerate(np.ascontiguousarray(rows[by_class].T)):
             progress.check()
-            distinct, self._ranks[feature] = np.unique(rows[by_class, feature], return_inverse=True)
+            distinct, self._ranks[feature] = np.unique(values, return_inverse=True)
             self._value_of_rank[feature, : len(distinct)] = distinct
         varying = self._ranks.any(axis=1)
         self._features = np.flatnonzero(varying) if varying.any() else np.arange(1)
@@ -171,7 +171,7 @@ class Grower:
             node = (np.repeat(2 * np.cumsum(splits) - 2, sizes) + goes_right)[stays]
             row, width, depth = row[stays], 2 * len(parents), depth + 1
 
-    def _rank(self, features: Ints, sizes: Ints, row: Ints) -> NDArray[np.uint32]:
+    def _rank(self, features: Ints, sizes: Ints, row: Ints) -> NDArray[np.unsignedinteger]:
         """Of each entry, in the feature or features of its node."""
         places = np.repeat(features * self._ranks.shape[1], sizes, axis=-1)
         places += row
