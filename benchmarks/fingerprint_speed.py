@@ -1,6 +1,6 @@
 """The default EMI features: speed.
 
-Processor time on one core, for one simulated recording of each class.
+Processor time for one simulated recording of each class.
 """
 
 import time
@@ -8,17 +8,17 @@ from collections.abc import Iterator
 
 from benchmarks.timing import Figure
 from emilab.core.progress import Progress
-from emilab.learn.catalog import create_method
+from emilab.learn.extraction import ExtractionPlan, extract
 from emilab.learn.methods.base import Options
 from emilab.simulate.emi import EMI_CLASSES, simulate_emi
 
 
 def milliseconds(name: str, recordings: list) -> str:
-    method, times = create_method(name, Options()), []
+    plan, times = ExtractionPlan(name, Options(), None, None), []
     for _ in range(3):
         start = time.process_time()
         for recording in recordings:
-            method.extract(recording, None, Progress())
+            extract(recording, plan, None, Progress())
         times.append(time.process_time() - start)
     return f"{1e3 * min(times) / len(recordings):.0f} ms"
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from itertools import islice
+from itertools import batched, islice
 from typing import Any, NamedTuple
 
 from emilab.core.cores import limit_algebra_threads, usable_cores
@@ -18,7 +18,9 @@ from emilab.core.progress import Progress
 
 # A worker spends about half of this on imports.
 _WORTH_A_POOL_S = 2.0
-_JOBS_AHEAD = 4
+_BATCHES_AHEAD = 4
+# Passing a job on takes about a millisecond, so short ones go together.
+_BATCH_S, _MOST_IN_BATCH = 0.1, 16
 _POLL_S = 0.05
 _MOST_WORKERS = 16
 
@@ -57,7 +59,9 @@ class Cores(NamedTuple):
                     pool = ProcessPoolExecutor(self.workers, multiprocessing.get_context("spawn"), _serve)
                     started = [pool.submit(callable, work) for _ in range(min(self.workers, left))]
                 if pool and any(future.done() for future in started):
-                    yield from _in_pool(pool, work, jobs, _JOBS_AHEAD * self.workers, progress)
+                    size = min(int(_BATCH_S * done / busy_s) + 1, _MOST_IN_BATCH)
+                    batches = batched(jobs, size, strict=False)
+                    yield from _in_pool(pool, work, batches, _BATCHES_AHEAD * self.workers, progress)
         except BrokenProcessPool as error:
             raise EmilabError(
                 "A background process stopped, perhaps for lack of memory. Please try again."
@@ -68,20 +72,20 @@ class Cores(NamedTuple):
 
 
 def _in_pool[T](
-    pool: ProcessPoolExecutor, work: Callable[..., T], jobs: Iterator[Any], ahead: int, progress: Progress
+    pool: ProcessPoolExecutor, work: Callable[..., T], batches: Iterator[Any], ahead: int, progress: Progress
 ) -> Iterator[T]:
-    running: deque[Future[T]] = deque()
+    running: deque[Future[list[T]]] = deque()
     while True:
-        running.extend(pool.submit(_run, work, job) for job in islice(jobs, ahead - len(running)))
+        running.extend(pool.submit(_run, work, jobs) for jobs in islice(batches, ahead - len(running)))
         if not running:
             return
         progress.check()
         if wait([running[0]], _POLL_S).done:
-            yield running.popleft().result()
+            yield from running.popleft().result()
 
 
-def _run[T](work: Callable[[Any, Progress], T], job: Any) -> T:
-    return work(job, Progress())
+def _run[T](work: Callable[[Any, Progress], T], jobs: Iterable[Any]) -> list[T]:
+    return [work(job, Progress()) for job in jobs]
 
 
 def _serve() -> None:

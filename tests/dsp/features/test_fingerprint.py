@@ -4,7 +4,7 @@ import pytest
 from emilab.core.progress import Progress
 from emilab.core.recording import Details, Span
 from emilab.dsp.features.fingerprint import spectrum, stretches
-from emilab.dsp.features.fingerprint.segment import LEVEL_FEATURES, SHORTEST_SEGMENT
+from emilab.dsp.features.fingerprint.segment import LEVEL_FEATURES, SHORTEST_SEGMENT, continuous_parts
 
 PLAIN, PRPS = Details(), Details(layout="prps", mains_hz=60)
 RATE_HZ = 24_000
@@ -129,3 +129,11 @@ def test_silence_is_left_out_but_the_gaps_between_pulses_are_not():
     )
     assert segment_spans(np.full(5000, 3.0), RATE_HZ) == []
     assert len(segment_spans((np.arange(24_000) % 2400 == 5) * 1.0, RATE_HZ)) == 1
+
+
+def test_segments_have_the_same_features_together_as_alone():
+    segments = np.array([humps(50), 1e4 * noise(RATE_HZ), np.ones(RATE_HZ), humps(60, seed=1) + 7])
+    together = continuous_parts(segments, RATE_HZ)
+    for row, segment in enumerate(segments):
+        for name, alone in parts(segment).items():
+            assert together[name][row] == pytest.approx(alone, abs=1e-4), name

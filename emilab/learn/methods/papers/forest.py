@@ -175,7 +175,7 @@ class Grower:
         """Of each entry, in the feature or features of its node."""
         places = np.repeat(features * self._ranks.shape[1], sizes, axis=-1)
         places += row
-        return self._ranks.take(places)
+        return np.asarray(self._ranks.take(places))
 
     def _best_splits(self, row: Ints, counts: Ints) -> tuple[Flags, Ints, Ints, Ints]:
         """For each node: whether it can be split, the best feature, and the ranks on either side of the cut.
