@@ -102,7 +102,9 @@ def without_other_pulses(recording: Recording, channel: int, found: SignalPulses
         return replace(
             recording, signals=tuple(signals), frames=Frames(frames.time_s[own], frames.phase_deg[own])
         )
-    busiest = int(np.bincount(found.pulses.sample[rows] // _JUDGED_SAMPLES).argmax()) * _JUDGED_SAMPLES
+    busiest = (
+        int(np.bincount(found.pulses.sample[rows] // _JUDGED_SAMPLES, minlength=1).argmax()) * _JUDGED_SAMPLES
+    )
     busiest = max(min(busiest, recording.length - _JUDGED_SAMPLES), 0)
     start = busiest and round(float(found.mains.samples_at(np.floor(found.mains.turns_at(busiest)))))
     part = slice(start, start + _JUDGED_SAMPLES)

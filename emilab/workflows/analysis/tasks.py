@@ -29,12 +29,8 @@ from emilab.learn.results import Predictions, Suggestion
 from emilab.workflows.analysis.cache import AnalysisCache, Task
 from emilab.workflows.analysis.detection import PulseSearch
 from emilab.workflows.analysis.selection import Rows, Selection, focus_of, listed_pulses
-from emilab.workflows.analysis.sources import (
-    SourceSummary,
-    only_pulses,
-    summarise_sources,
-    without_other_pulses,
-)
+from emilab.workflows.analysis.source_suggestions import suggest_sources
+from emilab.workflows.analysis.sources import SourceSummary, only_pulses, summarise_sources
 
 Stage = Literal["raw", "clean", "filtered", "denoised"]
 PictureKind = Literal["field", "lbp", "lpq"]
@@ -230,14 +226,8 @@ def judged_task(subject: Subject, channel: int, predictions: Predictions) -> Tas
     def work(cache: AnalysisCache, progress: Progress) -> dict[str, Suggestion]:
         found, summaries = cache.result(findings_task(subject), progress)[channel]
         recording, model = _recording(subject, cache, progress), predictions.model_for(subject.info.id)
-        judged = {}
-        for each in summaries:
-            if model and each.pulse_count:
-                rows = np.flatnonzero(found.pulses.kept & (found.pulses.source == each.number))
-                answer = model.judge(without_other_pulses(recording, channel, found, rows), progress)[channel]
-                if isinstance(answer, Suggestion):
-                    judged[each.source.id] = answer
-        return judged
+        judged = suggest_sources(model, recording, channel, found, progress) if model else {}
+        return {each.source.id: judged[each.number] for each in summaries if each.number in judged}
 
     return Task(subject.pulses_key("judged", channel, predictions), work, slow=True)
 

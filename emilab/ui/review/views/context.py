@@ -188,10 +188,10 @@ class ViewContext(QObject):
         return record_of(self.review, found, rows) if found and len(rows) else None
 
     def _judge_sources(self, shown: Shown) -> None:
-        """Give the review their suggestions. A lone source has the signal's, and old ones stay until new ones come."""
+        """Give the review their suggestions. A lone source has the signal's one class. Old ones stay meanwhile."""
         review, info, channel = self.review, shown.info, shown.selection.channel
         whole = review.visible.suggestion(info, channel)
-        if whole is None or len(shown.sources) < 2:
+        if whole is None or (len(shown.sources) < 2 and len(whole.found) < 2):
             review.take_source_suggestions({each.source.id: whole for each in shown.sources if whole})
             return
         task = judged_task(shown.subject, channel, review.suggestions[info.profile])
