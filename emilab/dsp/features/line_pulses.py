@@ -16,6 +16,7 @@ _USUAL_PATTERN_DEG = 45.0
 _ORDERS = np.array([1, 2, 3, 6])
 _QUANTILES = (0.25, 0.5, 0.9)
 _FEW = 3.0  # A share or a mean of fewer pulses than this says little, and is drawn toward 0.
+_CLEAR = 1.5  # Times the threshold: a pulse so strong counts in full.
 _SUMMARY = 6  # How many of a signal's first features are shown to the other phases.
 
 
@@ -62,8 +63,11 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Si
         one_sided, too_high = one_sided | tall, too_high & ~tall
     discharge = one_sided & growing & (agreement > 0)
 
+    # Whether a peak near the threshold is found is chance, and a noisy station has many of them.
+    weight = np.interp(pulses.strength / settings.threshold, (1, _CLEAR), (signal.is_given, 1)) / cycles
+
     def rate(*kinds: Flags) -> Floats:
-        return np.log1p([int(np.count_nonzero(kind)) / cycles for kind in kinds])
+        return np.log1p([weight[kind].sum() for kind in kinds])
 
     halves = [np.sort(rate(kind & first_half, kind & ~first_half)) for kind in (discharge, own & growing)]
     sector = (phase * (_SECTORS / (2 * np.pi))).astype(np.intp) % _SECTORS
@@ -72,8 +76,8 @@ def _own_features(signal: SignalPulses, settings: PulseSettings, others: list[Si
             rate(discharge, pulses.kept | (discharge & tall), own, coupled),
             [halves[0][0], halves[1][0], halves[0][1], halves[1][1]],
             rate(real, one_sided, one_sided & ~discharge, own & symmetric, own & ~growing, too_high, regular),
-            0.5 * np.log1p(np.bincount(sector[one_sided], minlength=_SECTORS) / cycles),
-            0.5 * np.log1p(np.bincount(sector[own] % (_SECTORS // 2), minlength=_SECTORS // 2) / cycles),
+            0.5 * np.log1p(np.bincount(sector[one_sided], weight[one_sided], _SECTORS)),
+            0.5 * np.log1p(np.bincount(sector[own] % (_SECTORS // 2), weight[own], _SECTORS // 2)),
             2 * np.abs(_mean(np.exp(1j * np.outer(phase[own], _ORDERS)))),
             2 * _mean(np.stack([agreement, np.sin(2 * phase), np.cos(2 * phase)], axis=1)[one_sided]),
             _shapes(pulses[own], signal.sine_amplitude),

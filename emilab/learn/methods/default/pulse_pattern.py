@@ -19,7 +19,7 @@ _SHORTEST_S = 0.015
 
 
 class PulsePattern(Method):
-    version = 8
+    version = 9
     fitted_type = DefaultClassifier
     multi_label = True
     resampled = False

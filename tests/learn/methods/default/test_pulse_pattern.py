@@ -6,6 +6,7 @@ from scipy.ndimage import uniform_filter1d
 
 from emilab.core.progress import Progress
 from emilab.core.recording import Recording, Signal
+from emilab.dsp.pulses.detector import signal_pulses
 from emilab.dsp.pulses.settings import DEFAULT
 from emilab.learn.catalog import create_method
 from emilab.learn.dataset import Dataset
@@ -80,3 +81,17 @@ def test_a_fault_is_not_cleared_once_its_pulses_outgrow_the_sine(phases, name):
         )
         output = model.predict(METHOD.extract(replace(line.recording, signals=grown), None, Progress()))
         assert output.probabilities[line.classes.index(name), 1:].sum() > 0.5
+
+
+def test_a_pulse_that_barely_passes_the_threshold_barely_counts():
+    values = noise(100_000)
+    values[50_000] += 40 * values.std()
+    (strength,) = signal_pulses(values, 5e6).pulses.strength
+    clear, barely = (
+        features(
+            Recording((Signal("", values),), 5e6), replace(DEFAULT, threshold=share * strength).to_json()
+        )
+        for share in (0.5, 0.99)
+    )
+    own_rate = 2
+    assert barely[0, own_rate] < 0.05 and clear[0, own_rate] == pytest.approx(np.log(2), abs=0.1)
