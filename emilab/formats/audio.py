@@ -186,7 +186,8 @@ def write_audio(
     frames = np.column_stack([samples for samples, _, _ in encoded])
     if bits is None:
         with np.errstate(over="ignore"):
-            subtype = "FLOAT" if np.array_equal(frames.astype(np.float32), frames) else "DOUBLE"
+            singles = frames.astype(np.float32)
+        subtype, frames = ("FLOAT", singles) if np.array_equal(singles, frames) else ("DOUBLE", frames)
     else:
         subtype = f"PCM_{bits}" if bits > 8 else "PCM_S8" if container == "FLAC" else "PCM_U8"
     header_rate_hz = _header_rate(recording.rate_hz, container)

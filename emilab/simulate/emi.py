@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -171,6 +172,7 @@ def _received(
     return magnitude
 
 
+@lru_cache(maxsize=1)
 def _receiver(size: int, rate_hz: float, ringing_s: float) -> tuple[Complexes, int, float]:
     """Return the frequency response, the samples from an impulse to its peak, and the impulse that peaks at 1.
 

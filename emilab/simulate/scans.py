@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from emilab.core.asset import Asset, Visit
 from emilab.core.recording import Details, Floats, Recording
 from emilab.core.scan import Scan, Trace
-from emilab.dsp.receiver.tuning import LISTENING, meter_readings
+from emilab.dsp.receiver.tuning import LISTENING, each_meter_readings
 
 _FREQUENCY_HZ = np.geomspace(100e3, 110e6, 1500).round(-2)
 _STATIONS_HZ = (198e3, 693e3, 909e3, 6.07e6, 13.56e6, 15.2e6, 27.12e6, 94.9e6, 101.3e6)
 _UNRECORDED_HZ = (240e3, 2.1e6, 5.3e6, 12e6)
 _HUMP_DECADES, _CARRIER_DECADES = 0.09, 0.002
+_BATCH_SAMPLES = 1 << 22
 _NOISE_ABOVE_RMS_DB = np.array([[10.5], [4.5]])  # Its peak and its quasi-peak.
 
 
@@ -31,18 +33,29 @@ class SurveyScans:
 
     def __init__(self) -> None:
         self._heard: dict[tuple[Visit, str], list[_Heard]] = defaultdict(list)
+        self._unread: list[tuple[Recording, float]] = []
 
     def add(self, recording: Recording, classes: tuple[str, ...]) -> None:
         """A recording that is not tuned is passed over."""
-        if (details := recording.details).tuned_hz:
-            read = meter_readings(recording.signals[0], recording.rate_hz)
-            levels = np.array([[read.peak.decibels], [read.quasi_peak.decibels]])
+        if recording.details.tuned_hz:
             decades = _CARRIER_DECADES if set(classes) == {"Data modulation"} else _HUMP_DECADES
-            self._heard[Visit.of(details), details.point].append(
-                _Heard(details, levels, read.noise_floor.decibels, decades)
-            )
+            self._unread.append((recording, decades))
+            if len(self._unread) * recording.length > _BATCH_SAMPLES:
+                self._read()
+
+    def _read(self) -> None:
+        for (rate_hz, _), group in groupby(self._unread, lambda each: (each[0].rate_hz, each[0].length)):
+            alike = list(group)
+            readings = each_meter_readings([recording.signals[0] for recording, _ in alike], rate_hz)
+            for (recording, decades), read in zip(alike, readings, strict=True):
+                levels = np.array([[read.peak.decibels], [read.quasi_peak.decibels]])
+                self._heard[Visit.of(recording.details), recording.details.point].append(
+                    _Heard(recording.details, levels, read.noise_floor.decibels, decades)
+                )
+        self._unread.clear()
 
     def __iter__(self) -> Iterator[Scan]:
+        self._read()
         # A carrier that never rests hides a recording's noise, so the asset's quietest recording gives it.
         noise_dbuv: dict[Asset, float] = defaultdict(lambda: np.inf)
         for (visit, _), heard in self._heard.items():

@@ -1,7 +1,7 @@
 """The receiver at one frequency: its envelope, and what its meter makes of an envelope."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,19 +72,29 @@ def meter_readings(
 
     The noise floor is the RMS of the noise that would have the signal's lower quartile.
     """
-    start, stop = span or Span(0, len(signal))
-    peak = quasi_peak = 0.0
-    for windows in _overlapping(signal, rate_hz, start, stop, progress or Progress()):
-        peak = max(peak, float(windows.max()))
-        quasi_peak = max(quasi_peak, float(envelope_quasi_peak(windows, rate_hz).max()))
-    some = spread_sample(signal.stored[start:stop]) * signal.scale + signal.offset
-    quartile = _QUARTILE_OF_WAVE if np.mean(some < 0) > 0.1 else _QUARTILE_OF_ENVELOPE
-    rms = rms_level(signal, progress, span)
-    floor = min(level_of(float(np.quantile(np.abs(some), 0.25)) / quartile, signal.unit), rms)
+    return next(each_meter_readings([signal], rate_hz, span, progress))
+
+
+def each_meter_readings(
+    signals: Sequence[Signal], rate_hz: float, span: Span | None = None, progress: Progress | None = None
+) -> Iterator[MeterReadings]:
+    """Yield the `meter_readings` of signals of one length, which side by side take little longer than one."""
+    start, stop = span or Span(0, len(signals[0]))
+    peaks = quasi_peaks = np.zeros(len(signals))
+    pieces = (_overlapping(signal, rate_hz, start, stop, progress or Progress()) for signal in signals)
+    for windows in map(np.concatenate, zip(*pieces, strict=True)):
+        peaks = np.maximum(peaks, windows.reshape(len(signals), -1).max(axis=1))
+        read = envelope_quasi_peak(windows, rate_hz).reshape(len(signals), -1)
+        quasi_peaks = np.maximum(quasi_peaks, read.max(axis=1))
     is_estimate = (stop - start) / rate_hz < LISTENING.settling_s
-    return MeterReadings(
-        level_of(quasi_peak, signal.unit), level_of(peak, signal.unit), rms, floor, is_estimate
-    )
+    for signal, peak, quasi_peak in zip(signals, peaks.tolist(), quasi_peaks.tolist(), strict=True):
+        some = spread_sample(signal.stored[start:stop]) * signal.scale + signal.offset
+        quartile = _QUARTILE_OF_WAVE if np.mean(some < 0) > 0.1 else _QUARTILE_OF_ENVELOPE
+        rms = rms_level(signal, progress, span)
+        floor = min(level_of(float(np.quantile(np.abs(some), 0.25)) / quartile, signal.unit), rms)
+        yield MeterReadings(
+            level_of(quasi_peak, signal.unit), level_of(peak, signal.unit), rms, floor, is_estimate
+        )
 
 
 def envelope_quasi_peak(envelopes: Singles, rate_hz: float) -> Singles:

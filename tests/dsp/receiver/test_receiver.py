@@ -7,7 +7,7 @@ from emilab.core.progress import Progress
 from emilab.core.recording import Details, Recording, Signal, Span
 from emilab.dsp.receiver.bands import BANDS, ReceiverInput
 from emilab.dsp.receiver.scanning import scan, scan_band
-from emilab.dsp.receiver.tuning import meter_readings, tune
+from emilab.dsp.receiver.tuning import each_meter_readings, meter_readings, tune
 
 LEVELS = ["peak_dbuv", "quasi_peak_dbuv", "average_dbuv"]
 
@@ -148,3 +148,9 @@ def test_a_keyed_carrier_reads_as_by_the_literal_receiver(duty):
     envelopes, interval_s = literal_envelopes(volts, 400e3, table.frequency_hz, BANDS["B"])
     _, right, _ = literal_readings(envelopes, interval_s, BANDS["B"], repeats=60)
     assert table.quasi_peak_dbuv.to_numpy() == pytest.approx(right, abs=0.1)
+
+
+def test_signals_read_side_by_side_read_their_own_levels():
+    signals = [Signal("", np.full(80_000, microvolts), "µV") for microvolts in (10.0, 1000.0, 100.0)]
+    levels = [(each.peak.decibels, each.quasi_peak.decibels) for each in each_meter_readings(signals, 24e3)]
+    assert levels == pytest.approx(np.array([[20, 20], [60, 60], [40, 40]]), abs=0.1)
