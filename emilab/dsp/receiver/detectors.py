@@ -161,12 +161,13 @@ def _step(band: Band, segment: Segment, start: Singles, halvings: int = 4) -> tu
         guess, mean = mean, target - change / decay
         if _has_settled(guess, mean):
             break
-    if halvings and (change * decay > _TOLERANCE * 4 * mean + _TINY).any():
-        half = Segment(segment.levels, segment.dwell_s * np.float32(0.5), segment.duration_s / 2)
-        first, middle = _step(band, half, start, halvings - 1)
-        second, end = _step(band, half, middle, halvings - 1)
-        return (first + second) / 2, end
-    return mean, start + change
+    end = start + change
+    if halvings and (leaps := change * decay > _TOLERANCE * 4 * mean + _TINY).any():
+        half = Segment(segment.levels[:, leaps], segment.dwell_s * np.float32(0.5), segment.duration_s / 2)
+        first, middle = _step(band, half, np.broadcast_to(start, end.shape)[leaps], halvings - 1)
+        second, end[leaps] = _step(band, half, middle, halvings - 1)
+        mean[leaps] = (first + second) / 2
+    return mean, end
 
 
 def _metered(band: Band, segments: Iterable[Segment], duration_s: float) -> Singles:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from emilab.core.errors import EmilabError
@@ -22,7 +21,8 @@ ENVELOPE_RATE_HZ = 24_000.0
 LISTENING = BANDS["B"]
 """At any frequency: a wider filter's envelope would not fit that rate, and a narrower one smears the pulses."""
 
-_PIECE_SAMPLES = 1 << 21
+_PIECE_SAMPLES = 1 << 18
+_MOST_WINDOWS = 600
 _QUARTILE_OF_ENVELOPE = math.sqrt(math.log(4 / 3))  # Of noise with an RMS of 1.
 _QUARTILE_OF_WAVE = 0.3186
 
@@ -79,13 +79,14 @@ def each_meter_readings(
     signals: Sequence[Signal], rate_hz: float, span: Span | None = None, progress: Progress | None = None
 ) -> Iterator[MeterReadings]:
     """Yield the `meter_readings` of signals of one length, which side by side take little longer than one."""
-    start, stop = span or Span(0, len(signals[0]))
-    peaks = quasi_peaks = np.zeros(len(signals))
-    pieces = (_overlapping(signal, rate_hz, start, stop, progress or Progress()) for signal in signals)
-    for windows in map(np.concatenate, zip(*pieces, strict=True)):
-        peaks = np.maximum(peaks, windows.reshape(len(signals), -1).max(axis=1))
-        read = envelope_quasi_peak(windows, rate_hz).reshape(len(signals), -1)
-        quasi_peaks = np.maximum(quasi_peaks, read.max(axis=1))
+    start, stop = span = span or Span(0, len(signals[0]))
+    progress = progress or Progress()
+    length = min(detectors.segment_length(LISTENING, 1 / rate_hz), stop - start)
+    levels = np.dstack([_levels(signal, span, length, progress) for signal in signals])
+    peaks, quasi_peaks = (
+        levels[:, -1].max(axis=0),
+        _quasi_peaks(levels, stop - start, length, rate_hz, progress),
+    )
     is_estimate = (stop - start) / rate_hz < LISTENING.settling_s
     for signal, peak, quasi_peak in zip(signals, peaks.tolist(), quasi_peaks.tolist(), strict=True):
         some = spread_sample(signal.stored[start:stop]) * signal.scale + signal.offset
@@ -97,24 +98,28 @@ def each_meter_readings(
         )
 
 
-def envelope_quasi_peak(envelopes: Singles, rate_hz: float) -> Singles:
-    """Return band B's quasi-peak of each row of `envelopes`, which is overwritten."""
-    count = envelopes.shape[1]
-    length = min(detectors.segment_length(LISTENING, 1 / rate_hz), count)
-    levels = detectors.grouped(detectors.ranked(LISTENING, envelopes, length))
-    return detectors.quasi_peak(
-        LISTENING, detectors.timed(levels, count, length, 1 / rate_hz), count / rate_hz
-    )
-
-
-def _overlapping(
-    signal: Signal, rate_hz: float, start: int, stop: int, progress: Progress
-) -> Iterator[Singles]:
-    """Yield magnitudes in windows that are read side by side. Each is long enough for the meter to settle."""
-    hop = math.ceil(LISTENING.settling_s * rate_hz)
-    size = min(2 * hop, stop - start)
-    firsts = np.append(np.arange(start, stop - size, hop), stop - size)
-    for some in np.array_split(firsts, min(len(firsts), len(firsts) * size // _PIECE_SAMPLES + 1)):
+def _levels(signal: Signal, span: Span, length: int, progress: Progress) -> Singles:
+    """Return the levels of the magnitude's segments of `length` samples, shape (segments, groups)."""
+    step, pieces = (_PIECE_SAMPLES // length + 1) * length, []
+    for first in range(span.start, span.stop, step):
         progress.check()
-        magnitudes = np.abs(signal.between(some[0], some[-1] + size)).astype(np.float32)
-        yield sliding_window_view(magnitudes, size)[some - some[0]]
+        magnitudes = np.abs(signal.between(first, min(first + step, span.stop)), dtype=np.float32)
+        pieces.append(detectors.grouped(detectors.ranked(LISTENING, magnitudes[None], length))[..., 0])
+    return np.concatenate(pieces)
+
+
+def _quasi_peaks(levels: Singles, count: int, length: int, rate_hz: float, progress: Progress) -> Singles:
+    """Return the reading of each signal of `count` samples, from its `levels`: shape (segments, groups, signals).
+
+    Overlapping windows, each long enough for the meter to settle, are read side by side.
+    """
+    hop = math.ceil(LISTENING.settling_s * rate_hz / length)
+    size = min(2 * hop, len(levels))
+    firsts = np.append(np.arange(0, len(levels) - size, hop), len(levels) - size)
+    count, readings = min(count, size * length), []
+    for some in np.array_split(firsts, math.ceil(len(firsts) / _MOST_WINDOWS)):
+        progress.check()
+        windows = levels[np.arange(size)[:, None] + some].swapaxes(1, 2).reshape(size, levels.shape[1], -1)
+        segments = detectors.timed(np.ascontiguousarray(windows), count, length, 1 / rate_hz)
+        readings.append(detectors.quasi_peak(LISTENING, segments, count / rate_hz).reshape(len(some), -1))
+    return np.asarray(np.concatenate(readings).max(axis=0))
