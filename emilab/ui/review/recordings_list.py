@@ -258,9 +258,7 @@ class RecordingsList(QTableView):
         """Keep the scroll position and selection where rows were only added or swapped out of view."""
         queue, model, old = self._review.queue, self._rows, self._rows.rows
         self._ids = queue.ids
-        rows = (
-            tree_rows(map(queue.infos.__getitem__, queue.ids), self._folded) if queue.grouped else queue.ids
-        )
+        rows = tree_rows(queue.by_visit, self._folded) if queue.grouped else queue.ids
         settled = len(old) if queue.grouped or self._tree is not None else max(self.rows_in_view_end(), 1)
         if len(rows) < len(old) or rows[:settled] != old[:settled]:
             model.beginResetModel()
@@ -273,17 +271,22 @@ class RecordingsList(QTableView):
         else:
             model.rows = rows
         # A table keeps its rows' heights, even when its model is reset.
-        for number in self._headings:
-            self.setRowHeight(number, self.verticalHeader().defaultSectionSize())
+        self._size_headings(self.verticalHeader().defaultSectionSize())
         numbered = list(enumerate(rows)) if queue.grouped else []
         self._headings = [number for number, row in numbered if isinstance(row, TreeHeading)]
         self._tree = (
             {row: number for number, row in numbered if isinstance(row, str)} if queue.grouped else None
         )
-        for number in self._headings:
-            self.setRowHeight(number, self.fontMetrics().height() + 5)
+        self._size_headings(self.fontMetrics().height() + 5)
         if self._review.selection.several and not self.selectionModel().hasSelection():
             self._review.select(self._review.place)
+
+    def _size_headings(self, height: int) -> None:
+        # While it may paint, the header places all its rows anew at each change.
+        self.verticalHeader().setUpdatesEnabled(False)
+        for number in self._headings:
+            self.setRowHeight(number, height)
+        self.verticalHeader().setUpdatesEnabled(True)
 
     def _tell(self) -> None:
         if self._following:

@@ -1,5 +1,6 @@
 """The recordings to go through, in an order that holds still while the expert works."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -111,10 +112,14 @@ class Queue:
         return visible.snapshot.removed if self.filter.state == "removed" else visible.snapshot.recordings
 
     def _show(self, ids: list[str]) -> None:
+        self.by_visit: dict[tuple[str, ...], list[str]] = {}
+        """The ids under each site, asset and visit, in the tree's order. Empty unless `grouped`."""
         if self.grouped:
-            visits = {each: headings(self.infos[each]) for each in ids}
-            ranks = {visit: rank for rank, visit in enumerate(sorted(set(visits.values()), key=_visit_key))}
-            ids = sorted(ids, key=lambda each: ranks[visits[each]])
+            found = defaultdict(list)
+            for each in ids:
+                found[headings(self.infos[each])].append(each)
+            self.by_visit = {visit: found[visit] for visit in sorted(found, key=_visit_key)}
+            ids = list(chain.from_iterable(self.by_visit.values()))
         self.ids = ids
         self._rows = dict(zip(ids, range(len(ids)), strict=True))
 

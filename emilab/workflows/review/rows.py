@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import islice
 from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -86,9 +86,11 @@ def headings(info: RecordingInfo) -> tuple[str, str, str]:
     return site, asset, day
 
 
-def tree_rows(infos: Iterable[RecordingInfo], folded: Collection[tuple[str, ...]]) -> list[str | TreeHeading]:
-    """Return headings and the ids under them, for recordings sorted by visit. A level that none has is left out."""
-    visits = [(visit, [info.id for info in some]) for visit, some in groupby(infos, headings)]
+def tree_rows(
+    by_visit: Mapping[tuple[str, ...], list[str]], folded: Collection[tuple[str, ...]]
+) -> list[str | TreeHeading]:
+    """Return headings and the ids under them. A level that no recording has is left out."""
+    visits = by_visit.items()
     levels = [level for level in (1, 2, 3) if any(visit[level - 1] for visit, _ in visits)]
     counts: Counter[tuple[str, ...]] = Counter()
     for visit, ids in visits:

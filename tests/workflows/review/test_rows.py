@@ -40,7 +40,7 @@ def test_the_tree_follows_a_change_of_visit_and_folds(project):
     review.arrange(tree=True)
     details.set_details(project, infos[2:3], details.parse_details({"visit": "2025-10-14"}))
     review.follow_project()
-    rows = tree_rows(map(review.queue.infos.get, review.queue.ids), {("", "G10")})
+    rows = tree_rows(review.queue.by_visit, {("", "G10")})
     shown = [
         review.queue.infos[row].name[-8:] if isinstance(row, str) else (row.text, row.recordings)
         for row in rows
