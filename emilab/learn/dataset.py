@@ -76,6 +76,8 @@ class Dataset:
     harmful: Flags
     """For each class. Some classes may have no example."""
     mixtures: Sequence[tuple[Mixture, Bag]] = ()
+    absence: tuple[int, ...] = ()
+    """The classes that mean that there is no fault."""
 
     def __len__(self) -> int:
         return len(self.targets)
