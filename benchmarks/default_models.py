@@ -18,17 +18,25 @@ from benchmarks import antenna
 from benchmarks.timing import SHARED, Figure
 from emilab.core.profile import class_id
 from emilab.core.progress import Progress
-from emilab.core.recording import Signal
+from emilab.core.recording import Recording, Signal
+from emilab.dsp.pulses.detector import recording_pulses
 from emilab.formats.reading import ReadOptions, read_each
 from emilab.learn.results import Request
 from emilab.simulate.emi import Circumstances, simulate_emi
 from emilab.simulate.line import LINE_CLASSES, simulate_line
-from emilab.simulate.survey import FAULTS, HARMLESS, simulate_survey
+from emilab.simulate.survey import FAULTS, HARMLESS, simulate_mixed, simulate_survey
+from emilab.workflows.analysis.source_suggestions import suggest_sources
 from tests.learn.surveys import new_trainer, snapshot_of, train
 from tests.projects import make_project
 
 METHODS = ("fingerprint", "gaf-lbp")
-READING = {"gis": ReadOptions(prps_hz=60), "acoustic": ReadOptions(), "defects": ReadOptions(rate_hz=1e6)}
+LINE_METHODS = ("pulse-pattern", "pulse-forest")
+READING = {
+    "gis": ReadOptions(prps_hz=60),
+    "acoustic": ReadOptions(),
+    "defects": ReadOptions(rate_hz=1e6),
+    "bearings": ReadOptions(rate_hz=12e3),
+}
 NO_FAULT = (*HARMLESS, "noise", "no_discharge", "an0")
 SEED = 100  # The models were developed on other seeds.
 
@@ -71,6 +79,16 @@ def with_values(recording, values):
 def two_classes(rows, count, random):
     pairs = [pair for pair in combinations(rows, 2) if pair[0][1] != pair[1][1]]
     return [pairs[index] for index in random.permutation(len(pairs))[:count]]
+
+
+def drawn(rows, count, seed):
+    """Return `count` rows of each class, by lot."""
+    order = [rows[index] for index in np.random.default_rng(seed).permutation(len(rows))]
+    return [
+        row
+        for kind in sorted({kind for _, kind in rows})
+        for row in [r for r in order if r[1] == kind][:count]
+    ]
 
 
 def gis():
@@ -116,9 +134,7 @@ def waveforms(name):
         trainer, wrong = new_trainer(), []
         for draw in range(6):
             order = [rows[index] for index in np.random.default_rng(draw).permutation(len(rows))]
-            few = [
-                row for kind in {kind for _, kind in rows} for row in [r for r in order if r[1] == kind][:3]
-            ]
+            few = drawn(rows, 3, draw)
             model, others = fitted(few, method, trainer), [row for row in order if row not in few][:40]
             wrong += [{each.class_id} != ids(kind) for one, kind in others for each in judged(model, [one])]
         errors.append(share(wrong))
@@ -165,6 +181,64 @@ def simulated():
         figures = (share(each.is_harmful for each in found) for found in (answers, papers))
         yield beside_paper(f"Simulated {what}: called harmful", *figures)
     yield Figure("Those faults given 10% or less of harm", share(np.array(harm) <= 0.1))
+    yield from sources(ours)
+    yield from left_out(rows)
+
+
+def sources(model):
+    """A source's class is right if it is one of the recording's two."""
+    single, right, hidden = [], [], []
+    for recording, truths in simulate_mixed(60, SEED + 1, duration_s=5):
+        answers = suggest_sources(model, recording, 0, recording_pulses(recording)[0], Progress()).values()
+        accepted = [each.class_id for each in answers if len(each.found) == 1 and not each.unlike]
+        single += [len(each.found) == 1 and not each.unlike for each in answers]
+        right += [each in ids(*(truth.class_name for truth in truths)) for each in accepted]
+        hidden += [all(each.is_cleared for each in answers)] * bool(answers)
+    what = "Sources of simulated mixtures: given one class; that class is in the recording; all of a fault's cleared"
+    yield Figure(what, "; ".join(map(share, (single, right, hidden))))
+
+
+def left_out(rows):
+    trainer = new_trainer()
+    for count in (3, 20):
+        answers = []
+        for name in FAULTS:
+            model = fitted([row for row in drawn(rows, count, 0) if row[1] != name], "fingerprint", trainer)
+            answers += judged(model, [one for one, kind in rows if kind == name])
+        figures = f"{share(each.is_cleared for each in answers)}; {share(each.unlike for each in answers)}"
+        yield Figure(
+            f"A simulated fault class left out, {count} labels of each other: cleared; unlike", figures
+        )
+
+
+def single_sources():
+    """Each of five simulated draws is tested on another fifth of the assets. The rest are emilab's own scores."""
+    rows = [(one, name) for one, (name,) in simulate_survey("emi", 270, SEED, duration_s=3)]
+    assets = sorted({one.details.asset for one, _ in rows})
+    captures = [
+        (Recording((Signal("", each.counts),), antenna.RATE_HZ, each.name), "fault" if each.faulty else "an0")
+        for each in antenna.captures()
+    ]
+    figures = []
+    for method, line_method in zip(METHODS, LINE_METHODS, strict=True):
+        trainer, errors = new_trainer(), []
+        for count in (1, 3, 10):
+            wrong = []
+            for draw in range(5):
+                tested = [row for row in rows if row[0].details.asset in assets[draw::5]]
+                model = fitted(
+                    drawn([row for row in rows if row not in tested], count, draw), method, trainer
+                )
+                wrong += [{model.judge(one)[0].class_id} != ids(name) for one, name in tested]
+            errors.append(share(wrong))
+        bearings = snapshot_of(measured("bearings"))
+        stations = snapshot_of(captures, harmless=NO_FAULT, profile="line")
+        errors += [
+            f"{1 - train(*each)[0].accuracy:.1%}" for each in ((bearings, method), (stations, line_method))
+        ]
+        figures.append("; ".join(errors))
+    what = "Errors on single sources: simulated with 1, 3 and 10 labels a class; `bearings`; `antenna`"
+    yield Figure(what, figures[0], f"`gaf-lbp` and `pulse-forest`: {figures[1]}")
 
 
 def lines():
@@ -177,9 +251,14 @@ def lines():
         )
         rows.append((line.recording, line.classes))
     with tempfile.TemporaryDirectory() as folder, make_project(Path(folder) / "project", rows) as project:
-        scores = (train(project.snapshot, method)[0] for method in ("pulse-pattern", "pulse-forest"))
-        ours, theirs = (f"{each.detection.missed}; {each.detection.false_alarms}" for each in scores)
-    what = f"{3 * len(rows)} simulated line phases on measured backgrounds: faults missed; false alarms"
+        scores = (train(project.snapshot, method)[0] for method in LINE_METHODS)
+        ours, theirs = (
+            f"{each.detection.missed}; {each.detection.false_alarms}; {1 - each.accuracy:.1%}"
+            for each in scores
+        )
+    what = (
+        f"{3 * len(rows)} simulated line phases on measured backgrounds: faults missed; false alarms; errors"
+    )
     yield Figure(what, ours, f"`pulse-forest`: {theirs}")
 
 
@@ -189,3 +268,4 @@ def figures() -> Iterator[Figure]:
     yield from waveforms("defects")
     yield from simulated()
     yield from lines()
+    yield from single_sources()

@@ -13,6 +13,7 @@ from emilab.core.recording import Floats
 from emilab.learn.dataset import ABSENT, PRESENT, UNKNOWN, Bag, Dataset, Flags, Ints, Matrix, Targets
 from emilab.learn.methods.base import Output
 from emilab.learn.methods.default.kernel_ridge import KernelRidge, Rows, fit_kernel_ridge
+from emilab.learn.results import FOUND_FROM
 
 _MOST_EXAMPLES = 700
 _EXAMPLES_WEIGHT = 0.3  # The least that labelled examples weigh in all, against the mixtures.
@@ -58,6 +59,9 @@ class DefaultClassifier(NamedTuple):
         places = np.full((*probabilities.shape, 2), -1)
         places[owner[row], column] = spans[row]
         unlike = np.maximum.reduceat(distances, firsts) > self.novelty_limit * (1 + 2 * by_chance[:, 0])
+        # No signal is cleared by a class that is merely the least unlikely.
+        surest = np.maximum(probabilities.max(axis=1), probabilities @ self.harmful)
+        unlike |= (surest < FOUND_FROM) & ~self.harmful[probabilities.argmax(axis=1)]
         return Output(probabilities, unlike, places)
 
     def embed(self, bags: Sequence[Bag]) -> Matrix:

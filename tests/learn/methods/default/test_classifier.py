@@ -100,6 +100,13 @@ def test_a_new_class_is_unlike_and_few_known_ones_are():
     assert model.predict([bag(row) for row in 3 * CENTRES[[2]]]).unlike.all()
 
 
+def test_no_signal_is_cleared_by_the_least_unlikely_class():
+    data = replace(clouds([2, 2, 2]), harmful=np.array([False, False, False, True]))
+    output = fit(data).predict([bag(CENTRES.mean(axis=0)), *data.bags])
+    assert output.probabilities[0].max() < 0.5
+    assert output.unlike.tolist() == [True] + [False] * 6
+
+
 @pytest.mark.parametrize("count", [2, 600])
 def test_equal_signals_of_two_classes_give_no_preference(count):
     data = dataset(np.full((count, 20), 3.0), 1 + np.arange(count) % 2)

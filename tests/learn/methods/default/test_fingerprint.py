@@ -93,12 +93,12 @@ def test_a_fault_of_one_second_in_ten_is_found_where_it_is(model, name):
 
 @pytest.mark.parametrize(("name", "is_named"), [("no_discharge", False), ("noise", True)])
 def test_a_class_that_means_no_fault_is_not_named_beside_one(name, is_named):
-    rows = [(ringing(seed, 1000), name) for seed in range(8)] + [
-        (ringing(seed, 6000), "PD") for seed in range(8, 16)
-    ]
-    one, other = ringing(20, 1000), ringing(21, 6000)
-    both = replace(one, signals=(Signal("", one.signals[0].values + other.signals[0].values),))
-    alone, together = judged(fitted(rows, "fingerprint"), [one, both])
+    def made(number, *tones_hz):
+        values = sum(ringing(number + tone_hz, tone_hz) for tone_hz in tones_hz)
+        return Recording((Signal("", values),), RATE_HZ, f"{number} {tones_hz}")
+
+    rows = [(made(number, hz), kind) for number in range(8) for hz, kind in ((1000, name), (6000, "PD"))]
+    alone, together = judged(fitted(rows, "fingerprint"), [made(20, 1000), made(21, 1000, 6000)])
     assert set(alone.class_ids) == ids(name)
     assert set(together.class_ids) == (ids("PD", name) if is_named else ids("PD"))
 
