@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -89,6 +89,14 @@ def decimated(source: ReceiverInput, top_hz: float, progress: Progress) -> Recei
     )
 
 
+class Passband(NamedTuple):
+    """Each step's filter covers `windows[start]`, shape (blocks, lines), and lies a fraction of a line above."""
+
+    windows: Phasors
+    starts: Indices
+    fractions: Indices
+
+
 class FilterBank:
     """Envelopes at many frequencies, with a frame about every σ.
 
@@ -145,25 +153,34 @@ class FilterBank:
             blocks = sliding_window_view(samples, self._size * self._hop)[:: self._kept * self._hop]
             yield first, count, (fft.fft if self._source.is_iq else fft.rfft)(blocks, workers=workers)
 
-    def basebands(self, spectra: Phasors, steps: slice) -> tuple[Phasors, Phasors]:
-        """Return the lines passed, and the complex envelopes with their margins, shape (steps, blocks, frames)."""
-        lines, width = self._lines[steps], 2 * self._reach + 1
+    def passband(self, spectra: Phasors, steps: slice) -> Passband:
+        """Return the spectra's lines about some steps."""
+        lines = self._lines[steps]
         start, stop = lines[0] - self._reach, lines[-1] + self._reach + 1
         if start >= 0 and stop <= spectra.shape[1]:
             near = spectra[:, start:stop]
         else:
             near = spectra.take(np.arange(start, stop), axis=1, mode="wrap" if self._source.is_iq else "clip")
-        shape, (block, line) = (stop - start - width + 1, len(near), width), near.strides
-        passed = as_strided(near, shape, (line, block, line))[lines - lines[0]]
-        passed.view(np.float32)[...] *= self._gains[self._fractions[steps], None]
-        # The filter is wider than the frames' rate. Folding its lines samples the envelope exactly.
-        folded = passed[..., : self._size]
-        for start in range(self._size, passed.shape[-1], self._size):
-            rest = passed[..., start : start + self._size]
-            folded[..., : rest.shape[-1]] += rest
-        return passed, fft.ifft(folded, norm="forward")
+        windows = sliding_window_view(near, 2 * self._reach + 1, axis=1).swapaxes(0, 1)
+        return Passband(windows, lines - lines[0], self._fractions[steps])
 
-    def tops(self, passed: Phasors, basebands: Phasors, step: Indices, frame: Indices) -> Singles:
+    def basebands(self, near: Passband) -> Phasors:
+        """Return the complex envelopes with their margins, shape (steps, blocks, frames)."""
+
+        def passed(start: int) -> Phasors:
+            lines = near.windows[near.starts, :, start : start + self._size]
+            lines.view(np.float32)[...] *= self._gains[
+                near.fractions, None, 2 * start : 2 * (start + self._size)
+            ]
+            return lines
+
+        # The filter is wider than the frames' rate. Folding its lines samples the envelope exactly.
+        folded = passed(0)
+        for rest in map(passed, range(self._size, near.windows.shape[-1], self._size)):
+            folded[..., : rest.shape[-1]] += rest
+        return np.asarray(fft.ifft(folded, norm="forward", overwrite_x=True))
+
+    def tops(self, near: Passband, basebands: Phasors, step: Indices, frame: Indices) -> Singles:
         """Return the highest magnitude near each frame, which is counted without margins."""
         block, place = np.divmod(frame, self._kept)
         first = (step * basebands.shape[1] + block) * self._size + place
@@ -171,10 +188,8 @@ class FilterBank:
         tops: Singles = sizes[:-1].max(axis=0)
         # A carrier on the filter's skirt beats faster than the frames show. There the lines are summed anew.
         if len(unsure := np.flatnonzero(sizes[-1] > _BEAT_SHARE * tops)):
-            lines = passed[step[unsure], block[unsure]]
-            for start in range(self._size, lines.shape[1], self._size):
-                rest = lines[:, start : start + self._size]
-                lines[:, : rest.shape[1]] -= rest
+            lines = near.windows[near.starts[step[unsure]], block[unsure]]
+            lines.view(np.float32)[...] *= self._gains[near.fractions[step[unsure]]]
             lines *= self._turns[place[unsure]]
             tops[unsure] = np.abs(self._exactly_between @ lines.T).max(axis=0)
         return tops

@@ -152,7 +152,8 @@ class _Sweep:
     def _levels(self, spectra: Phasors, count: int, filled: int, length: int, steps: slice) -> Singles:
         """Return the levels of a batch's segments at some steps, and raise those steps' peaks."""
         bank, peak = self.bank, self.peak[steps]
-        passed, basebands = bank.basebands(spectra, steps)
+        near = bank.passband(spectra, steps)
+        basebands = bank.basebands(near)
         # Each sample carries its frame's number through the sorting, in its last bits.
         bits = np.abs(basebands[..., bank.margin : -bank.margin]).view(np.int32).reshape(len(peak), -1)
         bits &= ~_FRAME_BITS
@@ -166,6 +167,6 @@ class _Sweep:
         high = np.flatnonzero(highest > peak * math.exp(-(bank.hop_sigmas**2) / 7))
         tops = highest.ravel()
         frames = (tops[high].view(np.int32) & _FRAME_BITS).astype(np.intp)
-        tops[high] = bank.tops(passed, basebands, high % len(peak), frames)
+        tops[high] = bank.tops(near, basebands, high % len(peak), frames)
         np.maximum(peak, highest.max(axis=0), out=peak)
         return detectors.grouped(segments)
