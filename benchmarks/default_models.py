@@ -129,7 +129,7 @@ def gis():
 
 
 def waveforms(name):
-    rows, random, errors, exact = measured(name), np.random.default_rng(SEED), [], {1: [], 2: []}
+    rows, random, errors, exact = measured(name), np.random.default_rng(SEED), [], []
     for method in METHODS:
         trainer, wrong = new_trainer(), []
         for draw in range(6):
@@ -146,13 +146,8 @@ def waveforms(name):
             first, second = (each.signals[0].values[: min(one.length, other.length)] for each in (one, other))
             second *= first.std() / second.std() * 10 ** (random.uniform(-6, 6) / 20)
             (answer,) = judged(model, [with_values(one, first + second)])
-            sources = ids(kind, other_kind) - ids("no_discharge")
-            exact[len(sources)].append(set(answer.class_ids) == sources)
-    yield Figure(
-        f"`{name}`: two faults added within ±6 dB, exactly both named", share(exact[2]), "One answer: 0%"
-    )
-    if exact[1]:
-        yield Figure(f"`{name}`: a fault added to `no_discharge`, named alone", share(exact[1]))
+            exact.append(set(answer.class_ids) == ids(kind, other_kind))
+    yield Figure(f"`{name}`: two added within ±6 dB, exactly both named", share(exact), "One answer: 0%")
 
 
 def simulated():

@@ -13,14 +13,6 @@ PROFILES: tuple[Profile, ...] = get_args(Profile)
 _LINE_MIN_RATE_HZ = 5e6
 _LINE_MIN_DURATION_S = 0.016
 _CLASS_NAMESPACE = uuid.UUID("5f0c6c0e-8a0b-4c55-9d0e-3b1f6f2f7a41")
-_FAULT = r"(partial)?(discharge|pd|fault|defect|corona|arc(ing)?|spark(ing)?|damage)s?"
-_ABSENCE = re.compile(
-    r"normal|healthy|ok|good|clean|quiet|silence|background|ambient|baseline|harmless|none|nothing"
-    rf"|(no|non|without)({_FAULT}|signal|source|activity)|{_FAULT}free"
-)
-_NOISE = re.compile(
-    r"(background|ambient|white|random|thermal|external|electrical|radio)?(noise|interference)(only|floor)?"
-)
 
 
 class LabelClass(NamedTuple):
@@ -43,12 +35,6 @@ class LabelClass(NamedTuple):
     def short_name(self) -> str:
         return self.abbreviation or self.name
 
-    @property
-    def means_absence(self) -> bool:
-        """It says that there is no fault, as an0 and "no discharge" do, and so names no source."""
-        is_named_so = self.id == class_id("line", "an0") or _ABSENCE.fullmatch(_letters(self.name))
-        return bool(is_named_so) and not self.harmful
-
 
 def guess_profile(rate_hz: float, length: int) -> Profile:
     # A rate fitted to printed times can fall a hair short of the nominal one.
@@ -60,15 +46,6 @@ def guess_profile(rate_hz: float, length: int) -> Profile:
 def plain_name(name: str) -> str:
     """The form in which names are compared: no case, spaces, underscores or hyphens."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def sounds_harmless(name: str) -> bool:
-    """Return whether the whole name says noise or healthy, as "no_discharge" does and "good contact loss" does not."""
-    return bool(_ABSENCE.fullmatch(_letters(name)) or _NOISE.fullmatch(_letters(name)))
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W\d_]+", "", name.casefold())
 
 
 def class_id(profile: Profile, name: str) -> str:

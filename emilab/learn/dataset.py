@@ -76,8 +76,6 @@ class Dataset:
     harmful: Flags
     """For each class. Some classes may have no example."""
     mixtures: Sequence[tuple[Mixture, Bag]] = ()
-    absence: tuple[int, ...] = ()
-    """The classes that mean that there is no fault."""
 
     def __len__(self) -> int:
         return len(self.targets)

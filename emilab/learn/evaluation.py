@@ -71,7 +71,7 @@ class Fitter:
             return OneClass(seen)
         arrays = (data.lots, data.targets, data.weights, data.groups, data.harmful)
         digest = hashlib.sha1(b"".join(array.tobytes() for array in arrays), usedforsecurity=False)
-        digest.update(repr([data.absence, *(mixture for mixture, _ in data.mixtures)]).encode())
+        digest.update(repr([mixture for mixture, _ in data.mixtures]).encode())
         key = digest.digest()
         fitted = self._fits.pop(key) if key in self._fits else self.method.fit(data, progress, self.seed)
         self._fits[key] = fitted

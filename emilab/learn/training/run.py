@@ -64,7 +64,6 @@ class TrainingRun:
         labelled = [index.classes[i] for i in sorted(set[int]().union(*classes.values()))]
         self.classes = (*first, *(item for item in labelled if item.id not in {one.id for one in first}))
         self.harmful = np.array([item.harmful for item in self.classes], bool)
-        self.absence = tuple(column for column, item in enumerate(self.classes) if item.means_absence)
         self.homes = {condition: self.scopes.of(condition) for condition in {e.condition for e in index.own}}
         # Scores are of measured recordings as soon as those can be scored.
         kinds = {entry.condition.kind for entry in index.labelled if entry.own}
@@ -218,9 +217,7 @@ class TrainingRun:
         threads = max(store.cores.workers, 1) if self._wait else 1
         given = (classifier, self.given.learned_from) if self.given else ()
         study = Study(
-            StudySetup(
-                store, fitter, hidden, columns, self.harmful, self.absence, self.progress, threads, *given
-            ),
+            StudySetup(store, fitter, hidden, columns, self.harmful, self.progress, threads, *given),
             labelled,
             [copies.get(entry, entry.groups) for entry, _ in labelled],
             np.array([entry.own and entry.condition in scored for entry, _ in labelled]),

@@ -35,7 +35,6 @@ class StudySetup(NamedTuple):
     columns: Ints
     """The index of each class in the examples' targets, or -1."""
     harmful: Flags
-    absence: tuple[int, ...]
     progress: Progress
     threads: int
     given: Classifier | None = None
@@ -179,7 +178,6 @@ class Study:
             groups,
             np.array(lots, np.int64),
             setup.harmful,
-            absence=setup.absence,
         )
 
     def _blank(self, data: Dataset, count_segments: bool = False) -> OutOfFold:
@@ -256,7 +254,6 @@ class Study:
                 data.groups[owners],
                 lots,
                 data.harmful,
-                absence=data.absence,
             )
         scored, rule = self.scored[owners], self._rule(None)
         folds = paper_folds(split, data.classes, scored, self.setup.fitter.seed)

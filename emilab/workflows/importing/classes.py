@@ -5,19 +5,18 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from emilab.core.errors import EmilabError
-from emilab.core.profile import (
-    PROFILES,
-    LabelClass,
-    Profile,
-    class_id,
-    find_class,
-    plain_name,
-    sounds_harmless,
-)
+from emilab.core.profile import PROFILES, LabelClass, Profile, class_id, find_class, plain_name
 from emilab.formats.labels.table import LabelRow
 from emilab.workflows.review.classes import new_class
 
 MOST_NEW_CLASSES = 200
+
+_FAULT = r"(partial)?(discharge|pd|fault|defect|corona|arc(ing)?|spark(ing)?|damage)s?"
+_HARMLESS = re.compile(
+    r"(background|ambient|white|random|thermal|external|electrical|radio)?(noise|interference)(only|floor)?"
+    r"|normal|healthy|ok|good|clean|quiet|silence|background|ambient|baseline|harmless|none|nothing"
+    rf"|(no|non|without)({_FAULT}|signal|source|activity)|{_FAULT}free"
+)
 
 
 class UnknownClasses(EmilabError):
@@ -32,6 +31,11 @@ class UnknownClasses(EmilabError):
             f"The project has no {'class' if len(self.names) == 1 else 'classes'} named {listed}{more}."
         )
         super().__init__(f"{self.cause} Correct the names, or give --new-classes to add them.")
+
+
+def sounds_harmless(name: str) -> bool:
+    """Return whether the whole name says noise or healthy, as "no_discharge" does and "good contact loss" does not."""
+    return bool(_HARMLESS.fullmatch(re.sub(r"[\W\d_]+", "", name.casefold())))
 
 
 def class_named(classes: Sequence[LabelClass], profile: Profile, name: str) -> LabelClass | None:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from emilab.core.profile import PAPER_CLASSES, PROFILES, sounds_harmless
+from emilab.core.profile import PAPER_CLASSES, PROFILES
 from emilab.formats.finding import SignalFile
 from emilab.formats.reading import SCAN_SUFFIXES
 from emilab.formats.typed_values import TIME_IN_A_NAME
-from emilab.workflows.importing.classes import class_named
+from emilab.workflows.importing.classes import class_named, sounds_harmless
 
 _MACHINE = re.compile(
     r"([^\W\d_]{1,3}|unit|gen\w*|transformer|trafo|motor|pump|station|line)[ _-]?\d+\w?", re.IGNORECASE

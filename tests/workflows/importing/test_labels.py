@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from emilab.core.errors import EmilabError
-from emilab.core.profile import sounds_harmless
 from emilab.formats.labels.headings import COLUMNS
 from emilab.formats.labels.table import label_rows
 from emilab.formats.options import ReadOptions
 from emilab.formats.spreadsheet import TABLE_SUFFIXES, write_table
 from emilab.project.edits import drop_label, put_label, set_detail
 from emilab.project.project import Project
-from emilab.workflows.importing.classes import UnknownClasses, class_named
+from emilab.workflows.importing.classes import UnknownClasses, class_named, sounds_harmless
 from emilab.workflows.importing.labels import merge_label_table
 from emilab.workflows.review.classes import add_class, merge_classes, rename_class, set_harmful
 from emilab.workflows.review.details import set_details

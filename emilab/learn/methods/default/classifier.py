@@ -121,11 +121,9 @@ def _training_rows(data: Dataset, balanced: bool) -> tuple[Rows, Ints]:
     order = np.argsort(np.concatenate([np.arange(len(chosen)), np.arange(len(pairs))]), kind="stable")
     parents = np.concatenate([np.column_stack([chosen, chosen]), np.array(pairs, int).reshape(-1, 2)])[order]
     targets = _any(data.targets[parents])
-    any_fault = _any(targets[:, data.harmful])
-    targets[np.flatnonzero(any_fault == PRESENT)[:, None], list(data.absence)] = ABSENT
     rows = Rows(
         np.array([bags[index].rows[0] for index in order.tolist()], np.float32),
-        np.column_stack([targets, any_fault]),
+        np.column_stack([targets, _any(targets[:, data.harmful])]),
         np.concatenate([weights, np.ones(len(pairs))])[order],
         order >= len(chosen),
         data.groups[parents[:, 0]],

@@ -70,14 +70,6 @@ def test_unknown_targets_teach_nothing():
     assert np.median(absent.predict(tested).probabilities[:, 2]) < 0.4
 
 
-def test_no_fault_is_not_named_beside_one_though_labels_do():
-    data = clouds([40, 40])
-    data.targets[40:, 0] = 1
-    tested = clouds([0, 20], 1).bags
-    assert fit(data).predict(tested).probabilities[:, 0].min() > 0.5
-    assert fit(replace(data, absence=(0,))).predict(tested).probabilities[:, 0].max() < 0.5
-
-
 def test_doubt_between_two_faults_clears_neither():
     between = bag((CENTRES[1] + CENTRES[2]) * 0.6)
     (probabilities,) = fit(clouds([40, 40, 40])).predict([between]).probabilities

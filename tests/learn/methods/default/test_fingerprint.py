@@ -91,18 +91,6 @@ def test_a_fault_of_one_second_in_ten_is_found_where_it_is(model, name):
     assert np.divide(answer.found[0].span, RATE_HZ) == pytest.approx([6.4, 7.4], abs=0.7)
 
 
-@pytest.mark.parametrize(("name", "is_named"), [("no_discharge", False), ("noise", True)])
-def test_a_class_that_means_no_fault_is_not_named_beside_one(name, is_named):
-    def made(number, *tones_hz):
-        values = sum(ringing(number + tone_hz, tone_hz) for tone_hz in tones_hz)
-        return Recording((Signal("", values),), RATE_HZ, f"{number} {tones_hz}")
-
-    rows = [(made(number, hz), kind) for number in range(8) for hz, kind in ((1000, name), (6000, "PD"))]
-    alone, together = judged(fitted(rows, "fingerprint"), [made(20, 1000), made(21, 1000, 6000)])
-    assert set(alone.class_ids) == ids(name)
-    assert set(together.class_ids) == (ids("PD", name) if is_named else ids("PD"))
-
-
 def test_a_signal_without_features_says_why():
     for values, reason in [(np.arange(599.0), "599 samples"), (np.ones(5000), "silent")]:
         assert reason in METHOD.extract(Recording((Signal("", values),), RATE_HZ), None, Progress())[0].reason
