@@ -41,6 +41,7 @@ class DecisionRule(NamedTuple):
     """The method picks one class, by votes that are raised to `power` and kept below `ceiling`."""
     power: float = 1.0
     ceiling: float = UNTESTED_CEILING
+    fault_stands_alone: bool = False
 
     def answers(self, output: Output, assets: Ints | int = 0) -> Answers:
         """Return the answers. `assets` holds the `Groups.asset` of each signal, or of all.
@@ -57,6 +58,8 @@ class DecisionRule(NamedTuple):
         else:
             found = shares >= FOUND_FROM
             found[rows, (shares * self.harmful).argmax(axis=1)] |= shares @ self.harmful >= FOUND_FROM
+        if self.fault_stands_alone:
+            found[found @ self.harmful] &= self.harmful
         found[rows, best] |= ~found.any(axis=1)
         untested = (self.only_asset != 0) & (self.only_asset != np.reshape(assets, (-1, 1)))
         shares = np.where(untested, np.minimum(shares, UNTESTED_CEILING), shares)

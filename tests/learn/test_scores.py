@@ -111,3 +111,10 @@ def test_the_window_can_import_training_without_the_slow_libraries():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"sklearn", "scipy", "pandas"} & set(loaded)
+
+
+def test_on_a_line_no_fault_is_never_found_beside_a_fault():
+    shares = np.array([[0.6, 0.55, 0, 0], [0.6, 0.1, 0, 0]])
+    output = Output(shares, np.zeros(2, bool), np.full((2, 4, 2), -1))
+    rule = DecisionRule(HARMFUL, np.zeros(4, int), False, fault_stands_alone=True)
+    assert rule.answers(output).found.tolist() == [[False, True, False, False], [True, False, False, False]]

@@ -61,6 +61,8 @@ class Method(ABC):
     """The type, or union of types, of all that `fit` returns, if that can go into a model file."""
     multi_label: bool = False
     """It takes any targets, and its probabilities are calibrated. Otherwise examples have one class each."""
+    fault_stands_alone: bool = False
+    """Its harmless class says that there is no fault, as an0 does, and so is never found beside one."""
     resampled: bool = True
     """False if `extract` takes any sample rate, and is to get whole recordings at their own."""
     uses_detector: bool = False

@@ -194,7 +194,13 @@ class Study:
     def _rule(self, state: OutOfFold | None) -> DecisionRule:
         if self.setup.given:
             return self.setup.given.rule
-        rule = DecisionRule(self.setup.harmful, self.only_asset, not self.setup.fitter.method.multi_label)
+        method = self.setup.fitter.method
+        rule = DecisionRule(
+            self.setup.harmful,
+            self.only_asset,
+            not method.multi_label,
+            fault_stands_alone=method.fault_stands_alone,
+        )
         if state is None or not rule.exclusive:
             return rule
         honest = ~self.plan.single & (self.plan.rare.all() | ~self.plan.rare)

@@ -22,6 +22,7 @@ class PulsePattern(Method):
     version = 9
     fitted_type = DefaultClassifier
     multi_label = True
+    fault_stands_alone = True
     resampled = False
     uses_detector = True
     compares_phases = True
