@@ -6,9 +6,6 @@ own. A key's time runs from one changed label to the finished matrix, while new 
 
 import multiprocessing
 import resource
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,13 +14,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.timing import Figure, best_seconds
+from benchmarks.timing import Figure
 from emilab.core.progress import Progress
 from emilab.core.recording import Details
 from emilab.learn.results import Predictions, Request
 from emilab.simulate.survey import simulate_survey
 from tests.learn.surveys import MemoryCache, new_trainer, relabelled, snapshot_of, train
-from tests.projects import make_project
 
 
 class JitteredCache(MemoryCache):
@@ -84,10 +80,6 @@ def added_megabytes(count: int) -> float:
     return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before) / 1e6
 
 
-def command(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "emilab", *map(str, arguments)], check=True, capture_output=True)
-
-
 def figures() -> Iterator[Figure]:
     # A child's peak memory starts from its parent's, so this goes first.
     with multiprocessing.get_context("spawn").Pool(1) as pool:
@@ -101,22 +93,3 @@ def figures() -> Iterator[Figure]:
             f"{to_matrix:.2f} s",
             f"{to_suggestions:.2f} s to new suggestions",
         )
-    with tempfile.TemporaryDirectory() as name:
-        folder, rows = Path(name), survey(450)
-        make_project(folder / "project", rows).close()
-        np.save(folder / "new.npy", rows[0][0].signals[0].values)
-        for method in ("fingerprint", "gaf-lbp"):
-            first, again = (
-                best_seconds(lambda m=method: command("evaluate", folder / "project", "--method", m), 1)
-                for _ in "12"
-            )
-            yield Figure(
-                f"First `evaluate` of 450 recordings, `{method}`", f"{first:.1f} s", f"{again:.1f} s again"
-            )
-        command("export", folder / "project", model := folder / "m.emimodel")
-        by_file, by_project = (
-            best_seconds(lambda one=one: command("classify", one, folder / "new.npy", "--rate", 24000), 2)
-            for one in (model, folder / "project")
-        )
-        what = f"`classify` one file with a model file of {model.stat().st_size / 1e6:.1f} MB, start to end"
-        yield Figure(what, f"{by_file:.2f} s", f"{by_project:.2f} s with the project")
