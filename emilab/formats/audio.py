@@ -31,6 +31,7 @@ _BLOCK_VALUES = 1 << 22
 # A recorder that streams cannot know the size, and writes about 2 or 4 GB.
 _UNKNOWN_SIZE = 0x7FFF0000
 _LONGEST_NOTE = 16_384
+_NOTES_CHUNK = re.compile(rb"(guan|LIST|id3 |iXML|wamd)(....)", re.DOTALL)
 
 
 def recordings(path: Path, options: ReadOptions) -> Iterator[Recording]:
@@ -109,6 +110,11 @@ def _chunks(path: Path) -> tuple[dict[bytes, bytes], bytes | None]:
             return chunks, None
     content = bytearray(path.read_bytes())
     struct.pack_into("<I", content, 4, end - 8)
+    # The recorder may still have put its notes after the samples.
+    for found in reversed(list(_NOTES_CHUNK.finditer(content, max(data_at, end - 4 * _LONGEST_NOTE)))):
+        size = int.from_bytes(found[2], "little")
+        if end - found.end() - size in (0, size % 2):
+            chunks[bytes(found[1])], end = bytes(content[found.end() : found.end() + size]), found.start()
     struct.pack_into("<I", content, data_at - 4, end - data_at)
     return chunks, bytes(content)
 

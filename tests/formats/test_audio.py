@@ -121,3 +121,18 @@ def test_the_rate_of_a_slowed_recording(tmp_path, notes, rate_hz):
     chunk = f"GUANO|Version: 1.0\n{notes}\n".encode().ljust(60)
     path, _ = wav(tmp_path, after=b"guan" + struct.pack("<I", 60) + chunk)
     assert emilab.read(path, rate_hz=5)[0].rate_hz == rate_hz
+
+
+@pytest.mark.parametrize("stated_size", [0, 10, 0xFFFFFFFF])
+def test_notes_after_samples_of_a_wrong_stated_size_are_no_samples(tmp_path, stated_size):
+    path, values = tmp_path / "a.wav", np.arange(-500, 500, dtype=np.int16)
+    soundfile.write(path, values, 25_000)
+    content = bytearray(path.read_bytes())
+    at = content.index(b"data") + 4
+    content[at : at + 4] = stated_size.to_bytes(4, "little")
+    for name, text in ((b"guan", b"GUANO|Version: 1.0\nTE: 10"), (b"LIST", b"INFO")):
+        content += name + len(text).to_bytes(4, "little") + text + bytes(len(text) % 2)
+    path.write_bytes(content)
+    (recording,) = emilab.read(path)
+    assert recording.rate_hz == 250_000
+    assert np.array_equal(recording.signals[0].values * 2**15, values)
