@@ -84,7 +84,7 @@ def test_scores_agree_with_scikit_learn():
     answers = np.where(random.random(200) < 0.6, truth, random.integers(4, size=200))
     scores = scores_of(np.eye(4)[truth], np.eye(4)[answers], "segment")
     assert np.array_equal(scores.confusion, metrics.confusion_matrix(truth, answers))
-    precision, recall, f_score, tested = metrics.precision_recall_fscore_support(truth, answers)
+    precision, recall, f_score, tested = metrics.precision_recall_fscore_support(truth, answers, average=None)
     assert np.array([row[1:5] for row in scores.by_class]) == pytest.approx(
         np.c_[tested, precision, recall, f_score]
     )

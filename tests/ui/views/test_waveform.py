@@ -9,6 +9,7 @@ from emilab.project import edits
 from emilab.project.edits import put_label
 from emilab.simulate.line import simulate_line
 from emilab.ui.plots.painting import marker_image
+from emilab.ui.review.views.context import ViewContext
 from emilab.ui.theme import DARK, LIGHT, apply_theme, class_colour
 from emilab.workflows.review.visible import VisibleState
 from tests.projects import make_label, noise
@@ -153,6 +154,8 @@ def test_the_strip_shows_each_class_that_is_found_and_where_a_brief_one_is(bench
     ids = {item.name: item.id for item in bench.project.snapshot.active_classes("emi")}
     found = FoundClass(ids["PD"], 0.88, True, Span(16_000, 18_000)), FoundClass(ids["Exciter"], 0.97, False)
     monkeypatch.setattr(VisibleState, "suggestion", lambda *_: Suggestion({}, found, 0.88, False))
+    # No model stands behind it that could judge the sources.
+    monkeypatch.setattr(ViewContext, "_judge_sources", lambda *_: None)
     bench.refresh()
     assert [row.text for row in bench.waveform.shown.strip] == ["Suggested: PD 88%", "Suggested: Exciter 97%"]
     picture, foot = np.ptp(pixels(bench.waveform), axis=2) > 25, at(bench.waveform, 0, 1)
