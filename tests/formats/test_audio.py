@@ -125,14 +125,11 @@ def test_the_rate_of_a_slowed_recording(tmp_path, notes, rate_hz):
 
 @pytest.mark.parametrize("stated_size", [0, 10, 0xFFFFFFFF])
 def test_notes_after_samples_of_a_wrong_stated_size_are_no_samples(tmp_path, stated_size):
-    path, values = tmp_path / "a.wav", np.arange(-500, 500, dtype=np.int16)
-    soundfile.write(path, values, 25_000)
-    content = bytearray(path.read_bytes())
-    at = content.index(b"data") + 4
-    content[at : at + 4] = stated_size.to_bytes(4, "little")
-    for name, text in ((b"guan", b"GUANO|Version: 1.0\nTE: 10"), (b"LIST", b"INFO")):
-        content += name + len(text).to_bytes(4, "little") + text + bytes(len(text) % 2)
-    path.write_bytes(content)
+    notes = ((b"guan", b"GUANO|Version: 1.0\nTE: 10"), (b"LIST", b"INFO"))
+    after = b"".join(
+        name + struct.pack("<I", len(text)) + text + bytes(len(text) % 2) for name, text in notes
+    )
+    path, counts = wav(tmp_path, stated_size, after)
     (recording,) = emilab.read(path)
-    assert recording.rate_hz == 250_000
-    assert np.array_equal(recording.signals[0].values * 2**15, values)
+    assert recording.rate_hz == 480_000
+    assert np.array_equal(recording.signals[0].values * 2**15, counts)
